@@ -1,0 +1,22 @@
+/**
+ * A mistake that only a person can mend. It is reported once, without a stack trace, and not retried hot.
+ * The message names the cause and the remedy; `reason` is a CamelCase word for conditions and events.
+ */
+export class UserError extends Error {
+  constructor(
+    message: string,
+    readonly reason = 'InvalidConfiguration',
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  // Node reports a refused connection to a dual-stack name this way, with an empty message.
+  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join('; ');
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function toError(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new Error(String(thrown));
+}
