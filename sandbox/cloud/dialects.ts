@@ -1,0 +1,180 @@
+// Everything in which the two clouds differ, as data.
+
+export type DialectName = 'aws' | 'osc';
+export type Api = 'compute' | 'loadBalancing' | 'oapi' | 'sts';
+
+/** Answers that a test may change. Where Outscale's is unconfirmed, the default is the awkward one. */
+export interface Behaviour {
+  /** `TagSpecifications` on CreateSecurityGroup. */
+  tagOnCreate: 'applied' | 'dropped' | 'refused';
+  ruleDescriptions: 'kept' | 'ignored' | 'refused';
+  /** `MaxResults` on the compute API. Replies are cut at `quotas.pageSize` whatever this says. */
+  maxResults: 'honoured' | 'ignored' | 'refused';
+  subnetTagFilters: 'honoured' | 'ignored' | 'refused';
+  revokeMissingRule: 'ignored' | 'refused';
+  /** Creating a listener that is already there, identical. */
+  repeatListener: 'accepted' | 'refused';
+  applySecurityGroups: 'accepted' | 'refused';
+  describePolicies: 'accepted' | 'refused';
+  crossZoneAttribute: 'kept' | 'ignored' | 'refused';
+  /** Whether backend policies show in `BackendServerDescriptions` or in `ListenerDescriptions`. */
+  backendPoliciesIn: 'backends' | 'listeners' | 'both';
+  /** What a metadata service without tokens makes of a request for one. */
+  tokenRequest: 'refused' | 'empty' | 'hangs';
+  /** The status of a throttled call, when not the documented one. */
+  throttleStatus?: number;
+  /** Lists an instance's interfaces in a new order each time, as the API is free to. */
+  shuffleInterfaces: boolean;
+  /** How long a deleted balancer lingers and holds its groups. */
+  balancerReleaseMs: number;
+  /** How long a new LBU is `starting` and shows no public IP. */
+  publicIpDelayMs: number;
+  /** How long four bad signatures in a row lock an access key. */
+  lockoutMs: number;
+  /** Unlimited by default, so that a client's clock can be shifted. */
+  maxClockSkewMs: number;
+  signingNames: Record<Api, string[]>;
+  /** The region that signatures must name, when not the cloud's own. */
+  signingRegion?: string;
+}
+
+export interface Quotas {
+  balancers: number;
+  listenersPerBalancer: number;
+  instancesPerBalancer: number;
+  groupsPerBalancer: number;
+  groups: number;
+  rulesPerGroup: number;
+  routesPerTable: number;
+  tagsPerResource: number;
+  filterValues: number;
+  /** The most that one reply holds, whatever the client asks for. */
+  pageSize: number;
+}
+
+export interface Dialect {
+  name: DialectName;
+  defaultRegion: string;
+  idDigits: number;
+  instanceType: string;
+  /** Actions that this cloud has never heard of. */
+  unknownActions: string[];
+  /** Only AWS spreads a balancer over zones; an LBU sits in one subnet and reaches them all. */
+  zonalBalancers: boolean;
+  /** Whether balancers can live outside a VPC. */
+  publicCloud: boolean;
+  ipv6Rules: boolean;
+  policyTypes: string[];
+  /** Whether a backend policy needs a listener that forwards to its port. */
+  backendPolicyNeedsListener: boolean;
+  /** Whether a balancer's name stays taken while it is being deleted. */
+  deletingHoldsName: boolean;
+  /** Whether deleting a missing balancer, or deregistering a stranger, succeeds. */
+  forgivesAbsence: boolean;
+  maxHealthCheckInterval: number;
+  balancerTags: { keyLength: number; valueLength: number };
+  computeTags: { keyLength: number; valueLength: number };
+  groupInUseCode: string;
+  balancingThrottleStatus: number;
+  balancerDomain(region: string): string;
+  certificateId(accountId: string, name: string): string;
+  behaviour: Behaviour;
+  quotas: Quotas;
+}
+
+const aws: Dialect = {
+  name: 'aws',
+  defaultRegion: 'us-west-2',
+  idDigits: 17,
+  instanceType: 'm5.large',
+  unknownActions: [],
+  zonalBalancers: true,
+  publicCloud: false,
+  ipv6Rules: true,
+  policyTypes: ['ProxyProtocolPolicyType', 'SSLNegotiationPolicyType'],
+  backendPolicyNeedsListener: false,
+  deletingHoldsName: false,
+  forgivesAbsence: true,
+  maxHealthCheckInterval: 300,
+  balancerTags: { keyLength: 128, valueLength: 256 },
+  computeTags: { keyLength: 128, valueLength: 256 },
+  groupInUseCode: 'DependencyViolation',
+  balancingThrottleStatus: 400,
+  balancerDomain: (region) => `${region}.elb.amazonaws.com`,
+  certificateId: (accountId, name) => `arn:aws:iam::${accountId}:server-certificate/${name}`,
+  behaviour: {
+    tagOnCreate: 'applied',
+    ruleDescriptions: 'kept',
+    maxResults: 'honoured',
+    subnetTagFilters: 'honoured',
+    revokeMissingRule: 'refused',
+    repeatListener: 'accepted',
+    applySecurityGroups: 'accepted',
+    describePolicies: 'accepted',
+    crossZoneAttribute: 'kept',
+    backendPoliciesIn: 'backends',
+    tokenRequest: 'refused',
+    shuffleInterfaces: true,
+    balancerReleaseMs: 0,
+    publicIpDelayMs: 0,
+    lockoutMs: 0,
+    maxClockSkewMs: Infinity,
+    signingNames: { compute: ['ec2'], loadBalancing: ['elasticloadbalancing'], oapi: [], sts: ['sts'] },
+  },
+  quotas: {
+    balancers: 20,
+    listenersPerBalancer: 100,
+    instancesPerBalancer: 1000,
+    groupsPerBalancer: 5,
+    groups: 2500,
+    rulesPerGroup: 60,
+    routesPerTable: 500,
+    tagsPerResource: 50,
+    filterValues: 200,
+    pageSize: 1000,
+  },
+};
+
+const osc: Dialect = {
+  name: 'osc',
+  defaultRegion: 'eu-west-2',
+  idDigits: 8,
+  instanceType: 'tinav6.c4r8p2',
+  unknownActions: ['DescribeAvailabilityZones', 'DescribeInstanceTopology'],
+  zonalBalancers: false,
+  publicCloud: true,
+  ipv6Rules: false,
+  policyTypes: ['ProxyProtocolPolicyType'],
+  backendPolicyNeedsListener: true,
+  deletingHoldsName: true,
+  forgivesAbsence: false,
+  maxHealthCheckInterval: 600,
+  balancerTags: { keyLength: 255, valueLength: 255 },
+  computeTags: { keyLength: 255, valueLength: 255 },
+  groupInUseCode: 'InvalidGroup.InUse',
+  balancingThrottleStatus: 503,
+  balancerDomain: (region) => `${region}.lbu.outscale.com`,
+  certificateId: (accountId, name) => `orn:ows:idauth::${accountId}:server-certificate/${name}`,
+  behaviour: {
+    ...aws.behaviour,
+    tagOnCreate: 'dropped',
+    ruleDescriptions: 'refused',
+    maxResults: 'refused',
+    subnetTagFilters: 'refused',
+    repeatListener: 'refused',
+    applySecurityGroups: 'refused',
+    describePolicies: 'refused',
+    crossZoneAttribute: 'refused',
+    backendPoliciesIn: 'listeners',
+    lockoutMs: 60_000,
+    signingNames: {
+      compute: ['ec2', 'fcu'],
+      loadBalancing: ['elasticloadbalancing', 'lbu'],
+      oapi: ['api', 'oapi'],
+      sts: [],
+    },
+  },
+  quotas: { ...aws.quotas, instancesPerBalancer: Infinity, tagsPerResource: 20 },
+};
+
+export const DIALECTS: Record<DialectName, Dialect> = { aws, osc };

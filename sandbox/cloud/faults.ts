@@ -1,0 +1,174 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Call, Service } from './calls.ts';
+import { awsRateLimits, type RateLimits, TokenBuckets } from './token-buckets.ts';
+import { wildcard } from './wildcard.ts';
+
+/** An action name (`*` is a wildcard), a pattern for one, or a predicate. Metadata has modes instead. */
+export type Match = string | RegExp | ((call: Call) => boolean);
+
+export interface FaultOptions {
+  /** How many calls it strikes. By default, all until it is removed. */
+  count?: number;
+}
+
+export interface FailureOptions extends FaultOptions {
+  /** By default 500 or 503 for the codes that mean so, and otherwise 400. */
+  status?: number;
+  message?: string;
+}
+
+export type RemoveFault = () => void;
+
+export type Mishap =
+  | { kind: 'error'; code: string; status: number; message: string }
+  | { kind: 'throttled' | 'denied' | 'hang' | 'lostReply' | 'hangMidBody' | 'emptyReply' };
+
+interface Fault<Effect> {
+  matches: (call: Call) => boolean;
+  remaining: number;
+  effect: Effect;
+}
+
+type Wait = (closing: AbortSignal) => Promise<void>;
+
+const POLICY_PREFIXES: Record<Service, string> = {
+  compute: 'ec2',
+  loadBalancing: 'elasticloadbalancing',
+  oapi: 'api',
+  sts: 'sts',
+  metadata: 'metadata',
+};
+
+/** A call sits through every delay that matches it, then meets the first other fault that does. */
+export class Faults {
+  readonly #waits = new Set<Fault<Wait>>();
+  readonly #mishaps = new Set<Fault<Mishap>>();
+  readonly #removers = new Set<RemoveFault>();
+
+  /** Refuses with an error code, in the service's own envelope. */
+  fail(match: Match, code: string, options: FailureOptions = {}): RemoveFault {
+    const { status = usualStatus(code), message = `Injected ${code}.` } = options;
+    return this.#add(this.#mishaps, match, { kind: 'error', code, status, message }, options);
+  }
+
+  /** Lets a listing start, and fails the requests that continue it. */
+  failSecondPage(match: Match, code = 'InternalError', options: FailureOptions = {}): RemoveFault {
+    const matches = matcher(match);
+    const continues = ({ params }: Call) =>
+      Boolean(params.NextToken ?? params.Marker ?? params.NextPageToken);
+    return this.fail((call) => continues(call) && matches(call), code, options);
+  }
+
+  /** Gives the throttling answer of the dialect and service. */
+  throttle(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#mishaps, match, { kind: 'throttled' }, options);
+  }
+
+  /** Throttles whatever overdraws the token buckets. */
+  rateLimit(limits: RateLimits = awsRateLimits): RemoveFault {
+    const buckets = new TokenBuckets();
+    return this.throttle((call) => !buckets.take(limits(call)));
+  }
+
+  /** Denies actions as a policy would: `ec2:Describe*`, `api:*`, or a bare `CreateTags`. */
+  deny(...patterns: string[]): RemoveFault {
+    return this.#add(this.#mishaps, namedBy(patterns), { kind: 'denied' });
+  }
+
+  /** Denies everything but these actions, to prove that a policy is enough. */
+  allowOnly(...patterns: string[]): RemoveFault {
+    const allowed = namedBy(patterns);
+    return this.#add(this.#mishaps, (call) => call.service !== 'sts' && !allowed(call), { kind: 'denied' });
+  }
+
+  /** Neither acts nor answers, even once the fault is removed. */
+  hang(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#mishaps, match, { kind: 'hang' }, options);
+  }
+
+  /** Acts, then drops the connection instead of answering. */
+  loseReply(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#mishaps, match, { kind: 'lostReply' }, options);
+  }
+
+  /** Acts, sends half of the answer and falls silent. */
+  hangMidBody(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#mishaps, match, { kind: 'hangMidBody' }, options);
+  }
+
+  /** Does nothing and answers 200 with no body, as a broken proxy might. */
+  emptyReply(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#mishaps, match, { kind: 'emptyReply' }, options);
+  }
+
+  /** Adds latency before the call takes effect. */
+  delay(match: Match, delayMs: number, options?: FaultOptions): RemoveFault {
+    const wait: Wait = (signal) => sleep(delayMs, undefined, { signal });
+    return this.#add(this.#waits, match, wait, options);
+  }
+
+  /** Keeps calls waiting until the fault is removed and then lets them through, to stage a race. */
+  hold(match: Match, options?: FaultOptions): RemoveFault {
+    let release: () => void;
+    const released = new Promise<void>((resolve) => (release = resolve));
+    const remove = this.#add(this.#waits, match, () => released, options);
+    return this.#remover(() => {
+      remove();
+      release();
+    });
+  }
+
+  clear(): void {
+    for (const remove of [...this.#removers]) remove();
+  }
+
+  /** For the gateway: sits through the call's delays and tells what else befalls it. */
+  async befall(call: Call, closing: AbortSignal): Promise<Mishap | undefined> {
+    for (const fault of [...this.#waits]) if (strikes(fault, call)) await fault.effect(closing);
+    return [...this.#mishaps].find((fault) => strikes(fault, call))?.effect;
+  }
+
+  #add<Effect>(
+    faults: Set<Fault<Effect>>,
+    match: Match,
+    effect: Effect,
+    options?: FaultOptions,
+  ): RemoveFault {
+    const fault = { matches: matcher(match), remaining: options?.count ?? Infinity, effect };
+    faults.add(fault);
+    return this.#remover(() => void faults.delete(fault));
+  }
+
+  #remover(undo: () => void): RemoveFault {
+    const remove = () => {
+      this.#removers.delete(remove);
+      undo();
+    };
+    this.#removers.add(remove);
+    return remove;
+  }
+}
+
+function strikes(fault: Fault<unknown>, call: Call): boolean {
+  if (fault.remaining <= 0 || !fault.matches(call)) return false;
+  fault.remaining--;
+  return true;
+}
+
+function matcher(match: Match): (call: Call) => boolean {
+  if (typeof match === 'function') return match;
+  const pattern = typeof match === 'string' ? wildcard(match) : match;
+  return ({ action }) => action.search(pattern) >= 0;
+}
+
+function namedBy(patterns: string[]): (call: Call) => boolean {
+  const compiled = patterns.map((pattern) => wildcard(pattern.includes(':') ? pattern : `*:${pattern}`, 'i'));
+  return ({ service, action }) => compiled.some((each) => each.test(`${POLICY_PREFIXES[service]}:${action}`));
+}
+
+function usualStatus(code: string): number {
+  if (/^Internal(Error|Failure)$/.test(code)) return 500;
+  if (/^(ServiceUnavailable|Unavailable|RequestLimitExceeded)$/.test(code)) return 503;
+  if (/^(UnauthorizedOperation|AccessDenied)$/.test(code)) return 403;
+  return code === 'AuthFailure' ? 401 : 400;
+}

@@ -1,0 +1,219 @@
+// What the emulated account holds. All of it is plain data: read it to see what a client did, and
+// change it in place to play someone at the console. Nothing is cached, so a change counts at once.
+
+/** The emulator reads own properties only and replaces tags by spreading, so any key is safe. */
+export type Tags = Record<string, string>;
+
+export interface Zone {
+  name: string;
+  id: string;
+  type: 'availability-zone' | 'local-zone' | 'wavelength-zone';
+}
+
+export interface Vpc {
+  id: string;
+  cidr: string;
+  internetGatewayId?: string;
+  tags: Tags;
+}
+
+export interface Subnet {
+  id: string;
+  vpcId: string;
+  zone: string;
+  cidr: string;
+  ipv6Cidr?: string;
+  freeAddresses: number;
+  tags: Tags;
+}
+
+/** A route to an instance that is not running is reported as a blackhole. */
+export interface Route {
+  destination: string;
+  /** `local`, or the ID of an internet or NAT gateway. */
+  gatewayId?: string;
+  instanceId?: string;
+  interfaceId?: string;
+}
+
+export interface RouteTable {
+  id: string;
+  vpcId: string;
+  /** The main table serves every subnet that no other table names. */
+  main: boolean;
+  subnetIds: string[];
+  routes: Route[];
+  tags: Tags;
+}
+
+export type InstanceState =
+  'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated' | 'quarantine';
+
+export interface NetworkInterface {
+  id: string;
+  deviceIndex: number;
+  subnetId: string;
+  status: 'in-use' | 'attaching' | 'detaching';
+  mac: string;
+  /** The primary address comes first. */
+  ipv4: string[];
+  ipv6: string[];
+  /** For secondary interfaces only: the primary one follows its instance. */
+  sourceDestCheck?: boolean;
+}
+
+export interface Instance {
+  id: string;
+  state: InstanceState;
+  type: string;
+  zone: string;
+  /** Absent, like the subnet and the interfaces, outside a Net. */
+  vpcId?: string;
+  subnetId?: string;
+  privateIp: string;
+  privateDnsName: string;
+  publicIp?: string;
+  publicDnsName?: string;
+  interfaces: NetworkInterface[];
+  groupIds: string[];
+  sourceDestCheck: boolean;
+  /** AWS's topology, top layer first. Most instance types have none. */
+  networkNodes?: string[];
+  /** Outscale's physical placement, which only the metadata service tells. */
+  placement?: { cluster: string; server: string };
+  launchedAt: number;
+  tags: Tags;
+}
+
+/** One inbound permission for one source. */
+export interface Rule {
+  /** `tcp`, `udp`, `icmp`, `icmpv6`, a protocol number, or `-1` for all (which has no ports). */
+  protocol: string;
+  fromPort?: number;
+  toPort?: number;
+  /** A CIDR of either family, a group ID, or `LBU_SOURCE_GROUP`. */
+  source: string;
+  description?: string;
+}
+
+/** The owner and name of the group that LBUs outside a Net send from. */
+export const LBU_SOURCE_GROUP = 'outscale-elb/outscale-elb-sg';
+
+export interface Group {
+  id: string;
+  name: string;
+  description: string;
+  vpcId?: string;
+  rules: Rule[];
+  tags: Tags;
+}
+
+export type ListenerProtocol = 'TCP' | 'SSL' | 'HTTP' | 'HTTPS';
+
+export interface Listener {
+  protocol: ListenerProtocol;
+  port: number;
+  instanceProtocol: ListenerProtocol;
+  instancePort: number;
+  certificateId?: string;
+  policyNames: string[];
+}
+
+export interface HealthCheck {
+  /** Such as `TCP:30080` or `HTTP:10256/healthz`. */
+  target: string;
+  interval: number;
+  timeout: number;
+  healthyThreshold: number;
+  unhealthyThreshold: number;
+}
+
+export interface BalancerAttributes {
+  crossZone: boolean;
+  idleTimeout: number;
+  draining: { enabled: boolean; timeout: number };
+  accessLog: { enabled: boolean; bucket?: string; prefix?: string; interval?: number };
+}
+
+export interface Policy {
+  name: string;
+  type: string;
+  attributes: Record<string, string>;
+}
+
+export interface Balancer {
+  name: string;
+  dnsName: string;
+  scheme: 'internet-facing' | 'internal';
+  /** Absent outside a Net, where a balancer has a zone but no subnets and no groups. */
+  vpcId?: string;
+  subnetIds: string[];
+  zones: string[];
+  groupIds: string[];
+  listeners: Listener[];
+  healthCheck: HealthCheck;
+  instanceIds: string[];
+  attributes: BalancerAttributes;
+  policies: Policy[];
+  /** Policy names by instance port. */
+  backendPolicies: Record<number, string[]>;
+  publicIp?: string;
+  privateIp: string;
+  createdAt: number;
+  tags: Tags;
+}
+
+/** Until `goneAt` its interfaces hold its groups and its IP, and on Outscale its name stays taken. */
+export interface DeletedBalancer {
+  balancer: Balancer;
+  goneAt: number;
+}
+
+/** In use while a balancer or an instance has its address. */
+export interface PublicIp {
+  id: string;
+  address: string;
+  tags: Tags;
+}
+
+export interface Certificate {
+  /** An ARN or an ORN. */
+  id: string;
+  /** The common name that a TLS client sees. */
+  name: string;
+}
+
+export interface Bucket {
+  name: string;
+}
+
+/** Zones, balancers and buckets are keyed by name, the rest by ID. */
+export interface State {
+  zones: Map<string, Zone>;
+  vpcs: Map<string, Vpc>;
+  subnets: Map<string, Subnet>;
+  routeTables: Map<string, RouteTable>;
+  instances: Map<string, Instance>;
+  groups: Map<string, Group>;
+  balancers: Map<string, Balancer>;
+  deletedBalancers: Map<string, DeletedBalancer>;
+  publicIps: Map<string, PublicIp>;
+  certificates: Map<string, Certificate>;
+  buckets: Map<string, Bucket>;
+}
+
+export function emptyState(): State {
+  return {
+    zones: new Map(),
+    vpcs: new Map(),
+    subnets: new Map(),
+    routeTables: new Map(),
+    instances: new Map(),
+    groups: new Map(),
+    balancers: new Map(),
+    deletedBalancers: new Map(),
+    publicIps: new Map(),
+    certificates: new Map(),
+    buckets: new Map(),
+  };
+}
