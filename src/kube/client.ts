@@ -1,0 +1,171 @@
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import { PRIORITY_RANK, type Context } from '../base/context.ts';
+import type { Metrics } from '../metrics/metrics.ts';
+import { pause, unlessAborted } from './abort.ts';
+import { findConnection, type Connection, type ConnectionFlags } from './connection.ts';
+import { KubeError, type Status } from './errors.ts';
+import type { Untrimmed } from './objects.ts';
+import { Transport, type Request } from './transport.ts';
+
+export { KubeError, isConflict, isNotFound } from './errors.ts';
+
+export interface ClientOptions {
+  readonly metrics: Metrics;
+  readonly log: Logger;
+  /** How many requests may be in flight. Watches do not count. */
+  readonly concurrency?: number;
+  /** How long a request may take once its turn has come, body included. */
+  readonly requestTimeoutMs?: number;
+}
+
+export type PatchType = 'strategic' | 'merge';
+
+export interface WatchOptions {
+  readonly resourceVersion: string;
+  /** When the server is asked to end the watch. */
+  readonly timeoutSeconds: number;
+  /** How long the server may send nothing before the connection counts as dead. */
+  readonly silenceMs: number;
+}
+
+export interface WatchEvent {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  readonly object: Untrimmed;
+}
+
+const JSON_TYPE = 'application/json';
+const PATCH_TYPES = {
+  strategic: 'application/strategic-merge-patch+json',
+  merge: 'application/merge-patch+json',
+};
+const MAX_ATTEMPTS = 10;
+
+export async function connectKube(options: ConnectionFlags & ClientOptions): Promise<KubeClient> {
+  return new KubeClient(await findConnection(options), options);
+}
+
+/** Plain JSON requests to the API server. Their number in flight is bounded, but not their rate. */
+export class KubeClient {
+  /** Where the credentials come from, in words for a message. */
+  readonly identity: string;
+  readonly #host: string;
+  readonly #transport: Transport;
+  readonly #turns: PQueue;
+  readonly #timeoutMs: number;
+  readonly #metrics: Metrics;
+  readonly #log: Logger;
+
+  constructor(connection: Connection, options: ClientOptions) {
+    const { metrics, log, concurrency = 32, requestTimeoutMs = 30_000 } = options;
+    this.identity = connection.identity;
+    this.#host = connection.server.host;
+    this.#transport = new Transport(connection, metrics);
+    this.#turns = new PQueue({ concurrency });
+    this.#timeoutMs = requestTimeoutMs;
+    this.#metrics = metrics;
+    this.#log = log;
+  }
+
+  get<T = unknown>(ctx: Context, path: string): Promise<T> {
+    return this.#request(ctx, { method: 'GET', path, headers: { 'Accept-Encoding': 'gzip' } });
+  }
+
+  create<T = unknown>(ctx: Context, path: string, object: object): Promise<T> {
+    return this.#request(ctx, { method: 'POST', path, ...payload(JSON_TYPE, object) });
+  }
+
+  patch<T = unknown>(ctx: Context, path: string, patch: object, type: PatchType = 'strategic'): Promise<T> {
+    return this.#request(ctx, { method: 'PATCH', path, ...payload(PATCH_TYPES[type], patch) });
+  }
+
+  delete<T = unknown>(ctx: Context, path: string, deleteOptions: object = {}): Promise<T> {
+    return this.#request(ctx, { method: 'DELETE', path, ...payload(JSON_TYPE, deleteOptions) });
+  }
+
+  /** Follows one watch until the server ends it. An error in the stream rejects like an HTTP one. */
+  watch(
+    ctx: Context,
+    path: string,
+    options: WatchOptions,
+    onEvent: (event: WatchEvent) => void,
+  ): Promise<void> {
+    const { resourceVersion, timeoutSeconds, silenceMs } = options;
+    const query = new URLSearchParams({
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion,
+      timeoutSeconds: String(timeoutSeconds),
+    });
+    const deadlineMs = timeoutSeconds * 1000 + this.#timeoutMs;
+    const request = { method: 'GET', path: `${path}?${query.toString()}`, deadlineMs, silenceMs } as const;
+    let unfinishedLine = '';
+    return this.#transport.exchange(ctx.signal, request, (text) => {
+      const lines = (unfinishedLine + text).split('\n');
+      unfinishedLine = lines.pop() ?? '';
+      for (const line of lines) {
+        const event = parseJson(line) as WatchEvent | { type: 'ERROR'; object: Status };
+        if (event.type === 'ERROR') throw new KubeError(event.object);
+        onEvent(event);
+      }
+    });
+  }
+
+  close(): void {
+    this.#transport.close();
+  }
+
+  #request<T>({ signal, priority }: Context, request: Omit<Request, 'deadlineMs'>): Promise<T> {
+    const send = (): Promise<T> => this.#persist(signal, { ...request, deadlineMs: this.#timeoutMs });
+    return unlessAborted(signal, this.#turns.add(send, { priority: PRIORITY_RANK[priority] }));
+  }
+
+  /** A request keeps its turn while it waits to be repeated, so an overloaded server slows them all. */
+  async #persist<T>(signal: AbortSignal, request: Request): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      signal.throwIfAborted();
+      try {
+        return (await this.#attempt(signal, request)) as T;
+      } catch (error) {
+        const delayMs = error instanceof KubeError ? repeatDelayMs(error, attempt) : undefined;
+        if (delayMs === undefined) throw error;
+        this.#log.debug(
+          { method: request.method, path: request.path, delayMs },
+          'Repeating a refused request',
+        );
+        await pause(delayMs, signal);
+      }
+    }
+  }
+
+  async #attempt(signal: AbortSignal, request: Request): Promise<unknown> {
+    const stopTimer = this.#metrics.restClientRequestDuration.startTimer({
+      verb: request.method,
+      host: this.#host,
+    });
+    let body = '';
+    await this.#transport.exchange(signal, request, (text) => (body += text)).finally(stopTimer);
+    return parseJson(body);
+  }
+}
+
+function repeatDelayMs({ status, retryAfterMs }: KubeError, attempt: number): number | undefined {
+  if (attempt === MAX_ATTEMPTS) return undefined;
+  // The token may have just rotated, and the second attempt reads it afresh.
+  if (status === 401) return attempt === 1 ? 0 : undefined;
+  if (status === 429) return retryAfterMs ?? 1000;
+  return status >= 500 ? retryAfterMs : undefined;
+}
+
+function payload(contentType: string, value: object): Pick<Request, 'headers' | 'body'> {
+  return { headers: { 'Content-Type': contentType }, body: JSON.stringify(value) };
+}
+
+/** JSON.parse quotes its input when it fails, and an answer may hold a secret. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error('The answer is not JSON. Is this address that of a Kubernetes API server?');
+  }
+}

@@ -1,0 +1,184 @@
+/**
+ * The parts of Nodes and Services that controllers use, as plain JSON. Since the rest is dropped, these
+ * objects are never sent back whole: every write is a patch.
+ */
+
+export interface ObjectMeta {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly generation?: number;
+  readonly creationTimestamp: string;
+  readonly deletionTimestamp?: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly finalizers: readonly string[];
+}
+
+export interface KubeObject {
+  readonly kind: string;
+  readonly metadata: ObjectMeta;
+}
+
+export interface Condition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTransitionTime?: string;
+  readonly observedGeneration?: number;
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+  readonly timeAdded?: string;
+}
+
+export interface NodeAddress {
+  readonly type: string;
+  readonly address: string;
+}
+
+export interface Node extends KubeObject {
+  readonly kind: 'Node';
+  readonly spec: {
+    readonly providerID?: string;
+    readonly taints: readonly Taint[];
+    readonly podCIDRs: readonly string[];
+  };
+  readonly status: {
+    readonly addresses: readonly NodeAddress[];
+    readonly conditions: readonly Condition[];
+  };
+}
+
+export interface ServicePort {
+  readonly name?: string;
+  readonly protocol: string;
+  readonly port: number;
+  readonly nodePort?: number;
+}
+
+export interface LoadBalancerIngress {
+  readonly hostname?: string;
+  readonly ip?: string;
+  readonly ipMode?: string;
+}
+
+export interface Service extends KubeObject {
+  readonly kind: 'Service';
+  readonly spec: {
+    readonly type: string;
+    readonly loadBalancerClass?: string;
+    readonly ports: readonly ServicePort[];
+    readonly loadBalancerIP?: string;
+    readonly loadBalancerSourceRanges: readonly string[];
+    readonly externalTrafficPolicy?: string;
+    readonly healthCheckNodePort?: number;
+    readonly sessionAffinity?: string;
+    readonly ipFamilies: readonly string[];
+  };
+  readonly status: {
+    readonly loadBalancer: { readonly ingress: readonly LoadBalancerIngress[] };
+    readonly conditions: readonly Condition[];
+  };
+}
+
+/** `namespace/name`, or the name alone for an object outside namespaces. */
+export function keyOf({ metadata }: { readonly metadata: Pick<ObjectMeta, 'name' | 'namespace'> }): string {
+  return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+}
+
+/** An object as the API server sends it: whatever is empty is left out, and so is `kind` in a list. */
+export interface Untrimmed {
+  readonly metadata: Omit<ObjectMeta, 'labels' | 'annotations' | 'finalizers'> & Partial<ObjectMeta>;
+  readonly spec?: object;
+  readonly status?: object;
+}
+
+export interface Resource<T extends KubeObject> {
+  readonly kind: T['kind'];
+  /** Its name in paths and RBAC rules. */
+  readonly plural: string;
+  /** Where it is listed and watched, across all namespaces. */
+  readonly path: string;
+  /** Keeps only what controllers use, so that memory stays small and a kubelet's heartbeat changes nothing. */
+  trim(object: Untrimmed): T;
+}
+
+export function pathOf(resource: Resource<KubeObject>, { metadata }: KubeObject): string {
+  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
+  return `/api/v1${scope}/${resource.plural}/${metadata.name}`;
+}
+
+export const PROVIDED_NODE_IP_ANNOTATION = 'alpha.kubernetes.io/provided-node-ip';
+const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const NODES: Resource<Node> = {
+  kind: 'Node',
+  plural: 'nodes',
+  path: '/api/v1/nodes',
+  trim(object) {
+    const spec: Partial<Node['spec']> = object.spec ?? {};
+    const { addresses = [], conditions = [] }: Partial<Node['status']> = object.status ?? {};
+    return {
+      kind: 'Node',
+      metadata: trimMetadata(object, (annotation) => annotation === PROVIDED_NODE_IP_ANNOTATION),
+      // Taints stay whole, because a patch replaces that list.
+      spec: { ...pick(spec, 'providerID'), taints: spec.taints ?? [], podCIDRs: spec.podCIDRs ?? [] },
+      status: {
+        addresses,
+        conditions: conditions
+          .filter(({ type }) => type === 'Ready' || type === 'NetworkUnavailable')
+          .map((condition) => pick(condition, 'type', 'status', 'reason', 'message', 'lastTransitionTime')),
+      },
+    };
+  },
+};
+
+export const SERVICES: Resource<Service> = {
+  kind: 'Service',
+  plural: 'services',
+  path: '/api/v1/services',
+  trim(object) {
+    const spec: Partial<Service['spec']> = object.spec ?? {};
+    const { loadBalancer, conditions = [] }: Partial<Service['status']> = object.status ?? {};
+    const ingress = loadBalancer?.ingress ?? [];
+    return {
+      kind: 'Service',
+      metadata: trimMetadata(object, (annotation) => annotation !== LAST_APPLIED_ANNOTATION),
+      spec: {
+        type: spec.type ?? 'ClusterIP',
+        ports: (spec.ports ?? []).map((port) => pick(port, 'name', 'protocol', 'port', 'nodePort')),
+        loadBalancerSourceRanges: spec.loadBalancerSourceRanges ?? [],
+        ipFamilies: spec.ipFamilies ?? [],
+        ...pick(spec, 'loadBalancerClass', 'loadBalancerIP', 'sessionAffinity'),
+        ...pick(spec, 'externalTrafficPolicy', 'healthCheckNodePort'),
+      },
+      status: {
+        loadBalancer: { ingress: ingress.map((entry) => pick(entry, 'hostname', 'ip', 'ipMode')) },
+        conditions,
+      },
+    };
+  },
+};
+
+function trimMetadata({ metadata }: Untrimmed, isUsed: (annotation: string) => boolean): ObjectMeta {
+  const { labels = {}, annotations = {}, finalizers = [] } = metadata;
+  return {
+    ...pick(metadata, 'name', 'namespace', 'uid', 'resourceVersion', 'generation'),
+    ...pick(metadata, 'creationTimestamp', 'deletionTimestamp'),
+    labels,
+    annotations: Object.fromEntries(Object.entries(annotations).filter(([name]) => isUsed(name))),
+    finalizers,
+  };
+}
+
+function pick<T extends object, Field extends keyof T>(source: T, ...fields: Field[]): Pick<T, Field> {
+  const picked = {} as Pick<T, Field>;
+  for (const field of fields) if (source[field] !== undefined) picked[field] = source[field];
+  return picked;
+}

@@ -1,0 +1,183 @@
+import type { Logger } from 'pino';
+import { backoffMs, type Backoff } from '../base/backoff.ts';
+import type { Context } from '../base/context.ts';
+import { UserError, messageOf } from '../base/errors.ts';
+import { pause } from './abort.ts';
+import type { KubeClient, WatchEvent } from './client.ts';
+import { KubeError, TimeoutError, hasStatus, stackField } from './errors.ts';
+import type { KubeObject, Resource, Untrimmed } from './objects.ts';
+import { Store, type ChangeHandler } from './store.ts';
+
+export interface WatchSettings {
+  readonly pageSize: number;
+  /** The server is asked to end each watch after one to two times this long. */
+  readonly timeoutSeconds: number;
+  /** Must exceed the minute between the server's bookmarks. */
+  readonly silenceMs: number;
+  readonly backoff: Backoff;
+}
+
+const DEFAULT_SETTINGS: WatchSettings = {
+  pageSize: 500,
+  timeoutSeconds: 300,
+  silenceMs: 90_000,
+  backoff: { firstMs: 250, maxMs: 15_000 },
+};
+
+/** A watch that lasts this long was healthy, however it ends. One that ends sooner is not renewed at once. */
+const STEADY_MS = 1000;
+
+interface Page {
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+  readonly items: readonly Untrimmed[];
+}
+
+/** All objects of one resource, kept current by a single list-and-watch loop. */
+export class WatchCache<T extends KubeObject> {
+  readonly resource: Resource<T>;
+  readonly #client: KubeClient;
+  readonly #log: Logger;
+  readonly #settings: WatchSettings;
+  readonly #store = new Store<T>((before, after) => this.#notify(before, after));
+  readonly #handlers: ChangeHandler<T>[] = [];
+  #synced: Promise<void> | undefined;
+  /** Where the next watch starts. Without it, a list comes first. */
+  #resumeFrom: string | undefined;
+  #heardAt = -Infinity;
+  #failures = 0;
+
+  constructor(client: KubeClient, resource: Resource<T>, log: Logger, settings: Partial<WatchSettings> = {}) {
+    this.resource = resource;
+    this.#client = client;
+    this.#log = log.child({ resource: resource.plural });
+    this.#settings = { ...DEFAULT_SETTINGS, ...settings };
+  }
+
+  /** Resolves once the first list is in. The cache then stays current until the signal aborts. */
+  start(ctx: Context): Promise<void> {
+    this.#synced ??= this.#firstList(ctx).then(() => void this.#follow(ctx));
+    return this.#synced;
+  }
+
+  get(key: string): T | undefined {
+    return this.#store.get(key);
+  }
+
+  list(): T[] {
+    return this.#store.list();
+  }
+
+  /** Calls `handler` for each change from now on. A replaced object is a deletion, then an addition. */
+  onChange(handler: ChangeHandler<T>): void {
+    this.#handlers.push(handler);
+  }
+
+  /** The time since a list, event or bookmark last showed the cache to be current. Infinite before the first. */
+  get watchAgeMs(): number {
+    return performance.now() - this.#heardAt;
+  }
+
+  /** Takes in the reply to a write, ahead of the watch. */
+  recordWrite(object: T): void {
+    this.#store.ownUpdate(object);
+  }
+
+  /** Takes in a deletion of our own, ahead of the watch. */
+  recordDeletion(object: T): void {
+    this.#store.ownDeletion(object);
+  }
+
+  async #firstList(ctx: Context): Promise<void> {
+    while (this.#resumeFrom === undefined) {
+      ctx.signal.throwIfAborted();
+      try {
+        await this.#list(ctx);
+      } catch (error) {
+        if (hasStatus(error, 401, 403)) throw this.#explainDenial(error);
+        await this.#backOff(ctx, error);
+      }
+    }
+    this.#failures = 0;
+  }
+
+  async #follow(ctx: Context): Promise<void> {
+    while (!ctx.signal.aborted) {
+      try {
+        await (this.#resumeFrom === undefined ? this.#list(ctx) : this.#watch(ctx, this.#resumeFrom));
+      } catch (error) {
+        // 410 means that our version has expired. After a restore of etcd it lies in the future instead,
+        // which the server answers with a 504, or with silence.
+        if (hasStatus(error, 410, 504) || error instanceof TimeoutError) this.#resumeFrom = undefined;
+        await this.#backOff(ctx, hasStatus(error, 401, 403) ? this.#explainDenial(error) : error);
+      }
+    }
+  }
+
+  async #list(ctx: Context): Promise<void> {
+    let version: string | undefined;
+    await this.#store.replace(async () => {
+      const objects: T[] = [];
+      const query = new URLSearchParams({ limit: String(this.#settings.pageSize) });
+      do {
+        const page = await this.#client.get<Page>(ctx, `${this.resource.path}?${query.toString()}`);
+        for (const item of page.items) objects.push(this.resource.trim(item));
+        version = page.metadata.resourceVersion;
+        query.set('continue', page.metadata.continue ?? '');
+      } while (query.get('continue'));
+      return objects;
+    });
+    this.#resumeFrom = version;
+    this.#heardAt = performance.now();
+  }
+
+  async #watch(ctx: Context, resourceVersion: string): Promise<void> {
+    const { silenceMs } = this.#settings;
+    const timeoutSeconds = Math.floor(this.#settings.timeoutSeconds * (1 + Math.random()));
+    const startedAt = performance.now();
+    const wasSteady = (): boolean => performance.now() - startedAt >= STEADY_MS;
+    try {
+      const options = { resourceVersion, timeoutSeconds, silenceMs };
+      await this.#client.watch(ctx, this.resource.path, options, (event) => this.#receive(event));
+    } finally {
+      if (wasSteady()) this.#failures = 0;
+    }
+    if (!wasSteady()) throw new Error('The API server ended the watch at once');
+  }
+
+  #receive({ type, object }: WatchEvent): void {
+    if (type === 'DELETED') this.#store.watchedDeletion(this.resource.trim(object));
+    else if (type !== 'BOOKMARK') this.#store.watchedUpdate(this.resource.trim(object));
+    this.#resumeFrom = object.metadata.resourceVersion;
+    this.#heardAt = performance.now();
+  }
+
+  async #backOff({ signal }: Context, error: unknown): Promise<void> {
+    if (signal.aborted) return;
+    const askedMs = error instanceof KubeError ? (error.retryAfterMs ?? 0) : 0;
+    const retryInMs = Math.round(Math.max(askedMs, backoffMs(this.#settings.backoff, ++this.#failures)));
+    const isRoutine = hasStatus(error, 410) && this.#failures === 1;
+    this.#log[isRoutine ? 'debug' : 'warn'](
+      { retryInMs },
+      `Cannot follow ${this.resource.plural}, and will try again. ${messageOf(error)}`,
+    );
+    await pause(retryInMs, signal);
+  }
+
+  #explainDenial(error: unknown): UserError {
+    const { identity } = this.#client;
+    const remedy = hasStatus(error, 401)
+      ? `The credentials of ${identity} were not accepted: renew its token or client certificate.`
+      : `Grant ${identity} "list" and "watch" on "${this.resource.plural}" in a ClusterRole.`;
+    return new UserError(`${remedy} ${messageOf(error)}`, 'AccessDenied');
+  }
+
+  #notify(before: T | undefined, after: T | undefined): void {
+    for (const handler of this.#handlers) {
+      try {
+        handler(before, after);
+      } catch (error) {
+        this.#log.error(stackField(this.#log, error), `A change handler failed: ${messageOf(error)}`);
+      }
+    }
+  }
+}

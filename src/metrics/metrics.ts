@@ -1,0 +1,125 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+
+export interface MetricDefinition {
+  readonly type: 'counter' | 'gauge' | 'histogram';
+  readonly name: string;
+  readonly help: string;
+  readonly labels: readonly string[];
+  readonly buckets?: readonly number[];
+}
+
+const WORKQUEUE_BUCKETS = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10];
+
+/** Names, labels and buckets are those of the Go controllers, so that existing dashboards keep working. */
+export const METRIC_DEFINITIONS = {
+  workqueueDepth: {
+    type: 'gauge',
+    name: 'workqueue_depth',
+    help: 'Keys waiting for a worker.',
+    labels: ['name'],
+  },
+  workqueueAdds: {
+    type: 'counter',
+    name: 'workqueue_adds_total',
+    help: 'Keys added to a queue, not counting those merged with a waiting key.',
+    labels: ['name'],
+  },
+  workqueueRetries: {
+    type: 'counter',
+    name: 'workqueue_retries_total',
+    help: 'Reconciles that failed or asked to run again later.',
+    labels: ['name'],
+  },
+  workqueueQueueDuration: {
+    type: 'histogram',
+    name: 'workqueue_queue_duration_seconds',
+    help: 'How long a key waited for a worker.',
+    labels: ['name'],
+    buckets: WORKQUEUE_BUCKETS,
+  },
+  workqueueWorkDuration: {
+    type: 'histogram',
+    name: 'workqueue_work_duration_seconds',
+    help: 'How long a reconcile took.',
+    labels: ['name'],
+    buckets: WORKQUEUE_BUCKETS,
+  },
+  workqueueUnfinishedWork: {
+    type: 'gauge',
+    name: 'workqueue_unfinished_work_seconds',
+    help: 'The summed age of the reconciles now running.',
+    labels: ['name'],
+  },
+  workqueueLongestRunning: {
+    type: 'gauge',
+    name: 'workqueue_longest_running_processor_seconds',
+    help: 'The age of the oldest reconcile now running.',
+    labels: ['name'],
+  },
+  restClientRequests: {
+    type: 'counter',
+    name: 'rest_client_requests_total',
+    help: 'Requests to the Kubernetes API server. The code is <error> when no answer came.',
+    labels: ['code', 'method', 'host'],
+  },
+  restClientRequestDuration: {
+    type: 'histogram',
+    name: 'rest_client_request_duration_seconds',
+    help: 'How long a request to the Kubernetes API server took. Watches are left out.',
+    labels: ['verb', 'host'],
+    buckets: [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60],
+  },
+  cloudRequestDuration: {
+    type: 'histogram',
+    name: 'cloudprovider_aws_api_request_duration_seconds',
+    help: 'How long a successful cloud call took, on either cloud.',
+    labels: ['request'],
+    buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
+  },
+  cloudRequestErrors: {
+    type: 'counter',
+    name: 'cloudprovider_aws_api_request_errors',
+    help: 'Cloud calls that failed, on either cloud.',
+    labels: ['request'],
+  },
+  cloudThrottled: {
+    type: 'counter',
+    name: 'cloudprovider_aws_api_throttled_requests_total',
+    help: 'Cloud calls that were throttled, on either cloud.',
+    labels: ['operation_name'],
+  },
+} as const satisfies Record<string, MetricDefinition>;
+
+type Definitions = typeof METRIC_DEFINITIONS;
+
+type MetricOf<Definition extends MetricDefinition> = {
+  counter: Counter<Definition['labels'][number]>;
+  gauge: Gauge<Definition['labels'][number]>;
+  histogram: Histogram<Definition['labels'][number]>;
+}[Definition['type']];
+
+export type Metrics = { readonly registry: Registry } & {
+  readonly [Name in keyof Definitions]: MetricOf<Definitions[Name]>;
+};
+
+export function createMetrics(): Metrics {
+  const registry = new Registry();
+  const metrics = Object.entries(METRIC_DEFINITIONS).map(([property, definition]) => [
+    property,
+    register(registry, definition),
+  ]);
+  return { registry, ...Object.fromEntries(metrics) } as Metrics;
+}
+
+function register(registry: Registry, definition: MetricDefinition): Counter | Gauge | Histogram {
+  const { type, name, help, labels, buckets = [] } = definition;
+  const options = { name, help, labelNames: labels, registers: [registry] };
+  switch (type) {
+    case 'counter':
+      return new Counter(options);
+    case 'gauge':
+      return new Gauge(options);
+    case 'histogram':
+      return new Histogram({ ...options, buckets: [...buckets] });
+  }
+}
