@@ -1,0 +1,33 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile } from 'node:fs/promises';
+import { messageOf, UserError } from '../../base/errors.ts';
+
+const REASONS: Readonly<Record<string, string>> = {
+  EACCES: 'this user may not read it. Check its mode and owner',
+  EISDIR: 'it is a directory. Name the file inside it',
+};
+
+/** The text of a file however an editor saved it, or undefined if there is no such file. */
+export async function readTextFile(path: string, what: string): Promise<string | undefined> {
+  let bytes: Buffer;
+  try {
+    bytes = await readFile(path);
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
+    throw new UserError(`Cannot read ${what} ${path}: ${REASONS[code] ?? messageOf(error)}.`);
+  }
+  // Byte-order marks also turn up inside files that were joined, and zero-width spaces in pasted text.
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/[\uFEFF\u200B]/g, '');
+  if (text.includes('\0'))
+    throw new UserError(`Cannot read ${what} ${path}: it is not text. Save it as UTF-8.`);
+  return text;
+}
+
+function encodingOf(bytes: Buffer): string {
+  const [first, second] = bytes;
+  // Without a byte-order mark, UTF-16 shows in the zero half of its first character.
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
+  return isUtf8(bytes) ? 'utf-8' : 'windows-1252';
+}
