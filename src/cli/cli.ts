@@ -1,0 +1,70 @@
+import { existsSync } from 'node:fs';
+import manifest from '../../package.json' with { type: 'json' };
+import { messageOf, UserError } from '../base/errors.ts';
+import { nearest } from '../base/nearest.ts';
+import { parseFlags, withDefaults } from './flag-parser.ts';
+import { FLAGS } from './flags.ts';
+import { formatHelp } from './help.ts';
+import { createLogger } from './logger.ts';
+import { runControllers } from './run.ts';
+import { hideSecrets } from './secrets.ts';
+
+interface Command {
+  readonly help: string;
+  /** Resolves to the exit code. */
+  run(args: string[]): Promise<number>;
+}
+
+const COMMANDS: Readonly<Record<string, Command>> = {
+  sandbox: {
+    help: 'Try the controller against a local control plane and an emulated cloud. See sandbox --help.',
+    run: sandbox,
+  },
+};
+
+/** Resolves to the exit code. A failure becomes one message on stderr, without a stack trace. */
+export async function runCli(args: readonly string[]): Promise<number> {
+  try {
+    const [first, ...rest] = args;
+    return await (first && !first.startsWith('-') ? commandNamed(first).run(rest) : controllers(args));
+  } catch (error) {
+    console.error(`outrigger: ${hideSecrets(messageOf(error))}`);
+    return 1;
+  }
+}
+
+function commandNamed(name: string): Command {
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (command) return command;
+  const meant = nearest(name, Object.keys(COMMANDS));
+  const remedy = meant ? `Did you mean ${meant}?` : 'See --help.';
+  throw new UserError(`Unknown command ${JSON.stringify(name.replace(/=.*/s, '=...'))}. ${remedy}`);
+}
+
+async function controllers(args: readonly string[]): Promise<number> {
+  const given = parseFlags(FLAGS, args);
+  if (given.help) {
+    console.log(formatHelp(COMMANDS, FLAGS));
+  } else if (given.version) {
+    console.log(`outrigger v${manifest.version}`);
+  } else {
+    const flags = withDefaults(FLAGS, given);
+    const log = createLogger(flags.v);
+    // Node would print its own and the libraries' notices as plain text between the JSON lines.
+    process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));
+    await runControllers(flags, log);
+  }
+  return 0;
+}
+
+async function sandbox(args: string[]): Promise<number> {
+  // A bundle of its own, beside this one, which an image can leave out.
+  const bundle = new URL('./sandbox.js', import.meta.url);
+  if (!existsSync(bundle)) {
+    throw new UserError(
+      'This installation has no sandbox. Run "npm run sandbox" in a checkout of Outrigger.',
+    );
+  }
+  const { runSandbox } = (await import(bundle.href)) as { runSandbox: Command['run'] };
+  return runSandbox(args);
+}

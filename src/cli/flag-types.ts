@@ -1,0 +1,142 @@
+import { parse as parseCsv } from 'csv-parse/sync';
+import { UserError } from '../base/errors.ts';
+
+/** How the text of a flag becomes a value, by the rules of Go's pflag. */
+export interface FlagType<T> {
+  /** Stands for the value in help. */
+  readonly placeholder: string;
+  /** What the flag means alone. A flag that has this takes a value only after `=`. */
+  readonly bare?: string;
+  /** `earlier` is the value from the flag's previous use. A UserError says what was expected. */
+  parse(text: string, earlier?: T): T;
+}
+
+export function text(placeholder: string): FlagType<string> {
+  return { placeholder, parse: (value) => value };
+}
+
+/** Templated manifests write `--flag=` for a flag that is not set. */
+export function optionalText(placeholder: string): FlagType<string | undefined> {
+  return { placeholder, parse: (value) => value || undefined };
+}
+
+export function oneOf<T extends string>(choices: readonly T[]): FlagType<T> {
+  return {
+    placeholder: choices.join('|'),
+    parse: (value) => choices.find((choice) => choice === value) ?? expected(choices.join(' or ')),
+  };
+}
+
+export const boolean: FlagType<boolean> = {
+  placeholder: 'true|false',
+  bare: 'true',
+  parse(value) {
+    if (/^(1|t|T|true|True|TRUE)$/.test(value)) return true;
+    if (/^(0|f|F|false|False|FALSE)$/.test(value)) return false;
+    return expected('true or false');
+  },
+};
+
+/** In Kubernetes commands `--version=raw` prints too, while `--version=v1.2.3` runs as usual. */
+export const versionRequest: FlagType<boolean> = {
+  ...boolean,
+  parse: (value) => value === 'raw' || (!/^v\d+\.\d+\.\d+/.test(value) && boolean.parse(value)),
+};
+
+const GO_INTEGER = /^([+-]?)(0x(?:_?[\da-f])+|0b(?:_?[01])+|0o?(?:_?[0-7])+|0|[1-9](?:_?\d)*)$/i;
+
+export function integer({ min, max }: { min: number; max?: number }): FlagType<number> {
+  return {
+    placeholder: 'N',
+    parse(value) {
+      const [, sign, digits = 'NaN'] = GO_INTEGER.exec(value) ?? [];
+      const size = Number(digits.replaceAll('_', '').replace(/^0(?=\d)/, '0o'));
+      const number = sign === '-' ? 0 - size : size;
+      if (number >= min && number <= (max ?? Number.MAX_SAFE_INTEGER)) return number;
+      return expected(`a whole number ${max === undefined ? `of ${min} or more` : `from ${min} to ${max}`}`);
+    },
+  };
+}
+
+export const positiveNumber: FlagType<number> = {
+  placeholder: 'N',
+  parse(value) {
+    const number = Number(value);
+    return number > 0 && Number.isFinite(number) ? number : expected('a number above 0');
+  },
+};
+
+const UNIT_MS: Readonly<Record<string, number>> = {
+  ns: 1e-6,
+  us: 1e-3,
+  µs: 1e-3, // the micro sign
+  μs: 1e-3, // the Greek letter
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+};
+const DURATION_TERM = new RegExp(String.raw`(\d+\.?\d*|\.\d+)(${Object.keys(UNIT_MS).join('|')})`, 'g');
+
+// Node fires a longer timer at once, which would turn a rare sweep into a hot loop.
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** In milliseconds. */
+export const duration: FlagType<number> = {
+  placeholder: 'DURATION',
+  parse(value) {
+    const terms = value.replace(/^\+/, '');
+    if (terms === '0') return 0;
+    if (!terms || terms.replace(DURATION_TERM, '')) return expected('a duration such as 30s, 1m30s or 1.5h');
+    let totalMs = 0;
+    for (const [, amount, unit = ''] of terms.matchAll(DURATION_TERM)) {
+      totalMs += Number(amount) * (UNIT_MS[unit] ?? NaN);
+    }
+    return totalMs <= LONGEST_TIMER_MS ? totalMs : expected('a duration of 596h or less');
+  },
+};
+
+/** A duration between runs of something that cannot be turned off. */
+export const period: FlagType<number> = {
+  ...duration,
+  parse: (value) => duration.parse(value) || expected('a duration above 0'),
+};
+
+/** Comma-separated. Repeating the flag appends. */
+export const list: FlagType<readonly string[]> = {
+  placeholder: 'A,B',
+  parse: (value, earlier = []) => [...earlier, ...csvFields(value)],
+};
+
+/** One item for each use of the flag, commas and all. */
+export const repeated: FlagType<readonly string[]> = {
+  placeholder: 'TEXT',
+  parse: (value, earlier = []) => [...earlier, value],
+};
+
+/** Repeating the flag merges. A lone pair may hold commas without being quoted. */
+export const map: FlagType<ReadonlyMap<string, string>> = {
+  placeholder: 'KEY=VALUE,...',
+  parse(value, earlier) {
+    const pairs = new Map(earlier);
+    const isLonePair = value.split('=').length === 2;
+    for (const pair of isLonePair ? [value.replace(/^"+|"+$/g, '')] : csvFields(value)) {
+      const cut = pair.indexOf('=');
+      if (cut < 0) return expected('key=value pairs separated by commas');
+      pairs.set(pair.slice(0, cut), pair.slice(cut + 1));
+    }
+    return pairs;
+  },
+};
+
+function csvFields(value: string): string[] {
+  try {
+    return parseCsv(value, { relax_column_count: true }).flat();
+  } catch {
+    return expected('a comma-separated list, with double quotes only around whole items');
+  }
+}
+
+function expected(form: string): never {
+  throw new UserError(`expected ${form}`);
+}

@@ -1,0 +1,114 @@
+import { PROVIDER_NAMES } from '../cloud/profile.ts';
+import type { FlagTable, ParsedFlags } from './flag-parser.ts';
+import {
+  boolean,
+  duration,
+  integer,
+  oneOf,
+  optionalText,
+  period,
+  positiveNumber,
+  text,
+  versionRequest,
+} from './flag-types.ts';
+
+const NOT_BUILT = 'Accepted, with no effect yet';
+
+/** The controller's flags. Parsing, `--help` and the reference page all come from this table. */
+export const FLAGS = {
+  'cloud-provider': {
+    group: 'Cloud',
+    type: oneOf(PROVIDER_NAMES),
+    help: 'The cloud: osc for Outscale, or aws.',
+  },
+  'cloud-config': {
+    group: 'Cloud',
+    type: optionalText('FILE'),
+    default: '',
+    help: 'The cloud config. Without one, the controller learns what it needs from its own instance.',
+  },
+  'cluster-name': {
+    group: 'Cloud',
+    type: text('NAME'),
+    default: 'kubernetes',
+    help: 'The name of the cluster. This is not the cluster ID, which decides what the controller owns.',
+  },
+  'oapi-rate-limit': {
+    group: 'Cloud',
+    type: positiveNumber,
+    default: '5',
+    help: "The most calls a second to Outscale's APIs.",
+  },
+  kubeconfig: {
+    group: 'Kubernetes',
+    type: optionalText('FILE'),
+    default: '',
+    help: "How to reach the API server. Without it or --master, the pod's service account is used.",
+  },
+  master: {
+    group: 'Kubernetes',
+    type: optionalText('URL'),
+    default: '',
+    help: 'The address of the API server, in place of the one in the kubeconfig.',
+  },
+  'cloud-resync-period': {
+    group: 'Controllers',
+    type: duration,
+    default: '1m',
+    help: 'How often to look for changes made in the cloud and repair them. 0 turns this off.',
+  },
+  'concurrent-service-syncs': {
+    group: 'Controllers',
+    type: integer({ min: 1 }),
+    default: '64',
+    help: 'How many Services are reconciled at once.',
+  },
+  'node-monitor-period': {
+    group: 'Controllers',
+    type: period,
+    default: '5s',
+    help: 'How often to check the instances of Nodes that are not Ready.',
+  },
+  'node-status-update-frequency': {
+    group: 'Controllers',
+    type: period,
+    default: '5m',
+    help: "How often to refresh Nodes' addresses.",
+  },
+  'configure-cloud-routes': {
+    group: NOT_BUILT,
+    type: boolean,
+    default: 'true',
+    help: 'No cloud routes are created for pods, whatever the value.',
+  },
+  'allocate-node-cidrs': {
+    group: NOT_BUILT,
+    type: boolean,
+    default: 'false',
+    help: 'Has no effect, as in the Go controllers: kube-controller-manager allocates pod ranges.',
+  },
+  'leader-elect': {
+    group: NOT_BUILT,
+    type: boolean,
+    default: 'true',
+    help: 'There is no leader election, whatever the value, so run one replica.',
+  },
+  'secure-port': {
+    group: NOT_BUILT,
+    type: integer({ min: 0, max: 65535 }),
+    default: '10258',
+    help: 'Health checks and metrics are not served, whatever the port.',
+  },
+  v: {
+    group: 'General',
+    short: 'v',
+    type: integer({ min: 0 }),
+    default: '0',
+    help: 'How much to log: 0 and 1 for info, 2 and 3 for debug, 4 and up for trace.',
+  },
+  version: { group: 'General', type: versionRequest, default: 'false', help: 'Print the version and exit.' },
+  help: { group: 'General', short: 'h', type: boolean, default: 'false', help: 'Print this help and exit.' },
+} as const satisfies FlagTable;
+
+/** Keyed by flag name. Durations are in milliseconds. */
+export type Flags = ParsedFlags<typeof FLAGS>;
