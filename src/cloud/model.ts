@@ -37,3 +37,113 @@ export interface Subnet {
   readonly freeAddresses?: number;
   readonly tags: Tags;
 }
+
+export interface Route {
+  /** A CIDR of either family. */
+  readonly destination: string;
+  readonly gatewayId?: string;
+  readonly instanceId?: string;
+  readonly interfaceId?: string;
+  readonly blackhole: boolean;
+}
+
+export interface RouteTable {
+  readonly id: string;
+  /** The main table serves every subnet that has none of its own. */
+  readonly main: boolean;
+  readonly subnetIds: readonly string[];
+  readonly routes: readonly Route[];
+  readonly tags: Tags;
+}
+
+/** One inbound permission from one source. */
+export interface Rule {
+  /** `tcp`, `udp`, `icmp`, a protocol number, or `-1` for all. */
+  readonly protocol: string;
+  /** For ICMP the two ports hold type and code. For all protocols both are -1. */
+  readonly fromPort: number;
+  readonly toPort: number;
+  /** A CIDR, the ID of a group or prefix list, or the name of a group of the cloud's own. */
+  readonly source: string;
+  /** The account of a source group. */
+  readonly sourceOwner?: string;
+  readonly description?: string;
+}
+
+export interface SecurityGroup {
+  readonly id: string;
+  readonly name: string;
+  readonly description: string;
+  readonly rules: readonly Rule[];
+  readonly tags: Tags;
+}
+
+export type Scheme = 'internal' | 'internet-facing';
+
+export interface Listener {
+  readonly port: number;
+  /** Protocols are in upper case. */
+  readonly protocol: string;
+  readonly backendPort: number;
+  readonly backendProtocol: string;
+  readonly certificate?: string;
+}
+
+export interface HealthCheck {
+  /** Such as `TCP:30080` or `HTTP:10256/healthz`. */
+  readonly target: string;
+  readonly intervalSeconds: number;
+  readonly timeoutSeconds: number;
+  readonly healthyThreshold: number;
+  readonly unhealthyThreshold: number;
+}
+
+/** A setting that the cloud does not report, or that we leave to it, is absent. */
+export interface Attributes {
+  readonly idleTimeoutSeconds?: number;
+  readonly crossZone?: boolean;
+  readonly draining?: boolean;
+  readonly drainingTimeoutSeconds?: number;
+  readonly accessLog?: boolean;
+  readonly accessLogBucket?: string;
+  readonly accessLogPrefix?: string;
+  readonly accessLogIntervalMinutes?: number;
+}
+
+export interface Policy {
+  readonly name: string;
+  readonly type: string;
+  readonly attributes: Readonly<Record<string, string>>;
+}
+
+/** What a balancer is made from. */
+export interface BalancerSpec {
+  readonly name: string;
+  readonly scheme: Scheme;
+  /** Empty outside a network, where the zone alone places the balancer. */
+  readonly subnetIds: readonly string[];
+  readonly zones: readonly string[];
+  readonly groupIds: readonly string[];
+  readonly listeners: readonly Listener[];
+  readonly tags: Tags;
+}
+
+export interface Balancer extends BalancerSpec {
+  readonly dnsName: string;
+  readonly vpcId?: string;
+  readonly healthCheck?: HealthCheck;
+  readonly instanceIds: readonly string[];
+  /** The policies defined on the balancer, apart from those for stickiness. */
+  readonly policyNames: readonly string[];
+  readonly stickinessPolicyNames: readonly string[];
+  /** Policy names by listener port. */
+  readonly listenerPolicies: ReadonlyMap<number, readonly string[]>;
+  /** Policy names by backend port. */
+  readonly backendPolicies: ReadonlyMap<number, readonly string[]>;
+}
+
+/** Tags to set, and keys to remove. */
+export interface TagChange {
+  readonly set: Tags;
+  readonly remove: readonly string[];
+}
