@@ -63,7 +63,7 @@ export interface KeyVariables {
 
 export interface CredentialProfile {
   /** In order of preference. */
-  readonly keyVariables: readonly KeyVariables[];
+  readonly keyVariables: readonly [KeyVariables, ...KeyVariables[]];
   /** Whether the cloud hands out temporary credentials: STS, container and instance roles. */
   readonly hasRoles: boolean;
 }

@@ -1,0 +1,50 @@
+import type { AwsCredentialIdentityProvider } from '@smithy/types';
+import type { Logger } from 'pino';
+import { loadCloudConfig, type CloudConfig } from '../config/cloud-config.ts';
+import type { ApiService, Profile } from '../profile.ts';
+import { resolveCredentials } from './credentials/resolve.ts';
+import { Endpoints, type Endpoint } from './endpoints.ts';
+import { Environment, type Variables } from './environment.ts';
+import { resolveLocation, type Location } from './location.ts';
+import { Metadata, metadataOptions } from './metadata.ts';
+import { missingForDummySelf } from './self.ts';
+
+/** All that it takes to call the cloud. */
+export interface Access extends Location {
+  readonly profile: Profile;
+  readonly config: CloudConfig;
+  readonly environment: Environment;
+  readonly metadata: Metadata;
+  readonly credentials: AwsCredentialIdentityProvider;
+  /** Throws a UserError that names the missing setting, so ask only for a service that is needed. */
+  endpoint(service: ApiService): Endpoint;
+}
+
+export interface AccessOptions {
+  readonly profile: Profile;
+  readonly configFile?: string | undefined;
+  readonly env: Variables;
+  readonly log: Logger;
+}
+
+/** The first step of start-up. It may call instance metadata and STS, and no other API. */
+export async function resolveAccess({ profile, configFile, env, log }: AccessOptions): Promise<Access> {
+  const { config, warnings } = await loadCloudConfig(configFile);
+  for (const warning of warnings) log.warn(warning);
+
+  const environment = await Environment.load(profile, env);
+  const missing = missingForDummySelf(profile, config, environment);
+  if (missing.length > 0 && (config.vpc ?? config.subnetId)) {
+    log.warn(
+      `VPC and SubnetID are ignored and the controller's own instance gives the network, because the ` +
+        `cloud config lacks ${missing.join(' and ')}`,
+    );
+  }
+
+  const metadata = new Metadata(metadataOptions(environment, config.overrides));
+  const known = { profile, config, environment, metadata };
+  const { region, zone } = await resolveLocation({ ...known, log });
+  const endpoints = new Endpoints({ profile, region, overrides: config.overrides, environment, log });
+  const credentials = await resolveCredentials({ ...known, region, endpoints, log });
+  return { ...known, region, zone, credentials, endpoint: (service) => endpoints.resolve(service) };
+}

@@ -1,0 +1,32 @@
+import type { AwsCredentialIdentityProvider } from '@smithy/types';
+import type { ApiService } from '../profile.ts';
+import type { Access } from './access.ts';
+import type { Endpoint } from './endpoints.ts';
+
+/** Each of these, if left unset, is read from AWS variables and shared files that may be another tool's. */
+export const PINNED_SDK_OPTIONS = {
+  // `auto` would ask instance metadata for the region.
+  defaultsMode: 'standard',
+  retryMode: 'standard',
+  ignoreConfiguredEndpointUrls: true,
+  // The URL already reflects these two, and the SDK refuses them beside an explicit endpoint.
+  useFipsEndpoint: false,
+  useDualstackEndpoint: false,
+} as const;
+
+type EndpointOptions = typeof PINNED_SDK_OPTIONS & Omit<Endpoint, 'url'> & { readonly endpoint: string };
+
+export type ClientOptions = EndpointOptions & {
+  readonly region: string;
+  readonly credentials: AwsCredentialIdentityProvider;
+};
+
+/** What to spread into the constructor of an AWS SDK client, so that it calls and signs as configured. */
+export function clientOptions(access: Access, service: ApiService): ClientOptions {
+  const { region, credentials } = access;
+  return { ...endpointOptions(access.endpoint(service)), region, credentials };
+}
+
+export function endpointOptions({ url, signingName, signingRegion }: Endpoint): EndpointOptions {
+  return { ...PINNED_SDK_OPTIONS, endpoint: url, signingName, signingRegion };
+}

@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import type { AwsCredentialIdentityProvider } from '@smithy/types';
+import type { Logger } from 'pino';
+import { messageOf, UserError } from '../../../base/errors.ts';
+import type { CloudConfig } from '../../config/cloud-config.ts';
+import type { Profile } from '../../profile.ts';
+import type { Endpoints } from '../endpoints.ts';
+import type { Environment } from '../environment.ts';
+import type { Metadata } from '../metadata.ts';
+import { fromInstanceRole } from './instance-role.ts';
+import { keysFromEnvironment } from './keys.ts';
+import { assumeRole, fromContainerAgent, fromWebIdentity, stsOptions } from './roles.ts';
+import { fromSharedFiles } from './shared-files.ts';
+import type { CredentialSource } from './source.ts';
+
+// Also bounds what has no timeout of its own, such as a credential_process.
+const DEADLINE_MS = 30_000;
+
+interface Sources {
+  readonly profile: Profile;
+  readonly config: CloudConfig;
+  readonly region: string;
+  readonly environment: Environment;
+  readonly endpoints: Endpoints;
+  readonly metadata: Metadata;
+  readonly log: Logger;
+}
+
+/**
+ * Takes the first source that is set up, and tries it once. One that fails is an error, never a reason to
+ * try the next: that would quietly act under another identity, often the node's broader one.
+ */
+export async function resolveCredentials(sources: Sources): Promise<AwsCredentialIdentityProvider> {
+  const source = await (sources.profile.credentials.hasRoles ? keysOrRoles(sources) : keysOnly(sources));
+  const provider = explained(source);
+  await provider();
+  sources.log.info(`Using credentials from ${source.origin}`);
+  return provider;
+}
+
+async function keysOnly({ profile, config, environment, log }: Sources): Promise<CredentialSource> {
+  if (config.roleArn) log.warn(`RoleARN is not assumed, because ${profile.title} has no roles`);
+  const source = keysFromEnvironment(profile, environment) ?? (await fromSharedFiles(environment, undefined));
+  if (source) return source;
+  throw new UserError(`No ${profile.title} credentials were found. ${howToGiveKeys(profile, environment)}`);
+}
+
+async function keysOrRoles(sources: Sources): Promise<CredentialSource> {
+  const { profile, config, region, environment, endpoints, metadata } = sources;
+  const sts = stsOptions(region, endpoints.redirection('roles'), environment);
+  const base = keysFromEnvironment(profile, environment) ??
+    (await fromSharedFiles(environment, sts)) ??
+    fromWebIdentity(environment, sts) ??
+    fromContainerAgent(environment) ?? {
+      origin: 'the instance role',
+      remedy: `Attach a role to the instance, or use keys. ${howToGiveKeys(profile, environment)}`,
+      provider: fromInstanceRole(metadata),
+    };
+  const { roleArn, sourceArn } = config;
+  return roleArn ? assumeRole({ ...base, provider: explained(base) }, { roleArn, sourceArn }, sts) : base;
+}
+
+function howToGiveKeys({ credentials, accountFile }: Profile, environment: Environment): string {
+  const [pair] = credentials.keyVariables;
+  const file = join(environment.home, accountFile?.pathInHome ?? '.aws/credentials');
+  return `Set ${pair.accessKey} and ${pair.secretKey}, or put a profile in ${file}.`;
+}
+
+/** Not a UserError: when a later refresh fails, the call that needed it should be retried. */
+class CredentialsError extends Error {}
+
+function explained({ origin, remedy, provider }: CredentialSource): AwsCredentialIdentityProvider {
+  return async () => {
+    let timer: NodeJS.Timeout | undefined;
+    const deadline = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`no answer in ${DEADLINE_MS / 1000} s`)), DEADLINE_MS);
+    });
+    try {
+      // The calling client's settings are not passed on, so they cannot leak into the calls to STS.
+      return await Promise.race([provider(), deadline]);
+    } catch (error) {
+      if (error instanceof CredentialsError) throw error;
+      const cause = messageOf(error).replace(/\.$/, '');
+      throw new CredentialsError(`Cannot get credentials from ${origin}: ${cause}. ${remedy}`);
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+}

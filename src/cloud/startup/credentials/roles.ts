@@ -1,0 +1,104 @@
+import { fromHttp, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
+import type { Pluggable } from '@smithy/types';
+import { UserError } from '../../../base/errors.ts';
+import { endpointOptions, PINNED_SDK_OPTIONS } from '../client-options.ts';
+import { endpointVariants, type Endpoint } from '../endpoints.ts';
+import { isObject, type Environment } from '../environment.ts';
+import type { CredentialSource } from './source.ts';
+
+export type StsOptions = NonNullable<Parameters<typeof fromTemporaryCredentials>[0]['clientConfig']>;
+
+const SESSION_NAME = 'outrigger';
+const STS_TIMEOUT_MS = 5000;
+
+export function stsOptions(
+  region: string,
+  override: Endpoint | undefined,
+  environment: Environment,
+): StsOptions {
+  const { fips, dualStack } = endpointVariants(environment);
+  return {
+    ...(override
+      ? endpointOptions(override)
+      : { ...PINNED_SDK_OPTIONS, useFipsEndpoint: fips, useDualstackEndpoint: dualStack }),
+    region,
+    maxAttempts: 2,
+    requestHandler: {
+      connectionTimeout: STS_TIMEOUT_MS,
+      requestTimeout: STS_TIMEOUT_MS,
+      throwOnRequestTimeout: true,
+      socketTimeout: STS_TIMEOUT_MS,
+    },
+  };
+}
+
+/** IAM roles for service accounts. */
+export function fromWebIdentity(environment: Environment, sts: StsOptions): CredentialSource | undefined {
+  const webIdentityTokenFile = environment.variable('AWS_WEB_IDENTITY_TOKEN_FILE');
+  if (!webIdentityTokenFile) return undefined;
+  const roleArn = environment.variable('AWS_ROLE_ARN');
+  if (!roleArn) throw new UserError('AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not. Set both.');
+  const roleSessionName = environment.variable('AWS_ROLE_SESSION_NAME') ?? SESSION_NAME;
+  return {
+    origin: 'AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE',
+    remedy: "Check that the token is mounted, and that the role's trust policy admits this service account.",
+    provider: fromTokenFile({ webIdentityTokenFile, roleArn, roleSessionName, clientConfig: sts }),
+  };
+}
+
+/** EKS Pod Identity and ECS task roles. */
+export function fromContainerAgent(environment: Environment): CredentialSource | undefined {
+  const relativeUri = environment.variable('AWS_CONTAINER_CREDENTIALS_RELATIVE_URI');
+  const fullUri = environment.variable('AWS_CONTAINER_CREDENTIALS_FULL_URI');
+  if (!relativeUri && !fullUri) return undefined;
+  const origin = `AWS_CONTAINER_CREDENTIALS_${relativeUri ? 'RELATIVE' : 'FULL'}_URI`;
+  try {
+    const provider = fromHttp({
+      awsContainerCredentialsRelativeUri: relativeUri,
+      awsContainerCredentialsFullUri: fullUri,
+      awsContainerAuthorizationToken: environment.variable('AWS_CONTAINER_AUTHORIZATION_TOKEN'),
+      awsContainerAuthorizationTokenFile: environment.variable('AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE'),
+    });
+    return { origin, remedy: 'Check that the credentials agent runs on this node.', provider };
+  } catch {
+    throw new UserError(`${origin} must be an https URL, or the address of the node's credentials agent.`);
+  }
+}
+
+export function assumeRole(
+  base: CredentialSource,
+  { roleArn, sourceArn }: { roleArn: string; sourceArn: string | undefined },
+  sts: StsOptions,
+): CredentialSource {
+  if (!/^arn:[^:]+:iam::\d+:role\/\S+$/.test(roleArn)) {
+    throw new UserError('RoleARN in the cloud config must look like arn:aws:iam::123456789012:role/name.');
+  }
+  return {
+    origin: `RoleARN ${roleArn}, assumed with those from ${base.origin}`,
+    remedy: "Check RoleARN in the cloud config, and that the role's trust policy allows sts:AssumeRole.",
+    provider: fromTemporaryCredentials({
+      masterCredentials: base.provider,
+      params: { RoleArn: roleArn, RoleSessionName: SESSION_NAME },
+      clientConfig: sts,
+      clientPlugins: sourceArn ? [sourceHeaders(sourceArn)] : [],
+    }),
+  };
+}
+
+/** Tells STS on whose behalf the role is assumed, which guards against a confused deputy. */
+function sourceHeaders(sourceArn: string): Pluggable<object, object> {
+  const headers = { 'x-amz-source-arn': sourceArn, 'x-amz-source-account': sourceArn.split(':')[4] };
+  return {
+    applyToStack(stack) {
+      stack.add(
+        (next) => (args) => {
+          if (isObject(args.request) && isObject(args.request.headers))
+            Object.assign(args.request.headers, headers);
+          return next(args);
+        },
+        // The SDK applies its plugins again at every refresh.
+        { step: 'build', name: 'sourceHeaders', override: true },
+      );
+    },
+  };
+}

@@ -1,0 +1,100 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { UserError } from '../../base/errors.ts';
+import { readTextFile } from '../config/text-file.ts';
+import type { AccountFileProfile, Profile } from '../profile.ts';
+
+export type Variables = Readonly<Record<string, string | undefined>>;
+
+export interface Setting {
+  readonly value: string;
+  /** Where an operator would change it. */
+  readonly origin: string;
+}
+
+/** The environment variables, with the cloud's account file filling the gaps field by field. */
+export class Environment {
+  readonly #variables: Variables;
+  readonly #accountFile: ReadonlyMap<string, Setting>;
+
+  constructor(variables: Variables, accountFile: ReadonlyMap<string, Setting> = new Map()) {
+    this.#variables = variables;
+    this.#accountFile = accountFile;
+  }
+
+  static async load({ accountFile }: Profile, variables: Variables): Promise<Environment> {
+    const fields = accountFile && (await readAccountFile(accountFile, new Environment(variables)));
+    return new Environment(variables, fields);
+  }
+
+  get home(): string {
+    return this.variable('HOME') ?? homedir();
+  }
+
+  /** Charts set unused variables to the empty string, and a Secret made with `echo` ends in a newline. */
+  variable(name: string): string | undefined {
+    return this.#variables[name]?.trim() || undefined;
+  }
+
+  isTrue(name: string): boolean {
+    return this.variable(name)?.toLowerCase() === 'true';
+  }
+
+  /** The variable, or else the field of the account file that stands in for it. */
+  setting(name: string | undefined): Setting | undefined {
+    if (name === undefined) return undefined;
+    const value = this.variable(name);
+    return value === undefined ? this.#accountFile.get(name) : { value, origin: name };
+  }
+}
+
+async function readAccountFile(
+  { pathInHome, pathVariable, nameVariable, fields }: AccountFileProfile,
+  environment: Environment,
+): Promise<Map<string, Setting>> {
+  const settings = new Map<string, Setting>();
+  const path = environment.variable(pathVariable) ?? join(environment.home, pathInHome);
+  const name = environment.variable(nameVariable) ?? 'default';
+  const askedFor = [pathVariable, nameVariable].find((variable) => environment.variable(variable));
+
+  const text = await readTextFile(path, 'the profile file');
+  if (text === undefined) {
+    if (!askedFor) return settings;
+    throw new UserError(`${askedFor} is set, but ${path} does not exist. Mount it, or unset ${askedFor}.`);
+  }
+  const profiles = parseProfiles(text, path);
+  if (!isObject(profiles[name])) {
+    if (!askedFor) return settings;
+    const names = Object.keys(profiles).join(', ') || 'none';
+    throw new UserError(
+      `${path} has no profile "${name}". Set ${nameVariable} to one that it has: ${names}.`,
+    );
+  }
+
+  for (const [variable, field] of Object.entries(fields)) {
+    const origin = `${field} of profile "${name}" in ${path}`;
+    const value = field
+      .split('.')
+      .reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), profiles[name]);
+    if (value === undefined || value === null) continue;
+    if (typeof value !== 'string') throw new UserError(`${origin} must be a string in double quotes.`);
+    if (value.trim()) settings.set(variable, { value: value.trim(), origin });
+  }
+  return settings;
+}
+
+function parseProfiles(text: string, path: string): Record<string, unknown> {
+  try {
+    const profiles: unknown = JSON.parse(text.trim() || '{}');
+    if (isObject(profiles)) return profiles;
+  } catch {
+    // The parser's own message quotes the text around the mistake, which may be the secret key.
+  }
+  throw new UserError(
+    `${path} is not valid. It must be JSON like {"default": {"access_key": "...", "secret_key": "..."}}.`,
+  );
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

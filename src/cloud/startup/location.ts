@@ -1,0 +1,83 @@
+import type { Logger } from 'pino';
+import { messageOf, UserError } from '../../base/errors.ts';
+import type { CloudConfig } from '../config/cloud-config.ts';
+import type { Profile } from '../profile.ts';
+import type { Environment, Setting } from './environment.ts';
+import type { Metadata } from './metadata.ts';
+import { missingForDummySelf } from './self.ts';
+
+export interface Location {
+  readonly region: string;
+  /** Unknown when only a region is configured. */
+  readonly zone?: string;
+}
+
+interface Sources {
+  readonly profile: Profile;
+  readonly config: CloudConfig;
+  readonly environment: Environment;
+  readonly metadata: Metadata;
+  readonly log: Logger;
+}
+
+/** From `Zone`, else from a configured region, else from instance metadata. */
+export async function resolveLocation(sources: Sources): Promise<Location> {
+  const { profile, config, environment, log } = sources;
+  const zone = config.zone ? { value: config.zone, origin: 'Zone in the cloud config' } : undefined;
+  const [chosen, ...others] = [
+    zone && { ...zone, value: regionOfZone(zone, profile) },
+    config.region ? { value: config.region, origin: 'Region in the cloud config' } : undefined,
+    environment.setting(profile.regions.variable),
+  ].filter((setting) => setting !== undefined);
+
+  if (!chosen) {
+    return locationFromMetadata(sources).catch((error: unknown) => {
+      throw new UserError(
+        `Cannot tell which zone this is: ${messageOf(error)}. Set Zone under [Global] in the cloud config.`,
+      );
+    });
+  }
+  for (const other of others.filter(({ value }) => value !== chosen.value)) {
+    log.warn(`${other.origin} is ignored, because ${chosen.origin} gives the region ${chosen.value}`);
+  }
+  await checkRegion(chosen, sources);
+  return { region: chosen.value, zone: config.zone };
+}
+
+async function locationFromMetadata({ profile, metadata }: Sources): Promise<Location> {
+  const zone = await metadata.get('placement/availability-zone');
+  const region = profile.regions.inZoneName.exec(zone)?.[0];
+  if (!region)
+    throw new Error(`instance metadata gave ${JSON.stringify(zone.slice(0, 40))}, which is no zone`);
+  return { region, zone };
+}
+
+function regionOfZone({ value, origin }: Setting, { title, regions }: Profile): string {
+  const region = regions.inZoneName.exec(value)?.[0];
+  if (region) return region;
+  throw new UserError(`${origin} is "${value}", but ${title} zones look like ${regions.exampleZone}.`);
+}
+
+/** The region becomes part of a host name, so a mistyped one would otherwise surface as a DNS failure. */
+async function checkRegion({ value: region, origin }: Setting, sources: Sources): Promise<void> {
+  const { profile, config, environment, log } = sources;
+  if (profile.regions.known.includes(region)) return;
+  if (!/^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(region)) {
+    throw new UserError(`${origin} must give a region made of lower-case letters, digits and "-".`);
+  }
+
+  const complaint = `${origin} gives the region ${region}, which is not a known ${profile.title} region`;
+  if (config.disableStrictZoneCheck) {
+    log.warn(`${complaint}. Using it, because DisableStrictZoneCheck is set`);
+    return;
+  }
+  // A complete config is promised that metadata is never asked.
+  const isComplete =
+    config.zone !== undefined && missingForDummySelf(profile, config, environment).length === 0;
+  const here = isComplete ? undefined : await locationFromMetadata(sources).catch(() => undefined);
+  if (here?.region === region) return;
+  throw new UserError(
+    `${complaint}${here ? `, and instance metadata says ${here.region}` : ''}. ` +
+      'Correct it, or set DisableStrictZoneCheck = true in the cloud config.',
+  );
+}
