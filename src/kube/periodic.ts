@@ -10,29 +10,24 @@ const JITTER = 0.1;
  * one period, runs never overlap, and a failed one is logged. A period of 0 means never.
  */
 export function every(periodMs: number, signal: AbortSignal, log: Logger, work: () => Promise<void>): void {
-  if (periodMs > 0) void repeat(periodMs, signal, log, work);
-}
-
-async function repeat(
-  periodMs: number,
-  signal: AbortSignal,
-  log: Logger,
-  work: () => Promise<void>,
-): Promise<void> {
-  let startedAt = performance.now();
-  for (;;) {
-    // The jitter only shortens the wait, so "within one period" stays true.
-    await pause(startedAt + periodMs * (1 - JITTER * Math.random()) - performance.now(), signal);
-    if (signal.aborted) return;
-    startedAt = performance.now();
+  async function runOnce(): Promise<void> {
     try {
       await work();
     } catch (error) {
-      report(error);
+      if (!signal.aborted) log.error(stackField(log, error), messageOf(error));
     }
   }
 
-  function report(error: unknown): void {
-    if (!signal.aborted) log.error(stackField(log, error), messageOf(error));
+  async function repeat(): Promise<void> {
+    let startedAt = performance.now();
+    for (;;) {
+      // The jitter only shortens the wait, so "within one period" stays true.
+      await pause(startedAt + periodMs * (1 - JITTER * Math.random()) - performance.now(), signal);
+      if (signal.aborted) return;
+      startedAt = performance.now();
+      await runOnce();
+    }
   }
+
+  if (periodMs > 0) void repeat();
 }

@@ -62,7 +62,7 @@ export class WorkQueue {
   readonly #drained = deferred();
   #runningInBackground = 0;
   #signal: AbortSignal | undefined;
-  #dispatch: NodeJS.Immediate | undefined;
+  #isDispatchDue = false;
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
@@ -121,8 +121,10 @@ export class WorkQueue {
 
   /** Waits for the current burst of events to end, so that its adds merge. */
   #dispatchSoon(): void {
-    this.#dispatch ??= setImmediate(() => {
-      this.#dispatch = undefined;
+    if (this.#isDispatchDue) return;
+    this.#isDispatchDue = true;
+    setImmediate(() => {
+      this.#isDispatchDue = false;
       this.#fillWorkers();
       this.#options.metrics.workqueueDepth.set(
         this.#labels,
