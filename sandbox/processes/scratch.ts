@@ -1,0 +1,29 @@
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { leaveWill } from './will.ts';
+
+export interface Scratch {
+  readonly path: string;
+  remove(): Promise<void>;
+  /** Lets the directory outlive this process. */
+  keep(): void;
+}
+
+// Our programs die at the same moment, and may get in a last write; hence the second pass.
+const REMOVE_TWICE = 'rm -rf -- "$0"; sleep 0.2; rm -rf -- "$0"';
+
+/** A private directory that goes when this process does, unless it is kept. */
+export function createScratch(prefix: string, parent = tmpdir()): Scratch {
+  const path = mkdtempSync(join(parent, `${prefix}-`));
+  const will = leaveWill('/bin/sh', '-c', REMOVE_TWICE, path);
+  return {
+    path,
+    keep: () => will.revoke(),
+    async remove() {
+      await rm(path, { recursive: true, force: true });
+      will.revoke();
+    },
+  };
+}
