@@ -1,0 +1,21 @@
+// Lets a test move the controller's clocks forward, so that the product needs no knob for it.
+// Timers keep their own pace: what changes is how much time they find has passed.
+let offsetMs = 0;
+
+const RealDate = Date;
+const now = () => RealDate.now() + offsetMs;
+globalThis.Date = new Proxy(RealDate, {
+  construct: (target, args, newTarget) =>
+    Reflect.construct(target, args.length > 0 ? args : [now()], newTarget),
+  apply: () => new RealDate(now()).toString(),
+  get: (target, property) => (property === 'now' ? now : Reflect.get(target, property)),
+});
+
+const realPerformanceNow = performance.now.bind(performance);
+performance.now = () => realPerformanceNow() + offsetMs;
+
+process.on('message', ({ advanceMs }) => {
+  offsetMs += advanceMs;
+  process.send('advanced');
+});
+process.channel?.unref();

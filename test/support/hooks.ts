@@ -1,0 +1,45 @@
+// Loaded by .mocharc.yaml ahead of every test file.
+import { openJournal, sealEnvironment } from './environment.ts';
+import { interceptNetwork } from './guard/intercept.ts';
+import { takeRefusals } from './guard/journal.ts';
+import { runCleanups, takeTestimony } from './teardown.ts';
+
+const NEEDS_API_SERVER = /[/]test[/](e2e|interop)[/]/;
+
+openJournal();
+interceptNetwork();
+
+// Loaded late, so that a run of unit tests does not pay for them.
+const tools = () => import('./tools.ts');
+const controlPlane = () => import('./shared-control-plane.ts');
+
+export const mochaHooks = {
+  beforeAll: sealEnvironment,
+
+  // Done here, so that no test has to allow time for an install.
+  async beforeEach() {
+    if (!NEEDS_API_SERVER.test(this.currentTest.file)) return;
+    this.timeout((await tools()).INSTALL_TIMEOUT_MS);
+    await (await controlPlane()).sharedControlPlane();
+  },
+
+  async afterEach() {
+    const testimony = takeTestimony();
+    const problems = [...(await runCleanups()), ...guardErrors()];
+    const failure = this.currentTest.err ?? problems.shift();
+    if (!failure) return;
+    failure.stack += ['', ...problems.map((problem) => problem.stack), ...testimony].join('\n\n');
+    // Throwing would cancel the rest of the run; this fails the one test.
+    if (failure !== this.currentTest.err) this.test.error(failure);
+  },
+
+  afterAll() {
+    const [error] = guardErrors();
+    if (error) throw error;
+  },
+};
+
+function guardErrors() {
+  const refusals = [...new Set(takeRefusals())];
+  return refusals.length > 0 ? [new Error(`the network guard refused ${refusals.join(', ')}`)] : [];
+}
