@@ -23,10 +23,8 @@ export type PatchType = 'strategic' | 'merge';
 
 export interface WatchOptions {
   readonly resourceVersion: string;
-  /** When the server is asked to end the watch. */
+  /** When the server is asked to end the watch. One that outlives this by a request's timeout fails. */
   readonly timeoutSeconds: number;
-  /** How long the server may send nothing before the connection counts as dead. */
-  readonly silenceMs: number;
 }
 
 export interface WatchEvent {
@@ -90,7 +88,7 @@ export class KubeClient {
     options: WatchOptions,
     onEvent: (event: WatchEvent) => void,
   ): Promise<void> {
-    const { resourceVersion, timeoutSeconds, silenceMs } = options;
+    const { resourceVersion, timeoutSeconds } = options;
     const query = new URLSearchParams({
       watch: 'true',
       allowWatchBookmarks: 'true',
@@ -98,7 +96,7 @@ export class KubeClient {
       timeoutSeconds: String(timeoutSeconds),
     });
     const deadlineMs = timeoutSeconds * 1000 + this.#timeoutMs;
-    const request = { method: 'GET', path: `${path}?${query.toString()}`, deadlineMs, silenceMs } as const;
+    const request = { method: 'GET', path: `${path}?${query.toString()}`, deadlineMs } as const;
     let unfinishedLine = '';
     return this.#transport.exchange(ctx.signal, request, (text) => {
       const lines = (unfinishedLine + text).split('\n');

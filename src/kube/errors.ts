@@ -33,9 +33,6 @@ export class KubeError extends Error {
   }
 }
 
-/** The connection stayed open, but the answer did not come or did not go on. */
-export class TimeoutError extends Error {}
-
 export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof KubeError && statuses.includes(error.status);
 }

@@ -7,7 +7,7 @@ import { messageOf } from '../base/errors.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { onAbort, unlessAborted } from './abort.ts';
 import type { Connection, Credentials } from './connection.ts';
-import { KubeError, TimeoutError, type Status } from './errors.ts';
+import { KubeError, type Status } from './errors.ts';
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -16,8 +16,6 @@ export interface Request {
   readonly body?: string;
   /** For the whole exchange, from finding credentials to the body's last byte. */
   readonly deadlineMs: number;
-  /** For the gap between two pieces of the answer. */
-  readonly silenceMs?: number;
 }
 
 const CREDENTIALS_LIFETIME_MS = 60_000;
@@ -43,10 +41,9 @@ export class Transport {
   /** Sends a request and hands the body of a successful answer to `onText`, piece by piece. */
   async exchange(signal: AbortSignal, request: Request, onText: (text: string) => void): Promise<void> {
     const attempt = new AbortController();
-    const giveUpAfter = (ms: number, what: string): NodeJS.Timeout =>
-      setTimeout(() => attempt.abort(new TimeoutError(`${this.#name} ${what} ${ms / 1000} s`)), ms);
-    const deadline = giveUpAfter(request.deadlineMs, 'did not finish its answer within');
-    const silence = request.silenceMs ? giveUpAfter(request.silenceMs, 'sent nothing for') : undefined;
+    const deadline = setTimeout(() => {
+      attempt.abort(new Error(`no complete answer within ${request.deadlineMs / 1000} s`));
+    }, request.deadlineMs);
     const unsubscribe = onAbort(signal, (reason) => attempt.abort(reason));
     let code = '<error>';
     try {
@@ -54,27 +51,19 @@ export class Transport {
       code = String(response.statusCode);
       this.#count(request, code);
       if (!code.startsWith('2')) throw await refusalOf(response);
-      for await (const piece of bodyOf(response)) {
-        silence?.refresh();
-        onText(piece as string);
-      }
+      for await (const piece of bodyOf(response)) onText(piece as string);
     } catch (error) {
       signal.throwIfAborted();
       if (code === '<error>') this.#count(request, code);
       throw this.#diagnose(attempt.signal.aborted ? attempt.signal.reason : error);
     } finally {
       clearTimeout(deadline);
-      clearTimeout(silence);
       unsubscribe();
     }
   }
 
   close(): void {
     this.#agent.destroy();
-  }
-
-  get #name(): string {
-    return `The API server at ${this.#connection.server.origin}`;
   }
 
   async #send(signal: AbortSignal, { method, path, headers, body }: Request): Promise<IncomingMessage> {
@@ -120,8 +109,9 @@ export class Transport {
     this.#credentials = undefined;
     // Idle connections took the same route as the one that died. Each would cost a deadline to find out.
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
-    if (error instanceof TimeoutError) return error;
-    return new Error(`${this.#name} could not be reached or broke off: ${messageOf(error)}`);
+    return new Error(
+      `A request to the API server at ${this.#connection.server.origin} failed: ${messageOf(error)}`,
+    );
   }
 
   #count({ method }: Request, code: string): void {

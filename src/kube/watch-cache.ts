@@ -4,28 +4,28 @@ import type { Context } from '../base/context.ts';
 import { UserError, messageOf } from '../base/errors.ts';
 import { pause } from './abort.ts';
 import type { KubeClient, WatchEvent } from './client.ts';
-import { KubeError, TimeoutError, hasStatus, stackField } from './errors.ts';
+import { KubeError, hasStatus, stackField } from './errors.ts';
 import type { KubeObject, Resource, Untrimmed } from './objects.ts';
 import { Store, type ChangeHandler } from './store.ts';
 
 export interface WatchSettings {
   readonly pageSize: number;
-  /** The server is asked to end each watch after one to two times this long. */
+  /**
+   * The server is asked to end each watch after one to two times this long. It sends no bookmark while
+   * nothing changes, so this ending is all that tells a quiet cluster from a dead connection.
+   */
   readonly timeoutSeconds: number;
-  /** Must exceed the minute between the server's bookmarks. */
-  readonly silenceMs: number;
   readonly backoff: Backoff;
 }
 
 const DEFAULT_SETTINGS: WatchSettings = {
   pageSize: 500,
-  timeoutSeconds: 300,
-  silenceMs: 90_000,
+  timeoutSeconds: 30,
   backoff: { firstMs: 250, maxMs: 15_000 },
 };
 
 /** A watch that lasts this long was healthy, however it ends. One that ends sooner is not renewed at once. */
-const STEADY_MS = 1000;
+const STEADY_MS = 900;
 
 interface Page {
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
@@ -72,7 +72,7 @@ export class WatchCache<T extends KubeObject> {
     this.#handlers.push(handler);
   }
 
-  /** The time since a list, event or bookmark last showed the cache to be current. Infinite before the first. */
+  /** The time since the server last showed the cache to be current: about a minute at most, while all is well. */
   get watchAgeMs(): number {
     return performance.now() - this.#heardAt;
   }
@@ -105,9 +105,8 @@ export class WatchCache<T extends KubeObject> {
       try {
         await (this.#resumeFrom === undefined ? this.#list(ctx) : this.#watch(ctx, this.#resumeFrom));
       } catch (error) {
-        // 410 means that our version has expired. After a restore of etcd it lies in the future instead,
-        // which the server answers with a 504, or with silence.
-        if (hasStatus(error, 410, 504) || error instanceof TimeoutError) this.#resumeFrom = undefined;
+        // 410 means that our version has expired, and 504 that the server has not reached it.
+        if (hasStatus(error, 410, 504)) this.#resumeFrom = undefined;
         await this.#backOff(ctx, hasStatus(error, 401, 403) ? this.#explainDenial(error) : error);
       }
     }
@@ -131,17 +130,17 @@ export class WatchCache<T extends KubeObject> {
   }
 
   async #watch(ctx: Context, resourceVersion: string): Promise<void> {
-    const { silenceMs } = this.#settings;
     const timeoutSeconds = Math.floor(this.#settings.timeoutSeconds * (1 + Math.random()));
     const startedAt = performance.now();
     const wasSteady = (): boolean => performance.now() - startedAt >= STEADY_MS;
     try {
-      const options = { resourceVersion, timeoutSeconds, silenceMs };
+      const options = { resourceVersion, timeoutSeconds };
       await this.#client.watch(ctx, this.resource.path, options, (event) => this.#receive(event));
     } finally {
       if (wasSteady()) this.#failures = 0;
     }
     if (!wasSteady()) throw new Error('The API server ended the watch at once');
+    this.#heardAt = performance.now();
   }
 
   #receive({ type, object }: WatchEvent): void {

@@ -1,0 +1,21 @@
+import type { Logger } from 'pino';
+import type { Metrics } from '../metrics/metrics.ts';
+import type { KubeClient } from './client.ts';
+import type { Node, Service } from './objects.ts';
+import type { WatchCache } from './watch-cache.ts';
+
+/** What a controller is handed. The caches are shared and synced; the client may be its own. */
+export interface ControllerKit {
+  readonly client: KubeClient;
+  readonly nodes: WatchCache<Node>;
+  readonly services: WatchCache<Service>;
+  /** Aborts when this process must stop writing. */
+  readonly signal: AbortSignal;
+  readonly metrics: Metrics;
+  readonly log: Logger;
+}
+
+export interface Controller {
+  /** Resolves once the kit's signal has aborted and the last write has ended. */
+  run(): Promise<void>;
+}
