@@ -147,3 +147,16 @@ export interface TagChange {
   readonly set: Tags;
   readonly remove: readonly string[];
 }
+
+/** Where a balancer can be reached. Only Outscale's OAPI tells this, and not at once for a new balancer. */
+export interface BalancerAddresses {
+  readonly publicIp?: string;
+  readonly privateIp?: string;
+}
+
+export interface PublicIp {
+  readonly id: string;
+  readonly address: string;
+  readonly pool?: string;
+  readonly inUse: boolean;
+}

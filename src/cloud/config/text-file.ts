@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { messageOf, UserError } from '../../base/errors.ts';
 
@@ -22,6 +23,11 @@ export async function readTextFile(path: string, what: string): Promise<string |
   if (text.includes('\0'))
     throw new UserError(`Cannot read ${what} ${path}: it is not text. Save it as UTF-8.`);
   return text;
+}
+
+/** For a file that nobody asked for: a container that does not run as root often cannot enter its HOME. */
+export async function readTextFileIfVisible(path: string, what: string): Promise<string | undefined> {
+  return existsSync(path) ? readTextFile(path, what) : undefined;
 }
 
 function encodingOf(bytes: Buffer): string {

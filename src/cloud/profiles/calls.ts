@@ -44,7 +44,8 @@ const AWS_OWN_BUCKETS = /^CreateLoadBalancer$|^(Register|Deregister)|Tags$/;
 
 export const awsCalls: CallProfile = {
   pacedFromStart: false,
-  classOf: (api, action) => `${api}:${isRead(action) ? 'read' : (AWS_OWN_BUCKETS.exec(action)?.[0] ?? 'write')}`,
+  classOf: (api, action) =>
+    `${api}:${isRead(action) ? 'read' : (AWS_OWN_BUCKETS.exec(action)?.[0] ?? 'write')}`,
   takesPageSize: true,
   errorCodes: QUERY_API_CODES,
   policyName: 'IAM policy',

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../base/errors.ts';
-import { readTextFile } from '../config/text-file.ts';
+import { readTextFile, readTextFileIfVisible } from '../config/text-file.ts';
 import type { AccountFileProfile, Profile } from '../profile.ts';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
@@ -57,7 +57,7 @@ async function readAccountFile(
   const name = environment.variable(nameVariable) ?? 'default';
   const askedFor = [pathVariable, nameVariable].find((variable) => environment.variable(variable));
 
-  const text = await readTextFile(path, 'the profile file');
+  const text = await (askedFor ? readTextFile : readTextFileIfVisible)(path, 'the profile file');
   if (text === undefined) {
     if (!askedFor) return settings;
     throw new UserError(`${askedFor} is set, but ${path} does not exist. Mount it, or unset ${askedFor}.`);

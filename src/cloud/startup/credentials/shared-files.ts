@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { fromIni, fromWebToken } from '@aws-sdk/credential-providers';
 import ini from 'ini';
 import { UserError } from '../../../base/errors.ts';
-import { readTextFile } from '../../config/text-file.ts';
+import { readTextFileIfVisible } from '../../config/text-file.ts';
 import { isObject, type Environment } from '../environment.ts';
 import { staticKeys } from './keys.ts';
 import type { StsOptions } from './roles.ts';
@@ -47,7 +47,7 @@ export async function fromSharedFiles(
         configFilepath,
         clientConfig: sts,
         // For a profile with a token file the SDK drops clientConfig, and with it our endpoint and timeouts.
-        roleAssumerWithWebIdentity: ({ RoleArn = '', RoleSessionName, WebIdentityToken = '' }) =>
+        roleAssumerWithWebIdentity: ({ RoleArn, RoleSessionName, WebIdentityToken }) =>
           fromWebToken({
             roleArn: RoleArn,
             roleSessionName: RoleSessionName,
@@ -68,7 +68,7 @@ export async function fromSharedFiles(
 }
 
 async function readProfile(path: string, sectionNames: readonly string[]): Promise<[string, string][]> {
-  const text = (await readTextFile(path, 'the shared AWS file')) ?? '';
+  const text = (await readTextFileIfVisible(path, 'the shared AWS file')) ?? '';
   // `ini` overlooks a header that is indented or followed by a comment, and nests names at their dots.
   const file: unknown = ini.parse(text.replace(/^[ \t]*\[[ \t]*(.*?)[ \t]*\].*$/gm, '[$1]'));
   return sectionNames.flatMap((name) => {

@@ -1,0 +1,152 @@
+import * as sdk from '@aws-sdk/client-elastic-load-balancing';
+import { ranked } from '../../base/lists.ts';
+import type { SdkApi } from '../calls/sdk-api.ts';
+import { given } from '../compute/describe.ts';
+import type { Attributes, Balancer, HealthCheck, Listener, Tags } from '../model.ts';
+
+/** Every call we make to classic ELB, or to LBU on Outscale. */
+export const ELB_COMMANDS = {
+  AddTags: sdk.AddTagsCommand,
+  ApplySecurityGroupsToLoadBalancer: sdk.ApplySecurityGroupsToLoadBalancerCommand,
+  AttachLoadBalancerToSubnets: sdk.AttachLoadBalancerToSubnetsCommand,
+  ConfigureHealthCheck: sdk.ConfigureHealthCheckCommand,
+  CreateLoadBalancer: sdk.CreateLoadBalancerCommand,
+  CreateLoadBalancerListeners: sdk.CreateLoadBalancerListenersCommand,
+  CreateLoadBalancerPolicy: sdk.CreateLoadBalancerPolicyCommand,
+  DeleteLoadBalancer: sdk.DeleteLoadBalancerCommand,
+  DeleteLoadBalancerListeners: sdk.DeleteLoadBalancerListenersCommand,
+  DeregisterInstancesFromLoadBalancer: sdk.DeregisterInstancesFromLoadBalancerCommand,
+  DescribeLoadBalancerAttributes: sdk.DescribeLoadBalancerAttributesCommand,
+  DescribeLoadBalancers: sdk.DescribeLoadBalancersCommand,
+  DescribeTags: sdk.DescribeTagsCommand,
+  DetachLoadBalancerFromSubnets: sdk.DetachLoadBalancerFromSubnetsCommand,
+  ModifyLoadBalancerAttributes: sdk.ModifyLoadBalancerAttributesCommand,
+  RegisterInstancesWithLoadBalancer: sdk.RegisterInstancesWithLoadBalancerCommand,
+  RemoveTags: sdk.RemoveTagsCommand,
+  SetLoadBalancerListenerSSLCertificate: sdk.SetLoadBalancerListenerSSLCertificateCommand,
+  SetLoadBalancerPoliciesForBackendServer: sdk.SetLoadBalancerPoliciesForBackendServerCommand,
+  SetLoadBalancerPoliciesOfListener: sdk.SetLoadBalancerPoliciesOfListenerCommand,
+};
+
+export type Elb = SdkApi<typeof ELB_COMMANDS>;
+
+export function fromWireBalancer(wire: sdk.LoadBalancerDescription, tags: Tags): Balancer {
+  const { ListenerDescriptions = [], BackendServerDescriptions = [], Policies = {}, HealthCheck } = wire;
+  const { AppCookieStickinessPolicies = [], LBCookieStickinessPolicies = [], OtherPolicies = [] } = Policies;
+  const listeners = ListenerDescriptions.flatMap(({ Listener }) =>
+    Listener ? fromWireListener(Listener) : [],
+  );
+  return {
+    name: wire.LoadBalancerName ?? '',
+    dnsName: wire.DNSName ?? '',
+    scheme: wire.Scheme === 'internal' ? 'internal' : 'internet-facing',
+    vpcId: given(wire.VPCId),
+    subnetIds: wire.Subnets ?? [],
+    zones: wire.AvailabilityZones ?? [],
+    groupIds: wire.SecurityGroups ?? [],
+    listeners: ranked(listeners, ({ port }) => [port]),
+    healthCheck: HealthCheck?.Target ? fromWireHealthCheck(HealthCheck) : undefined,
+    instanceIds: (wire.Instances ?? []).flatMap(({ InstanceId }) => InstanceId ?? []),
+    policyNames: OtherPolicies,
+    stickinessPolicyNames: [...AppCookieStickinessPolicies, ...LBCookieStickinessPolicies].flatMap(
+      ({ PolicyName }) => PolicyName ?? [],
+    ),
+    listenerPolicies: new Map(
+      ListenerDescriptions.map(({ Listener, PolicyNames = [] }) => [
+        Listener?.LoadBalancerPort ?? 0,
+        PolicyNames,
+      ]),
+    ),
+    backendPolicies: new Map(
+      BackendServerDescriptions.map(({ InstancePort = 0, PolicyNames = [] }) => [InstancePort, PolicyNames]),
+    ),
+    tags,
+  };
+}
+
+function fromWireListener(wire: sdk.Listener): Listener {
+  const protocol = (wire.Protocol ?? '').toUpperCase();
+  const certificate = given(wire.SSLCertificateId);
+  return {
+    port: wire.LoadBalancerPort ?? 0,
+    protocol,
+    backendPort: wire.InstancePort ?? 0,
+    backendProtocol:
+      given(wire.InstanceProtocol)?.toUpperCase() ?? (protocol.startsWith('HTTP') ? 'HTTP' : 'TCP'),
+    ...(certificate !== undefined && { certificate }),
+  };
+}
+
+export function toWireListener(listener: Listener): sdk.Listener {
+  return {
+    LoadBalancerPort: listener.port,
+    Protocol: listener.protocol,
+    InstancePort: listener.backendPort,
+    InstanceProtocol: listener.backendProtocol,
+    SSLCertificateId: listener.certificate,
+  };
+}
+
+function fromWireHealthCheck(wire: sdk.HealthCheck): HealthCheck {
+  return {
+    target: (wire.Target ?? '').replace(/^\w+/, (protocol) => protocol.toUpperCase()),
+    intervalSeconds: wire.Interval ?? 0,
+    timeoutSeconds: wire.Timeout ?? 0,
+    healthyThreshold: wire.HealthyThreshold ?? 0,
+    unhealthyThreshold: wire.UnhealthyThreshold ?? 0,
+  };
+}
+
+export function toWireHealthCheck(check: HealthCheck): sdk.HealthCheck {
+  return {
+    Target: check.target,
+    Interval: check.intervalSeconds,
+    Timeout: check.timeoutSeconds,
+    HealthyThreshold: check.healthyThreshold,
+    UnhealthyThreshold: check.unhealthyThreshold,
+  };
+}
+
+/** What a balancer has until its attributes are first modified. */
+export const INITIAL_ATTRIBUTES = {
+  idleTimeoutSeconds: 60,
+  crossZone: false,
+  draining: false,
+  drainingTimeoutSeconds: 300,
+  accessLog: false,
+  accessLogPrefix: '',
+  accessLogIntervalMinutes: 60,
+} as const satisfies Attributes;
+
+export function fromWireAttributes(wire: sdk.LoadBalancerAttributes = {}): Attributes {
+  return {
+    idleTimeoutSeconds: wire.ConnectionSettings?.IdleTimeout ?? INITIAL_ATTRIBUTES.idleTimeoutSeconds,
+    crossZone: wire.CrossZoneLoadBalancing?.Enabled ?? false,
+    draining: wire.ConnectionDraining?.Enabled ?? false,
+    drainingTimeoutSeconds: wire.ConnectionDraining?.Timeout,
+    accessLog: wire.AccessLog?.Enabled ?? false,
+    accessLogBucket: given(wire.AccessLog?.S3BucketName),
+    accessLogPrefix: wire.AccessLog?.S3BucketPrefix ?? '',
+    accessLogIntervalMinutes: wire.AccessLog?.EmitInterval,
+  };
+}
+
+/** A block of attributes is sent only if its first setting is given. The cloud keeps the others as they are. */
+export function toWireAttributes(attributes: Attributes): sdk.LoadBalancerAttributes {
+  const { idleTimeoutSeconds, crossZone, draining, accessLog } = attributes;
+  return {
+    ...(idleTimeoutSeconds !== undefined && { ConnectionSettings: { IdleTimeout: idleTimeoutSeconds } }),
+    ...(crossZone !== undefined && { CrossZoneLoadBalancing: { Enabled: crossZone } }),
+    ...(draining !== undefined && {
+      ConnectionDraining: { Enabled: draining, Timeout: attributes.drainingTimeoutSeconds },
+    }),
+    ...(accessLog !== undefined && {
+      AccessLog: {
+        Enabled: accessLog,
+        S3BucketName: attributes.accessLogBucket,
+        S3BucketPrefix: attributes.accessLogPrefix,
+        EmitInterval: attributes.accessLogIntervalMinutes,
+      },
+    }),
+  };
+}

@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import { type Backoff, backoffMs } from '../../base/backoff.ts';
+import { type Context, PRIORITY_RANK } from '../../base/context.ts';
+import { toError, UserError } from '../../base/errors.ts';
+import type { Metrics } from '../../metrics/metrics.ts';
+import { type CallProfile, isRead } from '../profiles/calls.ts';
+import { type CloudError, toCloudError } from './cloud-error.ts';
+import { Pace } from './pace.ts';
+
+export const MAX_CONCURRENT_CALLS = 64;
+const DEADLINE_MS = 30_000;
+const RETRY_BACKOFF: Backoff = { firstMs: 100, maxMs: 2000 };
+const THROTTLED_ATTEMPTS = 6;
+const READ_ATTEMPTS = 3;
+const TIMED_OUT = 'DeadlineExceeded';
+
+/** The `request` labels that the Go controllers use, where they are not just the action in snake case. */
+const REQUEST_LABELS: Readonly<Record<string, string>> = { DescribeInstances: 'describe_instance' };
+
+export interface CallerOptions {
+  readonly profile: CallProfile;
+  /** Holds where the profile paces calls from the start. */
+  readonly callsPerSecond: number;
+  readonly metrics: Metrics;
+  readonly log: Logger;
+  readonly deadlineMs?: number;
+}
+
+type Send<T> = (signal: AbortSignal) => Promise<T>;
+
+/** The one way to the cloud. It paces, bounds, times and retries calls, and turns failures into CloudErrors. */
+export class Caller {
+  readonly #slots = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
+  readonly #paces = new Map<string, Pace>();
+
+  constructor(private readonly options: CallerOptions) {}
+
+  /** `api` is the prefix that the action has in a policy, such as `ec2`. */
+  async call<T>(ctx: Context, api: string, action: string, send: Send<T>): Promise<T> {
+    const { profile, metrics, log } = this.options;
+    const pace = this.#paceOf(profile.classOf(api, action));
+    const request = REQUEST_LABELS[action] ?? action.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
+
+    for (let attempt = 1; ; attempt++) {
+      await pace.take(ctx);
+      try {
+        const reply = await this.#slots.add(() => this.#timed(ctx, request, send), {
+          signal: ctx.signal,
+          priority: PRIORITY_RANK[ctx.priority],
+        });
+        log.trace({ api, action }, 'cloud call succeeded');
+        return reply;
+      } catch (thrown) {
+        ctx.signal.throwIfAborted();
+        if (thrown instanceof UserError) throw thrown;
+        const error = toCloudError(thrown, `${api}:${action}`, profile);
+        log.debug(
+          { api, action, attempt, code: error.code, requestId: error.requestId },
+          'cloud call failed',
+        );
+        metrics.cloudRequestErrors.inc({ request });
+        if (error.kind === 'throttled') {
+          metrics.cloudThrottled.inc({ operation_name: action });
+          pace.slowDown();
+        }
+        if (attempt >= attemptsAllowed(error, action)) throw error;
+        await sleep(backoffMs(RETRY_BACKOFF, attempt), null, { signal: ctx.signal });
+      }
+    }
+  }
+
+  #paceOf(callClass: string): Pace {
+    const { profile, callsPerSecond } = this.options;
+    const pace = this.#paces.get(callClass) ?? new Pace(profile.pacedFromStart ? callsPerSecond : Infinity);
+    this.#paces.set(callClass, pace);
+    return pace;
+  }
+
+  /** The deadline is a race as well as an abort, because the SDK does not watch its signal at every stage. */
+  async #timed<T>(ctx: Context, request: string, send: Send<T>): Promise<T> {
+    const { metrics, deadlineMs = DEADLINE_MS } = this.options;
+    const attempt = new AbortController();
+    const aborted = new Promise<never>((_, reject) => {
+      attempt.signal.addEventListener('abort', () => reject(toError(attempt.signal.reason)));
+    });
+    const stop = (): void => attempt.abort(ctx.signal.reason);
+    const deadline = setTimeout(() => {
+      attempt.abort(Object.assign(new Error(`no answer within ${deadlineMs / 1000} s`), { code: TIMED_OUT }));
+    }, deadlineMs);
+    ctx.signal.addEventListener('abort', stop);
+    try {
+      const recordDuration = metrics.cloudRequestDuration.startTimer({ request });
+      const reply = await Promise.race([aborted, send(attempt.signal)]);
+      recordDuration();
+      return reply;
+    } finally {
+      clearTimeout(deadline);
+      ctx.signal.removeEventListener('abort', stop);
+    }
+  }
+}
+
+/** A write that may have landed is never sent again blindly: the next reconcile reads back first. */
+function attemptsAllowed(error: CloudError, action: string): number {
+  if (error.kind === 'throttled') return THROTTLED_ATTEMPTS;
+  return error.kind === 'unavailable' && error.code !== TIMED_OUT && isRead(action) ? READ_ATTEMPTS : 1;
+}

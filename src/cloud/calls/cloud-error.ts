@@ -1,0 +1,96 @@
+import { messageOf } from '../../base/errors.ts';
+import type { CallProfile, ErrorKind } from '../profiles/calls.ts';
+
+const MAX_DETAIL_LENGTH = 400;
+
+/** A failed cloud call. The message names the call, the cloud's code and a remedy, and holds no secret. */
+export class CloudError extends Error {
+  constructor(
+    message: string,
+    readonly kind: ErrorKind,
+    readonly code: string,
+    readonly requestId?: string,
+  ) {
+    super(message);
+  }
+
+  /** The same failure, with a sentence from a caller that knows more about it. */
+  withHint(hint: string): CloudError {
+    return new CloudError(`${this.message} ${hint}`, this.kind, this.code, this.requestId);
+  }
+}
+
+export function isCloudError(error: unknown, ...kinds: ErrorKind[]): error is CloudError {
+  return error instanceof CloudError && kinds.includes(error.kind);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): error is CloudError {
+  return error instanceof CloudError && codes.includes(error.code);
+}
+
+/** For a write whose failure with one of these codes means that the cloud is already as we want it. */
+export function ignoring(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
+}
+
+/** How the AWS SDK describes a refusal. Its `name` differs between clients, so `Code` is what counts. */
+export interface Refusal {
+  readonly Code?: string;
+  readonly Error?: { readonly Code?: string };
+  readonly $metadata?: { readonly httpStatusCode?: number; readonly requestId?: string };
+  readonly RequestID?: string;
+  /** Set by Node when the connection failed. */
+  readonly code?: string;
+}
+
+export function toCloudError(thrown: unknown, call: string, profile: CallProfile): CloudError {
+  const refusal = (thrown ?? {}) as Refusal;
+  const status = refusal.$metadata?.httpStatusCode;
+  const cloudCode = refusal.Code ?? refusal.Error?.Code;
+  const kind = profile.errorCodes.find(([codes]) => codes.test(cloudCode ?? ''))?.[1] ?? kindOfStatus(status);
+  const code = cloudCode ?? refusal.code ?? (status === undefined ? 'NoAnswer' : `HTTP${status}`);
+  // A refused signature is answered with the signed request, session token included.
+  const detail = kind === 'unauthenticated' ? 'the credentials were refused' : firstSentences(thrown);
+  return new CloudError(
+    `${call} failed with ${code}: ${detail}. ${remedy(kind, call, profile)}`,
+    kind,
+    code,
+    refusal.$metadata?.requestId ?? refusal.RequestID,
+  );
+}
+
+function kindOfStatus(status: number | undefined): ErrorKind {
+  if (status === 429) return 'throttled';
+  if (status === 401) return 'unauthenticated';
+  if (status === 403) return 'denied';
+  return status !== undefined && status >= 400 && status < 500 ? 'invalid' : 'unavailable';
+}
+
+function firstSentences(thrown: unknown): string {
+  const [line = ''] = messageOf(thrown).split(/\n| Encoded authorization failure message/);
+  return line.slice(0, MAX_DETAIL_LENGTH).replace(/[.\s]+$/, '');
+}
+
+function remedy(kind: ErrorKind, call: string, { policyName }: CallProfile): string {
+  switch (kind) {
+    case 'throttled':
+      return 'If this lasts, find what else uses up the account’s request budget.';
+    case 'unauthenticated':
+      return 'Check the access key, the secret key, the signing region and this machine’s clock.';
+    case 'denied':
+      return `Allow ${call} in the controller’s ${policyName}.`;
+    case 'quota':
+      return 'Raise the quota, or free some of what it counts.';
+    case 'unavailable':
+      return 'If this lasts, check the endpoint and the network path to it.';
+    case 'in-use':
+      return 'Remove what still uses it.';
+    case 'exists':
+      return 'If this lasts, remove or rename what is in the way.';
+    case 'not-found':
+    case 'invalid':
+      return 'If this lasts, correct the setting that it names.';
+  }
+}

@@ -1,0 +1,118 @@
+import type * as wire from '@aws-sdk/client-ec2';
+import type { Context } from '../../base/context.ts';
+import { ranked } from '../../base/lists.ts';
+import { allPages } from '../calls/sdk-api.ts';
+import type { Instance, NetworkInterface, RouteTable, Subnet } from '../model.ts';
+import { fromWireTags } from '../tags.ts';
+import type { Ec2 } from './ec2.ts';
+
+// These go by filters, never by ID lists: one unknown ID in a list fails the whole call.
+type Filters = wire.Filter[] | undefined;
+
+export function describeInstances(ctx: Context, ec2: Ec2, Filters: Filters): Promise<Instance[]> {
+  return allPages(async (NextToken) => {
+    const page = await ec2.call(ctx, 'DescribeInstances', {
+      Filters,
+      NextToken,
+      MaxResults: ec2.pageSize(1000),
+    });
+    const instances = (page.Reservations ?? []).flatMap(({ Instances = [] }) => Instances);
+    return [instances.map(toInstance), page.NextToken];
+  });
+}
+
+export function describeSubnets(ctx: Context, ec2: Ec2, Filters: Filters): Promise<Subnet[]> {
+  return allPages(async (NextToken) => {
+    const page = await ec2.call(ctx, 'DescribeSubnets', {
+      Filters,
+      NextToken,
+      MaxResults: ec2.pageSize(1000),
+    });
+    return [(page.Subnets ?? []).map(toSubnet), page.NextToken];
+  });
+}
+
+export function describeRouteTables(ctx: Context, ec2: Ec2, Filters: Filters): Promise<RouteTable[]> {
+  return allPages(async (NextToken) => {
+    const page = await ec2.call(ctx, 'DescribeRouteTables', {
+      Filters,
+      NextToken,
+      MaxResults: ec2.pageSize(100),
+    });
+    return [(page.RouteTables ?? []).map(toRouteTable), page.NextToken];
+  });
+}
+
+/** The cloud sends an empty element for what a resource does not have. */
+export function given(text: string | undefined): string | undefined {
+  return text === '' ? undefined : text;
+}
+
+function toInstance(instance: wire.Instance): Instance {
+  const inUse = (instance.NetworkInterfaces ?? []).filter(({ Status = 'in-use' }) => Status === 'in-use');
+  return {
+    id: instance.InstanceId ?? '',
+    state: instance.State?.Name ?? '',
+    type: instance.InstanceType ?? '',
+    zone: instance.Placement?.AvailabilityZone ?? '',
+    vpcId: given(instance.VpcId),
+    subnetId: given(instance.SubnetId),
+    privateIp: given(instance.PrivateIpAddress),
+    publicIp: given(instance.PublicIpAddress),
+    privateDnsName: given(instance.PrivateDnsName),
+    publicDnsName: given(instance.PublicDnsName),
+    interfaces: ranked(inUse.map(toInterface), ({ deviceIndex, id }) => [deviceIndex, id]),
+    groupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
+    sourceDestCheck: instance.SourceDestCheck ?? true,
+    tags: fromWireTags(instance.Tags),
+  };
+}
+
+function toInterface(nic: wire.InstanceNetworkInterface): NetworkInterface {
+  const secondary = (nic.PrivateIpAddresses ?? []).map(({ PrivateIpAddress }) => PrivateIpAddress);
+  const primary =
+    given(nic.PrivateIpAddress) ?? nic.PrivateIpAddresses?.find(({ Primary }) => Primary)?.PrivateIpAddress;
+  const ipv6 = ranked(nic.Ipv6Addresses ?? [], ({ IsPrimaryIpv6 = false }) => [IsPrimaryIpv6]);
+  return {
+    id: nic.NetworkInterfaceId ?? '',
+    deviceIndex: nic.Attachment?.DeviceIndex ?? Infinity,
+    ipv4: [...new Set([primary, ...secondary.sort()])].flatMap((ip) => given(ip) ?? []),
+    ipv6: ipv6.flatMap(({ Ipv6Address }) => given(Ipv6Address) ?? []),
+  };
+}
+
+function toSubnet(subnet: wire.Subnet): Subnet {
+  return {
+    id: subnet.SubnetId ?? '',
+    vpcId: subnet.VpcId ?? '',
+    zone: subnet.AvailabilityZone ?? '',
+    cidr: subnet.CidrBlock ?? '',
+    freeAddresses: subnet.AvailableIpAddressCount,
+    tags: fromWireTags(subnet.Tags),
+  };
+}
+
+function toRouteTable({
+  RouteTableId = '',
+  Associations = [],
+  Routes = [],
+  Tags,
+}: wire.RouteTable): RouteTable {
+  return {
+    id: RouteTableId,
+    main: Associations.some(({ Main }) => Main),
+    subnetIds: Associations.flatMap(({ SubnetId }) => given(SubnetId) ?? []),
+    routes: Routes.flatMap((route) => {
+      const destination = given(route.DestinationCidrBlock) ?? given(route.DestinationIpv6CidrBlock);
+      if (destination === undefined) return [];
+      return {
+        destination,
+        gatewayId: given(route.GatewayId),
+        instanceId: given(route.InstanceId),
+        interfaceId: given(route.NetworkInterfaceId),
+        blackhole: route.State === 'blackhole',
+      };
+    }),
+    tags: fromWireTags(Tags),
+  };
+}

@@ -1,0 +1,51 @@
+import { BalancerWrites } from '../balancing/balancer-writes.ts';
+import { Balancers } from '../balancing/balancers.ts';
+import { PublicIps } from '../balancing/public-ips.ts';
+import type { Apis } from '../calls/apis.ts';
+import { describeRouteTables, describeSubnets } from '../compute/describe.ts';
+import { inVpc } from '../compute/ec2.ts';
+import { Instances } from '../compute/instances.ts';
+import { SecurityGroups } from '../compute/security-groups.ts';
+import type { RouteTable, Subnet } from '../model.ts';
+import type { Profile } from '../profile.ts';
+import { Listing } from './listing.ts';
+
+/** What we know of the cloud. All controllers share it, and every write goes through it. */
+export interface Inventory {
+  readonly instances: Instances;
+  readonly subnets: Listing<Subnet>;
+  readonly routeTables: Listing<RouteTable>;
+  readonly groups: SecurityGroups;
+  readonly balancers: Balancers;
+  readonly balancerWrites: BalancerWrites;
+  /** Only where the cloud lets a balancer's address be chosen. */
+  readonly publicIps?: PublicIps;
+}
+
+/** `lagMs` is how long we trust one of our writes over a read that does not show it. */
+export function createInventory(
+  { ec2, elb, oapi }: Apis,
+  profile: Profile,
+  vpcId: string | undefined,
+  lagMs: number,
+): Inventory {
+  // Outside a network there are neither subnets nor route tables to read.
+  const ofNetwork = <T extends { readonly id: string }>(describe: Describe<T>): Listing<T> =>
+    new Listing(async (ctx) => {
+      const items = vpcId === undefined ? [] : await describe(ctx, ec2, inVpc(vpcId));
+      return items.map((item) => [item.id, item]);
+    }, lagMs);
+
+  const balancers = new Balancers(elb, vpcId, lagMs);
+  return {
+    instances: new Instances(ec2, vpcId),
+    subnets: ofNetwork(describeSubnets),
+    routeTables: ofNetwork(describeRouteTables),
+    groups: new SecurityGroups(ec2, profile.balancing, vpcId, lagMs),
+    balancers,
+    balancerWrites: new BalancerWrites(elb, oapi, balancers, vpcId),
+    publicIps: oapi && new PublicIps(oapi, lagMs),
+  };
+}
+
+type Describe<T> = (...args: Parameters<typeof describeSubnets>) => Promise<T[]>;
