@@ -1,0 +1,55 @@
+import ipaddr from 'ipaddr.js';
+import { UserError } from '../base/errors.ts';
+import { unique } from '../base/lists.ts';
+import type { Instance } from '../cloud/model.ts';
+import { type Node, type NodeAddress, PROVIDED_NODE_IP_ANNOTATION } from '../kube/objects.ts';
+
+export type IpFamily = 'ipv4' | 'ipv6';
+
+/** An instance's addresses, family by family, in the order that the Go controllers give them. */
+export function instanceAddresses(instance: Instance, families: readonly IpFamily[]): NodeAddress[] {
+  const typed = (type: string, ...addresses: (string | undefined)[]): NodeAddress[] =>
+    addresses.flatMap((address) => (address === undefined ? [] : { type, address }));
+  const ofFamily = {
+    ipv4: [
+      ...typed('InternalIP', ...instance.interfaces.flatMap(({ ipv4 }) => ipv4), instance.privateIp),
+      ...typed('ExternalIP', instance.publicIp),
+      ...typed('InternalDNS', instance.privateDnsName),
+      ...typed('Hostname', instance.privateDnsName),
+      ...typed('ExternalDNS', instance.publicDnsName),
+    ],
+    ipv6: typed('InternalIP', ...instance.interfaces.map(({ ipv6 }) => ipv6[0])),
+  };
+  return unique(
+    families.flatMap((family) => ofFamily[family]),
+    ({ type, address }) => `${type} ${address}`,
+  );
+}
+
+/** What a Node's addresses should be, given the cloud's and what its kubelet was told with `--node-ip`. */
+export function nodeAddresses(node: Node, fromCloud: readonly NodeAddress[]): readonly NodeAddress[] {
+  if (fromCloud.length === 0) return node.status.addresses;
+  const isHostname = ({ type }: NodeAddress): boolean => type === 'Hostname';
+  const all = fromCloud.some(isHostname)
+    ? fromCloud
+    : [...fromCloud, ...node.status.addresses.filter(isHostname)];
+
+  const provided = node.metadata.annotations[PROVIDED_NODE_IP_ANNOTATION];
+  if (provided === undefined) return all;
+  const chosen = provided.split(',').flatMap((ip) => {
+    const matches = all.filter(({ address }) => isSameIp(address, ip.trim()));
+    if (matches.length > 0) return matches;
+    const known = all.map(({ address }) => address).filter((address) => ipaddr.isValid(address));
+    throw new UserError(
+      `The kubelet's --node-ip ${JSON.stringify(ip)} is not among the instance's addresses (${known.join(', ')}). ` +
+        'Correct it, or add its family to NodeIPFamilies in the cloud config.',
+      'InvalidNodeIP',
+    );
+  });
+  return [...chosen, ...all.filter(({ type }) => !chosen.some((address) => address.type === type))];
+}
+
+function isSameIp(left: string, right: string): boolean {
+  const canonical = (ip: string): string => ipaddr.process(ip).toNormalizedString();
+  return ipaddr.isValid(left) && ipaddr.isValid(right) && canonical(left) === canonical(right);
+}
