@@ -1,0 +1,68 @@
+// Command lines for the user to paste.
+import { basename, dirname, relative } from 'node:path';
+import type { Cloud } from '../cloud/index.ts';
+import type { Service } from '../control-plane/objects.ts';
+import { findExecutable } from '../tools/search-path.ts';
+import { CONTROLLER_BUNDLE } from './controller.ts';
+import type { Narrator } from './narrator.ts';
+import { addressOf } from './workloads.ts';
+
+export interface Playground {
+  cloud: Cloud;
+  kubeconfig: string;
+  kubectl: string;
+  logFile: string;
+  sample: Service;
+  instanceId: string;
+}
+
+/** One line for each port. A balancer's name resolves nowhere, so curl goes by the cloud's front door. */
+export function curlLines(cloud: Cloud, service: Service): string[] {
+  const host = addressOf(service);
+  if (!host) return [];
+  const balancer = [...cloud.state.balancers.values()].find((b) => [b.dnsName, b.publicIp].includes(host));
+  // NO_PROXY overrules even -x, and often lists the clouds' domains.
+  const insist = process.env.NO_PROXY || process.env.no_proxy ? " --noproxy ''" : '';
+  return (service.spec.ports ?? []).map(({ port }) => {
+    const isTls = balancer?.listeners.some((listener) => listener.port === port && listener.certificateId);
+    const url = new URL(`${isTls ? 'https' : 'http'}://${host}:${port}`).href;
+    return `curl${isTls ? ' -k' : ''}${insist} -x ${cloud.endpoints.frontDoor} ${url}`;
+  });
+}
+
+export function invitation(narrator: Narrator, playground: Playground): string {
+  const { cloud, kubeconfig, kubectl, logFile, sample, instanceId } = playground;
+  const hasKubectl = findExecutable('kubectl', process.env.PATH) !== undefined;
+  const instance = `${ownCommand()} sandbox instance`;
+  const sections = {
+    'Look around': [
+      `export KUBECONFIG=${quote(kubeconfig)}`,
+      ...(hasKubectl ? [] : [`export PATH="$PATH":${quote(dirname(kubectl))}`]),
+      'kubectl get nodes,services -o wide',
+      ...curlLines(cloud, sample),
+      `tail ${quote(logFile)}`,
+    ],
+    'Add a Service, and its curl line appears here': ['kubectl create service loadbalancer shop --tcp=8080'],
+    'Play with the instances': [
+      `${instance} list`,
+      `${instance} join`,
+      `${instance} terminate ${instanceId}`,
+    ],
+  };
+  return [
+    narrator.paint('bold', 'The sandbox is up. In another terminal:'),
+    ...Object.entries(sections).map(([title, lines]) =>
+      [narrator.paint('dim', `# ${title}`), ...lines].map((line) => `  ${line}`).join('\n'),
+    ),
+    'Press Ctrl-C to take it all down.',
+  ].join('\n\n');
+}
+
+function ownCommand(): string {
+  const isInstalled = basename(process.argv[1] ?? '') === 'outrigger';
+  return isInstalled ? 'outrigger' : `node ${quote(relative(process.cwd(), CONTROLLER_BUNDLE))}`;
+}
+
+function quote(word: string): string {
+  return /^[\w./+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,33 @@
+const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** What a session has started, and the news that it must end. */
+export class Lifetime {
+  /** Resolves at Ctrl-C or the like, and rejects when something that the session needs has failed. */
+  readonly ended: Promise<void>;
+  #fail: (error: unknown) => void = () => undefined;
+  readonly #cleanups: (() => unknown)[] = [];
+
+  constructor() {
+    this.ended = new Promise((resolve, reject) => {
+      this.#fail = reject;
+      // The handlers stay, as npm passes on a Ctrl-C that the terminal has already sent us.
+      for (const signal of INTERRUPTS) process.on(signal, () => resolve());
+      // Whoever read our output has left, as `head` does.
+      process.stdout.on('error', () => resolve());
+    });
+  }
+
+  /** Ends the session if this work fails. */
+  dependOn(work: Promise<unknown>): void {
+    work.catch(this.#fail);
+  }
+
+  onEnd(cleanup: () => unknown): void {
+    this.#cleanups.push(cleanup);
+  }
+
+  /** Takes things down, the newest first. Whatever a failure here skips still ends with the process. */
+  async takeDown(): Promise<void> {
+    for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
+  }
+}

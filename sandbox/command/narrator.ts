@@ -1,0 +1,78 @@
+import { styleText } from 'node:util';
+
+type Style = Parameters<typeof styleText>[0];
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_MS = 80;
+const ERASE_LINE = '\r\x1b[2K';
+const SOURCE_WIDTH = 10;
+
+/** Tells the user what is happening: in colour with a spinner on a terminal, in plain lines elsewhere. */
+export class Narrator {
+  readonly #output: NodeJS.WriteStream;
+  readonly #isLive: boolean;
+  #status: string | undefined;
+  #frame = 0;
+  #closed = false;
+
+  constructor(output: NodeJS.WriteStream) {
+    this.#output = output;
+    this.#isLive = output.isTTY && process.env.TERM !== 'dumb';
+  }
+
+  /** Runs one step of the start-up. `outcome` says what came of it. */
+  async step<T>(title: string, work: () => Promise<T>, outcome: (result: T) => string): Promise<T> {
+    const began = performance.now();
+    this.#status = '';
+    this.say(`${this.paint('cyan', '==>')} ${this.paint('bold', title)}`);
+    const spinner = this.#isLive ? setInterval(() => this.#spin(), FRAME_MS) : undefined;
+    try {
+      const result = await work();
+      const seconds = ((performance.now() - began) / 1000).toFixed(1);
+      this.say(`    ${this.paint('green', 'ok')} ${outcome(result)} ${this.paint('dim', `(${seconds} s)`)}`);
+      return result;
+    } finally {
+      clearInterval(spinner);
+      this.#status = undefined;
+      this.#write('');
+    }
+  }
+
+  /** How far the current step has come. On a terminal each status replaces the last. */
+  progress(status: string): void {
+    if (this.#isLive && this.#status !== undefined) this.#status = status;
+    else this.say(`    ${status}`);
+  }
+
+  /** Something that happened, and where: in the cloud, to a Node, to a Service. */
+  note(source: string, text: string, style?: Style): void {
+    this.say(
+      `    ${this.paint('dim', source.padEnd(SOURCE_WIDTH))} ${style ? this.paint(style, text) : text}`,
+    );
+  }
+
+  say(text = ''): void {
+    this.#write(`${text}\n`);
+  }
+
+  /** The last words. Work that is still winding down is not reported after them. */
+  close(text?: string): void {
+    this.#write(text === undefined ? '' : `${text}\n`);
+    this.#closed = true;
+  }
+
+  paint(style: Style, text: string): string {
+    return this.#isLive && this.#output.hasColors() ? styleText(style, text) : text;
+  }
+
+  #spin(): void {
+    const symbol = SPINNER.charAt(this.#frame++ % SPINNER.length);
+    // A line that wrapped could not be erased.
+    const line = `    ${symbol} ${this.#status ?? ''}`.slice(0, (this.#output.columns || 80) - 1);
+    this.#write(this.paint('dim', line));
+  }
+
+  #write(text: string): void {
+    if (!this.#closed) this.#output.write(this.#isLive ? ERASE_LINE + text : text);
+  }
+}
