@@ -41,7 +41,7 @@ function identity({ dialect, endpoints, credentials }: CloudAddress): Variables 
   return { ...keys, AWS_EC2_METADATA_SERVICE_ENDPOINT: endpoints.metadata };
 }
 
-function serviceOverride(service: string, region: string, url: string): string {
+export function serviceOverride(service: string, region: string, url: string): string {
   return `[ServiceOverride "${service}"]
 Service = ${service}
 Region = ${region}

@@ -1,0 +1,108 @@
+// The Go peer: the AWS provider inside kube-controller-manager 1.25, from which both cloud-provider-aws
+// and cloud-provider-osc descend. It has no node initialisation, so give its Nodes `tainted: false`.
+import { join } from 'node:path';
+import { serviceOverride, type CloudAddress } from '../../sandbox/cloud-access.ts';
+import { Program } from '../../sandbox/processes/program.ts';
+import { foreignEnvironment, NOWHERE } from './environment.ts';
+import { scratchFile } from './scratch.ts';
+import { afterTest, onFailure } from './teardown.ts';
+import { condaTools, INSTALL_TIMEOUT_MS } from './tools.ts';
+
+const PROGRAM = 'kube-controller-manager';
+const WAIT_MS = 30_000;
+const LINES_ON_FAILURE = 30;
+
+/** A world has all of this. */
+export interface PeerSetting {
+  controlPlane: { kubeconfig: string };
+  cloud: CloudAddress;
+  cluster: { clusterId: string; vpc: { id: string }; subnets: { id: string; zone: string }[] };
+}
+
+export interface PeerOptions {
+  /** They follow the usual flags, so they win. */
+  args?: string[];
+  /** More lines for the `[Global]` section of its cloud config. */
+  config?: string;
+}
+
+/** Call it in a `describe`, so that no test has to allow time for the install. */
+export function needsPeer() {
+  before('install the Go peer', function () {
+    this.timeout(INSTALL_TIMEOUT_MS);
+    return installPeer();
+  });
+}
+
+export async function installPeer() {
+  const environment = {
+    name: 'kubernetes-1.25.3',
+    packages: ['kubernetes-server=1.25.3'],
+    programs: [PROGRAM],
+  };
+  return join(await condaTools(environment), PROGRAM);
+}
+
+/** Launches the peer and waits until it is at work. It is killed after the test. */
+export async function startPeer(setting: PeerSetting, options?: PeerOptions) {
+  const peer = await launchPeer(setting, options);
+  await peer.until('start', () => peer.output.includes('Caches are synced for service'));
+  return peer;
+}
+
+/** Launches the peer and waits for nothing, as for one that has an election to win first. */
+export async function launchPeer(setting: PeerSetting, { args = [], config = '' }: PeerOptions = {}) {
+  const flags = [
+    '--cloud-provider=aws',
+    `--cloud-config=${scratchFile('cloud.conf', cloudConfig(setting, config))}`,
+    `--kubeconfig=${setting.controlPlane.kubeconfig}`,
+    '--controllers=service,cloud-node-lifecycle,route',
+    '--configure-cloud-routes=false',
+    '--leader-elect=false',
+    '--bind-address=127.0.0.1',
+    '--secure-port=0',
+    '-v=2',
+  ];
+  const { accessKeyId, secretAccessKey } = setting.cloud.credentials;
+  const env = await foreignEnvironment({
+    AWS_ACCESS_KEY_ID: accessKeyId,
+    AWS_SECRET_ACCESS_KEY: secretAccessKey,
+  });
+  const peer = new Program(await installPeer(), [...flags, ...args], { name: 'the Go peer', env });
+  afterTest(() => peer.kill());
+  onFailure(() => `The last lines from the Go peer:\n${peer.tail(LINES_ON_FAILURE)}`);
+  return peer;
+}
+
+/** With these four keys it never asks for metadata. Every API that it has a client for is overridden. */
+function cloudConfig({ cloud, cluster }: PeerSetting, extra: string) {
+  const [subnet] = cluster.subnets;
+  const endpoints = {
+    ec2: cloud.endpoints.compute,
+    elasticloadbalancing: cloud.endpoints.loadBalancing,
+    sts: cloud.endpoints.sts,
+    autoscaling: NOWHERE,
+    kms: NOWHERE,
+    ec2metadata: NOWHERE,
+  };
+  return `[Global]
+Zone = ${subnet.zone}
+VPC = ${cluster.vpc.id}
+SubnetID = ${subnet.id}
+KubernetesClusterID = ${cluster.clusterId}
+${extra}
+${Object.entries(endpoints)
+  .map(([service, url]) => serviceOverride(service, cloud.region, url))
+  .join('\n')}`;
+}
+
+/** Waits until this run of the peer has brought a Service, given as `namespace/name`, fully in line. */
+export function untilEnsured(peer: Program, key: string) {
+  const event = new RegExp(`object="${key}".* reason="EnsuredLoadBalancer"`);
+  return peer.until(`ensure ${key}`, () => event.test(peer.output), WAIT_MS);
+}
+
+/** The Warning events that this run of the peer has sent, as it logged them. */
+export function warningsOf(peer: Program) {
+  return peer.output.split('\n').filter((line) => line.includes('type="Warning"'));
+}
