@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar';
 import { addToCache, cacheDirectory } from './cache.ts';
-import type { InstallOptions } from './install.ts';
+import { describeAmount, type InstallOptions } from './install.ts';
 
 export interface Archive {
   /** Its name in the cache. */
@@ -55,12 +55,6 @@ async function download(url: string, file: string, onProgress: (status: string) 
   }
   await pipeline(measure(response.body), createWriteStream(file));
   return hash.digest('hex');
-}
-
-/** Moves in coarse steps, so that a log of it stays short. */
-function describeAmount(receivedBytes: number, totalBytes: number): string {
-  if (totalBytes === 0) return `${Math.floor(receivedBytes / 5e6) * 5} MB`;
-  return `${Math.floor((receivedBytes / totalBytes) * 10) * 10}% of ${Math.ceil(totalBytes / 1e6)} MB`;
 }
 
 /** fetch() says only "fetch failed", and keeps the reason underneath. */

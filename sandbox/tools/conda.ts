@@ -1,7 +1,8 @@
+import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { Program } from '../processes/program.ts';
 import { addToCache, cacheDirectory, findCached } from './cache.ts';
+import { followDownloads } from './conda-progress.ts';
 import type { InstallOptions } from './install.ts';
 import { findExecutable } from './search-path.ts';
 
@@ -13,9 +14,6 @@ export interface CondaEnvironment {
 }
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
-// The rest of an installer's output is tables and advice on activating the environment.
-const WORTH_SHOWING =
-  /^(Total download|Downloading|Linking|Collecting|Solving|(Preparing|Executing) transaction)/;
 
 export function findCondaInstaller(env: NodeJS.ProcessEnv): string | undefined {
   return INSTALLERS.map((name) => findExecutable(name, env.PATH)).find((path) => path !== undefined);
@@ -37,11 +35,13 @@ export async function installFromConda(
   onProgress(`installing ${packages.join(', ')} with ${basename(installer)}`);
   const installed = await addToCache(cache, name, async (prefix) => {
     const args = ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-    const install = new Program(installer, [...args, ...packages], { env });
-    install.on('line', (line) => {
-      const status = stripVTControlCharacters(line).trim();
-      if (WORTH_SHOWING.test(status)) onProgress(status);
+    // Not the user's own package cache, which an install that is killed half-way could damage.
+    const downloads = `${prefix}-downloads`;
+    const install = new Program(installer, [...args, ...packages], {
+      env: { ...env, CONDA_PKGS_DIRS: downloads },
     });
+    await followDownloads(install, downloads, onProgress);
+    await rm(downloads, { recursive: true, force: true });
     if ((await install.exited).code !== 0) throw install.failure();
 
     const missing = programs.filter((program) => !findExecutable(program, join(prefix, 'bin')));

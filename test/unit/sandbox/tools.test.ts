@@ -11,6 +11,7 @@ import { envtestArchive } from '../../../sandbox/control-plane/envtest.ts';
 import { installArchive } from '../../../sandbox/tools/archive.ts';
 import { addToCache, cacheDirectory, findCached } from '../../../sandbox/tools/cache.ts';
 import { NOWHERE } from '../../support/environment.ts';
+import { eventually } from '../../support/eventually.ts';
 import { scratchDirectory, scratchFile } from '../../support/scratch.ts';
 import { afterTest } from '../../support/teardown.ts';
 
@@ -27,7 +28,7 @@ function installer(name, script) {
   const preamble = '#!/bin/sh\nPATH=/usr/bin:/bin; bin="$4/bin"; mkdir -p "$bin"; echo "$@" > "$bin/args"';
   return dirname(scratchFile(name, `${preamble}\n${script}\n`, 0o755));
 }
-const INSTALL_ALL = `for name in ${PROGRAMS.join(' ')}; do echo Linking $name; install -m 755 /dev/null "$bin/$name"; done`;
+const INSTALL_ALL = `for name in ${PROGRAMS.join(' ')}; do install -m 755 /dev/null "$bin/$name"; done`;
 
 function machine(env = {}) {
   const progress = [];
@@ -77,12 +78,28 @@ describe('finding the control plane', () => {
       const binaries = await findBinaries(here);
       const args = readFileSync(join(dirname(binaries.kubectl), 'args'), 'utf8');
       assert.match(args, /--override-channels --channel conda-forge kubernetes-server=/);
-      assert.ok(here.progress.splice(0).includes('Linking etcd'));
+      assert.match(here.progress.splice(0)[0], RegExp(`^installing kubernetes-server=.* with ${name}$`));
 
       assert.deepEqual(await findBinaries(here), binaries);
       assert.deepEqual(here.progress, []);
     });
   }
+
+  it('shows how much an installer has downloaded, and keeps none of it', async () => {
+    const proceed = join(scratchDirectory(), 'proceed');
+    const script = `echo '  Total download: 4MB'
+      mkdir -p "$CONDA_PKGS_DIRS/linux-64"
+      head -c 1300000 /dev/zero > "$CONDA_PKGS_DIRS/linux-64/etcd.conda"
+      until [ -e '${proceed}' ]; do sleep 0.05; done
+      ${INSTALL_ALL}`;
+    const here = machine({ PATH: installer('micromamba', script) });
+    const install = findBinaries(here);
+
+    await eventually(() => assert.equal(here.progress.at(-1), 'downloading: 30% of 4 MB'));
+    writeFileSync(proceed, '');
+    await install;
+    assert.ok(!readdirSync(here.cache, { recursive: true }).some((path) => path.endsWith('.conda')));
+  });
 
   it('turns to the archive when conda fails, and reports both failures', async () => {
     const here = machine({
