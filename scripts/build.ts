@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
@@ -6,7 +5,7 @@ import { build } from 'esbuild';
 const ENTRY_POINTS = [
   { in: 'src/main.ts', out: 'outrigger' },
   { in: 'sandbox/main.ts', out: 'sandbox' },
-].filter((entry) => existsSync(entry.in));
+];
 
 const { outputFiles } = await build({
   entryPoints: ENTRY_POINTS,

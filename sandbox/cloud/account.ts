@@ -1,4 +1,5 @@
 import ipaddr from 'ipaddr.js';
+import type { NodePorts } from './cloud.ts';
 import { type Behaviour, type Dialect, DIALECTS, type DialectName, type Quotas } from './dialects.ts';
 import { emptyState, type State, type Subnet } from './state.ts';
 
@@ -21,6 +22,8 @@ export class Account {
   readonly region: string;
   readonly behaviour: Behaviour;
   readonly quotas: Quotas;
+  /** What runs on the instances, which decides both health checks and pages. */
+  nodePorts: NodePorts = ({ id }, port) => `Hello from ${id} on port ${port}\n`;
   readonly #counters = new Map<string, number>();
 
   constructor(options: AccountOptions) {

@@ -52,6 +52,13 @@ export interface Quotas {
   pageSize: number;
 }
 
+export interface TagLimits {
+  keyLength: number;
+  valueLength: number;
+  /** What keys and values must look like, where not any text will do. */
+  pattern?: RegExp;
+}
+
 export interface Dialect {
   name: DialectName;
   defaultRegion: string;
@@ -59,12 +66,23 @@ export interface Dialect {
   instanceType: string;
   /** Actions that this cloud has never heard of. */
   unknownActions: string[];
+  /** Whether `Version` must be that of the API. */
+  checksVersion: boolean;
+  /** Whether a route to `10.1.2.3/24` is taken to mean `10.1.2.0/24`, or refused. */
+  clearsRouteHostBits: boolean;
   /** Only AWS spreads a balancer over zones; an LBU sits in one subnet and reaches them all. */
   zonalBalancers: boolean;
   /** Whether balancers can live outside a VPC. */
   publicCloud: boolean;
+  /** Whether an internet-facing balancer in a private subnet is refused, or merely unreachable. */
+  demandsPublicSubnet: boolean;
+  /** Whether a listener's two protocols must be of one layer, and agree with others on its instance port. */
+  pairsListenerProtocols: boolean;
+  /** The policy that a new TLS listener is given. */
+  defaultTlsPolicy?: string;
   ipv6Rules: boolean;
   policyTypes: string[];
+  unknownPolicyTypeCode: string;
   /** Whether a backend policy needs a listener that forwards to its port. */
   backendPolicyNeedsListener: boolean;
   /** Whether a balancer's name stays taken while it is being deleted. */
@@ -72,10 +90,12 @@ export interface Dialect {
   /** Whether deleting a missing balancer, or deregistering a stranger, succeeds. */
   forgivesAbsence: boolean;
   maxHealthCheckInterval: number;
-  balancerTags: { keyLength: number; valueLength: number };
-  computeTags: { keyLength: number; valueLength: number };
+  balancerTags: TagLimits;
+  computeTags: TagLimits;
   groupInUseCode: string;
   balancingThrottleStatus: number;
+  /** How the balancing API answers an access key that it does not know. */
+  balancingUnknownKey: { code: string; status: number };
   balancerDomain(region: string): string;
   certificateId(accountId: string, name: string): string;
   behaviour: Behaviour;
@@ -88,18 +108,25 @@ const aws: Dialect = {
   idDigits: 17,
   instanceType: 'm5.large',
   unknownActions: [],
+  checksVersion: true,
+  clearsRouteHostBits: true,
   zonalBalancers: true,
   publicCloud: false,
+  demandsPublicSubnet: false,
+  pairsListenerProtocols: true,
+  defaultTlsPolicy: 'ELBSecurityPolicy-2016-08',
   ipv6Rules: true,
   policyTypes: ['ProxyProtocolPolicyType', 'SSLNegotiationPolicyType'],
+  unknownPolicyTypeCode: 'PolicyTypeNotFound',
   backendPolicyNeedsListener: false,
   deletingHoldsName: false,
   forgivesAbsence: true,
   maxHealthCheckInterval: 300,
-  balancerTags: { keyLength: 128, valueLength: 256 },
+  balancerTags: { keyLength: 128, valueLength: 256, pattern: /^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$/u },
   computeTags: { keyLength: 128, valueLength: 256 },
   groupInUseCode: 'DependencyViolation',
   balancingThrottleStatus: 400,
+  balancingUnknownKey: { code: 'InvalidClientTokenId', status: 403 },
   balancerDomain: (region) => `${region}.elb.amazonaws.com`,
   certificateId: (accountId, name) => `arn:aws:iam::${accountId}:server-certificate/${name}`,
   behaviour: {
@@ -141,10 +168,15 @@ const osc: Dialect = {
   idDigits: 8,
   instanceType: 'tinav6.c4r8p2',
   unknownActions: ['DescribeAvailabilityZones', 'DescribeInstanceTopology'],
+  checksVersion: false,
+  clearsRouteHostBits: false,
   zonalBalancers: false,
   publicCloud: true,
+  demandsPublicSubnet: true,
+  pairsListenerProtocols: false,
   ipv6Rules: false,
   policyTypes: ['ProxyProtocolPolicyType'],
+  unknownPolicyTypeCode: 'InvalidParameterValue',
   backendPolicyNeedsListener: true,
   deletingHoldsName: true,
   forgivesAbsence: false,
@@ -153,6 +185,7 @@ const osc: Dialect = {
   computeTags: { keyLength: 255, valueLength: 255 },
   groupInUseCode: 'InvalidGroup.InUse',
   balancingThrottleStatus: 503,
+  balancingUnknownKey: { code: 'AuthFailure', status: 401 },
   balancerDomain: (region) => `${region}.lbu.outscale.com`,
   certificateId: (accountId, name) => `orn:ows:idauth::${accountId}:server-certificate/${name}`,
   behaviour: {

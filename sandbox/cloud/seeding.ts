@@ -10,6 +10,7 @@ import type {
   NetworkInterface,
   PublicIp,
   RouteTable,
+  StandaloneInterface,
   Subnet,
   Vpc,
 } from './state.ts';
@@ -39,6 +40,7 @@ export interface Seeding {
   addGroup: (seed?: Partial<Group>) => Group;
   /** Takes its VPC and zone from `subnetId`. With no subnet it is outside any Net. */
   addInstance: (seed?: InstanceSeed) => Instance;
+  addInterface: (seed: Seed<StandaloneInterface, 'subnetId'>) => StandaloneInterface;
   /** Takes its VPC and zones from `subnetIds`. */
   addBalancer: (seed: BalancerSeed) => Balancer;
   addPublicIp: (seed?: Partial<PublicIp>) => PublicIp;
@@ -56,6 +58,15 @@ export function seeding(account: Account): Seeding {
     addRouteTable: (seed) => addRouteTable(account, seed),
     addGroup: (seed) => addGroup(account, seed),
     addInstance: (seed) => addInstance(account, seed),
+    addInterface: (seed) =>
+      keep(state.interfaces, {
+        id: account.newId('eni'),
+        privateIp: seed.privateIp ?? account.newPrivateIp(seeded(state.subnets, seed.subnetId)),
+        description: '',
+        attached: true,
+        groupIds: [],
+        ...seed,
+      }),
     addBalancer: (seed) => {
       const balancer = buildBalancer(account, seed);
       state.balancers.set(balancer.name, balancer);

@@ -62,6 +62,16 @@ export interface NetworkInterface {
   sourceDestCheck?: boolean;
 }
 
+/** An interface of no instance or balancer, such as a Fargate Pod's or a database's. */
+export interface StandaloneInterface {
+  id: string;
+  subnetId: string;
+  privateIp: string;
+  description: string;
+  attached: boolean;
+  groupIds: string[];
+}
+
 export interface Instance {
   id: string;
   state: InstanceState;
@@ -194,6 +204,7 @@ export interface State {
   subnets: Map<string, Subnet>;
   routeTables: Map<string, RouteTable>;
   instances: Map<string, Instance>;
+  interfaces: Map<string, StandaloneInterface>;
   groups: Map<string, Group>;
   balancers: Map<string, Balancer>;
   deletedBalancers: Map<string, DeletedBalancer>;
@@ -209,6 +220,7 @@ export function emptyState(): State {
     subnets: new Map(),
     routeTables: new Map(),
     instances: new Map(),
+    interfaces: new Map(),
     groups: new Map(),
     balancers: new Map(),
     deletedBalancers: new Map(),

@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Account } from '../account.ts';
+import { lingeringBalancers } from '../relations.ts';
+import type { Balancer } from '../state.ts';
+import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
+import type { Params } from '../wire/params.ts';
+import { buildBalancer } from './build.ts';
+import { CLASSIC_FIELDS, demandCompatible, isSameListener, readListeners } from './listeners.ts';
+import { balancerNamed } from './lookup.ts';
+import { place, type Placement } from './placement.ts';
+import { giveDefaultTlsPolicy } from './policies.ts';
+import { withAddedTags } from './tags.ts';
+
+/** What a new balancer is asked to be, through either API. */
+export type Order = Placement & Pick<Balancer, 'name' | 'scheme' | 'listeners' | 'tags' | 'publicIp'>;
+
+export const BALANCER_NAME = /^[a-z\d]([a-z\d-]{0,30}[a-z\d])?$/i;
+
+/** Asking again for the same balancer succeeds, and changes nothing, not even its tags. */
+export function createLoadBalancer(request: ApiRequest): Reply {
+  const { account, params, state } = request;
+  const name = readName(params);
+  const scheme = readScheme(params, 'Scheme');
+  const order: Order = {
+    name,
+    scheme,
+    listeners: readListeners(request, CLASSIC_FIELDS),
+    tags: params.has('Tags') ? withAddedTags(account, {}, params.requiredList('Tags')) : {},
+    ...place(account, scheme, {
+      subnetIds: params.texts('Subnets'),
+      zones: params.texts('AvailabilityZones'),
+      groupIds: params.texts('SecurityGroups'),
+    }),
+  };
+  const existing = state.balancers.get(name);
+  return { DNSName: (existing && fulfils(existing, order) ? existing : provision(account, order)).dnsName };
+}
+
+export function provision(account: Account, order: Order): Balancer {
+  const { dialect, quotas, state } = account;
+  demandCompatible(account, order.listeners);
+  const isHeld =
+    dialect.deletingHoldsName && lingeringBalancers(state).some(({ name }) => name === order.name);
+  if (isHeld || state.balancers.has(order.name)) {
+    refuse('DuplicateLoadBalancerName', `A load balancer named ${order.name} already exists.`);
+  }
+  if (state.balancers.size >= quotas.balancers) {
+    refuse('TooManyLoadBalancers', `The quota of ${quotas.balancers} load balancers has been reached.`);
+  }
+  const balancer = buildBalancer(account, order);
+  giveDefaultTlsPolicy(account, balancer, balancer.listeners);
+  state.balancers.set(balancer.name, balancer);
+  return balancer;
+}
+
+export function deleteLoadBalancer({ account, params, state }: ApiRequest): Reply {
+  const name = params.required('LoadBalancerName');
+  if (!state.balancers.has(name) && account.dialect.forgivesAbsence) return {};
+  const balancer = balancerNamed(state, name);
+  state.balancers.delete(name);
+  const subnet = state.subnets.get(balancer.subnetIds[0] ?? '');
+  if (subnet) subnet.freeAddresses++;
+
+  const now = Date.now();
+  for (const [key, { goneAt }] of state.deletedBalancers)
+    if (goneAt <= now) state.deletedBalancers.delete(key);
+  const { balancerReleaseMs } = account.behaviour;
+  if (balancerReleaseMs > 0) state.deletedBalancers.set(name, { balancer, goneAt: now + balancerReleaseMs });
+  return {};
+}
+
+export function readScheme(params: Params, name: string): Balancer['scheme'] {
+  const scheme = params.text(name) ?? 'internet-facing';
+  const isKnown = scheme === 'internal' || scheme === 'internet-facing';
+  return isKnown ? scheme : params.invalid(name, 'must be internal or internet-facing');
+}
+
+function readName(params: Params): string {
+  const name = params.required('LoadBalancerName');
+  if (BALANCER_NAME.test(name)) return name;
+  return params.invalid(
+    'LoadBalancerName',
+    'must be 1 to 32 letters, digits and hyphens, with no hyphen at either end',
+  );
+}
+
+function fulfils(balancer: Balancer, order: Order): boolean {
+  const isSameSet = (field: 'subnetIds' | 'zones' | 'groupIds') =>
+    isDeepStrictEqual(new Set(balancer[field]), new Set(order[field]));
+  return (
+    balancer.scheme === order.scheme &&
+    (['subnetIds', 'zones', 'groupIds'] as const).every(isSameSet) &&
+    balancer.listeners.length === order.listeners.length &&
+    order.listeners.every((wanted) => balancer.listeners.some((listener) => isSameListener(listener, wanted)))
+  );
+}

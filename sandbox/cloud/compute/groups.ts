@@ -1,0 +1,106 @@
+import { familyOf } from '../cidr.ts';
+import { balancersWithInterfaces, isGone } from '../relations.ts';
+import { type Group, LBU_SOURCE_GROUP, type State, type Tags } from '../state.ts';
+import { readTags } from '../tags.ts';
+import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/action.ts';
+import { list, type Listing, tagSet } from './listing.ts';
+import { lookUp } from './lookup.ts';
+import { describeRules, groupNamed, namedGroup, readLabel, sourceGroupName } from './permissions.ts';
+import { demandTagRoom } from './tags.ts';
+
+const ALL_OUTBOUND = { ipProtocol: '-1', groups: [], ipRanges: [{ cidrIp: '0.0.0.0/0' }] };
+
+function groupListing(state: State): Listing<Group> {
+  const sources = ({ rules }: Group, family: string | undefined) =>
+    rules.map(({ source }) => source).filter((source) => familyOf(source) === family);
+  return {
+    ids: { kind: 'sg', parameter: 'GroupId' },
+    tagsOf: ({ tags }) => tags,
+    filters: {
+      'group-id': ({ id }) => id,
+      'group-name': ({ name }) => name,
+      description: ({ description }) => description,
+      'vpc-id': ({ vpcId }) => vpcId,
+      'ip-permission.cidr': (group) => sources(group, 'ipv4'),
+      'ip-permission.ipv6-cidr': (group) => sources(group, 'ipv6'),
+      'ip-permission.group-id': (group) => sources(group, undefined).filter((id) => id !== LBU_SOURCE_GROUP),
+      'ip-permission.group-name': (group) =>
+        sources(group, undefined).map((id) => sourceGroupName(state, id)),
+      'ip-permission.protocol': ({ rules }) => rules.map(({ protocol }) => protocol),
+      'ip-permission.from-port': ({ rules }) => rules.map(({ fromPort }) => fromPort),
+      'ip-permission.to-port': ({ rules }) => rules.map(({ toPort }) => toPort),
+    },
+  };
+}
+
+export function describeSecurityGroups(request: ApiRequest): Reply {
+  const { account, params, state } = request;
+  const named = params.texts('GroupName').map((name) => groupNamed(state, name));
+  const candidates = named.length > 0 ? new Map(named.map((group) => [group.id, group])) : state.groups;
+  const { page, nextToken } = list(request, candidates, groupListing(state));
+  const securityGroupInfo = page.map((group) => ({
+    ownerId: account.id,
+    groupId: group.id,
+    groupName: group.name,
+    groupDescription: group.description,
+    vpcId: group.vpcId,
+    ipPermissions: describeRules(request, group),
+    ipPermissionsEgress: group.vpcId ? [ALL_OUTBOUND] : [],
+    tagSet: tagSet(group.tags),
+  }));
+  return { securityGroupInfo, nextToken };
+}
+
+export function createSecurityGroup(request: ApiRequest): Reply {
+  const { account, params, state, lag } = request;
+  const name = readLabel(params, 'GroupName') ?? params.missing('GroupName');
+  const description = readLabel(params, 'GroupDescription') ?? params.missing('GroupDescription');
+  if (name.startsWith('sg-')) params.invalid('GroupName', 'may not start with sg-');
+  const vpcId = params.text('VpcId');
+  if (vpcId !== undefined) lookUp('vpc', state.vpcs, vpcId);
+  else if (!account.dialect.publicCloud) refuse('VPCIdNotSpecified', 'No default VPC for this user');
+  const tags = tagsAtCreation(request);
+
+  const isNamesake = (group: Group) =>
+    group.vpcId === vpcId && group.name.toLowerCase() === name.toLowerCase();
+  if ([...state.groups.values()].some(isNamesake)) {
+    refuse('InvalidGroup.Duplicate', `The security group '${name}' already exists.`);
+  }
+  if (state.groups.size >= account.quotas.groups) {
+    refuse('SecurityGroupLimitExceeded', 'The maximum number of security groups has been reached.');
+  }
+  const id = account.newId('sg');
+  state.groups.set(id, { id, name, description, ...(vpcId && { vpcId }), rules: [], tags });
+  if (lag.newGroupsHiddenMs > 0) lag.hide(id, lag.newGroupsHiddenMs);
+  return { return: true, groupId: id, tagSet: tagSet(tags) };
+}
+
+export function deleteSecurityGroup({ account, params, state }: ApiRequest): Reply {
+  const { id, name } = namedGroup(state, params);
+  if (name === 'default') refuse('CannotDelete', `The default group ${id} cannot be deleted.`);
+  // Like the real clouds, it does not say what the dependent object is.
+  if (isInUse(state, id)) refuse(account.dialect.groupInUseCode, `resource ${id} has a dependent object`);
+  state.groups.delete(id);
+  return { return: true };
+}
+
+function isInUse(state: State, id: string): boolean {
+  const instances = [...state.instances.values()].filter((instance) => !isGone(instance));
+  const members = [...instances, ...balancersWithInterfaces(state), ...state.interfaces.values()];
+  const refersToIt = (group: Group) => group.id !== id && group.rules.some(({ source }) => source === id);
+  return members.some(({ groupIds }) => groupIds.includes(id)) || [...state.groups.values()].some(refersToIt);
+}
+
+function tagsAtCreation({ account, params }: ApiRequest): Tags {
+  const specifications = params.list('TagSpecification');
+  if (specifications.length === 0 || account.behaviour.tagOnCreate === 'dropped') return {};
+  if (account.behaviour.tagOnCreate === 'refused') notImplemented('The parameter TagSpecification');
+  const members = specifications.flatMap((specification) =>
+    specification.text('ResourceType') === 'security-group'
+      ? specification.requiredList('Tag')
+      : specification.invalid('ResourceType', 'is not valid for this operation'),
+  );
+  const tags = readTags(members, account.dialect.computeTags);
+  demandTagRoom(account, tags);
+  return tags;
+}

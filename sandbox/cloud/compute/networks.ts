@@ -1,0 +1,93 @@
+import type { Subnet, Vpc, Zone } from '../state.ts';
+import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
+import { type Filters, isTagFilter, list, type Listing, readFilters, tagSet } from './listing.ts';
+
+const VPCS: Listing<Vpc> = {
+  ids: { kind: 'vpc', parameter: 'VpcId' },
+  tagsOf: ({ tags }) => tags,
+  filters: { 'vpc-id': ({ id }) => id, cidr: ({ cidr }) => cidr, state: () => 'available' },
+};
+
+const SUBNETS: Listing<Subnet> = {
+  ids: { kind: 'subnet', parameter: 'SubnetId' },
+  filters: {
+    'subnet-id': ({ id }) => id,
+    'vpc-id': ({ vpcId }) => vpcId,
+    'availability-zone': ({ zone }) => zone,
+    cidr: ({ cidr }) => cidr,
+    'cidr-block': ({ cidr }) => cidr,
+    state: () => 'available',
+  },
+};
+
+const ZONE_FILTERS: Filters<Zone> = {
+  'zone-name': ({ name }) => name,
+  'zone-id': ({ id }) => id,
+  'zone-type': ({ type }) => type,
+  state: () => 'available',
+};
+
+export function describeVpcs(request: ApiRequest): Reply {
+  const { page, nextToken } = list(request, request.state.vpcs, VPCS);
+  const vpcSet = page.map(({ id, cidr, tags }) => ({
+    vpcId: id,
+    ownerId: request.account.id,
+    state: 'available',
+    cidrBlock: cidr,
+    cidrBlockAssociationSet: [{ cidrBlock: cidr, cidrBlockState: { state: 'associated' } }],
+    isDefault: false,
+    tagSet: tagSet(tags),
+  }));
+  return { vpcSet, nextToken };
+}
+
+export function describeSubnets(request: ApiRequest): Reply {
+  const { account, state } = request;
+  const { page, nextToken } = list(request, state.subnets, subnetListing(request));
+  const hasZoneIds = !account.dialect.unknownActions.includes('DescribeAvailabilityZones');
+  const subnetSet = page.map(({ id, vpcId, zone, cidr, ipv6Cidr, freeAddresses, tags }) => ({
+    subnetId: id,
+    vpcId,
+    ownerId: account.id,
+    state: 'available',
+    cidrBlock: cidr,
+    ipv6CidrBlockAssociationSet: ipv6Cidr
+      ? [{ ipv6CidrBlock: ipv6Cidr, ipv6CidrBlockState: { state: 'associated' } }]
+      : [],
+    availableIpAddressCount: freeAddresses,
+    availabilityZone: zone,
+    availabilityZoneId: hasZoneIds ? state.zones.get(zone)?.id : undefined,
+    tagSet: tagSet(tags),
+  }));
+  return { subnetSet, nextToken };
+}
+
+export function describeAvailabilityZones(request: ApiRequest): Reply {
+  const { account, params, state } = request;
+  const all = [...state.zones.values()];
+  const wanted = [...params.texts('ZoneName'), ...params.texts('ZoneId')].map(
+    (given) =>
+      all.find(({ name, id }) => given === name || given === id) ??
+      refuse('InvalidParameterValue', `Invalid availability zone: [${given}]`),
+  );
+  const zones = (wanted.length > 0 ? wanted : all).filter(readFilters(request, { filters: ZONE_FILTERS }));
+  const availabilityZoneInfo = zones.map(({ name, id, type }) => ({
+    zoneName: name,
+    zoneId: id,
+    zoneType: type,
+    zoneState: 'available',
+    regionName: account.region,
+  }));
+  return { availabilityZoneInfo };
+}
+
+function subnetListing({ account }: ApiRequest): Listing<Subnet> {
+  switch (account.behaviour.subnetTagFilters) {
+    case 'honoured':
+      return { ...SUBNETS, tagsOf: ({ tags }) => tags };
+    case 'refused':
+      return SUBNETS;
+    case 'ignored':
+      return { ...SUBNETS, ignores: isTagFilter };
+  }
+}

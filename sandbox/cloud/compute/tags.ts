@@ -1,0 +1,91 @@
+import type { Account } from '../account.ts';
+import type { State, Tags } from '../state.ts';
+import { countTags, readTags, withoutTags } from '../tags.ts';
+import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
+import { list, type Listing } from './listing.ts';
+import { type Kind, lookUp, notFound } from './lookup.ts';
+
+interface Taggable {
+  id: string;
+  tags: Tags;
+}
+
+/** One tag of one resource. Its `id` orders the listing. */
+type TagRow = Record<'id' | 'resourceId' | 'resourceType' | 'key' | 'value', string>;
+
+const MOST_RESOURCES = 1000;
+
+const TAG_ROWS: Listing<TagRow> = {
+  filters: {
+    'resource-id': ({ resourceId }) => resourceId,
+    'resource-type': ({ resourceType }) => resourceType,
+    key: ({ key }) => key,
+    value: ({ value }) => value,
+  },
+  tagsOf: ({ key, value }) => ({ [key]: value }),
+};
+
+function taggables(state: State): [Kind, resourceType: string, ReadonlyMap<string, Taggable>][] {
+  return [
+    ['i', 'instance', state.instances],
+    ['sg', 'security-group', state.groups],
+    ['subnet', 'subnet', state.subnets],
+    ['vpc', 'vpc', state.vpcs],
+    ['rtb', 'route-table', state.routeTables],
+    ['eipalloc', 'elastic-ip', state.publicIps],
+  ];
+}
+
+export function createTags(request: ApiRequest): Reply {
+  const { account, params } = request;
+  const added = readTags(params.requiredList('Tag'), account.dialect.computeTags);
+  const resources = readResources(request);
+  for (const { tags } of resources) demandTagRoom(account, { ...tags, ...added });
+  for (const resource of resources) resource.tags = { ...resource.tags, ...added };
+  return { return: true };
+}
+
+/** A tag given without a value goes whatever its value, and giving no tags at all removes every one. */
+export function deleteTags(request: ApiRequest): Reply {
+  const given = request.params
+    .list('Tag')
+    .map((tag) => ({ key: tag.required('Key'), value: tag.text('Value') }));
+  const isRemoved = (key: string, value: string) =>
+    given.length === 0
+      ? !key.startsWith('aws:')
+      : given.some((tag) => tag.key === key && (tag.value ?? value) === value);
+  for (const resource of readResources(request)) resource.tags = withoutTags(resource.tags, isRemoved);
+  return { return: true };
+}
+
+export function describeTags(request: ApiRequest): Reply {
+  const rows = new Map<string, TagRow>();
+  for (const [, resourceType, resources] of taggables(request.state)) {
+    for (const { id: resourceId, tags } of resources.values()) {
+      for (const [key, value] of Object.entries(tags)) {
+        const id = `${resourceId} ${key}`;
+        rows.set(id, { id, resourceId, resourceType, key, value });
+      }
+    }
+  }
+  const { page, nextToken } = list(request, rows, TAG_ROWS);
+  return { tagSet: page.map((row) => ({ ...row, id: undefined })), nextToken };
+}
+
+export function demandTagRoom({ quotas }: Account, tags: Tags): void {
+  if (countTags(tags) <= quotas.tagsPerResource) return;
+  refuse('TagLimitExceeded', `A resource can have at most ${quotas.tagsPerResource} tags.`);
+}
+
+function readResources({ params, state, lag }: ApiRequest): Taggable[] {
+  const ids = params.requiredTexts('ResourceId');
+  if (ids.length > MOST_RESOURCES)
+    params.invalid('ResourceId', `may name at most ${MOST_RESOURCES} resources`);
+  const kinds = taggables(state);
+  return ids.map((id) => {
+    const [kind, , resources] =
+      kinds.find(([prefix]) => id.startsWith(`${prefix}-`)) ??
+      refuse('InvalidID', `The ID '${id}' is not valid`);
+    return lag.hides(id) ? notFound(kind, id) : lookUp(kind, resources, id);
+  });
+}

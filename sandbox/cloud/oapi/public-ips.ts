@@ -1,0 +1,49 @@
+import { isIPv4 } from 'node:net';
+import { tagList } from '../balancing/tags.ts';
+import { pageOf } from '../paging.ts';
+import { addressHolders } from '../relations.ts';
+import type { Balancer, PublicIp } from '../state.ts';
+import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
+import { type Filters, readFilters } from './filters.ts';
+
+const FILTERS: Filters<PublicIp> = {
+  PublicIpIds: ({ id }) => [id],
+  PublicIps: ({ address }) => [address],
+  TagKeys: ({ tags }) => Object.keys(tags),
+  TagValues: ({ tags }) => Object.values(tags),
+  Tags: ({ tags }) => Object.entries(tags).map((pair) => pair.join('=')),
+};
+
+export function readPublicIps({ account, params, state }: ApiRequest): Reply {
+  const found = [...state.publicIps.values()].filter(readFilters(params, FILTERS));
+  const { page, nextToken } = pageOf(found, ({ id }) => id, {
+    size: Math.min(params.integer('ResultsPerPage', [1, 1000]) ?? Infinity, account.quotas.pageSize),
+    token: params.text('NextPageToken'),
+    invalidTokenCode: '4047',
+  });
+  const holders = addressHolders(state);
+  const PublicIps = page.map(({ id, address, tags }) => {
+    const holder = holders.get(address);
+    return {
+      PublicIpId: id,
+      PublicIp: address,
+      Tags: tagList(tags),
+      LinkPublicIpId: holder && id.replace(/^[a-z]+/, 'eipassoc'),
+      PrivateIp: holder?.privateIp,
+      VmId: holder && 'id' in holder ? holder.id : undefined,
+    };
+  });
+  return { PublicIps, NextPageToken: nextToken };
+}
+
+/** The requested address, which must be the account's and free, unless the claimant has it already. */
+export function claimablePublicIp({ params, state }: ApiRequest, claimant?: Balancer): string {
+  const address = params.required('PublicIp');
+  if (!isIPv4(address)) params.invalid('PublicIp', 'is not an IP address');
+  if (![...state.publicIps.values()].some((ip) => ip.address === address)) {
+    refuse('5025', `The public IP ${address} does not exist.`);
+  }
+  const holder = addressHolders(state).get(address);
+  if (holder && holder !== claimant) refuse('9031', `The public IP ${address} is already in use.`, 409);
+  return address;
+}

@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import type { Account } from '../account.ts';
+import type { Call, CallLog } from '../calls.ts';
+import type { Api } from '../dialects.ts';
+import type { Faults, Mishap } from '../faults.ts';
+import type { Keys } from '../keys.ts';
+import type { Lag } from '../lag.ts';
+import { type ActionSet, CloudError } from './action.ts';
+import { Authenticator } from './authenticator.ts';
+import { Params } from './params.ts';
+import type { Protocol } from './protocols.ts';
+import { type Refusal, refusal } from './refusals.ts';
+import { readSignature } from './signature.ts';
+
+export interface GatewayParts {
+  account: Account;
+  keys: Keys;
+  faults: Faults;
+  lag: Lag;
+  log: CallLog;
+  closing: AbortSignal;
+}
+
+interface Endpoint {
+  api: Api;
+  protocol: Protocol;
+  sets: ActionSet[];
+}
+
+const READ_ONLY = /^(Describe|Read|Get|List|AssumeRole)/;
+
+/** Takes each API call through the log, authentication, the injected faults and then its action. */
+export class Gateway {
+  readonly #authenticator: Authenticator;
+
+  constructor(private readonly parts: GatewayParts) {
+    this.#authenticator = new Authenticator(parts.account, parts.keys);
+  }
+
+  server(api: Api, protocol: Protocol, sets: ActionSet[]): Server {
+    return createServer((message, response) => {
+      this.#serve({ api, protocol, sets }, message, response).catch((failure: unknown) => {
+        // Neither a client that left mid-request nor a delay cut short by closing is a failure.
+        if (message.complete && !this.parts.closing.aborted) this.parts.log.failures.push(failure);
+        response.destroy();
+      });
+    });
+  }
+
+  async #serve(endpoint: Endpoint, message: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { faults, log, closing } = this.parts;
+    const { api, protocol } = endpoint;
+    const { call, objection } = await this.#receive(endpoint, message);
+    const mishap = objection ? undefined : await faults.befall(call, closing);
+    if (mishap?.kind === 'hang' || closing.aborted) return;
+
+    const outcome =
+      objection ??
+      this.#injectedError(api, call, mishap) ??
+      (mishap?.kind === 'emptyReply' ? '' : this.#act(endpoint, call, message));
+    const isRefused = outcome instanceof CloudError;
+    call.status = isRefused ? outcome.status : 200;
+    if (isRefused) call.errorCode = outcome.code;
+    await log.announce(call);
+
+    if (mishap?.kind === 'lostReply') return void response.destroy();
+    const body = Buffer.from(isRefused ? protocol.error(outcome, call.requestId) : outcome);
+    response.writeHead(call.status, {
+      'content-type': protocol.contentType,
+      'content-length': body.length,
+      'x-amzn-requestid': call.requestId,
+    });
+    if (mishap?.kind === 'hangMidBody') response.write(body.subarray(0, body.length >> 1));
+    else response.end(body);
+  }
+
+  async #receive(
+    { api, protocol, sets }: Endpoint,
+    message: IncomingMessage,
+  ): Promise<{ call: Call; objection?: CloudError }> {
+    const body = await buffer(message);
+    const url = new URL(`http://cloud${message.url ?? '/'}`);
+    const { action, params, flaw } = protocol.decode(url, body.toString());
+    const signature = readSignature(message);
+    const call: Call = {
+      service: api,
+      action,
+      params,
+      write: !READ_ONLY.test(action),
+      requestId: randomUUID(),
+      receivedAt: Date.now(),
+      accessKeyId: signature?.accessKeyId,
+      signingName: signature?.signingName,
+      signingRegion: signature?.signingRegion,
+    };
+    this.parts.log.calls.push(call);
+
+    const isOpen = sets.some(({ unsigned }) => unsigned?.includes(action));
+    const objection = isOpen
+      ? undefined
+      : this.#authenticator.objection(api, signature, { message, url, body });
+    if (objection) return { call, objection: this.#refusal(api, ...objection) };
+    return flaw ? { call, objection: this.#refusal(api, 'malformed', flaw) } : { call };
+  }
+
+  #injectedError(api: Api, { action }: Call, mishap: Mishap | undefined): CloudError | undefined {
+    switch (mishap?.kind) {
+      case 'error':
+        return new CloudError(mishap.code, mishap.message, mishap.status);
+      case 'throttled':
+        return this.#refusal(api, 'throttled', 'Rate exceeded.');
+      case 'denied':
+        return this.#refusal(api, 'denied', `You are not authorized to perform ${action}.`);
+      default:
+        return undefined;
+    }
+  }
+
+  #act({ api, protocol, sets }: Endpoint, call: Call, { headers }: IncomingMessage): string | CloudError {
+    const { account, keys, lag, log } = this.parts;
+    const { checksVersion, unknownActions } = account.dialect;
+    const set = sets.find(({ version }) => !checksVersion || version === call.params.Version);
+    const isKnown = set && Object.hasOwn(set.actions, call.action) && !unknownActions.includes(call.action);
+    const action = isKnown ? set.actions[call.action] : undefined;
+    if (!set || !action) {
+      return this.#refusal(api, 'unknownAction', `The action ${call.action} is not valid for this service.`);
+    }
+    try {
+      const state = call.write ? account.state : lag.view();
+      const params = Params.from(call.params, protocol.codes);
+      const reply = action({ account, state, params, headers, accessKeyId: call.accessKeyId, keys, lag });
+      return protocol.reply(reply, call, set);
+    } catch (failure) {
+      if (failure instanceof CloudError) return failure;
+      log.failures.push(failure);
+      return this.#refusal(api, 'internal', `The emulator failed: ${String(failure)}`);
+    }
+  }
+
+  #refusal(api: Api, kind: Refusal, message: string): CloudError {
+    return refusal(this.parts.account, api, kind, message);
+  }
+}
