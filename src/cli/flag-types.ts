@@ -76,7 +76,8 @@ const UNIT_MS: Readonly<Record<string, number>> = {
   m: 60_000,
   h: 3_600_000,
 };
-const DURATION_TERM = new RegExp(String.raw`(\d+\.?\d*|\.\d+)(${Object.keys(UNIT_MS).join('|')})`, 'g');
+// Sticky, so that each term starts where the last one ended.
+const DURATION_TERM = new RegExp(String.raw`(\d+(?:\.\d*)?|\.\d+)(${Object.keys(UNIT_MS).join('|')})`, 'gy');
 
 // Node fires a longer timer at once, which would turn a rare sweep into a hot loop.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

@@ -6,7 +6,7 @@ const SECRETS = [
   /(x-amz-security-token[:=] ?)[^\s"\\&']+/gi,
   /(Signature=)[\da-f]+/g,
   /(Bearer )[\w.~+/=-]{16,}/g,
-  /(:\/\/)[^\s"\\/@]+(?=@)/g,
+  /(:\/\/)[^\s"\\/]+(?=@)/g,
 ];
 
 /** The last line of defence, for secrets inside messages that others wrote. */

@@ -37,10 +37,10 @@ const SPECIAL = new RegExp(
   [
     String.raw`"(?<quoted>(?:[^"\\]|\\.)*)"`,
     // gcfg would keep these quotes as text, but no setting starts with one, so they are meant as quotes.
-    String.raw`(?<=[=,]\s*|^\s*\[\w+\s+)['‘“](?<loose>[^'’”]*)['’”](?=\s*(?:$|[;#,\]]))`,
+    String.raw`(?=['‘“])(?<=[=,]\s*|^\s*\[\w+\s+)['‘“](?<loose>[^'’”]*)['’”](?=\s*(?:$|[;#,\]]))`,
     String.raw`(?<comment>[;#].*)`,
     String.raw`(?<continuation>\\\s*$)`,
-    String.raw`\\"|["\\]`,
+    String.raw`\\"|["'\\]`,
   ].join('|'),
   'gs',
 );
@@ -113,16 +113,23 @@ function appendMasked(line: string, statement: Statement): 'continues' | 'ends' 
     statement.masked += line.slice(position, index);
     position = index + token.length;
     if (groups.continuation) return 'continues';
-    if (groups.comment)
-      statement.cutByComment = /=(\s*|.*\S)$/.test(statement.masked) && cutsValue(line, index);
+    if (groups.comment) statement.cutByComment = endsInValue(statement.masked) && cutsValue(line, index);
     else if (groups.quoted !== undefined) statement.masked += mask(unescape(groups.quoted));
     else if (groups.loose !== undefined) statement.masked += mask(groups.loose);
     else if (token === '\\"') statement.masked += mask('"');
+    // `ini` would read what stands between two of these as JSON.
+    else if (token === "'") statement.masked += mask(token);
     else if (token === '"') refuse('a double quote is not closed: close it, or write it as \\"');
     else refuse('a backslash must be inside double quotes, written as \\\\');
   }
   statement.masked += line.slice(position);
   return 'ends';
+}
+
+/** Whether the text stops right against a value, or where one should begin. */
+function endsInValue(masked: string): boolean {
+  const trimmed = masked.trimEnd();
+  return masked.includes('=') && (trimmed === masked || trimmed.endsWith('='));
 }
 
 /** People leave a space after a comment's mark, or before it. Punctuation inside a value has neither. */

@@ -72,8 +72,12 @@ function serviceNamed(name: string): OverridableService | undefined {
   );
 }
 
+/** Lenient, because an override that is not recognised leaves calls going to the public endpoint. */
 function simplify(name: string): string {
-  return name.toLowerCase().replace(/[\s_-]/g, '');
+  return name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\s\p{P}]/gu, '');
 }
 
 function describeUnused(name: string): string {

@@ -18,6 +18,8 @@ export interface Access extends Location {
   readonly credentials: AwsCredentialIdentityProvider;
   /** Throws a UserError that names the missing setting, so ask only for a service that is needed. */
   endpoint(service: ApiService): Endpoint;
+  /** Where calls to the service go and as whom, with the settings behind both, in words for a message. */
+  describeRoute(service: ApiService): string;
 }
 
 export interface AccessOptions {
@@ -45,6 +47,13 @@ export async function resolveAccess({ profile, configFile, env, log }: AccessOpt
   const known = { profile, config, environment, metadata };
   const { region, zone } = await resolveLocation({ ...known, log });
   const endpoints = new Endpoints({ profile, region, overrides: config.overrides, environment, log });
-  const credentials = await resolveCredentials({ ...known, region, endpoints, log });
-  return { ...known, region, zone, credentials, endpoint: (service) => endpoints.resolve(service) };
+  const { provider, origin } = await resolveCredentials({ ...known, region, endpoints, log });
+  return {
+    ...known,
+    region,
+    zone,
+    credentials: provider,
+    endpoint: (service) => endpoints.resolve(service),
+    describeRoute: (service) => `${endpoints.describe(service)}, with credentials from ${origin}`,
+  };
 }

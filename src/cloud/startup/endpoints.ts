@@ -69,6 +69,15 @@ export class Endpoints {
     return { url, signingName, signingRegion };
   }
 
+  /** The URL of the service, and the setting that would change it. */
+  describe(service: ApiService): string {
+    const origin = this.#redirections.get(service)?.origin;
+    const source = origin
+      ? `set by ${origin}`
+      : `the default in ${this.#sources.region}; a ServiceOverride changes it`;
+    return `${this.resolve(service).url} (${source})`;
+  }
+
   resolve(service: ApiService): Endpoint {
     const { profile, region, environment } = this.#sources;
     const api = profile.endpoints.services[service];

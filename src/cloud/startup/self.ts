@@ -1,4 +1,5 @@
 import { messageOf, UserError } from '../../base/errors.ts';
+import { CloudError } from '../calls/cloud-error.ts';
 import type { Cluster } from '../cluster.ts';
 import type { CloudConfig } from '../config/cloud-config.ts';
 import type { Instance, Subnet } from '../model.ts';
@@ -42,7 +43,8 @@ export async function discoverSelf(
   const cluster = await identifyCluster(access, {
     id,
     tags,
-    subnet: async () => (subnetId ? lookup.subnet(subnetId) : undefined),
+    subnet: async () =>
+      subnetId ? lookup.subnet(subnetId).catch(explainFailure(access, subnetId)) : undefined,
   });
   return { self: { id, name: privateDnsName || id, zone: instance.zone, vpcId, subnetId }, cluster };
 }
@@ -62,10 +64,11 @@ export function missingForDummySelf(
 }
 
 async function describeOwnInstance(
-  { metadata, profile, region }: Access,
+  access: Access,
   lookup: SelfLookup,
   alternative: string,
 ): Promise<Instance> {
+  const { metadata, profile, region } = access;
   let id: string;
   try {
     id = await metadata.get('instance-id');
@@ -75,10 +78,21 @@ async function describeOwnInstance(
       `Cannot tell which instance this is: ${messageOf(error)}. Make metadata reachable, or ${alternative}.`,
     );
   }
-  const instance = await lookup.instance(id);
+  const instance = await lookup.instance(id).catch(explainFailure(access, id));
   if (instance) return instance;
   throw new UserError(
     `This is instance ${id}, but the credentials do not see it in the ${profile.title} region ${region}. ` +
       `Check --cloud-provider, the region and the account of the credentials, or ${alternative}.`,
   );
+}
+
+/** These are the first cloud calls, so a wrong key or endpoint shows here. */
+function explainFailure(access: Access, id: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof CloudError)) throw error;
+    throw new UserError(
+      `Cannot look up ${id}, where the controller runs. ${error.message} ` +
+        `The call went to ${access.describeRoute('compute')}.`,
+    );
+  };
 }

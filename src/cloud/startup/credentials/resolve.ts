@@ -30,12 +30,12 @@ interface Sources {
  * Takes the first source that is set up, and tries it once. One that fails is an error, never a reason to
  * try the next: that would quietly act under another identity, often the node's broader one.
  */
-export async function resolveCredentials(sources: Sources): Promise<AwsCredentialIdentityProvider> {
+export async function resolveCredentials(sources: Sources): Promise<CredentialSource> {
   const source = await (sources.profile.credentials.hasRoles ? keysOrRoles(sources) : keysOnly(sources));
   const provider = explained(source);
   await provider();
   sources.log.info(`Using credentials from ${source.origin}`);
-  return provider;
+  return { ...source, provider };
 }
 
 async function keysOnly({ profile, config, environment, log }: Sources): Promise<CredentialSource> {

@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict';
+import { messageOf, toError } from '../../../src/base/errors.ts';
+import { chunks, groupBy, mention, ranked, sameMembers, unique, without } from '../../../src/base/lists.ts';
+import { nearest } from '../../../src/base/nearest.ts';
+
+const initial = (word: string) => word[0];
+
+describe('lists', () => {
+  it('cuts chunks, and none from nothing', () => {
+    assert.deepEqual([chunks([1, 2, 3], 2), chunks([1, 2], 2), chunks([], 2)], [[[1, 2], [3]], [[1, 2]], []]);
+  });
+
+  it('compares by key and keeps the order', () => {
+    const words = ['bee', 'ant', 'bat'];
+    assert.deepEqual(unique(words, initial), ['bee', 'ant']);
+    assert.deepEqual(without(words, ['asp'], initial), ['bee', 'bat']);
+    assert.deepEqual(Object.fromEntries(groupBy(words, initial)), { b: ['bee', 'bat'], a: ['ant'] });
+  });
+
+  it('compares members whatever their order and repeats', () => {
+    const verdicts = [sameMembers([1, 2, 2], [2, 1]), sameMembers([1], [1, 2]), sameMembers([1, 2], [1])];
+    assert.deepEqual(verdicts, [true, false, false]);
+  });
+
+  it('ranks true first, then the lesser', () => {
+    const order = ranked(['bb', 'c', 'ab', 'zzz'], (word) => [word === 'zzz', word.length, word]);
+    assert.deepEqual(order, ['zzz', 'c', 'ab', 'bb']);
+  });
+
+  it('mentions a few items and counts the rest', () => {
+    assert.deepEqual([mention([...'ab'], 2), mention([...'abcd'], 2)], ['a, b', 'a, b and 2 more']);
+  });
+});
+
+describe('nearest', () => {
+  it('suggests the closest word in any case, and nothing far-fetched', () => {
+    const suggestions = ['ZONNE', 'regoin', 'password'].map((word) => nearest(word, ['Region', 'Zone']));
+    assert.deepEqual(suggestions, ['Zone', 'Region', undefined]);
+  });
+});
+
+describe('errors', () => {
+  it('finds a message in whatever was thrown', () => {
+    assert.equal(messageOf(new AggregateError([new Error('no IPv6'), 'no IPv4'])), 'no IPv6; no IPv4');
+    assert.equal(toError('text').message, 'text');
+  });
+});

@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { setMaxListeners } from 'node:events';
+import { connectApis } from '../../../src/cloud/calls/apis.ts';
+import { Caller, MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/caller.ts';
+import { createMetrics } from '../../../src/metrics/metrics.ts';
+import { eventually } from '../../support/eventually.ts';
+import { recordedLog } from '../kube/recorded-log.ts';
+import { accessFor, override, serve, ZONE } from '../startup/fixture.ts';
+
+const ctx = { signal: new AbortController().signal, priority: 'urgent' } as const;
+setMaxListeners(0, ctx.signal);
+
+const emptyList = ({ form }) => {
+  const action = form.get('Action');
+  return `<?xml version="1.0"?>\n<${action}Response><${action}Result/></${action}Response>\n`;
+};
+
+/** The real SDK clients, with every API at one loopback server. */
+async function connect(provider, answer, { signing = {}, deadlineMs = 10_000 } = {}) {
+  const { url, requests } = await serve(answer);
+  const overrides = ['ec2', 'elb'].map((name) => override(name, `${url}/${name}`, signing));
+  const access = await accessFor(provider, { config: ZONE + overrides.join('') });
+  const options = { callsPerSecond: 1000, metrics: createMetrics(), log: recordedLog().log, deadlineMs };
+  return { requests, ...connectApis(access, new Caller({ profile: access.profile.calls, ...options })) };
+}
+
+describe('the SDK clients', () => {
+  for (const provider of ['osc', 'aws']) {
+    it(`on ${provider}, use an override's URL, signing name and signing region`, async () => {
+      const signing = { SigningName: 'custom', SigningRegion: 'signed-1' };
+      const { ec2, elb, requests } = await connect(provider, emptyList, { signing });
+      await ec2.call(ctx, 'DescribeSubnets', {});
+      await elb(ctx, 'DescribeLoadBalancers', {});
+      assert.deepEqual(
+        requests.map(({ url, headers }) => [
+          url,
+          /Credential=aws-env\/\d+\/(.*)\/aws4/.exec(headers.authorization)[1],
+        ]),
+        [
+          ['/ec2/', 'signed-1/custom'],
+          ['/elb/', 'signed-1/custom'],
+        ],
+      );
+    });
+  }
+
+  it("report the cloud's own code from either envelope, and do not retry by themselves", async () => {
+    const error = (code: string) => `<Error><Code>${code}</Code><Message>No.</Message></Error>`;
+    const replies = [
+      [500, `<Response><Errors>${error('InternalError')}</Errors><RequestID>r1</RequestID></Response>`],
+      [400, `<ErrorResponse>${error('LoadBalancerNotFound')}<RequestId>r2</RequestId></ErrorResponse>`],
+    ];
+    const { ec2, elb } = await connect('osc', () => replies.shift());
+    await assert.rejects(ec2.call(ctx, 'CreateTags', {}), {
+      kind: 'unavailable',
+      code: 'InternalError',
+      requestId: 'r1',
+    });
+    await assert.rejects(elb(ctx, 'DeleteLoadBalancer', {}), {
+      kind: 'not-found',
+      code: 'LoadBalancerNotFound',
+      requestId: 'r2',
+    });
+  });
+
+  for (const [what, body] of Object.entries({
+    nothing: '',
+    "a proxy's page": '<html><body>Welcome</body></html>',
+    'half a list': '<DescribeSubnetsResponse><subnetSet><item><subnetId>s</subnetId></item>',
+  })) {
+    it(`take a 200 with ${what} for neither an empty list nor a write that was done`, async () => {
+      const { ec2, elb } = await connect('aws', () => body);
+      const calls = [
+        ec2.call(ctx, 'DescribeSubnets', {}),
+        ec2.call(ctx, 'CreateTags', {}),
+        elb(ctx, 'DescribeLoadBalancers', {}),
+      ];
+      await Promise.all(calls.map((call) => assert.rejects(call, { kind: 'unavailable' })));
+    });
+  }
+
+  it('recover when every connection hangs, some in mid-body, and send no write twice', async () => {
+    let isHanging = true;
+    const answer = (request, response) => {
+      if (!isHanging) return emptyList(request);
+      return void (requests.length % 2 && response.write('<CreateTagsResponse>'));
+    };
+    const { ec2, requests } = await connect('aws', answer, { deadlineMs: 1500 });
+    const hung = Array.from({ length: MAX_CONCURRENT_CALLS }, (_, index) =>
+      assert.rejects(ec2.call(ctx, 'CreateTags', { Resources: [`sg-${index}`] }), {
+        code: 'DeadlineExceeded',
+      }),
+    );
+    await Promise.all(hung);
+    await eventually(() => requests.every(({ socket }) => socket.destroyed));
+    isHanging = false;
+    await ec2.call(ctx, 'DescribeSubnets', {});
+    assert.equal(new Set(requests.map(({ form }) => String(form))).size, requests.length);
+  });
+});

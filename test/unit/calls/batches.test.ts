@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { isolating } from '../../../src/cloud/calls/isolate.ts';
+import { allPages } from '../../../src/cloud/calls/sdk-api.ts';
+
+describe('isolating', () => {
+  const items = Array.from({ length: 64 }, (_, index) => index);
+  const blamesAnItem = (error: unknown) => error instanceof RangeError;
+
+  it('gets the good items through in a few calls, and names the bad ones', async () => {
+    const accepted = [];
+    let calls = 0;
+    const isBad = (item: number) => item === 3 || item === 40;
+    const send = async (batch) => {
+      calls++;
+      if (batch.some(isBad)) throw new RangeError('bad item');
+      accepted.push(...batch);
+    };
+    const rejected = await isolating(items, send, blamesAnItem);
+    assert.deepEqual(
+      rejected.map(({ item }) => item),
+      [3, 40],
+    );
+    assert.deepEqual([accepted, calls], [items.filter((item) => !isBad(item)), 23]);
+  });
+
+  it('sends no empty batch, and passes on a failure that blames no item', async () => {
+    const send = () => Promise.reject(new Error('outage'));
+    assert.deepEqual(await isolating([], send, blamesAnItem), []);
+    await assert.rejects(isolating(items, send, blamesAnItem), /outage/);
+  });
+});
+
+describe('allPages', () => {
+  const reading = (pages) => allPages(async (token = 'first') => pages[token] ?? assert.fail('page lost'));
+
+  it('reads on through an empty page', async () => {
+    assert.deepEqual(await reading({ first: [[1], 'a'], a: [[], 'b'], b: [[2], ''] }), [1, 2]);
+  });
+
+  it('gives no partial list, and does not go round in circles', async () => {
+    await assert.rejects(reading({ first: [[1], 'a'] }), /page lost/);
+    await assert.rejects(reading({ first: [[1], 'a'], a: [[2], 'a'] }), /same page twice/);
+  });
+});
