@@ -73,7 +73,7 @@ export class SecurityGroups {
     });
   }
 
-  /** Adds every rule that the cloud will take, and then throws for the first that it would not. */
+  /** Adds every valid rule, and then throws for the first that is not. Rules that exceed the quota add none. */
   async authorize(ctx: Context, id: string, rules: readonly Rule[]): Promise<void> {
     const add = (batch: readonly Rule[]) => (group: SecurityGroup) => ({
       ...group,
@@ -121,7 +121,7 @@ export class SecurityGroups {
       );
     };
     const blamesARule = (error: unknown): error is CloudError =>
-      isCloudError(error, 'exists', 'quota', 'invalid', 'not-found') &&
+      isCloudError(error, 'exists', 'invalid', 'not-found') &&
       !(hasCode(error, NO_SUCH_GROUP) && error.message.includes(id));
     const [refused]: (Rejected<Rule> | undefined)[] = await isolating(rules, send, blamesARule);
     if (refused) throw refused.error;

@@ -1,5 +1,10 @@
+/** AWS's classic and network load balancers, and Outscale's. */
+export type Flavour = 'CLB' | 'NLB' | 'LBU';
+
 /** How a cloud's load balancers are named, placed and guarded, and how its Go controllers left them. */
 export interface BalancingProfile {
+  /** The kinds of balancer that the cloud has, the default first. */
+  readonly flavours: readonly [Flavour, ...Flavour[]];
   /** The words before `-load-balancer-` that this cloud reads in annotations, the preferred one first. */
   readonly annotationPrefixes: readonly ['aws'] | readonly ['osc', 'aws'];
   /** Goes before the Service's UID in a default name. */
@@ -24,6 +29,8 @@ export interface BalancingProfile {
   readonly nodeGroupTags?: { readonly role: string; readonly main: string };
   /** Whether a predecessor opens listener ports in a group that the user supplies. */
   readonly opensUserGroups: boolean;
+  /** Whether a predecessor never changes the groups of a live balancer. */
+  readonly groupsWereFixed: boolean;
   /** The cloud's own group, from which a balancer outside any network reaches its backends. */
   readonly outsideSource?: { readonly owner: string; readonly name: string };
 
@@ -36,6 +43,7 @@ export interface BalancingProfile {
 }
 
 export const awsBalancing: BalancingProfile = {
+  flavours: ['CLB', 'NLB'],
   annotationPrefixes: ['aws'],
   namePrefix: 'a',
   reservedTags: /^(aws:|kubernetes\.io\/(cluster\/|service-name$)|KubernetesCluster$|outrigger\.ccm\/)/i,
@@ -48,6 +56,7 @@ export const awsBalancing: BalancingProfile = {
   minFreeAddresses: 8,
   tagsGroupsOnCreate: true,
   opensUserGroups: false,
+  groupsWereFixed: false,
   hasOapi: false,
   crossZoneIsOptional: true,
   maxHealthIntervalSeconds: 300,
@@ -55,6 +64,7 @@ export const awsBalancing: BalancingProfile = {
 };
 
 export const outscaleBalancing: BalancingProfile = {
+  flavours: ['LBU'],
   annotationPrefixes: ['osc', 'aws'],
   namePrefix: '',
   shortNameTag: 'OscK8sService',
@@ -75,6 +85,7 @@ export const outscaleBalancing: BalancingProfile = {
   tagsGroupsOnCreate: false,
   nodeGroupTags: { role: 'OscK8sRole/', main: 'OscK8sMainSG/' },
   opensUserGroups: true,
+  groupsWereFixed: true,
   outsideSource: { owner: 'outscale-elb', name: 'outscale-elb-sg' },
   hasOapi: true,
   crossZoneIsOptional: false,

@@ -1,0 +1,66 @@
+import { createHash } from 'node:crypto';
+import type { Site } from '../../cloud/cloud.ts';
+import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
+import { keyOf, type Service } from '../../kube/objects.ts';
+import { digest } from './memory.ts';
+
+// Names are those of the Go controllers, so that each side finds what the other built.
+
+export const MAX_NAME_LENGTH = 32;
+export const ZONE_LETTERS = ['a', 'b', 'c'] as const;
+
+export function defaultNames(service: Service, profile: BalancingProfile, count: number): string[] {
+  const name = (profile.namePrefix + service.metadata.uid.replaceAll('-', '')).slice(0, MAX_NAME_LENGTH);
+  if (count === 1) return [name];
+  return ZONE_LETTERS.slice(0, count).map((letter) => `${name.slice(0, MAX_NAME_LENGTH - 2)}-${letter}`);
+}
+
+/** Every name that a controller may have derived from the Service's UID, at full length. */
+export function derivedNames(service: Service, profile: BalancingProfile): string[] {
+  return [...defaultNames(service, profile, 1), ...defaultNames(service, profile, ZONE_LETTERS.length)];
+}
+
+export function classicGroupName(balancerName: string): string {
+  return `k8s-elb-${balancerName}`;
+}
+
+export function networkGroupName(service: Service, clusterName: string): string {
+  const { name, namespace = '', uid } = service.metadata;
+  return childName(service, 'sha256', [clusterName, name, namespace, uid]);
+}
+
+/** The name of something that belongs to a network balancer. */
+export function childName(service: Service, algorithm: string, identity: readonly (string | number)[]): string {
+  const { name, namespace = '' } = service.metadata;
+  const short = (text: string): string => text.replace(/[^a-z\d]/gi, '').slice(0, 8);
+  const hash = createHash(algorithm).update(identity.join('')).digest('hex');
+  return `k8s-${short(namespace)}-${short(name)}-${hash.slice(0, 10)}`;
+}
+
+export function backendGroupName({ cluster }: Site): string {
+  return `k8s-elb-backend-${digest(cluster.id)}`;
+}
+
+export const BACKEND_GROUP_DESCRIPTION = 'Shared backend group of Kubernetes load balancers';
+
+export function groupDescription(site: Site, balancerName: string, service: Service): string {
+  return signed(site, `Security group for Kubernetes ELB ${balancerName} (${keyOf(service)})`);
+}
+
+/** The `namespace/name` in a description that we or a Go controller wrote. */
+export function serviceInDescription(description: string): string | undefined {
+  return /^Security group for Kubernetes ELB \S+ \((\S+)\)/.exec(description)?.[1];
+}
+
+/** Where a group is tagged only after it is made, its description must prove whose it is until then. */
+export function signed({ profile, cluster }: Site, description: string): string {
+  return profile.balancing.tagsGroupsOnCreate ? description : description + signature(cluster.id);
+}
+
+export function isSigned({ cluster }: Site, description: string): boolean {
+  return description.includes(' cluster ') && cluster.ids.some((id) => description.endsWith(signature(id)));
+}
+
+function signature(clusterId: string): string {
+  return ` of cluster ${digest(clusterId)}`;
+}

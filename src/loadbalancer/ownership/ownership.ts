@@ -1,0 +1,107 @@
+import type { Site } from '../../cloud/cloud.ts';
+import type { Balancer, BalancerAddresses, SecurityGroup, Tags } from '../../cloud/model.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
+import { keyOf, type Service } from '../../kube/objects.ts';
+import { MEMORY_TAG } from './memory.ts';
+import {
+  BACKEND_GROUP_DESCRIPTION,
+  classicGroupName,
+  derivedNames,
+  isSigned,
+  serviceInDescription,
+} from './names.ts';
+
+// This file alone decides what is ours. A name or an annotation never does.
+
+export const SERVICE_TAG = 'kubernetes.io/service-name';
+/** On a group that its Service has let go, for the collector. */
+export const COLLECT_TAG = `${OWN_TAG_PREFIX}collect`;
+
+/** What the cloud holds for one Service. */
+export interface Owned {
+  readonly balancers: readonly Balancer[];
+  readonly groups: readonly SecurityGroup[];
+}
+
+export interface Estate {
+  readonly balancers: ReadonlyMap<string, Balancer>;
+  readonly groups: ReadonlyMap<string, SecurityGroup>;
+  /** By balancer name, where they have been read. */
+  readonly addresses?: ReadonlyMap<string, BalancerAddresses>;
+}
+
+export function ownerTags({ cluster }: Site, service: Service): Tags {
+  return new Map([...cluster.ownerTags(), [SERVICE_TAG, keyOf(service)]]);
+}
+
+/** The `namespace/name` of the Service that a resource is tagged for, if it is this cluster's. */
+export function ownerOf({ cluster }: Site, { tags }: { readonly tags: Tags }): string | undefined {
+  const key = tags.get(SERVICE_TAG);
+  return key !== undefined && cluster.owns(tags) ? key : undefined;
+}
+
+/** `allServices` is asked only about a predecessor's balancer that names no Service. */
+export function findOwned(site: Site, service: Service, estate: Estate, allServices: () => Service[]): Owned {
+  const key = keyOf(service);
+  const balancers: Balancer[] = [];
+  for (const balancer of estate.balancers.values()) {
+    const named = balancer.tags.get(SERVICE_TAG);
+    if ((named !== undefined && named !== key) || !site.cluster.owns(balancer.tags)) continue;
+    const matches = (other: Service): boolean => wasBuiltFor(site, other, balancer, estate);
+    const isOnlyMatch = (): boolean => allServices().every((other) => keyOf(other) === key || !matches(other));
+    if (named === key || (matches(service) && isOnlyMatch())) balancers.push(balancer);
+  }
+
+  const names = [...balancers.map(({ name }) => name), ...derivedNames(service, site.profile.balancing)];
+  const predecessorNames = new Set(names.map(classicGroupName));
+  const groups: SecurityGroup[] = [];
+  for (const group of estate.groups.values()) {
+    const named = group.tags.get(SERVICE_TAG);
+    if ((named !== undefined && named !== key) || isLetGo(site, group)) continue;
+    const wasPredecessors = predecessorNames.has(group.name) || serviceInDescription(group.description) === key;
+    const isOurs = ownerOfGroup(site, group) === key || (wasPredecessors && site.cluster.owns(group.tags));
+    if (isOurs && group.id !== site.config.elbSecurityGroup) groups.push(group);
+  }
+  return { balancers, groups };
+}
+
+/** Like `ownerOf`, and it also knows a group that we made and had no time to tag. */
+export function ownerOfGroup(site: Site, group: SecurityGroup): string | undefined {
+  if (site.cluster.namesAnyCluster(group.tags) || site.cluster.owns(group.tags)) return ownerOf(site, group);
+  return isSigned(site, group.description) ? serviceInDescription(group.description) : undefined;
+}
+
+export function isBackendGroup(site: Site, { description, tags }: SecurityGroup): boolean {
+  return (
+    description.startsWith(BACKEND_GROUP_DESCRIPTION) && (site.cluster.owns(tags) || isSigned(site, description))
+  );
+}
+
+/** Whether we or a predecessor marked the group for collection. */
+export function isLetGo({ profile, cluster }: Site, { tags }: SecurityGroup): boolean {
+  const { collectTag = COLLECT_TAG } = profile.balancing;
+  return (tags.has(COLLECT_TAG) || tags.has(collectTag)) && cluster.owns(tags);
+}
+
+/** Whether the resource has been through our hands, as opposed to a predecessor's alone. */
+export function isKnownToUs({ tags }: { readonly tags: Tags }): boolean {
+  return tags.has(MEMORY_TAG);
+}
+
+export function isPublished(service: Service, balancer: Balancer, { addresses }: Estate): boolean {
+  const { publicIp, privateIp } = addresses?.get(balancer.name) ?? {};
+  return service.status.loadBalancer.ingress.some(
+    ({ hostname, ip }) =>
+      hostname?.toLowerCase() === balancer.dnsName.toLowerCase() ||
+      (ip !== undefined && (ip === publicIp || ip === privateIp)),
+  );
+}
+
+function wasBuiltFor({ profile }: Site, service: Service, balancer: Balancer, estate: Estate): boolean {
+  const shortName = balancer.tags.get(profile.balancing.shortNameTag ?? SERVICE_TAG);
+  if (shortName !== undefined && shortName !== service.metadata.name) return false;
+  if (derivedNames(service, profile.balancing).includes(balancer.name)) return true;
+  // A status that another controller wrote shows that controller's balancer.
+  const isOthers = [...balancer.tags.keys()].some((key) => key.includes('.k8s.aws/'));
+  return !isOthers && service.spec.loadBalancerClass === undefined && isPublished(service, balancer, estate);
+}

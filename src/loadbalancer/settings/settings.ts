@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { BalancingProfile, Flavour } from '../../cloud/profiles/balancing.ts';
+import type { Service } from '../../kube/objects.ts';
+import { Findings, quote } from '../findings.ts';
+import { type Annotation, ANNOTATIONS, type SettingName, type SettingValues } from './annotations.ts';
+import { keyFor, shortKey, type Spellings, spellingsOf, type Stray } from './spelling.ts';
+
+export const FLAVOUR_TITLES: Readonly<Record<Flavour, string>> = {
+  CLB: 'a classic load balancer',
+  NLB: 'a network load balancer',
+  LBU: 'an Outscale LBU',
+};
+
+export interface Settings extends SettingValues {
+  /** Those that were written wrongly or misspelt, so that their absence says nothing. */
+  readonly doubted: ReadonlySet<SettingName>;
+  /** The annotation's key as the Service spells it, for a message. */
+  keyOf(setting: SettingName): string;
+}
+
+/** Parses what applies to the flavour, and reports everything else. */
+export function parseSettings(
+  { written, strays }: Spellings,
+  profile: BalancingProfile,
+  flavour: Flavour | undefined,
+  findings: Findings,
+): Settings {
+  const values: Partial<Record<SettingName, unknown>> = {};
+  const doubted = new Set(strays.flatMap(({ meant }) => meant?.setting ?? []));
+  const keyOf = (setting: SettingName): string =>
+    shortKey(
+      written.find((entry) => entry.setting === setting)?.key ??
+        keyFor(ANNOTATIONS[setting].names[0], profile.annotationPrefixes[0]),
+    );
+  const refuse = (setting: SettingName, message: string): void => {
+    findings.refuse('InvalidAnnotation', message);
+    values[setting] = undefined;
+    doubted.add(setting);
+  };
+
+  for (const stray of strays) findings.notice('UnknownAnnotation', describeStray(stray));
+  for (const { setting, key, raw } of written) {
+    const { type, flavours }: Annotation = ANNOTATIONS[setting];
+    const value = type.parse(raw.trim(), raw);
+    if (flavour && !flavours.includes(flavour)) {
+      findings.notice('IgnoredSetting', `${shortKey(key)} has no effect on ${FLAVOUR_TITLES[flavour]}: remove it.`);
+    } else if (value === undefined) {
+      refuse(setting, `${shortKey(key)} is ${quote(raw)}: write ${type.expects}.`);
+    } else if (setting in values && !isDeepStrictEqual(values[setting], value)) {
+      refuse(setting, `${keyOf(setting)} and ${shortKey(key)} disagree: remove one of them.`);
+    } else {
+      values[setting] = value;
+    }
+  }
+  return { ...(values as SettingValues), doubted, keyOf };
+}
+
+/** The settings, for a question that comes before planning. The plan reports what is wrong with them. */
+export function peekSettings(service: Service, profile: BalancingProfile): Settings {
+  return parseSettings(spellingsOf(service, profile), profile, undefined, new Findings());
+}
+
+function describeStray({ key, meant }: Stray): string {
+  const remedy = meant ? `did you mean ${shortKey(meant.key)}?` : 'remove it.';
+  return `The annotation ${shortKey(key)} is unknown here and has no effect: ${remedy}`;
+}

@@ -1,0 +1,81 @@
+import { nearest } from '../../base/nearest.ts';
+import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
+import type { Service } from '../../kube/objects.ts';
+import { type Annotation, ANNOTATIONS, type Predecessor, type SettingName } from './annotations.ts';
+
+const DOMAIN = 'service.beta.kubernetes.io/';
+const PREFIXED = /^service\.beta\.kubernetes\.io\/(aws|osc)-load-?balancer-(.*)$/;
+const MAX_STRAYS = 10;
+
+/** The names that Outscale's 0.x controller reads after `osc-`. It reads all others after `aws-` only. */
+const EARLY_OSC_NAMES = /osc-load-balancer-(name|name-length|subnet-id)$/;
+
+/** An annotation as it stands on a Service. */
+export interface Written {
+  readonly setting: SettingName;
+  readonly key: string;
+  readonly raw: string;
+}
+
+/** A key that looks like one of ours and is not. */
+export interface Stray {
+  readonly key: string;
+  readonly meant?: { readonly setting: SettingName; readonly key: string };
+}
+
+export interface Spellings {
+  readonly written: readonly Written[];
+  readonly strays: readonly Stray[];
+}
+
+const SETTINGS_BY_NAME = new Map(
+  (Object.keys(ANNOTATIONS) as SettingName[]).flatMap((setting) =>
+    ANNOTATIONS[setting].names.map((name): [string, SettingName] => [name, setting]),
+  ),
+);
+
+/** Sorts a Service's annotation keys, in any letter case, into settings and near misses. */
+export function spellingsOf({ metadata }: Service, profile: BalancingProfile): Spellings {
+  const written: Written[] = [];
+  const strays: Stray[] = [];
+  for (const [key, raw] of Object.entries(metadata.annotations)) {
+    const lower = key.toLowerCase();
+    const [, cloud, name = lower] = PREFIXED.exec(lower) ?? [];
+    if (cloud === undefined && !lower.startsWith(OWN_TAG_PREFIX) && !lower.startsWith(`${DOMAIN}load-`)) continue;
+    const prefix = profile.annotationPrefixes.find((known) => known === cloud) ?? profile.annotationPrefixes[0];
+    const setting = SETTINGS_BY_NAME.get(name);
+    if (setting && lower === keyFor(name, prefix)) {
+      if (raw.trim() !== '') written.push({ setting, key, raw });
+    } else if (strays.length < MAX_STRAYS) {
+      strays.push({ key, meant: guess(name, prefix) });
+    }
+  }
+  return { written, strays };
+}
+
+export function keyFor(name: string, prefix: string): string {
+  return name.includes('/') ? name : `${DOMAIN}${prefix}-load-balancer-${name}`;
+}
+
+/** A key as messages show it. */
+export function shortKey(key: string): string {
+  return key.replace(DOMAIN, '');
+}
+
+/** Whether this Go controller may have taken no notice of the annotation. */
+export function mayHaveIgnored(predecessor: Predecessor, { setting, key }: Written): boolean {
+  const { ignoredBy = [] }: Annotation = ANNOTATIONS[setting];
+  if (ignoredBy.includes(predecessor)) return true;
+  if (predecessor === 'LBU 1.x') return false;
+  return key !== key.toLowerCase() || (key.includes('/osc-') && !EARLY_OSC_NAMES.test(key));
+}
+
+function guess(name: string, prefix: string): Stray['meant'] {
+  const tail = (known: string): string => known.replace(/^.*\/(load-balancer-)?/, '');
+  const names = [...SETTINGS_BY_NAME.keys()];
+  const best = nearest(tail(name), names.map(tail));
+  const meant = names.find((known) => tail(known) === best) ?? '';
+  const setting = SETTINGS_BY_NAME.get(meant);
+  return setting && { setting, key: keyFor(meant, prefix) };
+}
