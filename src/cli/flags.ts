@@ -4,6 +4,7 @@ import {
   boolean,
   duration,
   integer,
+  list,
   oneOf,
   optionalText,
   period,
@@ -50,6 +51,12 @@ export const FLAGS = {
     type: optionalText('URL'),
     default: '',
     help: 'The address of the API server, in place of the one in the kubeconfig.',
+  },
+  controllers: {
+    group: 'Controllers',
+    type: list,
+    default: '*',
+    help: 'The controllers to run. * stands for those that are on by default, and -name leaves one out.',
   },
   'cloud-resync-period': {
     group: 'Controllers',

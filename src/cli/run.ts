@@ -3,13 +3,12 @@ import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { connectCloud } from '../cloud/cloud.ts';
 import { PROFILES } from '../cloud/profile.ts';
-import { InstancesV2 } from '../instances/instances-v2.ts';
-import { NodeController } from '../instances/node-controller.ts';
 import { connectKube } from '../kube/client.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { NODES, SERVICES } from '../kube/objects.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
 import { createMetrics } from '../metrics/metrics.ts';
+import { chooseControllers } from './controller-choice.ts';
 import type { Flags } from './flags.ts';
 
 /** Runs the controllers until the process is asked to stop. */
@@ -49,7 +48,8 @@ async function startUp(ctx: Context, flags: Flags, log: Logger): Promise<Control
   const services = new WatchCache(client, SERVICES, log);
   await Promise.all([nodes.start(ctx), services.start(ctx)]);
   const kit: ControllerKit = { client, nodes, services, signal: ctx.signal, metrics, log };
-  return [new NodeController(kit, new InstancesV2(cloud))];
+  // Controllers are added in controllers.ts, not here.
+  return chooseControllers(flags.controllers).flatMap((entry) => entry.create?.(kit, cloud, flags) ?? []);
 }
 
 function untilTerminated(log: Logger): AbortSignal {

@@ -1,0 +1,59 @@
+import type { Cloud } from '../cloud/cloud.ts';
+import { InstancesV2 } from '../instances/instances-v2.ts';
+import { NodeController } from '../instances/node-controller.ts';
+import type { Controller, ControllerKit } from '../kube/controller.ts';
+import type { Flags } from './flags.ts';
+
+export interface ControllerEntry {
+  /** With `alias`, what `--controllers` calls it. */
+  readonly name: string;
+  readonly alias: string;
+  readonly help: string;
+  /** The kube-system ServiceAccount that it writes as under `--use-service-account-credentials`. */
+  readonly account: string;
+  /** Whether `*` leaves it out. */
+  readonly isOffByDefault?: boolean;
+  /** Whether kube-controller-manager once ran it, so that it waits for the migration Lease. */
+  readonly migrates?: boolean;
+  /** Called on winning the election. It gives nothing if the flags leave the controller no work. */
+  readonly create?: (kit: ControllerKit, cloud: Cloud, flags: Flags) => Controller | undefined;
+}
+
+/** Every controller of the Go programs. One without `create` can be named, but does not run. */
+export const CONTROLLERS: readonly ControllerEntry[] = [
+  {
+    name: 'cloud-node-controller',
+    alias: 'cloud-node',
+    help: 'Initialises new Nodes and keeps their addresses current.',
+    account: 'node-controller',
+    create: (kit, cloud) => new NodeController(kit, new InstancesV2(cloud)),
+  },
+  {
+    name: 'cloud-node-lifecycle-controller',
+    alias: 'cloud-node-lifecycle',
+    help: 'Taints Nodes whose instance is stopped, and deletes those whose instance is gone.',
+    account: 'node-controller',
+    migrates: true,
+  },
+  {
+    name: 'service-lb-controller',
+    alias: 'service',
+    help: 'Gives each Service of type LoadBalancer its load balancer.',
+    account: 'service-controller',
+    migrates: true,
+  },
+  {
+    name: 'node-route-controller',
+    alias: 'route',
+    help: "Routes each Node's pod range to its instance.",
+    account: 'route-controller',
+    migrates: true,
+  },
+  {
+    name: 'tagging-controller',
+    alias: 'tagging',
+    help: "Tags the Nodes' instances.",
+    account: 'tagging-controller',
+    isOffByDefault: true,
+  },
+];
