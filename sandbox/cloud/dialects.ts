@@ -83,6 +83,8 @@ export interface Dialect {
   ipv6Rules: boolean;
   policyTypes: string[];
   unknownPolicyTypeCode: string;
+  /** Whether creating a policy that is already there, identical, succeeds. The Go controller counts on it. */
+  acceptsRepeatedPolicy: boolean;
   /** Whether a backend policy needs a listener that forwards to its port. */
   backendPolicyNeedsListener: boolean;
   /** Whether a balancer's name stays taken while it is being deleted. */
@@ -118,6 +120,7 @@ const aws: Dialect = {
   ipv6Rules: true,
   policyTypes: ['ProxyProtocolPolicyType', 'SSLNegotiationPolicyType'],
   unknownPolicyTypeCode: 'PolicyTypeNotFound',
+  acceptsRepeatedPolicy: true,
   backendPolicyNeedsListener: false,
   deletingHoldsName: false,
   forgivesAbsence: true,
@@ -177,6 +180,7 @@ const osc: Dialect = {
   ipv6Rules: false,
   policyTypes: ['ProxyProtocolPolicyType'],
   unknownPolicyTypeCode: 'InvalidParameterValue',
+  acceptsRepeatedPolicy: false,
   backendPolicyNeedsListener: true,
   deletingHoldsName: true,
   forgivesAbsence: false,

@@ -65,7 +65,8 @@ export function checkOutcomes<Scene extends Fixture>(
     const expected = typeof outcomes === 'string' ? outcomes : outcomes[dialect];
     it(expected === 'ok' ? `accepts ${what}` : `answers ${expected} to ${what}`, async () => {
       const scene = await stage();
-      let before;
+      let before = structuredClone(scene.cloud.state);
+      // A fault that never strikes sees each call first, so what the case arranges counts as before.
       scene.cloud.faults.fail(() => {
         before = structuredClone(scene.cloud.state);
         return false;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Account } from '../account.ts';
 import type { Balancer, Listener, Policy } from '../state.ts';
 import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/action.ts';
@@ -21,9 +22,6 @@ export function createLoadBalancerPolicy(request: ApiRequest): Reply {
   if (!account.dialect.policyTypes.includes(type)) {
     refuse(account.dialect.unknownPolicyTypeCode, `The policy type ${type} is not supported.`);
   }
-  if (balancer.policies.some((policy) => policy.name === name)) {
-    refuse('DuplicatePolicyName', `The policy ${name} already exists for ${balancer.name}.`);
-  }
   const attributes = Object.fromEntries(
     params
       .list('PolicyAttributes')
@@ -36,7 +34,12 @@ export function createLoadBalancerPolicy(request: ApiRequest): Reply {
   if (type === PROXY_TYPE && !/^(true|false)$/i.test(attributes.ProxyProtocol ?? '')) {
     misconfigured('The attribute ProxyProtocol must be true or false.');
   }
-  balancer.policies.push({ name, type, attributes });
+  const policy = { name, type, attributes };
+  const namesake = balancer.policies.find((each) => each.name === name);
+  if (!namesake) balancer.policies.push(policy);
+  else if (!account.dialect.acceptsRepeatedPolicy || !isDeepStrictEqual(namesake, policy)) {
+    refuse('DuplicatePolicyName', `The policy ${name} already exists for ${balancer.name}.`);
+  }
   return {};
 }
 
