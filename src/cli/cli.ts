@@ -5,6 +5,7 @@ import { nearest } from '../base/nearest.ts';
 import { parseFlags, withDefaults } from './flag-parser.ts';
 import { FLAGS } from './flags.ts';
 import { formatHelp } from './help.ts';
+import { LABEL_NODE_HELP, labelNode } from './label-node.ts';
 import { createLogger } from './logger.ts';
 import { runControllers } from './run.ts';
 import { hideSecrets } from './secrets.ts';
@@ -16,6 +17,7 @@ interface Command {
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
+  'label-node': { help: LABEL_NODE_HELP, run: labelNode },
   sandbox: {
     help: 'Try the controller against a local control plane and an emulated cloud. See sandbox --help.',
     run: sandbox,

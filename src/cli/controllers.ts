@@ -1,8 +1,12 @@
 import type { Cloud } from '../cloud/cloud.ts';
-import { InstancesV2 } from '../instances/instances-v2.ts';
-import { NodeController } from '../instances/node-controller.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import type { Flags } from './flags.ts';
+import {
+  createLifecycleController,
+  createNodeController,
+  createRouteController,
+  createTaggingController,
+} from './node-controllers.ts';
 
 export interface ControllerEntry {
   /** With `alias`, what `--controllers` calls it. */
@@ -26,7 +30,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'cloud-node',
     help: 'Initialises new Nodes and keeps their addresses current.',
     account: 'node-controller',
-    create: (kit, cloud) => new NodeController(kit, new InstancesV2(cloud)),
+    create: createNodeController,
   },
   {
     name: 'cloud-node-lifecycle-controller',
@@ -34,6 +38,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     help: 'Taints Nodes whose instance is stopped, and deletes those whose instance is gone.',
     account: 'node-controller',
     migrates: true,
+    create: createLifecycleController,
   },
   {
     name: 'service-lb-controller',
@@ -48,6 +53,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     help: "Routes each Node's pod range to its instance.",
     account: 'route-controller',
     migrates: true,
+    create: createRouteController,
   },
   {
     name: 'tagging-controller',
@@ -55,5 +61,6 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     help: "Tags the Nodes' instances.",
     account: 'tagging-controller',
     isOffByDefault: true,
+    create: createTaggingController,
   },
 ];

@@ -12,6 +12,7 @@ import {
   text,
   versionRequest,
 } from './flag-types.ts';
+import { NODE_FLAGS } from './node-flags.ts';
 
 const NOT_BUILT = 'Accepted, with no effect yet';
 
@@ -80,14 +81,9 @@ export const FLAGS = {
     group: 'Controllers',
     type: period,
     default: '5m',
-    help: "How often to refresh Nodes' addresses.",
+    help: "How often to refresh Nodes' addresses and labels, if more often than --cloud-resync-period.",
   },
-  'configure-cloud-routes': {
-    group: NOT_BUILT,
-    type: boolean,
-    default: 'true',
-    help: 'No cloud routes are created for pods, whatever the value.',
-  },
+  ...NODE_FLAGS,
   'allocate-node-cidrs': {
     group: NOT_BUILT,
     type: boolean,

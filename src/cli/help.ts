@@ -21,7 +21,7 @@ export function formatHelp(
   ].join('\n');
 }
 
-function describeFlag(name: string, flag: Flag<unknown>): string {
+export function describeFlag(name: string, flag: Flag<unknown>): string {
   const usage = (flag.short ? `-${flag.short}, ` : '') + usageOf(name, flag);
   if (flag.default === undefined) return item(`${usage} (required)`, flag.help);
   return item(['', 'false'].includes(flag.default) ? usage : `${usage} (default ${flag.default})`, flag.help);

@@ -10,6 +10,7 @@ import { WatchCache } from '../kube/watch-cache.ts';
 import { createMetrics } from '../metrics/metrics.ts';
 import { chooseControllers } from './controller-choice.ts';
 import type { Flags } from './flags.ts';
+import { checkNodeFlags } from './node-controllers.ts';
 
 /** Runs the controllers until the process is asked to stop. */
 export async function runControllers(flags: Flags, log: Logger): Promise<void> {
@@ -27,6 +28,7 @@ export async function runControllers(flags: Flags, log: Logger): Promise<void> {
 
 async function startUp(ctx: Context, flags: Flags, log: Logger): Promise<Controller[]> {
   if (flags['leader-elect']) log.warn('there is no leader election yet, so run one replica only');
+  checkNodeFlags(flags, chooseControllers(flags.controllers), log);
   const metrics = createMetrics();
   const client = await connectKube({ kubeconfig: flags.kubeconfig, master: flags.master, metrics, log });
   const cloud = await connectCloud(ctx, {
@@ -52,7 +54,7 @@ async function startUp(ctx: Context, flags: Flags, log: Logger): Promise<Control
   return chooseControllers(flags.controllers).flatMap((entry) => entry.create?.(kit, cloud, flags) ?? []);
 }
 
-function untilTerminated(log: Logger): AbortSignal {
+export function untilTerminated(log: Logger): AbortSignal {
   const stop = new AbortController();
   // Every call in flight listens to it.
   setMaxListeners(0, stop.signal);

@@ -2,6 +2,8 @@
 
 export type Tags = ReadonlyMap<string, string>;
 
+export type IpFamily = 'ipv4' | 'ipv6';
+
 export interface NetworkInterface {
   readonly id: string;
   readonly deviceIndex: number;

@@ -1,6 +1,7 @@
 import { aws } from './profiles/aws.ts';
 import type { BalancingProfile } from './profiles/balancing.ts';
 import type { CallProfile } from './profiles/calls.ts';
+import type { NodeProfile } from './profiles/nodes.ts';
 import { outscale } from './profiles/outscale.ts';
 
 export const PROVIDER_NAMES = ['osc', 'aws'] as const;
@@ -17,6 +18,7 @@ export interface Profile {
   readonly clusterTags: ClusterTagProfile;
   /** The file in which the cloud's own tools keep what the environment does not say. */
   readonly accountFile?: AccountFileProfile;
+  readonly nodes: NodeProfile;
   readonly balancing: BalancingProfile;
   readonly calls: CallProfile;
 }

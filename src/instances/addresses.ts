@@ -1,15 +1,11 @@
-import ipaddr from 'ipaddr.js';
 import { UserError } from '../base/errors.ts';
 import { unique } from '../base/lists.ts';
-import type { Instance } from '../cloud/model.ts';
+import { canonicalIp } from '../cloud/compute/ip.ts';
+import type { Instance, IpFamily } from '../cloud/model.ts';
 import { type Node, type NodeAddress, PROVIDED_NODE_IP_ANNOTATION } from '../kube/objects.ts';
-
-export type IpFamily = 'ipv4' | 'ipv6';
 
 /** An instance's addresses, family by family, in the order that the Go controllers give them. */
 export function instanceAddresses(instance: Instance, families: readonly IpFamily[]): NodeAddress[] {
-  const typed = (type: string, ...addresses: (string | undefined)[]): NodeAddress[] =>
-    addresses.flatMap((address) => (address === undefined ? [] : { type, address }));
   const ofFamily = {
     ipv4: [
       ...typed('InternalIP', ...instance.interfaces.flatMap(({ ipv4 }) => ipv4), instance.privateIp),
@@ -26,6 +22,10 @@ export function instanceAddresses(instance: Instance, families: readonly IpFamil
   );
 }
 
+export function fargateAddresses({ privateIp, privateDnsName }: Instance): NodeAddress[] {
+  return [...typed('InternalIP', privateIp), ...typed('InternalDNS', privateDnsName)];
+}
+
 /** What a Node's addresses should be, given the cloud's and what its kubelet was told with `--node-ip`. */
 export function nodeAddresses(node: Node, fromCloud: readonly NodeAddress[]): readonly NodeAddress[] {
   if (fromCloud.length === 0) return node.status.addresses;
@@ -36,12 +36,12 @@ export function nodeAddresses(node: Node, fromCloud: readonly NodeAddress[]): re
 
   const provided = node.metadata.annotations[PROVIDED_NODE_IP_ANNOTATION];
   if (provided === undefined) return all;
-  const chosen = provided.split(',').flatMap((ip) => {
-    const matches = all.filter(({ address }) => isSameIp(address, ip.trim()));
+  const chosen = parseProvidedIps(provided).flatMap((ip) => {
+    const matches = all.filter(({ address }) => canonicalIp(address) === ip);
     if (matches.length > 0) return matches;
-    const known = all.map(({ address }) => address).filter((address) => ipaddr.isValid(address));
+    const known = all.flatMap(({ address }) => canonicalIp(address) ?? []);
     throw new UserError(
-      `The kubelet's --node-ip ${JSON.stringify(ip)} is not among the instance's addresses (${known.join(', ')}). ` +
+      `The kubelet's --node-ip ${ip} is not among the instance's addresses (${known.join(', ')}). ` +
         'Correct it, or add its family to NodeIPFamilies in the cloud config.',
       'InvalidNodeIP',
     );
@@ -49,7 +49,17 @@ export function nodeAddresses(node: Node, fromCloud: readonly NodeAddress[]): re
   return [...chosen, ...all.filter(({ type }) => !chosen.some((address) => address.type === type))];
 }
 
-function isSameIp(left: string, right: string): boolean {
-  const canonical = (ip: string): string => ipaddr.process(ip).toNormalizedString();
-  return ipaddr.isValid(left) && ipaddr.isValid(right) && canonical(left) === canonical(right);
+function parseProvidedIps(text: string): string[] {
+  const parts = text.split(',');
+  const ips = parts.flatMap((part) => canonicalIp(part) ?? []);
+  if (unique(ips, (ip) => ip.includes(':')).length === parts.length) return ips;
+  throw new UserError(
+    `The kubelet's --node-ip ${JSON.stringify(text)} is not valid. ` +
+      'Give one IP, or an IPv4 and an IPv6 one with only a comma between them.',
+    'InvalidNodeIP',
+  );
+}
+
+function typed(type: string, ...addresses: (string | undefined)[]): NodeAddress[] {
+  return addresses.flatMap((address) => (address === undefined ? [] : { type, address }));
 }

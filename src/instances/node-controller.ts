@@ -2,103 +2,156 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
-import { FRESH } from '../cloud/inventory/listing.ts';
+import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
-import { isConflict } from '../kube/errors.ts';
+import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
-import type { Node } from '../kube/objects.ts';
-import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
+import { ageMs, cluesOf, hasTaint, isReady, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
+import { every } from '../kube/periodic.ts';
+import type { Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
-import { nodeAddresses } from './addresses.ts';
 import type { InstanceMetadata, InstancesV2 } from './instances-v2.ts';
+import { type NodePlan, planNode } from './node-plan.ts';
+import { nodeQueue } from './node-queue.ts';
+import { StandingWarnings } from './warnings.ts';
 
-const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
+/** A new instance can take a while to be listed, so a Node that matches none is tried again. */
+const UNMATCHED_RETRY = { minMs: 500, maxMs: 60_000, shareOfAge: 0.25 };
 
-/** Workers mostly wait for one shared read, and the more of them wait together the fewer reads there are. */
-const CONCURRENCY = 10_000;
-
-/** Initialises new Nodes: providerID, labels and addresses, and then the taint comes off. */
+/** Initialises new Nodes, and from then on keeps their addresses and labels true to the machine. */
 export class NodeController implements Controller {
   readonly #queue: WorkQueue;
   readonly #writer: ObjectWriter<Node>;
   readonly #events: EventRecorder;
+  readonly #warnings: StandingWarnings;
+  /** Nodes that stopped being Ready. Their machines may come back resized, moved or with another IP. */
+  readonly #away = new Set<string>();
 
   constructor(
     private readonly kit: ControllerKit,
     private readonly instances: InstancesV2,
+    private readonly refreshPeriodMs: number,
   ) {
-    const { client, nodes, signal, metrics, log } = kit;
+    const { client, nodes, signal, log } = kit;
     this.#writer = new ObjectWriter(client, nodes);
     this.#events = new EventRecorder(client, 'cloud-node-controller', signal, log);
-    this.#queue = new WorkQueue({
-      name: 'Nodes',
-      concurrency: CONCURRENCY,
-      backoff: { firstMs: 500, maxMs: 60_000 },
-      metrics,
-      log,
-      reconcile: (name, ctx, log) => this.#reconcile(ctx, name, log),
-    });
+    this.#warnings = new StandingWarnings(nodes, this.#events);
+    this.#queue = nodeQueue(kit, 'Nodes', (name, ctx, log) => this.#reconcile(ctx, name, log));
   }
 
   run(): Promise<void> {
-    const consider = (node: Node | undefined): void => {
-      if (node && isUninitialized(node)) this.#queue.add(node.metadata.name);
-    };
-    this.kit.nodes.onChange((_, node) => consider(node));
-    this.kit.nodes.list().forEach(consider);
-    this.#queue.start(this.kit.signal);
+    const { nodes, signal, log } = this.kit;
+    nodes.onChange((before, after) => this.#notice(before, after));
+    for (const node of nodes.list()) {
+      if (!isReady(node) && !isNew(node)) this.#away.add(node.metadata.name);
+      this.#enqueue(node);
+    }
+    this.#queue.start(signal);
+    every(this.refreshPeriodMs, signal, log, () => this.#refresh({ signal, priority: 'background' }));
     return this.#queue.stopped();
   }
 
-  async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
-    const node = this.kit.nodes.get(name);
-    if (!node || !isUninitialized(node)) return;
-    try {
-      await this.#initialize(ctx, node, await this.instances.instanceMetadata(ctx, node, FRESH));
-    } catch (error) {
-      if (isConflict(error)) throw error;
-      this.#events.warning(node, error instanceof UserError ? error.reason : 'SyncFailed', messageOf(error));
-      // A new instance can take a while to be listed, so even what looks like a mistake is tried again.
-      throw new Error(messageOf(error), { cause: error });
+  #notice(before: Node | undefined, after: Node | undefined): void {
+    if (!after) {
+      if (before) this.#away.delete(before.metadata.name);
+      return;
     }
-    this.#events.normal(node, 'Synced', 'Node synced successfully');
-    log.info('node initialised');
-    return undefined;
+    const { name } = after.metadata;
+    if (before && isReady(before) && !isReady(after)) this.#away.add(name);
+    if (!before || !isDeepStrictEqual(inputsOf(before), inputsOf(after)) || this.#isBack(after)) {
+      this.#enqueue(after);
+    }
+  }
+
+  #isBack(node: Node): boolean {
+    return this.#away.has(node.metadata.name) && isReady(node);
+  }
+
+  #enqueue(node: Node): void {
+    this.#queue.add(node.metadata.name, isNew(node) ? 'urgent' : 'background');
+  }
+
+  /** One bulk read, which the reconciles then work from. New Nodes keep their own pace. */
+  async #refresh(ctx: Context): Promise<void> {
+    const nodes = this.kit.nodes.list().filter((node) => !isNew(node));
+    await this.instances.countListed(ctx, nodes);
+    for (const node of nodes) this.#enqueue(node);
+  }
+
+  async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
+    const asked = this.kit.nodes.get(name);
+    if (!asked) return;
+    log.trace('checking node');
+    const metadata = await this.#metadataOf(ctx, asked, log);
+    // The kubelet has often written to a new Node by the time the cloud answers.
+    const node = this.kit.nodes.get(name);
+    if (node?.metadata.uid !== asked.metadata.uid || !isDeepStrictEqual(inputsOf(node), inputsOf(asked)))
+      return;
+
+    const plan = planNode(node, metadata);
+    this.#warnings.report(node, plan.warnings, log);
+    try {
+      await this.#apply(ctx, node, plan, log);
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+    }
+    if (plan.initialize || !isNew(node)) return undefined;
+    const { minMs, maxMs, shareOfAge } = UNMATCHED_RETRY;
+    return { retryAfterMs: Math.min(maxMs, Math.max(minMs, ageMs(node) * shareOfAge)) };
+  }
+
+  async #metadataOf(ctx: Context, node: Node, log: Logger): Promise<InstanceMetadata | UserError> {
+    const isBack = this.#isBack(node) && this.#away.delete(node.metadata.name);
+    try {
+      return await this.instances.instanceMetadata(
+        ctx,
+        node,
+        isNew(node) ? undefined : isBack ? FRESH : CACHED,
+      );
+    } catch (error) {
+      if (error instanceof UserError) return error;
+      if (isBack) this.#away.add(node.metadata.name);
+      if (isNew(node) && !ctx.signal.aborted) {
+        this.#warnings.report(node, [{ reason: 'SyncFailed', message: messageOf(error) }], log);
+      }
+      throw error;
+    }
   }
 
   /** Addresses go first, so that no pod is scheduled onto a Node that has none. */
-  async #initialize(ctx: Context, node: Node, metadata: InstanceMetadata): Promise<void> {
-    const addresses = nodeAddresses(node, metadata.nodeAddresses);
-    const addressed = isDeepStrictEqual(addresses, node.status.addresses)
-      ? node
-      : await this.#writer.patch(
+  async #apply(ctx: Context, node: Node, plan: NodePlan, log: Logger): Promise<void> {
+    const { addresses, labels, initialize } = plan;
+    const addressed = addresses
+      ? await this.#writer.patch(
           ctx,
           node,
           { status: { addresses } },
           { subresource: 'status', type: 'merge' },
-        );
+        )
+      : node;
+    if (!initialize) {
+      if (labels) await this.#writer.patch(ctx, addressed, { metadata: { labels } }, { type: 'merge' });
+      if (addresses ?? labels) log.info({ addresses, labels }, 'node updated');
+      return;
+    }
 
-    const taints = addressed.spec.taints.filter(({ key }) => key !== UNINITIALIZED_TAINT);
-    const patch = {
-      metadata: { labels: labelsOf(metadata) },
-      spec: { providerID: metadata.providerID, taints },
-    };
-    await this.#writer.patch(ctx, addressed, patch, { type: 'merge', unchanged: true });
+    // The patch replaces the taints, so it is sent only against the list that it was planned from.
+    const basis = isDeepStrictEqual(addressed.spec.taints, node.spec.taints) ? addressed : node;
+    const patch = { metadata: { labels }, spec: initialize };
+    await this.#writer.patch(ctx, basis, patch, { type: 'merge', unchanged: true });
+    const delaySeconds = Math.max(0, ageMs(node)) / 1000;
+    this.kit.metrics.nodeTaintRemovalDelay.observe(delaySeconds);
+    this.kit.metrics.nodeInitialSyncDelay.observe(delaySeconds);
+    this.#events.normal(node, 'Synced', 'Node synced successfully');
+    log.info('node initialised');
   }
 }
 
-function isUninitialized(node: Node): boolean {
-  return node.spec.taints.some(({ key }) => key === UNINITIALIZED_TAINT);
+function isNew(node: Node): boolean {
+  return hasTaint(node, UNINITIALIZED_TAINT);
 }
 
-function labelsOf({ instanceType, zone, region }: InstanceMetadata): Record<string, string> {
-  const labels = {
-    'node.kubernetes.io/instance-type': instanceType,
-    'beta.kubernetes.io/instance-type': instanceType,
-    'topology.kubernetes.io/zone': zone,
-    'failure-domain.beta.kubernetes.io/zone': zone,
-    'topology.kubernetes.io/region': region,
-    'failure-domain.beta.kubernetes.io/region': region,
-  };
-  return Object.fromEntries(Object.entries(labels).filter(([, value]) => value !== ''));
+/** What a plan depends on, apart from the status, which belongs to the refresh. */
+function inputsOf(node: Node): unknown {
+  return [cluesOf(node), node.metadata.labels, isNew(node)];
 }

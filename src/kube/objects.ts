@@ -117,6 +117,34 @@ export function pathOf(resource: Resource<KubeObject>, { metadata }: KubeObject)
 export const PROVIDED_NODE_IP_ANNOTATION = 'alpha.kubernetes.io/provided-node-ip';
 const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
 
+export const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
+
+export function hasTaint(node: Node, key: string): boolean {
+  return node.spec.taints.some((taint) => taint.key === key);
+}
+
+export function nodeCondition(node: Node, type: 'Ready' | 'NetworkUnavailable'): Condition | undefined {
+  return node.status.conditions.find((condition) => condition.type === type);
+}
+
+export function isReady(node: Node): boolean {
+  return nodeCondition(node, 'Ready')?.status === 'True';
+}
+
+export function ageMs({ metadata }: KubeObject): number {
+  return Date.now() - Date.parse(metadata.creationTimestamp);
+}
+
+/** What a Node says about the machine it runs on. */
+export function cluesOf({ metadata, spec }: Node): {
+  name: string;
+  providerId?: string;
+  providedIp?: string;
+} {
+  const providedIp = metadata.annotations[PROVIDED_NODE_IP_ANNOTATION];
+  return { name: metadata.name, providerId: spec.providerID, providedIp };
+}
+
 export const NODES: Resource<Node> = {
   kind: 'Node',
   plural: 'nodes',

@@ -9,6 +9,7 @@ export interface MetricDefinition {
 }
 
 const WORKQUEUE_BUCKETS = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10];
+const NODE_DELAY_BUCKETS = [1, 4, 16, 64, 256, 1024];
 
 /** Names, labels and buckets are those of the Go controllers, so that existing dashboards keep working. */
 export const METRIC_DEFINITIONS = {
@@ -68,6 +69,46 @@ export const METRIC_DEFINITIONS = {
     help: 'How long a request to the Kubernetes API server took. Watches are left out.',
     labels: ['verb', 'host'],
     buckets: [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60],
+  },
+  nodeTaintRemovalDelay: {
+    type: 'histogram',
+    name: 'node_controller_cloud_provider_taint_removal_delay_seconds',
+    help: 'From the creation of a Node until its uninitialized taint was removed.',
+    labels: [],
+    buckets: NODE_DELAY_BUCKETS,
+  },
+  nodeInitialSyncDelay: {
+    type: 'histogram',
+    name: 'node_controller_initial_node_sync_delay_seconds',
+    help: 'From the creation of a Node until it had its addresses and labels.',
+    labels: [],
+    buckets: NODE_DELAY_BUCKETS,
+  },
+  nodeDeletionsHeld: {
+    type: 'gauge',
+    name: 'outrigger_node_deletions_held',
+    help: 'Nodes that are not Ready and are kept although the cloud does not show their instance.',
+    labels: ['reason'],
+  },
+  nodeTaggingDelay: {
+    type: 'histogram',
+    // The misspelling is the Go controller's.
+    name: 'tagging_controller_inital_node_tagging_delay_seconds',
+    help: 'From the creation of a Node until its instance was first tagged.',
+    labels: [],
+    buckets: NODE_DELAY_BUCKETS,
+  },
+  nodeTaggingErrors: {
+    type: 'counter',
+    name: 'cloudprovider_aws_tagging_controller_work_item_errors_total',
+    help: 'Failures to tag or untag an instance, and those of them after which the controller gave up.',
+    labels: ['error_type', 'instance_id'],
+  },
+  routeSyncs: {
+    type: 'counter',
+    name: 'route_controller_route_sync_total',
+    help: 'Passes over the route tables.',
+    labels: [],
   },
   cloudRequestDuration: {
     type: 'histogram',

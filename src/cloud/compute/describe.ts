@@ -4,7 +4,7 @@ import { ranked } from '../../base/lists.ts';
 import { allPages } from '../calls/sdk-api.ts';
 import type { Instance, NetworkInterface, RouteTable, Subnet } from '../model.ts';
 import { fromWireTags } from '../tags.ts';
-import type { Ec2 } from './ec2.ts';
+import { type Ec2, filter } from './ec2.ts';
 
 // These go by filters, never by ID lists: one unknown ID in a list fails the whole call.
 type Filters = wire.Filter[] | undefined;
@@ -41,6 +41,55 @@ export function describeRouteTables(ctx: Context, ec2: Ec2, Filters: Filters): P
     });
     return [(page.RouteTables ?? []).map(toRouteTable), page.NextToken];
   });
+}
+
+/** Each interface as a machine of its own, with its IP for an ID. */
+export function describeAttachedInterfaces(
+  ctx: Context,
+  ec2: Ec2,
+  filters: wire.Filter[],
+): Promise<Instance[]> {
+  return allPages(async (NextToken) => {
+    const page = await ec2.call(ctx, 'DescribeNetworkInterfaces', {
+      Filters: [...filters, ...filter('attachment.status', ['attached'])],
+      NextToken,
+      MaxResults: ec2.pageSize(1000),
+    });
+    const machines = (page.NetworkInterfaces ?? []).map((nic) =>
+      toInstance({
+        InstanceId: nic.PrivateIpAddress,
+        State: { Name: 'running' },
+        Placement: { AvailabilityZone: nic.AvailabilityZone },
+        PrivateIpAddress: nic.PrivateIpAddress,
+        PrivateDnsName: nic.PrivateDnsName,
+      }),
+    );
+    return [machines, page.NextToken];
+  });
+}
+
+export async function describeZoneIds(ctx: Context, ec2: Ec2): Promise<[name: string, id: string][]> {
+  const { AvailabilityZones = [] } = await ec2.call(ctx, 'DescribeAvailabilityZones', {});
+  return AvailabilityZones.flatMap(({ ZoneName, ZoneId }) =>
+    ZoneName && ZoneId ? [[ZoneName, ZoneId]] : [],
+  );
+}
+
+/** The one read by ID list, since it has no such filter. An instance without a topology is left out. */
+export async function describeNetworkLayers(
+  ctx: Context,
+  ec2: Ec2,
+  InstanceIds: string[],
+): Promise<Map<string, string[]>> {
+  const found = await allPages(async (NextToken) => {
+    const page = await ec2.call(ctx, 'DescribeInstanceTopology', { InstanceIds, NextToken });
+    return [page.Instances ?? [], page.NextToken];
+  });
+  return new Map(
+    found.flatMap(({ InstanceId = '', NetworkNodes = [] }) =>
+      NetworkNodes.length > 0 ? [[InstanceId, NetworkNodes]] : [],
+    ),
+  );
 }
 
 /** The cloud sends an empty element for what a resource does not have. */

@@ -1,14 +1,21 @@
 import {
   AuthorizeSecurityGroupIngressCommand,
+  CreateRouteCommand,
   CreateSecurityGroupCommand,
   CreateTagsCommand,
+  DeleteRouteCommand,
   DeleteSecurityGroupCommand,
   DeleteTagsCommand,
+  DescribeAvailabilityZonesCommand,
   DescribeInstancesCommand,
+  DescribeInstanceTopologyCommand,
+  DescribeNetworkInterfacesCommand,
   DescribeRouteTablesCommand,
   DescribeSecurityGroupsCommand,
   DescribeSubnetsCommand,
   type Filter,
+  ModifyInstanceAttributeCommand,
+  ModifyNetworkInterfaceAttributeCommand,
   RevokeSecurityGroupIngressCommand,
 } from '@aws-sdk/client-ec2';
 import type { SdkApi } from '../calls/sdk-api.ts';
@@ -16,14 +23,21 @@ import type { SdkApi } from '../calls/sdk-api.ts';
 /** Every call we make to EC2, or to FCU on Outscale. */
 export const EC2_COMMANDS = {
   AuthorizeSecurityGroupIngress: AuthorizeSecurityGroupIngressCommand,
+  CreateRoute: CreateRouteCommand,
   CreateSecurityGroup: CreateSecurityGroupCommand,
   CreateTags: CreateTagsCommand,
+  DeleteRoute: DeleteRouteCommand,
   DeleteSecurityGroup: DeleteSecurityGroupCommand,
   DeleteTags: DeleteTagsCommand,
+  DescribeAvailabilityZones: DescribeAvailabilityZonesCommand,
   DescribeInstances: DescribeInstancesCommand,
+  DescribeInstanceTopology: DescribeInstanceTopologyCommand,
+  DescribeNetworkInterfaces: DescribeNetworkInterfacesCommand,
   DescribeRouteTables: DescribeRouteTablesCommand,
   DescribeSecurityGroups: DescribeSecurityGroupsCommand,
   DescribeSubnets: DescribeSubnetsCommand,
+  ModifyInstanceAttribute: ModifyInstanceAttributeCommand,
+  ModifyNetworkInterfaceAttribute: ModifyNetworkInterfaceAttributeCommand,
   RevokeSecurityGroupIngress: RevokeSecurityGroupIngressCommand,
 };
 

@@ -2,14 +2,16 @@ import type { Context } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
 import { MergedRead } from '../inventory/merged-read.ts';
 import type { Instance } from '../model.ts';
-import { describeInstances } from './describe.ts';
-import { type Ec2, filter, inVpc, MAX_FILTER_VALUES } from './ec2.ts';
+import { MAX_FILTER_VALUES } from './ec2.ts';
+import type { InstanceSource } from './instance-sources.ts';
 
 /** In a long burst of new Nodes, this is the most that one of them waits for its read to start. */
 const MAX_GAP_MS = 2500;
 /** A record that nobody has asked for in this long belongs to a Node that is gone. */
 const FORGET_AFTER_MS = 30 * 60_000;
 const PAGE_SIZE = 1000;
+/** Reads by ID that follow each other this closely are taken for one burst of Nodes. */
+const BURST_MS = 1000;
 
 interface Sighting {
   /** Undefined when the cloud was asked and knew no such instance. */
@@ -22,6 +24,8 @@ interface Sighting {
 export class Instances {
   readonly #sightings = new Map<string, Sighting>();
   readonly #reads = new MergedRead((ctx, startedAt) => this.#read(ctx, startedAt), MAX_GAP_MS);
+  readonly #recentWrites = new Map<string, { readonly change: Partial<Instance>; readonly at: number }>();
+  #burst = { calls: 0, lastAt: -Infinity };
   #wantedIds = new Set<string>();
   #listWanted = false;
   #list: { readonly instances: readonly Instance[]; readonly readAt: number } = {
@@ -30,8 +34,8 @@ export class Instances {
   };
 
   constructor(
-    private readonly ec2: Ec2,
-    private readonly vpcId: string | undefined,
+    private readonly source: InstanceSource,
+    private readonly lagMs: number,
   ) {}
 
   /** An ID is missing from the result only if a whole read, asking for it by name, did not find it. */
@@ -59,14 +63,24 @@ export class Instances {
     return this.#list.instances;
   }
 
+  /** Notes a write of ours, which outranks for `lagMs` any read that does not show it. */
+  record(id: string, change: Partial<Instance>): void {
+    this.#recentWrites.set(id, { change, at: performance.now() });
+    const sighting = this.#sightings.get(id);
+    if (sighting?.instance) this.#note(id, sighting.instance, sighting.readAt);
+    this.#list = { ...this.#list, instances: this.#list.instances.map((each) => this.#withWrites(each)) };
+  }
+
   async #read(ctx: Context, readAt: number): Promise<void> {
     const unseen = this.#wantedIds;
-    const listCalls = Math.max(1, Math.ceil(this.#list.instances.length / PAGE_SIZE));
-    const listing = this.#listWanted || unseen.size > listCalls * MAX_FILTER_VALUES;
+    const listing = this.#listWanted || this.#isListCheaper(unseen.size, readAt);
     [this.#wantedIds, this.#listWanted] = [new Set(), false];
+    for (const [id, { at }] of this.#recentWrites)
+      if (at + this.lagMs < readAt) this.#recentWrites.delete(id);
 
     if (listing) {
-      this.#list = { instances: await describeInstances(ctx, this.ec2, inVpc(this.vpcId)), readAt };
+      const listed = await this.source.inNetwork(ctx);
+      this.#list = { instances: listed.map((instance) => this.#withWrites(instance)), readAt };
       for (const instance of this.#list.instances) {
         this.#note(instance.id, instance, readAt);
         unseen.delete(instance.id);
@@ -74,9 +88,7 @@ export class Instances {
     }
     // The list lacks terminated instances, which have left the network, and those in other networks.
     const batches = chunks([...unseen], MAX_FILTER_VALUES);
-    const pages = await Promise.all(
-      batches.map((ids) => describeInstances(ctx, this.ec2, filter('instance-id', ids))),
-    );
+    const pages = await Promise.all(batches.map((ids) => this.source.withIds(ctx, ids)));
     const found = new Map(pages.flat().map((instance) => [instance.id, instance]));
     for (const id of unseen) this.#note(id, found.get(id), readAt);
 
@@ -85,7 +97,22 @@ export class Instances {
     }
   }
 
+  /** Once a burst has spent more on IDs than the list costs, the list is read for the Nodes still to come. */
+  #isListCheaper(idCount: number, now: number): boolean {
+    const listCalls = Math.max(1, Math.ceil(this.#list.instances.length / PAGE_SIZE));
+    const spent = now - this.#burst.lastAt < BURST_MS ? this.#burst.calls : 0;
+    const needed = Math.ceil(idCount / MAX_FILTER_VALUES);
+    const isCheaper = needed > listCalls || spent > listCalls;
+    this.#burst = { calls: isCheaper ? 0 : spent + needed, lastAt: now };
+    return isCheaper;
+  }
+
+  #withWrites(instance: Instance): Instance {
+    const write = this.#recentWrites.get(instance.id);
+    return write ? { ...instance, ...write.change } : instance;
+  }
+
   #note(id: string, instance: Instance | undefined, readAt: number): void {
-    this.#sightings.set(id, { instance, readAt, askedAt: readAt });
+    this.#sightings.set(id, { instance: instance && this.#withWrites(instance), readAt, askedAt: readAt });
   }
 }

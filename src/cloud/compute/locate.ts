@@ -1,22 +1,24 @@
 import type { Context } from '../../base/context.ts';
 import type { Cloud } from '../cloud.ts';
+import { FRESH } from '../inventory/listing.ts';
 import type { Instance } from '../model.ts';
+import { type Clues, instanceIdInName, type Match, matcher } from './match.ts';
 import { parseProviderId } from './provider-id.ts';
 
-/** What a Node tells us about the machine it runs on. */
-export interface Clues {
-  readonly name: string;
-  readonly providerId?: string;
-}
+export type { Clues } from './match.ts';
 
 export type Location =
-  | { readonly kind: 'found'; readonly instance: Instance }
+  | Match
   /** The providerID names an instance that the cloud does not list. */
-  | { readonly kind: 'absent'; readonly instanceId: string }
-  /** We cannot tell which instance is meant, which says nothing about whether it exists. */
-  | { readonly kind: 'unmatched'; readonly why: string };
+  | { readonly kind: 'absent'; readonly instanceId: string };
 
-/** Finds each machine, with at most one merged read for those with a providerID and one for the rest. */
+/** A machine takes longer than this to boot, so a read of this age describes the one that is joining. */
+export const RECENT_MS = 10_000;
+
+/** Each list is indexed once, however many Nodes are matched against it. */
+const matchers = new WeakMap<readonly Instance[], (clues: Clues) => Match>();
+
+/** Finds each machine, with at most one merged read for those that name an ID and one for the rest. */
 export async function locate(
   ctx: Context,
   cloud: Cloud,
@@ -24,32 +26,38 @@ export async function locate(
   maxAgeMs: number,
 ): Promise<(clues: Clues) => Location> {
   const { instances } = cloud.inventory;
-  const ids = machines.flatMap(({ providerId = '' }) => parseProviderId(providerId)?.instanceId ?? []);
-  const [byId, all] = await Promise.all([
-    instances.byId(ctx, ids, maxAgeMs),
-    machines.some(({ providerId }) => !providerId) ? instances.all(ctx, maxAgeMs) : [],
-  ]);
+  const byId = await instances.byId(
+    ctx,
+    machines.flatMap((clues) => instanceIdOf(clues) ?? []),
+    maxAgeMs,
+  );
+  const needsList = machines.some((clues) => !clues.providerId && !byId.has(instanceIdOf(clues) ?? ''));
+  const all = needsList ? await instances.all(ctx, maxAgeMs) : [];
 
-  return ({ name, providerId }) => {
-    if (!providerId) return matchByName(name, all);
-    const instanceId = parseProviderId(providerId)?.instanceId;
-    if (instanceId === undefined) {
-      return { kind: 'unmatched', why: `its providerID ${JSON.stringify(providerId)} names no instance` };
+  return (clues) => {
+    const instanceId = instanceIdOf(clues);
+    const instance = byId.get(instanceId ?? '');
+    if (instance) return { kind: 'found', instance };
+    if (!clues.providerId) {
+      const match = matchers.get(all) ?? matcher(all, cloud);
+      matchers.set(all, match);
+      return match(clues);
     }
-    const instance = byId.get(instanceId);
-    return instance ? { kind: 'found', instance } : { kind: 'absent', instanceId };
+    return instanceId === undefined
+      ? { kind: 'unmatched', why: `its providerID ${JSON.stringify(clues.providerId)} names no instance` }
+      : { kind: 'absent', instanceId };
   };
 }
 
-function matchByName(name: string, instances: readonly Instance[]): Location {
-  const [instance, ...others] = instances.filter(
-    ({ id, state, privateDnsName, tags }) =>
-      state !== 'terminated' &&
-      (id === name.split('.')[0] || privateDnsName === name || tags.get('OscK8sNodeName') === name),
-  );
-  if (instance && others.length === 0) return { kind: 'found', instance };
-  return {
-    kind: 'unmatched',
-    why: `it has no providerID, and ${instance ? 'several instances have' : 'no instance has'} its name`,
-  };
+/** Takes a recent read's word for a running machine, which spares a burst of Nodes most of its reads. */
+export async function preferringRecent(
+  lookUp: (maxAgeMs: number) => Promise<Location>,
+  recentMs = RECENT_MS,
+): Promise<Location> {
+  const recent = await lookUp(recentMs);
+  return recent.kind === 'found' && recent.instance.state === 'running' ? recent : lookUp(FRESH);
+}
+
+function instanceIdOf({ name, providerId }: Clues): string | undefined {
+  return providerId ? parseProviderId(providerId)?.instanceId : instanceIdInName(name);
 }

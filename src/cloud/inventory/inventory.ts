@@ -2,10 +2,14 @@ import { BalancerWrites } from '../balancing/balancer-writes.ts';
 import { Balancers } from '../balancing/balancers.ts';
 import { PublicIps } from '../balancing/public-ips.ts';
 import type { Apis } from '../calls/apis.ts';
-import { describeRouteTables, describeSubnets } from '../compute/describe.ts';
+import { describeRouteTables, describeSubnets, describeZoneIds } from '../compute/describe.ts';
 import { inVpc } from '../compute/ec2.ts';
+import { fargateMachines, virtualMachines } from '../compute/instance-sources.ts';
+import { InstanceTags } from '../compute/instance-tags.ts';
 import { Instances } from '../compute/instances.ts';
+import { RouteWrites } from '../compute/route-writes.ts';
 import { SecurityGroups } from '../compute/security-groups.ts';
+import { Topology } from '../compute/topology.ts';
 import type { RouteTable, Subnet } from '../model.ts';
 import type { Profile } from '../profile.ts';
 import { Listing } from './listing.ts';
@@ -13,8 +17,15 @@ import { Listing } from './listing.ts';
 /** What we know of the cloud. All controllers share it, and every write goes through it. */
 export interface Inventory {
   readonly instances: Instances;
+  /** By IP. */
+  readonly fargateMachines: Instances;
+  readonly instanceTags: InstanceTags;
+  readonly topology: Topology;
+  /** By zone name. */
+  readonly zoneIds: Listing<string>;
   readonly subnets: Listing<Subnet>;
   readonly routeTables: Listing<RouteTable>;
+  readonly routeWrites: RouteWrites;
   readonly groups: SecurityGroups;
   readonly balancers: Balancers;
   readonly balancerWrites: BalancerWrites;
@@ -36,11 +47,18 @@ export function createInventory(
       return items.map((item) => [item.id, item]);
     }, lagMs);
 
+  const instances = new Instances(virtualMachines(ec2, vpcId), lagMs);
+  const routeTables = ofNetwork(describeRouteTables);
   const balancers = new Balancers(elb, vpcId, lagMs);
   return {
-    instances: new Instances(ec2, vpcId),
+    instances,
+    fargateMachines: new Instances(fargateMachines(ec2, vpcId), lagMs),
+    instanceTags: new InstanceTags(ec2),
+    topology: new Topology(ec2),
+    zoneIds: new Listing((ctx) => describeZoneIds(ctx, ec2), lagMs),
     subnets: ofNetwork(describeSubnets),
-    routeTables: ofNetwork(describeRouteTables),
+    routeTables,
+    routeWrites: new RouteWrites(ec2, routeTables, instances),
     groups: new SecurityGroups(ec2, profile.balancing, vpcId, lagMs),
     balancers,
     balancerWrites: new BalancerWrites(elb, oapi, balancers, vpcId),

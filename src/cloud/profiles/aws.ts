@@ -1,6 +1,7 @@
 import type { Profile } from '../profile.ts';
 import { awsBalancing } from './balancing.ts';
 import { awsCalls } from './calls.ts';
+import { awsNodes } from './nodes.ts';
 
 // A region newer than this list is accepted once instance metadata confirms it.
 const REGIONS = `
@@ -57,6 +58,7 @@ export const aws: Profile = {
     legacyMarksMembership: true,
     readsOwnSubnet: false,
   },
+  nodes: awsNodes,
   balancing: awsBalancing,
   calls: awsCalls,
 };

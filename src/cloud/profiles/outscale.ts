@@ -1,6 +1,7 @@
 import type { Profile } from '../profile.ts';
 import { outscaleBalancing } from './balancing.ts';
 import { outscaleCalls } from './calls.ts';
+import { outscaleNodes } from './nodes.ts';
 
 export const outscale: Profile = {
   name: 'osc',
@@ -79,6 +80,7 @@ export const outscale: Profile = {
       OSC_ENDPOINT_EIM: 'endpoints.eim',
     },
   },
+  nodes: outscaleNodes,
   balancing: outscaleBalancing,
   calls: outscaleCalls,
 };

@@ -99,7 +99,7 @@ function soleCluster(holder: string, ids: readonly string[], tagging: ClusterTag
   );
 }
 
-function isSameCluster(a: string, b: string, { sharedIdPart }: ClusterTagProfile): boolean {
+export function isSameCluster(a: string, b: string, { sharedIdPart }: ClusterTagProfile): boolean {
   const essenceOf = (id: string): string => sharedIdPart?.exec(id)?.[0] ?? id;
   return essenceOf(a) === essenceOf(b);
 }

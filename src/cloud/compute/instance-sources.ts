@@ -1,0 +1,27 @@
+import type { Context } from '../../base/context.ts';
+import type { Instance } from '../model.ts';
+import { describeAttachedInterfaces, describeInstances } from './describe.ts';
+import { type Ec2, filter, inVpc } from './ec2.ts';
+
+/** The two ways to read machines of one kind. */
+export interface InstanceSource {
+  inNetwork(ctx: Context): Promise<Instance[]>;
+  withIds(ctx: Context, ids: readonly string[]): Promise<Instance[]>;
+}
+
+export function virtualMachines(ec2: Ec2, vpcId: string | undefined): InstanceSource {
+  return {
+    inNetwork: (ctx) => describeInstances(ctx, ec2, inVpc(vpcId)),
+    withIds: (ctx, ids) => describeInstances(ctx, ec2, filter('instance-id', ids)),
+  };
+}
+
+/** All that the account sees of a Fargate machine is a network interface, so its IP serves as its ID. */
+export function fargateMachines(ec2: Ec2, vpcId: string | undefined): InstanceSource {
+  const network = inVpc(vpcId) ?? [];
+  return {
+    inNetwork: (ctx) => describeAttachedInterfaces(ctx, ec2, network),
+    withIds: (ctx, ips) =>
+      describeAttachedInterfaces(ctx, ec2, [...network, ...filter('private-ip-address', ips)]),
+  };
+}

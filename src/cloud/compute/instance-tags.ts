@@ -1,0 +1,75 @@
+import type { Context } from '../../base/context.ts';
+import { chunks, groupBy } from '../../base/lists.ts';
+import { toError } from '../../base/errors.ts';
+import { type CloudError, hasCode, isCloudError } from '../calls/cloud-error.ts';
+import { isolating } from '../calls/isolate.ts';
+import { MergedRead } from '../inventory/merged-read.ts';
+import type { Tags } from '../model.ts';
+import { toWireTags } from '../tags.ts';
+import type { Ec2 } from './ec2.ts';
+
+const MAX_IDS = 200;
+const MAX_GAP_MS = 1000;
+
+type Action = 'CreateTags' | 'DeleteTags';
+
+interface Request {
+  readonly action: Action;
+  readonly instanceId: string;
+  readonly tags: Tags;
+  error?: Error;
+}
+
+/** Tags instances. Requests that come together share a call, and each has an outcome of its own. */
+export class InstanceTags {
+  readonly #rounds = new MergedRead((ctx) => this.#sendAll(ctx), MAX_GAP_MS);
+  readonly #waiting: Request[] = [];
+
+  constructor(private readonly ec2: Ec2) {}
+
+  add(ctx: Context, instanceId: string, tags: Tags): Promise<void> {
+    return this.#submit(ctx, { action: 'CreateTags', instanceId, tags });
+  }
+
+  /** A tag whose value someone has changed stays. */
+  remove(ctx: Context, instanceId: string, tags: Tags): Promise<void> {
+    return this.#submit(ctx, { action: 'DeleteTags', instanceId, tags });
+  }
+
+  async #submit(ctx: Context, request: Request): Promise<void> {
+    this.#waiting.push(request);
+    await this.#rounds.next(ctx);
+    if (request.error) throw request.error;
+  }
+
+  async #sendAll(ctx: Context): Promise<void> {
+    const alike = groupBy(this.#waiting.splice(0), ({ action, tags }) => JSON.stringify([action, ...tags]));
+    const batches = [...alike.values()].flatMap((requests) => chunks(requests, MAX_IDS));
+    await Promise.all(
+      batches.map(async (batch) => {
+        try {
+          const rejected = await isolating(batch, (part) => this.#send(ctx, part), blamesAnInstance);
+          for (const { item, error } of rejected) item.error = error;
+        } catch (error) {
+          for (const request of batch) request.error = toError(error);
+        }
+      }),
+    );
+  }
+
+  async #send(ctx: Context, requests: readonly Request[]): Promise<void> {
+    const [first] = requests;
+    if (!first) return;
+    const Resources = requests.map(({ instanceId }) => instanceId);
+    await this.ec2.call(ctx, first.action, { Resources, Tags: toWireTags(first.tags) });
+  }
+}
+
+/** The cloud will never know an instance by this ID. */
+export function isImpossibleId(error: unknown): error is CloudError {
+  return hasCode(error, 'InvalidID', 'InvalidInstanceID.Malformed');
+}
+
+function blamesAnInstance(error: unknown): error is CloudError {
+  return isCloudError(error, 'not-found', 'quota') || isImpossibleId(error);
+}

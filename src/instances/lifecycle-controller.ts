@@ -1,0 +1,131 @@
+import type { Logger } from 'pino';
+import type { Context } from '../base/context.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Controller, ControllerKit } from '../kube/controller.ts';
+import { isConflict, isNotFound } from '../kube/errors.ts';
+import { EventRecorder } from '../kube/events.ts';
+import { hasTaint, isReady, type Node } from '../kube/objects.ts';
+import { every } from '../kube/periodic.ts';
+import type { Outcome, WorkQueue } from '../kube/work-queue.ts';
+import { ObjectWriter } from '../kube/writer.ts';
+import type { LifecycleFindings } from './lifecycle-findings.ts';
+import {
+  HOLD_REASONS,
+  type HoldReason,
+  type LifecycleStep,
+  planLifecycle,
+  SHUTDOWN_TAINT,
+} from './lifecycle-plan.ts';
+import { nodeQueue } from './node-queue.ts';
+import { StandingWarnings } from './warnings.ts';
+
+/** Taints the Nodes of stopped instances, and deletes those whose instances are surely gone. */
+export class LifecycleController implements Controller {
+  readonly #queue: WorkQueue;
+  readonly #writer: ObjectWriter<Node>;
+  readonly #events: EventRecorder;
+  readonly #warnings: StandingWarnings;
+  /** By the Node's UID. */
+  readonly #held = new Map<string, HoldReason>();
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly findings: LifecycleFindings,
+    private readonly monitorPeriodMs: number,
+  ) {
+    const { client, nodes, signal, log } = kit;
+    this.#writer = new ObjectWriter(client, nodes);
+    this.#events = new EventRecorder(client, 'cloud-node-lifecycle-controller', signal, log);
+    this.#warnings = new StandingWarnings(nodes, this.#events);
+    this.#queue = nodeQueue(kit, 'node-lifecycle', (name, ctx, log) => this.#reconcile(ctx, name, log));
+  }
+
+  run(): Promise<void> {
+    const { nodes, signal, metrics, log } = this.kit;
+    for (const reason of HOLD_REASONS) metrics.nodeDeletionsHeld.set({ reason }, 0);
+    nodes.onChange((before, after) => this.#notice(before, after));
+    this.#queue.start(signal);
+    this.#checkAll();
+    every(this.monitorPeriodMs, signal, log, () => Promise.resolve(this.#checkAll()));
+    return this.#queue.stopped();
+  }
+
+  #notice(before: Node | undefined, after: Node | undefined): void {
+    if (before && (!after || isReady(after))) {
+      this.findings.forget(before);
+      this.#countHold(before, undefined);
+    }
+    if (after && isReady(after) && hasTaint(after, SHUTDOWN_TAINT)) this.#queue.add(after.metadata.name);
+  }
+
+  /** The Nodes are queued together, so that one read answers for them all. */
+  #checkAll(): void {
+    const nodes = this.kit.nodes.list();
+    const due = nodes.filter((node) => !isReady(node) || hasTaint(node, SHUTDOWN_TAINT));
+    if (due.length > 0) this.findings.chooseWitnesses(nodes);
+    for (const { metadata } of due) this.#queue.add(metadata.name, 'background');
+  }
+
+  async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
+    const asked = this.kit.nodes.get(name);
+    if (!asked || asked.metadata.deletionTimestamp) return;
+    const finding = isReady(asked) ? undefined : await this.findings.about(ctx, asked);
+    // While the cloud answered, the Node may have become Ready, or been replaced.
+    const node = this.kit.nodes.get(name);
+    const isSame =
+      node?.metadata.uid === asked.metadata.uid && node.spec.providerID === asked.spec.providerID;
+    if (!isSame || isReady(node)) this.findings.forget(asked);
+    if (!isSame) return;
+
+    const step = planLifecycle(node, finding);
+    log.trace({ finding: finding?.kind, step: step?.kind }, 'node lifecycle checked');
+    this.#reportHold(node, step, log);
+    try {
+      if (step?.kind === 'delete') await this.#delete(ctx, node, step.why, log);
+      if (step?.kind === 'set-taints') {
+        await this.#writer.patch(
+          ctx,
+          node,
+          { spec: { taints: step.taints } },
+          { type: 'merge', unchanged: true },
+        );
+        log.info(isReady(node) ? 'shutdown taint removed' : 'shutdown taint added');
+      }
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+    }
+    return undefined;
+  }
+
+  async #delete(ctx: Context, node: Node, why: string, log: Logger): Promise<void> {
+    const { name } = node.metadata;
+    try {
+      // Besides the UID, the version must hold: a Node that has just become Ready is not ours to delete.
+      await this.#writer.delete(ctx, node, { unchanged: true });
+    } catch (error) {
+      if (!isConflict(error) && !isNotFound(error)) {
+        this.#events.warning(node, 'DeletingNodeFailed', `Failed deleting node ${name}: ${messageOf(error)}`);
+      }
+      throw error;
+    }
+    this.#events.normal(node, 'DeletingNode', `Deleting node ${name} because ${why}`);
+    log.info({ why }, 'node deleted');
+  }
+
+  #reportHold(node: Node, step: LifecycleStep | undefined, log: Logger): void {
+    const hold = step?.kind === 'hold' ? step : undefined;
+    this.#countHold(node, hold?.reason);
+    const message = hold && `This Node is not Ready, and is kept (${hold.reason}). ${hold.why}`;
+    this.#warnings.report(node, message ? [{ reason: 'NodeDeletionHeld', message }] : [], log);
+  }
+
+  #countHold({ metadata: { uid } }: Node, reason: HoldReason | undefined): void {
+    const { nodeDeletionsHeld } = this.kit.metrics;
+    const former = this.#held.get(uid);
+    if (former) nodeDeletionsHeld.dec({ reason: former });
+    this.#held.delete(uid);
+    if (!reason) return;
+    nodeDeletionsHeld.inc({ reason });
+    this.#held.set(uid, reason);
+  }
+}

@@ -1,0 +1,73 @@
+import type { Context } from '../base/context.ts';
+import { messageOf, UserError } from '../base/errors.ts';
+import { ranked } from '../base/lists.ts';
+import type { Site } from '../cloud/cloud.ts';
+import { isLocalProviderId } from '../cloud/compute/provider-id.ts';
+import { FRESH } from '../cloud/inventory/listing.ts';
+import { ageMs, isReady, type Node } from '../kube/objects.ts';
+import type { InstancesV2 } from './instances-v2.ts';
+import type { Finding } from './lifecycle-plan.ts';
+
+const WITNESS_COUNT = 10;
+/** Matching by name reads the whole network, and never finds an absence that could delete a Node. */
+const NAME_MATCH_MAX_AGE_MS = 60_000;
+
+/** Asks the cloud about Nodes that are not Ready, and remembers since when an instance has been missing. */
+export class LifecycleFindings {
+  /** By the Node's UID. */
+  readonly #firstMissedAt = new Map<string, number>();
+  #witnesses: readonly Node[] = [];
+
+  constructor(
+    private readonly site: Pick<Site, 'profile' | 'region'>,
+    private readonly instances: InstancesV2,
+  ) {}
+
+  /** Their instances are asked for in the same read. They are drawn anew each time, as some may be gone too. */
+  chooseWitnesses(nodes: readonly Node[]): void {
+    const named = nodes.filter(({ spec }) => spec.providerID);
+    const likeliestFirst = ranked(named, (node) => [this.#isLocal(node), isReady(node), Math.random()]);
+    this.#witnesses = likeliestFirst.slice(0, WITNESS_COUNT);
+  }
+
+  forget({ metadata }: Node): void {
+    this.#firstMissedAt.delete(metadata.uid);
+  }
+
+  async about(ctx: Context, node: Node): Promise<Finding> {
+    const maxAgeMs = node.spec.providerID ? FRESH : NAME_MATCH_MAX_AGE_MS;
+    const askedAt = performance.now();
+    try {
+      const [existence, isStopped, witnessCount] = await Promise.all([
+        this.instances.instanceExists(ctx, node, maxAgeMs),
+        this.instances.instanceShutdown(ctx, node, maxAgeMs),
+        this.instances.countListed(ctx, node.spec.providerID ? this.#witnesses : []),
+      ]);
+      if (existence === 'unlisted') return this.#absence(node, witnessCount > 0, askedAt);
+      this.forget(node);
+      return { kind: isStopped ? 'stopped' : existence };
+    } catch (error) {
+      ctx.signal.throwIfAborted();
+      const isUnmatched = error instanceof UserError && error.reason === 'InstanceNotFound';
+      return { kind: isUnmatched ? 'unmatched' : 'error', why: messageOf(error) };
+    }
+  }
+
+  #absence(node: Node, seesOthers: boolean, askedAt: number): Finding {
+    const { uid } = node.metadata;
+    const firstMissedAt = this.#firstMissedAt.get(uid) ?? performance.now();
+    // A read that shows nothing at all is no evidence.
+    if (seesOthers) this.#firstMissedAt.set(uid, firstMissedAt);
+    return {
+      kind: 'unlisted',
+      isLocalProviderId: this.#isLocal(node),
+      seesOthers,
+      nodeAgeMs: ageMs(node),
+      missingForMs: Math.max(0, askedAt - firstMissedAt),
+    };
+  }
+
+  #isLocal({ spec: { providerID = '' } }: Node): boolean {
+    return isLocalProviderId(providerID, this.site.profile, this.site.region);
+  }
+}

@@ -1,0 +1,118 @@
+import type { Logger } from 'pino';
+import type { Context } from '../base/context.ts';
+import { messageOf } from '../base/errors.ts';
+import { isCloudError } from '../cloud/calls/cloud-error.ts';
+import { type InstanceTags, isImpossibleId } from '../cloud/compute/instance-tags.ts';
+import type { Tags } from '../cloud/model.ts';
+import type { Controller, ControllerKit } from '../kube/controller.ts';
+import { isNotFound } from '../kube/errors.ts';
+import { EventRecorder } from '../kube/events.ts';
+import { ageMs, type Node } from '../kube/objects.ts';
+import type { Outcome, WorkQueue } from '../kube/work-queue.ts';
+import { ObjectWriter } from '../kube/writer.ts';
+import { YOUNG_NODE_MS } from './lifecycle-plan.ts';
+import { nodeQueue } from './node-queue.ts';
+import { needsTagging, TAGGED_LABEL, taggableIdOf, tagsDigest } from './tagging-plan.ts';
+import { StandingWarnings } from './warnings.ts';
+
+/**
+ * Keeps `--tags` on each instance for as long as it has a Node. The queue's keys are instance IDs, so that
+ * untagging for a deleted Node cannot overtake tagging for its successor on the same machine.
+ */
+export class TaggingController implements Controller {
+  readonly #queue: WorkQueue;
+  readonly #writer: ObjectWriter<Node>;
+  readonly #warnings: StandingWarnings;
+  readonly #digest: string;
+  readonly #nodeNames = new Map<string, Set<string>>();
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly instanceTags: InstanceTags,
+    private readonly tags: Tags,
+  ) {
+    const { client, nodes, signal, log } = kit;
+    this.#digest = tagsDigest(tags);
+    this.#writer = new ObjectWriter(client, nodes);
+    this.#warnings = new StandingWarnings(
+      nodes,
+      new EventRecorder(client, 'tagging-controller', signal, log),
+    );
+    this.#queue = nodeQueue(kit, 'tagging-controller', (id, ctx, log) => this.#reconcile(ctx, id, log));
+  }
+
+  run(): Promise<void> {
+    const { nodes, signal } = this.kit;
+    nodes.onChange((before, after) => this.#notice(before, after));
+    for (const node of nodes.list()) this.#notice(undefined, node);
+    this.#queue.start(signal);
+    return this.#queue.stopped();
+  }
+
+  #notice(before: Node | undefined, after: Node | undefined): void {
+    const node = after ?? before;
+    const id = node && taggableIdOf(node);
+    if (!node || id === undefined) return;
+    const names = this.#nodeNames.get(id) ?? new Set();
+    if (after) names.add(node.metadata.name);
+    else names.delete(node.metadata.name);
+    if (names.size > 0) this.#nodeNames.set(id, names);
+    else this.#nodeNames.delete(id);
+
+    const isDue = (each: Node | undefined): boolean => each !== undefined && needsTagging(each, this.#digest);
+    if (!after || (isDue(after) && !isDue(before))) this.#queue.add(id, 'background');
+  }
+
+  async #reconcile(ctx: Context, id: string, log: Logger): Promise<Outcome> {
+    const nodes = [...(this.#nodeNames.get(id) ?? [])].flatMap((name) => this.kit.nodes.get(name) ?? []);
+    const due = nodes.filter((node) => needsTagging(node, this.#digest));
+    if (nodes.length === 0) await this.#untag(ctx, id, log);
+    else if (due.length > 0) await this.#tag(ctx, id, due, log);
+    return undefined;
+  }
+
+  async #tag(ctx: Context, id: string, nodes: readonly Node[], log: Logger): Promise<void> {
+    try {
+      await this.instanceTags.add(ctx, id, this.tags);
+    } catch (error) {
+      const mayYetShow = nodes.some((node) => ageMs(node) < YOUNG_NODE_MS);
+      const isLate = isCloudError(error, 'not-found') && mayYetShow;
+      const warning = { reason: 'TaggingFailed', message: `Cannot tag instance ${id}. ${messageOf(error)}` };
+      if (!isLate) for (const node of nodes) this.#warnings.report(node, [warning], log);
+      this.#countError('total_errors', id);
+      if (isLate || !isUnknownInstance(error)) throw error;
+      this.#countError('errors_after_retries_exhausted', id);
+      return;
+    }
+
+    const patch = { metadata: { labels: { [TAGGED_LABEL]: this.#digest } } };
+    for (const node of nodes) {
+      this.#warnings.report(node, [], log);
+      await this.#writer.patch(ctx, node, patch, { type: 'merge' }).catch((error: unknown) => {
+        if (!isNotFound(error)) throw error;
+      });
+      const isFirstTime = !(TAGGED_LABEL in node.metadata.labels);
+      if (isFirstTime) this.kit.metrics.nodeTaggingDelay.observe(Math.max(0, ageMs(node)) / 1000);
+    }
+    log.info('instance tagged');
+  }
+
+  async #untag(ctx: Context, id: string, log: Logger): Promise<void> {
+    try {
+      await this.instanceTags.remove(ctx, id, this.tags);
+      log.info('instance untagged');
+    } catch (error) {
+      if (isUnknownInstance(error)) return;
+      this.#countError('total_errors', id);
+      throw error;
+    }
+  }
+
+  #countError(type: string, id: string): void {
+    this.kit.metrics.nodeTaggingErrors.inc({ error_type: type, instance_id: id });
+  }
+}
+
+function isUnknownInstance(error: unknown): boolean {
+  return isCloudError(error, 'not-found') || isImpossibleId(error);
+}

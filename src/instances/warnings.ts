@@ -1,0 +1,42 @@
+import type { Logger } from 'pino';
+import type { ControllerKit } from '../kube/controller.ts';
+import type { EventRecorder } from '../kube/events.ts';
+import type { Node } from '../kube/objects.ts';
+
+/** Events expire after an hour, and a warning that still holds should still be there. */
+const REPEAT_MS = 50 * 60_000;
+
+export interface Warning {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Reports what is wrong with a Node when it first appears, and not again at every check. */
+export class StandingWarnings {
+  /** By the Node's UID, then by message. */
+  readonly #reportedAt = new Map<string, ReadonlyMap<string, number>>();
+
+  constructor(
+    nodes: ControllerKit['nodes'],
+    private readonly events: EventRecorder,
+  ) {
+    nodes.onChange((before, after) => {
+      if (before && !after) this.#reportedAt.delete(before.metadata.uid);
+    });
+  }
+
+  /** `warnings` are all that now hold for the Node. */
+  report(node: Node, warnings: readonly Warning[], log: Logger): void {
+    const { uid } = node.metadata;
+    const now = performance.now();
+    const standing = warnings.map(({ reason, message }): [string, number] => {
+      const reportedAt = this.#reportedAt.get(uid)?.get(message) ?? -Infinity;
+      if (now - reportedAt < REPEAT_MS) return [message, reportedAt];
+      this.events.warning(node, reason, message);
+      log.warn({ reason }, message);
+      return [message, now];
+    });
+    if (standing.length > 0) this.#reportedAt.set(uid, new Map(standing));
+    else this.#reportedAt.delete(uid);
+  }
+}

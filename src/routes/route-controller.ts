@@ -1,0 +1,160 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import type { Context } from '../base/context.ts';
+import { UserError } from '../base/errors.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { locate, preferringRecent, RECENT_MS } from '../cloud/compute/locate.ts';
+import { FRESH } from '../cloud/inventory/listing.ts';
+import type { RouteTable } from '../cloud/model.ts';
+import type { Controller, ControllerKit } from '../kube/controller.ts';
+import { isNotFound } from '../kube/errors.ts';
+import { EventRecorder } from '../kube/events.ts';
+import { cluesOf, hasTaint, type Node, nodeCondition, UNINITIALIZED_TAINT } from '../kube/objects.ts';
+import { every } from '../kube/periodic.ts';
+import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
+import { ObjectWriter } from '../kube/writer.ts';
+import { applyRouteSteps } from './apply.ts';
+import { planNetworkCondition } from './network-condition.ts';
+import type { PodRanges } from './pod-ranges.ts';
+import { chooseTables, type NodeRoutePlan, planNodeRoutes, planStaleRoutes } from './route-plan.ts';
+
+/** The other keys are Node names, which cannot look like this. */
+const STALE_ROUTES = '(stale routes)';
+/** Workers mostly wait for one shared read. The cloud caller bounds the writes. */
+const CONCURRENCY = 10_000;
+
+/** Routes each Node's pod CIDRs to its instance as Nodes come and go. A sweep repairs changes in the cloud. */
+export class RouteController implements Controller {
+  readonly #queue: WorkQueue;
+  readonly #writer: ObjectWriter<Node>;
+  readonly #events: EventRecorder;
+  /** How old a read may be to show that nothing needs doing. */
+  readonly #recentMs: number;
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly cloud: Cloud,
+    private readonly ranges: PodRanges,
+    private readonly sweepPeriodMs: number,
+  ) {
+    const { client, nodes, signal, metrics, log } = kit;
+    this.#recentMs = Math.min(RECENT_MS, sweepPeriodMs / 2 || Infinity);
+    this.#writer = new ObjectWriter(client, nodes);
+    this.#events = new EventRecorder(client, 'route_controller', signal, log);
+    this.#queue = new WorkQueue({
+      name: 'Routes',
+      concurrency: CONCURRENCY,
+      backoff: { firstMs: 500, maxMs: 60_000 },
+      metrics,
+      log,
+      reconcile: (key, ctx, log) =>
+        key === STALE_ROUTES ? this.#removeStale(ctx, log) : this.#route(ctx, key, log),
+    });
+  }
+
+  run(): Promise<void> {
+    const { nodes, signal, log } = this.kit;
+    nodes.onChange((before, after) => {
+      if (isDeepStrictEqual(this.#inputsOf(before), this.#inputsOf(after))) return;
+      this.#queue.add(after ? after.metadata.name : STALE_ROUTES);
+    });
+    this.#queue.start(signal);
+    this.#enqueueAll();
+    every(this.sweepPeriodMs, signal, log, async () => {
+      // A cloud that cannot be read then fails the sweep once, and not once for each Node.
+      await this.cloud.inventory.routeTables.read({ signal, priority: 'background' }, FRESH);
+      this.#enqueueAll();
+    });
+    return this.#queue.stopped();
+  }
+
+  /** Undefined for a Node that gets no routes, or none until it has been given its providerID. */
+  #inputsOf(node: Node | undefined): unknown {
+    if (!node || this.ranges.destinationsOf(node).length === 0) return undefined;
+    const isWaiting = !node.spec.providerID && hasTaint(node, UNINITIALIZED_TAINT);
+    return isWaiting ? undefined : [node.spec.podCIDRs, cluesOf(node)];
+  }
+
+  #enqueueAll(): void {
+    this.#queue.add(STALE_ROUTES, 'background');
+    for (const { metadata } of this.kit.nodes.list()) this.#queue.add(metadata.name, 'background');
+  }
+
+  async #route(ctx: Context, name: string, log: Logger): Promise<Outcome> {
+    const node = this.kit.nodes.get(name);
+    if (!node || !this.#inputsOf(node)) return;
+    let plan: NodeRoutePlan;
+    try {
+      plan = await this.#plan(ctx, node, this.#recentMs);
+      if (plan.steps.length > 0) plan = await this.#plan(ctx, node, FRESH);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      // A lost tag breaks no route, so it must not mark a working Node as unavailable.
+      if (!isRouted(node)) await this.#report(ctx, node, [error.message], log);
+      return this.#retryUnlessSwept();
+    }
+    // The pod CIDR of a Node that left meanwhile may already be another's.
+    if (this.kit.nodes.get(name)?.metadata.uid !== node.metadata.uid) return;
+
+    const failures = await applyRouteSteps(ctx, this.cloud.inventory, plan.steps, log);
+    if (!this.kit.nodes.get(name)) this.#queue.add(STALE_ROUTES);
+    const obstacles = [...plan.obstacles, ...failures];
+    if (plan.isRunning || obstacles.length > 0) await this.#report(ctx, node, obstacles, log);
+    log.trace('node routes checked');
+    if (obstacles.length > 0) throw new Error(obstacles.join(' '));
+    return undefined;
+  }
+
+  #retryUnlessSwept(): Outcome {
+    return this.sweepPeriodMs > 0 ? undefined : { retryAfterMs: 60_000 };
+  }
+
+  async #plan(ctx: Context, node: Node, tablesMaxAgeMs: number): Promise<NodeRoutePlan> {
+    const clues = cluesOf(node);
+    const location = await preferringRecent(
+      async (maxAgeMs) => (await locate(ctx, this.cloud, [clues], maxAgeMs))(clues),
+      this.#recentMs,
+    );
+    return planNodeRoutes(node, location, await this.#tables(ctx, tablesMaxAgeMs), this.ranges);
+  }
+
+  async #tables(ctx: Context, maxAgeMs: number): Promise<RouteTable[]> {
+    return chooseTables(await this.cloud.inventory.routeTables.read(ctx, maxAgeMs), this.cloud);
+  }
+
+  async #report(ctx: Context, asked: Node, obstacles: readonly string[], log: Logger): Promise<void> {
+    const node = this.kit.nodes.get(asked.metadata.name);
+    const condition = node?.metadata.uid === asked.metadata.uid && planNetworkCondition(node, obstacles);
+    if (!node || !condition) return;
+    if (obstacles.length > 0) this.#events.warning(node, 'FailedToCreateRoute', obstacles.join(' '));
+    const now = new Date().toISOString();
+    const conditions = [{ ...condition, lastHeartbeatTime: now, lastTransitionTime: now }];
+    try {
+      await this.#writer.patch(ctx, node, { status: { conditions } }, { subresource: 'status' });
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+    }
+    if (obstacles.length === 0) log.info('node routed');
+  }
+
+  async #removeStale(ctx: Context, log: Logger): Promise<Outcome> {
+    const { nodes, metrics } = this.kit;
+    metrics.routeSyncs.inc();
+    // The Nodes are listed after the tables, so that no route is newer than our view of who claims it.
+    const plan = (tables: RouteTable[]) => planStaleRoutes(nodes.list(), tables, this.ranges);
+    const isClean = plan(await this.#tables(ctx, this.#recentMs)).length === 0;
+    const steps = isClean ? [] : plan(await this.#tables(ctx, FRESH));
+    const failures = await applyRouteSteps(ctx, this.cloud.inventory, steps, log);
+    // A Node may wait for the room, or have claimed one of these destinations meanwhile.
+    if (steps.length > failures.length) {
+      for (const { metadata } of nodes.list()) this.#queue.add(metadata.name, 'background');
+    }
+    log.debug('stale routes checked');
+    if (failures.length > 0) throw new Error(failures.join(' '));
+    return undefined;
+  }
+}
+
+function isRouted(node: Node): boolean {
+  return nodeCondition(node, 'NetworkUnavailable')?.status === 'False';
+}

@@ -1,0 +1,134 @@
+import { UserError } from '../base/errors.ts';
+import type { Site } from '../cloud/cloud.ts';
+import type { Location } from '../cloud/compute/locate.ts';
+import type { RouteTarget } from '../cloud/compute/route-writes.ts';
+import type { Instance, Route, RouteTable } from '../cloud/model.ts';
+import type { Node } from '../kube/objects.ts';
+import type { PodRanges } from './pod-ranges.ts';
+
+interface Slot {
+  readonly tableId: string;
+  readonly destination: string;
+}
+
+export type RouteStep =
+  | { readonly kind: 'disable-source-dest-check'; readonly target: RouteTarget }
+  | ({ readonly kind: 'create-route'; readonly target: RouteTarget } & Slot)
+  | ({ readonly kind: 'delete-route' } & Slot);
+
+export interface NodeRoutePlan {
+  /** In order. Those for one table do not depend on those for another. */
+  readonly steps: readonly RouteStep[];
+  /** Why the Node will lack a route even after the steps. */
+  readonly obstacles: readonly string[];
+  /** False while its machine is not known to run, when routes that look right prove nothing. */
+  readonly isRunning: boolean;
+}
+
+/** The tables that get pod routes. */
+export function chooseTables(
+  all: ReadonlyMap<string, RouteTable>,
+  { config: { routeTableId }, cluster, profile }: Pick<Site, 'config' | 'cluster' | 'profile'>,
+): RouteTable[] {
+  const chosen = [...all.values()].filter(({ id, tags }) =>
+    routeTableId ? id === routeTableId : cluster.owns(tags),
+  );
+  if (chosen.length > 0) return chosen;
+  throw new UserError(
+    routeTableId
+      ? `The cluster's network has no route table ${routeTableId}. Correct RouteTableID in the cloud config.`
+      : `No route table has the tag ${profile.clusterTags.prefix}${cluster.id}. Tag the tables of the ` +
+          "Nodes' subnets, or set RouteTableID in the cloud config.",
+    'NoRouteTable',
+  );
+}
+
+/** What it takes for every table to lead the Node's pod CIDRs to its instance. */
+export function planNodeRoutes(
+  node: Node,
+  location: Location,
+  tables: readonly RouteTable[],
+  ranges: PodRanges,
+): NodeRoutePlan {
+  const slots = tables.flatMap(({ id, routes }) =>
+    ranges.destinationsOf(node).map((destination) => ({
+      slot: { tableId: id, destination },
+      route: routes.find((route) => route.destination === destination),
+    })),
+  );
+
+  if (location.kind !== 'found' || location.instance.state !== 'running') {
+    const isGone = location.kind === 'absent' || (location.kind === 'found' && isEnding(location.instance));
+    // A stopped instance's routes are blackholes too, and work again by themselves when it starts.
+    const dead = slots.filter(
+      ({ slot, route }) => isGone && route?.blackhole && ranges.contains(slot.destination),
+    );
+    const isLacking = dead.length > 0 || slots.some(({ route }) => !route);
+    return {
+      steps: dead.map(({ slot }) => ({ kind: 'delete-route', ...slot })),
+      obstacles: isLacking ? [whyNotRunning(location)] : [],
+      isRunning: false,
+    };
+  }
+
+  const { instance } = location;
+  const target = targetOf(instance);
+  const steps: RouteStep[] = [];
+  const obstacles: string[] = [];
+  if (slots.length > 0 && instance.sourceDestCheck) steps.push({ kind: 'disable-source-dest-check', target });
+  for (const { slot, route } of slots) {
+    if (route && leadsTo(route, instance)) continue;
+    if (route && !route.blackhole && !isPodRoute(route, ranges)) {
+      obstacles.push(
+        `Route table ${slot.tableId} already routes ${slot.destination} elsewhere. ` +
+          'Remove that route, or give the Node another pod CIDR.',
+      );
+      continue;
+    }
+    if (route) steps.push({ kind: 'delete-route', ...slot });
+    steps.push({ kind: 'create-route', ...slot, target });
+  }
+  return { steps, obstacles, isRunning: true };
+}
+
+/** Deletes the pod routes that no Node claims. Those that one claims are left to `planNodeRoutes`. */
+export function planStaleRoutes(
+  nodes: readonly Node[],
+  tables: readonly RouteTable[],
+  ranges: PodRanges,
+): RouteStep[] {
+  const claimed = new Set(nodes.flatMap((node) => ranges.destinationsOf(node)));
+  return tables.flatMap(({ id, routes }) =>
+    routes
+      .filter((route) => !claimed.has(route.destination) && isPodRoute(route, ranges))
+      .map(({ destination }) => ({ kind: 'delete-route', tableId: id, destination })),
+  );
+}
+
+/** Routes carry no tags, so this is all that marks one as ours. */
+function isPodRoute(route: Route, ranges: PodRanges): boolean {
+  return (route.blackhole || route.instanceId !== undefined) && ranges.contains(route.destination);
+}
+
+function leadsTo({ instanceId, interfaceId }: Route, { id, interfaces }: Instance): boolean {
+  return instanceId === id || interfaces.some((nic) => nic.id === interfaceId);
+}
+
+function targetOf({ id, interfaces }: Instance): RouteTarget {
+  return interfaces.length > 1 ? { instanceId: id, interfaceId: interfaces[0]?.id } : { instanceId: id };
+}
+
+function isEnding({ state }: Instance): boolean {
+  return state === 'terminated' || state === 'shutting-down';
+}
+
+function whyNotRunning(location: Location): string {
+  switch (location.kind) {
+    case 'found':
+      return `Instance ${location.instance.id} is ${location.instance.state}.`;
+    case 'absent':
+      return `The cloud does not list instance ${location.instanceId}.`;
+    case 'unmatched':
+      return `No instance matches this Node: ${location.why}.`;
+  }
+}
