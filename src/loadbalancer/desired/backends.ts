@@ -1,0 +1,57 @@
+import { mention, unique } from '../../base/lists.ts';
+import type { Instance } from '../../cloud/model.ts';
+import type { Member } from '../inputs.ts';
+import type { Draft } from './draft.ts';
+
+export interface Backends {
+  /** Those that should get traffic. */
+  readonly instances: readonly Instance[];
+  /** Those of which we know too little to add or to remove them. */
+  readonly undecidedIds: ReadonlySet<string>;
+}
+
+export function desireBackends(draft: Draft, registeredIds: ReadonlySet<string>): Backends {
+  const { site, settings, observed, findings } = draft;
+  // With a selector that cannot be read, Nodes may leave but none may join.
+  const isClosed = settings.doubted.has('nodeLabels') && findings.refusals.length > 0;
+  const selector = [...(settings.nodeLabels ?? [])];
+  const instances: Instance[] = [];
+  const undecidedIds = new Set<string>();
+  const [unmatched, untagged]: [string[], string[]] = [[], []];
+
+  for (const member of observed.fleet.members) {
+    const { name, excluded, location } = member;
+    if (excluded || !isSelected(member, selector)) continue;
+    if (location.kind === 'absent') undecidedIds.add(location.instanceId);
+    if (location.kind === 'unmatched') unmatched.push(name);
+    if (location.kind !== 'found' || isEnding(location.instance)) continue;
+
+    const { instance } = location;
+    const isTagged = site.cluster.owns(instance.tags);
+    if (registeredIds.has(instance.id) || (isTagged && !isClosed)) instances.push(instance);
+    else if (!isTagged) untagged.push(name);
+  }
+
+  if (unmatched.length > 0) {
+    findings.notice('NodesLeftOut', `No instance matches the Nodes ${mention(unmatched.sort())}: see their events.`);
+  }
+  if (untagged.length > 0) {
+    const [tag = ''] = site.cluster.ownerTags().keys();
+    findings.notice(
+      'NodesLeftOut',
+      `The Nodes ${mention(untagged.sort())} get no traffic: give their instances the tag ${tag}.`,
+    );
+  }
+  if (instances.length === 0) {
+    findings.notice('UnAvailableLoadBalancer', 'There are no available nodes for LoadBalancer');
+  }
+  return { instances: unique(instances, ({ id }) => id), undecidedIds };
+}
+
+function isSelected({ labels }: Member, selector: readonly [string, string][]): boolean {
+  return selector.every(([key, value]) => Object.hasOwn(labels, key) && (value === '' || labels[key] === value));
+}
+
+function isEnding({ state }: Instance): boolean {
+  return state === 'terminated' || state === 'shutting-down';
+}

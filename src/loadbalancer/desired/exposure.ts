@@ -1,0 +1,113 @@
+import { UserError } from '../../base/errors.ts';
+import { mention, sameMembers, unique } from '../../base/lists.ts';
+import type { ServicePort } from '../../kube/objects.ts';
+import { quote } from '../findings.ts';
+import { FLAVOUR_TITLES } from '../settings/settings.ts';
+import { cidr, MAX_LIST_LENGTH } from '../settings/values.ts';
+import type { Draft } from './draft.ts';
+
+// Which ports the Service offers, and to whom.
+
+export const EVERYONE = '0.0.0.0/0';
+export const EVERYONE_ON_IPV6 = '::/0';
+
+export interface Port extends ServicePort {
+  readonly nodePort: number;
+  readonly certificate?: string;
+}
+
+export function desirePorts(draft: Draft): [Port, ...Port[]] {
+  const { service, settings, findings } = draft;
+  assertSupported(draft);
+  const { certificate, tlsPorts = ['*'] } = settings;
+  const names = ({ name, port }: ServicePort, word: string): boolean =>
+    word === '*' || word.toLowerCase() === name || Number(word) === port;
+
+  const ports: Port[] = [];
+  for (const port of service.spec.ports) {
+    const hasTls = port.protocol === 'TCP' && tlsPorts.some((word) => names(port, word));
+    if (port.nodePort) ports.push({ ...port, nodePort: port.nodePort, ...(hasTls && certificate && { certificate }) });
+    else findings.notice('IgnoredSetting', `Port ${port.port} has no node port, so it gets no listener: give it one.`);
+  }
+
+  const unmatched = tlsPorts.filter((word) => !service.spec.ports.some((port) => names(port, word)));
+  if (unmatched.length > 0) {
+    const key = settings.keyOf('tlsPorts');
+    findings.notice('IgnoredSetting', `${key} names ${mention(unmatched)}, which the Service has no port for.`);
+  }
+  for (const setting of ['tlsPorts', 'tlsPolicy'] as const) {
+    if (certificate || !settings[setting]) continue;
+    findings.notice('IgnoredSetting', `${settings.keyOf(setting)} has no effect without ${settings.keyOf('certificate')}.`);
+  }
+
+  const [first, ...others] = ports;
+  if (first) return [first, ...others];
+  throw new UserError(
+    'No port has a node port, which the balancer needs: set spec.allocateLoadBalancerNodePorts to true.',
+    'UnsupportedService',
+  );
+}
+
+/** The ranges that the Service restricts its clients to, or undefined if it does not. */
+export function askedRanges({ service, settings, findings }: Draft): readonly string[] | undefined {
+  const written = service.spec.loadBalancerSourceRanges;
+  if (written.length === 0) {
+    if (settings.sourceRanges || !settings.doubted.has('sourceRanges')) return settings.sourceRanges;
+    throw new UserError(
+      `It is unclear who may connect: correct the annotation's key to ${settings.keyOf('sourceRanges')}.`,
+      'InvalidSourceRanges',
+    );
+  }
+  const refuse = (cause: string): never => {
+    throw new UserError(`spec.loadBalancerSourceRanges ${cause}.`, 'InvalidSourceRanges');
+  };
+  if (written.length > MAX_LIST_LENGTH) refuse(`is too long: list at most ${MAX_LIST_LENGTH} ranges`);
+  const ranges = unique(
+    written.map((range) => cidr.parse(range.trim(), range) ?? refuse(`holds ${quote(range)}: write ${cidr.expects}`)),
+  );
+  if (settings.sourceRanges && !sameMembers(settings.sourceRanges, ranges)) {
+    const key = settings.keyOf('sourceRanges');
+    findings.notice('IgnoredSetting', `spec.loadBalancerSourceRanges wins over ${key}: remove one of them.`);
+  }
+  return ranges;
+}
+
+/** The ranges to write rules for. */
+export function admittedRanges(
+  { findings }: Draft,
+  asked: readonly string[] | undefined,
+  isDualStack: boolean,
+): readonly string[] {
+  if (isDualStack) return asked ?? [EVERYONE, EVERYONE_ON_IPV6];
+  const ipv6 = asked?.filter(isIpv6) ?? [];
+  if (ipv6.length > 0) {
+    findings.notice('IgnoredSetting', `The balancer has no IPv6 address, so ${mention(ipv6)} cannot connect.`);
+  }
+  return asked?.filter((range) => !isIpv6(range)) ?? [EVERYONE];
+}
+
+export function isIpv6(range: string): boolean {
+  return range.includes(':');
+}
+
+function assertSupported({ site, service, settings, flavour }: Draft): void {
+  const { ports, sessionAffinity = 'None', loadBalancerIP } = service.spec;
+  const { flavours, hasOapi } = site.profile.balancing;
+  const refuse = (message: string): never => {
+    throw new UserError(message, 'UnsupportedService');
+  };
+
+  const foreign = ports.find(({ protocol }) => protocol !== 'TCP' && (protocol !== 'UDP' || flavour !== 'NLB'));
+  if (foreign) {
+    const port = `port ${foreign.port}`;
+    refuse(
+      foreign.protocol === 'UDP' && flavours.includes('NLB')
+        ? `UDP on ${port} is more than ${FLAVOUR_TITLES[flavour]} can do: set ${settings.keyOf('type')} to nlb.`
+        : `${site.profile.title} has no load balancer for ${foreign.protocol}: remove ${port}, or use a NodePort Service.`,
+    );
+  }
+  if (sessionAffinity !== 'None') refuse('The balancer cannot keep a client on one Node: set spec.sessionAffinity to None.');
+  if (loadBalancerIP && !hasOapi) {
+    refuse(`spec.loadBalancerIP cannot be honoured: remove it, and use an NLB with ${settings.keyOf('elasticIps')}.`);
+  }
+}

@@ -1,0 +1,59 @@
+import { mention, ranked, unique } from '../../base/lists.ts';
+import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
+import { quote } from '../findings.ts';
+import type { Draft } from './draft.ts';
+
+const DEFAULT_ROLE = 'worker';
+
+/**
+ * One group of each backend, in which to let the balancer in. A group that does so already is preferred, so
+ * the choice survives a restart.
+ */
+export function chooseNodeGroups(
+  draft: Draft,
+  backends: readonly Instance[],
+  isForThisBalancer: (rule: Rule) => boolean,
+): SecurityGroup[] {
+  const { site, settings, observed, findings } = draft;
+  const { cluster, config, profile } = site;
+  if (config.disableSecurityGroupIngress) return [];
+  const { nodeGroupTags } = profile.balancing;
+  const hasRole = ({ tags }: SecurityGroup, role: string | undefined): boolean =>
+    nodeGroupTags !== undefined && role !== undefined && tags.has(nodeGroupTags.role + role);
+  const isMain = ({ tags }: SecurityGroup): boolean =>
+    nodeGroupTags !== undefined && cluster.ids.some((id) => tags.has(nodeGroupTags.main + id));
+  const roleCount = ({ tags }: SecurityGroup): number =>
+    [...tags.keys()].filter((key) => nodeGroupTags && key.startsWith(nodeGroupTags.role)).length;
+  const marks = (group: SecurityGroup): boolean[] => [hasRole(group, DEFAULT_ROLE), isMain(group), cluster.owns(group.tags)];
+
+  const chosen = unique(backends, ({ groupIds }) => groupIds.join()).flatMap(({ groupIds }) => {
+    const [best, ...others] = ranked(
+      groupIds.flatMap((id) => observed.groups.get(id) ?? []),
+      (group) => [
+        hasRole(group, settings.targetRole),
+        group.rules.some(isForThisBalancer),
+        ...marks(group),
+        roleCount(group),
+        group.id,
+      ],
+    );
+    if (!best) return [];
+    const rivals = others.filter((other) => marks(other).join() === marks(best).join() && roleCount(other) === roleCount(best));
+    if (rivals.length > 0 && !hasRole(best, settings.targetRole)) {
+      findings.notice(
+        'SeveralNodeGroups',
+        `Nodes are in the equally tagged groups ${mention([best, ...rivals].map(({ id }) => id))}, and the first ` +
+          'lets the balancer in. To choose for new Services, leave the cluster tag on one only.',
+      );
+    }
+    return best;
+  });
+
+  if (settings.targetRole && chosen.length > 0 && !chosen.some((group) => hasRole(group, settings.targetRole))) {
+    findings.notice(
+      'IgnoredSetting',
+      `No backend is in a group with the role ${quote(settings.targetRole)}: tag one, or correct ${settings.keyOf('targetRole')}.`,
+    );
+  }
+  return unique(chosen);
+}

@@ -1,0 +1,52 @@
+import { UserError } from '../../base/errors.ts';
+import type { Draft } from './draft.ts';
+
+const KUBE_PROXY_PATH = '/healthz';
+
+export interface Probe {
+  readonly protocol: string;
+  readonly port: number | 'traffic-port';
+  /** For HTTP and HTTPS only. */
+  readonly path?: string;
+}
+
+/** What the health check asks the Nodes. `usualProtocol` is that of a probe of the traffic port. */
+export function desireProbe(draft: Draft, usualProtocol: string): Probe {
+  const { site, settings, findings } = draft;
+  const { healthProtocol, healthPort, healthPath, healthInterval = 0 } = settings;
+  const { maxHealthIntervalSeconds } = site.profile.balancing;
+  if (healthInterval > maxHealthIntervalSeconds) {
+    throw new UserError(
+      `${settings.keyOf('healthInterval')} is ${healthInterval}: write at most ${maxHealthIntervalSeconds}.`,
+      'InvalidAnnotation',
+    );
+  }
+
+  const base = kubeProxyProbe(draft);
+  const isTrafficPort = healthPort === undefined || healthPort === 'traffic-port';
+  const protocol = healthProtocol ?? base?.protocol ?? (healthPath ? 'HTTP' : isTrafficPort ? usualProtocol : 'TCP');
+  const port = healthPort ?? base?.port ?? 'traffic-port';
+  if (protocol.startsWith('HTTP')) return { protocol, port, path: healthPath ?? base?.path ?? '/' };
+  if (healthPath) {
+    findings.notice('IgnoredSetting', `${settings.keyOf('healthPath')} has no effect on a ${protocol} probe: remove it.`);
+  }
+  return { protocol, port };
+}
+
+/** Under the Local policy only kube-proxy knows whether a Node has endpoints. */
+function kubeProxyProbe({ site, service }: Draft): Probe | undefined {
+  const { externalTrafficPolicy, healthCheckNodePort } = service.spec;
+  if (externalTrafficPolicy === 'Local' && healthCheckNodePort) {
+    return { protocol: 'HTTP', port: healthCheckNodePort, path: KUBE_PROXY_PATH };
+  }
+  const { healthProbeMode, sharedProbePort, sharedProbePath } = site.config;
+  return healthProbeMode === 'Shared' ? { protocol: 'HTTP', port: sharedProbePort, path: sharedProbePath } : undefined;
+}
+
+export function assertTimeoutFits({ settings }: Draft, timeoutSeconds: number, most: number): void {
+  if (timeoutSeconds <= most) return;
+  throw new UserError(
+    `${settings.keyOf('healthTimeout')} is ${timeoutSeconds}: write at most ${most}, or raise ${settings.keyOf('healthInterval')}.`,
+    'InvalidAnnotation',
+  );
+}

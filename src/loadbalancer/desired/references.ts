@@ -1,0 +1,38 @@
+import { UserError } from '../../base/errors.ts';
+import { mention } from '../../base/lists.ts';
+import type { Tags } from '../../cloud/model.ts';
+import { quote } from '../findings.ts';
+
+interface Nameable {
+  readonly id: string;
+  readonly name?: string;
+  readonly tags: Tags;
+}
+
+/** Finds the one subnet or group that an ID or a name stands for. `origin` says where it was written. */
+export function resolve<T extends Nameable>(
+  reference: string,
+  known: ReadonlyMap<string, T>,
+  noun: 'subnet' | 'security group',
+  origin: string,
+): T {
+  const byId = known.get(reference.toLowerCase());
+  if (byId) return byId;
+
+  const all = [...known.values()];
+  const named = all.filter(({ name, tags }) => name === reference || tags.get('Name') === reference);
+  const [only] = named;
+  if (only && named.length === 1) return only;
+  const candidates = mention((only ? named : all).map(titleOf).sort(), 12) || 'none';
+  throw new UserError(
+    only
+      ? `${origin} names ${quote(reference)}, which fits several ${noun}s: ${candidates}. Write the ID of one.`
+      : `${origin} names ${quote(reference)}, which is no ${noun} in the cluster's network. It has: ${candidates}.`,
+    only ? 'AmbiguousReference' : 'UnknownReference',
+  );
+}
+
+export function titleOf({ id, name, tags }: Nameable): string {
+  const title = name ?? tags.get('Name');
+  return title === undefined ? id : `${id} (${title})`;
+}

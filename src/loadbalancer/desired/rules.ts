@@ -1,0 +1,121 @@
+import ipaddr from 'ipaddr.js';
+import { mention, ranked, unique } from '../../base/lists.ts';
+import { admitsPort, ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
+import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
+import type { Draft } from './draft.ts';
+import { isIpv6, type Port } from './exposure.ts';
+import type { Groups } from './groups.ts';
+import { chooseNodeGroups } from './node-groups.ts';
+import { titleOf } from './references.ts';
+
+/** The rules that a Service counts on in groups that are not its own, by group ID. */
+export type Needs = ReadonlyMap<string, readonly Rule[]>;
+
+export interface Endpoint {
+  /** In lower case. */
+  readonly protocol: string;
+  readonly port: number;
+}
+
+export function portRule({ protocol, port }: Endpoint, source: string, description?: string): Rule {
+  return { protocol, fromPort: port, toPort: port, source, description };
+}
+
+export function listenerRules(ports: readonly Pick<Port, 'protocol' | 'port'>[], ranges: readonly string[]): Rule[] {
+  return ports.flatMap(({ protocol, port }) =>
+    ranges.map((range) => portRule({ protocol: protocol.toLowerCase(), port }, range)),
+  );
+}
+
+/** Lets in "fragmentation needed", without which path MTU discovery stalls. */
+export function mtuRules(ranges: readonly string[], description?: string): Rule[] {
+  return ranges.map((source) =>
+    isIpv6(source)
+      ? { protocol: 'icmpv6', fromPort: 2, toPort: 0, source, description }
+      : { protocol: 'icmp', fromPort: 3, toPort: 4, source, description },
+  );
+}
+
+/** What the Nodes' groups must admit from a balancer that is known to them by its group. */
+export function needsFromGroup(
+  draft: Draft,
+  groups: Groups,
+  backends: readonly Instance[],
+  nodePorts: readonly number[],
+  probePort: number | undefined,
+): Needs {
+  const { site, past } = draft;
+  const from = sourceOf(draft, groups);
+  if (!from) return new Map();
+  const isFromBalancer = (rule: Rule): boolean => rule.source === from.source;
+  const everything: Rule = { protocol: ALL_PROTOCOLS, fromPort: -1, toPort: -1, ...from };
+
+  const rulesIn = ({ rules }: SecurityGroup): Rule[] => {
+    // Outscale's current controller opens port by port, and counts on the installer's rules for the probe.
+    const present = rules.filter(isFromBalancer);
+    if (!past.adopted || present.length === 0 || present.some(({ protocol }) => protocol === ALL_PROTOCOLS)) {
+      return [everything];
+    }
+    const probeIsOpen = probePort === undefined || rules.some((rule) => isFromCidr(rule) && admitsPort(rule, 'tcp', probePort));
+    return unique([...nodePorts, ...(probeIsOpen ? [] : [probePort])]).map((port) =>
+      portRule({ protocol: 'tcp', port }, from.source),
+    );
+  };
+
+  // It also opens one group only, which may leave out a few Nodes.
+  const chosen = chooseNodeGroups(draft, backends, isFromBalancer);
+  const isOpen = ({ rules }: SecurityGroup): boolean => rules.some(isFromBalancer);
+  const wasLeftOut = ({ id }: SecurityGroup): boolean =>
+    past.inherits('closed', id, from.source, site.profile.balancing.nodeGroupTags !== undefined && chosen.some(isOpen));
+  return new Map(chosen.filter((group) => isOpen(group) || !wasLeftOut(group)).map((group) => [group.id, rulesIn(group)]));
+}
+
+/** Reports where the user's own groups let in more than the Service asks for, or nobody. */
+export function checkSuppliedGroups(
+  { findings }: Draft,
+  { own, opened, supplied }: Groups,
+  ports: readonly Port[],
+  asked: readonly string[] | undefined,
+): void {
+  const admits = (rule: Rule, { protocol, port }: Port): boolean => admitsPort(rule, protocol.toLowerCase(), port);
+  for (const group of asked ? supplied : []) {
+    const wider = group.rules.filter(
+      (rule) =>
+        isFromCidr(rule) && ports.some((port) => admits(rule, port)) && !asked?.some((range) => contains(range, rule.source)),
+    );
+    if (wider.length === 0) continue;
+    findings.problem(
+      'SourceRangesNotEnforced',
+      `${titleOf(group)} admits ${mention(unique(wider, ruleKey).map(describeRule))}, which is more than the source ` +
+        'ranges allow: remove that rule, or the ranges.',
+    );
+  }
+  const closed = ports.filter((port) => !supplied.some(({ rules }) => rules.some((rule) => admits(rule, port))));
+  if (!own && !opened && supplied.length > 0 && closed.length > 0) {
+    findings.notice(
+      'PortsClosed',
+      `No rule admits port ${mention(closed.map(({ port }) => String(port)))}, and the controller does not edit ` +
+        `${mention(supplied.map(titleOf))}: add one.`,
+    );
+  }
+}
+
+export function contains(outer: string, inner: string): boolean {
+  if (!ipaddr.isValidCIDR(outer) || !ipaddr.isValidCIDR(inner) || isIpv6(outer) !== isIpv6(inner)) return false;
+  const [[network, bits], [address, innerBits]] = [ipaddr.parseCIDR(outer), ipaddr.parseCIDR(inner)];
+  return bits <= innerBits && address.match(network, bits);
+}
+
+function sourceOf({ site, observed, past }: Draft, groups: Groups): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
+  const { outsideSource } = site.profile.balancing;
+  if (groups.attachedIds.length === 0) return outsideSource && { source: outsideSource.name, sourceOwner: outsideSource.owner };
+  const managed = groups.backend ?? groups.own;
+  if (managed && !(past.adopted && managed === groups.own)) return { source: managed.id };
+
+  // The predecessors choose differently among several groups, so the one that the Nodes admit today stays.
+  const nodeRules = [...observed.fleet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
+  const isAdmitted = (id: string): boolean => nodeRules.some(({ source }) => source === id);
+  const isTagged = (id: string): boolean => groups.supplied.some((group) => group.id === id && site.cluster.owns(group.tags));
+  const [source] = ranked(groups.attachedIds, (id) => [isAdmitted(id), id === managed?.id, isTagged(id)]);
+  return source === undefined ? undefined : { source };
+}

@@ -1,0 +1,124 @@
+import { UserError } from '../../base/errors.ts';
+import { mention, ranked, unique } from '../../base/lists.ts';
+import type { Balancer, Scheme } from '../../cloud/model.ts';
+import type { Inputs } from '../inputs.ts';
+import { defaultNames, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
+import { isKnownToUs, isPublished, SERVICE_TAG } from '../ownership/ownership.ts';
+import { Past } from '../ownership/past.ts';
+import type { SettingName } from '../settings/annotations.ts';
+import type { Draft } from './draft.ts';
+
+// What a balancer is born with and keeps for life: its name, its scheme, and how many siblings it has.
+
+const RECREATE = 'or delete the Service and create it again';
+
+/** One of a Service's balancers, whether or not it exists yet. */
+export interface Slot {
+  readonly index: number;
+  readonly name: string;
+  readonly live?: Balancer;
+}
+
+/** Of the balancers tagged for a Service, those that serve it. An earlier Service may have left others. */
+export function findServing({ site, service, observed }: Inputs): Balancer[] {
+  const derived = derivedNames(service, site.profile.balancing);
+  const merits = (balancer: Balancer): boolean[] => [
+    isPublished(service, balancer, observed),
+    derived.includes(balancer.name),
+    isKnownToUs(balancer),
+  ];
+  const all = ranked(observed.owned.balancers, (balancer) => [...merits(balancer), balancer.name]);
+  const current = all.filter((balancer) => merits(balancer).includes(true));
+  const count = new Past(all.slice(0, 1)).count ?? Math.max(1, current.length);
+  const most = site.profile.balancing.subnetsPerBalancer === 'one' ? count : 1;
+  return (current.length > 0 ? current : all).slice(0, most);
+}
+
+export function desireSlots(draft: Draft): Slot[] {
+  const { settings, serving, past, findings } = draft;
+  const names = wantedNames(draft);
+  const count = past.count ?? (serving.length || names.length);
+  const renamed = serving.filter(({ name }) => !names.includes(name));
+  past.keepCount(count);
+
+  const asTheyAre = (cause: string, setting: SettingName): Slot[] => {
+    findings.problem('ImmutableSetting', `${cause}: restore ${settings.keyOf(setting)}, ${RECREATE}.`);
+    return ranked(serving, ({ name }) => [name]).map((live, index) => ({ index, name: live.name, live }));
+  };
+  if (count !== names.length) return asTheyAre(`The number of balancers is ${count} and cannot change`, 'count');
+  if (renamed.length > 0 && (settings.names ?? settings.nameLength)) {
+    const cause = `A balancer cannot be renamed from ${mention(renamed.map(({ name }) => name))}`;
+    return asTheyAre(cause, settings.names ? 'names' : 'nameLength');
+  }
+
+  // A Service that was restored from a backup has a new UID, and keeps its balancers under their old names.
+  const spares = ranked(renamed, ({ name }) => [name]);
+  return names.map((name, index) => {
+    const live = serving.find((balancer) => balancer.name === name) ?? spares.shift();
+    if (!live) assertFree(draft, name);
+    return { index, name: live?.name ?? name, live };
+  });
+}
+
+export function desireScheme({ settings, serving, findings }: Draft): Scheme {
+  const { internal, scheme, doubted } = settings;
+  const live = serving[0]?.scheme;
+  if (internal === 'doubtful' || (!internal && !scheme && (doubted.has('internal') || doubted.has('scheme')))) {
+    const remedy = `write ${settings.keyOf('internal')} as "true" for internal, or exactly "false" for public.`;
+    if (!live) throw new UserError(`It is unclear whether the balancer may be public: ${remedy}`, 'UnclearScheme');
+    findings.notice('UnclearScheme', `The balancer stays ${live}, but the annotations leave that in doubt: ${remedy}`);
+    return live;
+  }
+  if (internal && scheme && internal !== scheme) {
+    const keys = `${settings.keyOf('internal')} and ${settings.keyOf('scheme')}`;
+    throw new UserError(`${keys} disagree: remove one of them.`, 'InvalidAnnotation');
+  }
+
+  const wanted = internal ?? scheme ?? 'internet-facing';
+  if (live === undefined || live === wanted) return wanted;
+  const key = settings.keyOf(scheme ? 'scheme' : 'internal');
+  const message = `The balancer is ${live} and cannot become ${wanted}: restore ${key}, ${RECREATE}.`;
+  // Other edits were made in the belief that the balancer would be private.
+  if (wanted === 'internal') throw new UserError(message, 'ImmutableSetting');
+  findings.problem('ImmutableSetting', message);
+  return live;
+}
+
+/** Checks a list that must have one item for each balancer. */
+export function oneForEach<T>(
+  { settings }: Draft,
+  setting: SettingName,
+  items: readonly T[] | undefined,
+): readonly T[] | undefined {
+  const { count = 1 } = settings;
+  if (items === undefined || items.length === count) return items;
+  throw new UserError(
+    `${settings.keyOf(setting)} lists ${items.length}, but the number of balancers is ${count}: list one for each.`,
+    'InvalidAnnotation',
+  );
+}
+
+function wantedNames(draft: Draft): string[] {
+  const { site, service, settings } = draft;
+  const { count = 1, nameLength = MAX_NAME_LENGTH } = settings;
+  const whole = oneForEach(draft, 'names', settings.names) ?? defaultNames(service, site.profile.balancing, count);
+  const names = whole.map((name) => name.slice(0, Math.min(nameLength, MAX_NAME_LENGTH)).replace(/^-+|-+$/g, ''));
+  if (unique(names).length === count && !names.includes('')) return names;
+  throw new UserError(
+    `Once cut to length, the names are empty or alike (${mention(names)}): change ${settings.keyOf('names')}.`,
+    'InvalidAnnotation',
+  );
+}
+
+function assertFree({ site, settings, observed }: Draft, name: string): void {
+  const other = observed.balancers.get(name);
+  if (!other) return;
+  const owner = site.cluster.owns(other.tags) ? other.tags.get(SERVICE_TAG) : undefined;
+  const [clusterTag = ''] = site.cluster.ownerTags().keys();
+  throw new UserError(
+    `The name ${name} is taken by a balancer that ${owner ? `serves ${owner}` : 'is not tagged for this Service'}: ` +
+      `choose another in ${settings.keyOf('names')}` +
+      (owner ? '.' : `, or, if it is this Service's, give it the tags ${clusterTag} and ${SERVICE_TAG}.`),
+    'NameTaken',
+  );
+}

@@ -1,0 +1,67 @@
+import { UserError } from '../../base/errors.ts';
+import { mention, ranked, unique } from '../../base/lists.ts';
+import type { Scheme, Subnet } from '../../cloud/model.ts';
+import type { Draft } from './draft.ts';
+import { resolve, titleOf } from './references.ts';
+
+/** The subnets that the annotation names, in its order. */
+export function namedSubnets({ settings, observed }: Draft): Subnet[] | undefined {
+  return settings.subnets?.map((name) => resolve(name, observed.subnets, 'subnet', settings.keyOf('subnets')));
+}
+
+/** The best subnet of each zone, the best first. The same cloud always gives the same answer. */
+export function discoverSubnets(draft: Draft, scheme: Scheme): Subnet[] {
+  const { site, observed } = draft;
+  const roleTags = site.profile.balancing.subnetRoleTags[scheme];
+  const rejectionOf = judge(draft, scheme);
+  const fit = [...observed.subnets.values()].filter((subnet) => rejectionOf(subnet) === undefined);
+  const best = ranked(fit, (subnet) => [
+    ...roleTags.map((tag) => subnet.tags.has(tag)),
+    site.cluster.owns(subnet.tags),
+    !isPublic(draft, subnet),
+    subnet.id,
+  ]);
+  return unique(best, ({ zone }) => zone);
+}
+
+export function noSubnetError(draft: Draft, scheme: Scheme): UserError {
+  const { site, settings, observed } = draft;
+  const rejectionOf = judge(draft, scheme);
+  const rejections = [...observed.subnets.values()].map((subnet) => `${titleOf(subnet)} ${rejectionOf(subnet)}`);
+  const [clusterTag = ''] = site.cluster.ownerTags().keys();
+  const [roleTag = ''] = site.profile.balancing.subnetRoleTags[scheme];
+  return new UserError(
+    `No subnet suits an ${scheme} balancer: ${mention(rejections.sort(), 12) || 'the network has none'}. ` +
+      `Tag a suitable one with ${clusterTag} and ${roleTag}, or name one in ${settings.keyOf('subnets')}.`,
+    'NoSuitableSubnet',
+  );
+}
+
+/** Gives the reason why a subnet is unfit, or undefined. */
+function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undefined {
+  const { cluster, self, region, profile } = draft.site;
+  const { untaggedSubnets, minFreeAddresses } = profile.balancing;
+  const all = [...draft.observed.subnets.values()];
+  const takesUntagged = untaggedSubnets === 'compete' || !all.some(({ tags }) => cluster.owns(tags));
+  const isOpenToUs = ({ tags }: Subnet): boolean =>
+    cluster.owns(tags) || (takesUntagged && !cluster.namesAnyCluster(tags));
+  const lastResortId = all.some(isOpenToUs) ? undefined : self.subnetId;
+
+  return (subnet) => {
+    if (!isOpenToUs(subnet) && subnet.id !== lastResortId) {
+      return cluster.namesAnyCluster(subnet.tags) ? 'is tagged for another cluster' : 'lacks the cluster tag';
+    }
+    // An ordinary zone is the region and one letter.
+    if (subnet.zone.startsWith(`${region}-`)) return 'is in a local or wavelength zone';
+    if (scheme === 'internet-facing' && !isPublic(draft, subnet)) return 'has no route to an internet gateway';
+    const { freeAddresses = Infinity } = subnet;
+    if (freeAddresses < minFreeAddresses) return `has ${freeAddresses} free addresses of the ${minFreeAddresses} needed`;
+    return undefined;
+  };
+}
+
+function isPublic({ observed }: Draft, { id }: Subnet): boolean {
+  const tables = [...observed.routeTables.values()];
+  const table = tables.find(({ subnetIds }) => subnetIds.includes(id)) ?? tables.find(({ main }) => main);
+  return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith('igw')) ?? false;
+}

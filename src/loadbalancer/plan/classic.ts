@@ -1,0 +1,142 @@
+import { mention, sameMembers, without } from '../../base/lists.ts';
+import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
+import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model.ts';
+import type { Backends } from '../desired/backends.ts';
+import type { ClassicShape } from '../desired/classic.ts';
+import type { Desired, DesiredBalancer } from '../desired/desired.ts';
+import type { Draft } from '../desired/draft.ts';
+import { placesOf } from '../desired/placement.ts';
+import { CHOSEN_IP } from '../desired/public-ip.ts';
+import { planAttributes } from './attributes.ts';
+import { planBackends } from './backends.ts';
+import { describeListener, type Listening, planListeners, titleOfBalancer } from './listeners.ts';
+import { planPublicIp } from './public-ip.ts';
+import type { Step } from './steps.ts';
+import { birthTags } from './tags.ts';
+
+/** Everything about one classic balancer but its tags. */
+export function planClassic(draft: Draft, desired: Desired, shape: ClassicShape, balancer: DesiredBalancer): Step[] {
+  const { name, live } = balancer;
+  const listening: Listening = live ?? {
+    name,
+    listeners: shape.listeners,
+    policyNames: [],
+    stickinessPolicyNames: [],
+    listenerPolicies: new Map(),
+    backendPolicies: new Map(),
+  };
+  const listeners = planListeners(draft, shape, listening);
+  const attributes = live ? draft.observed.attributes.get(name) : INITIAL_ATTRIBUTES;
+  return [
+    ...(live ? [...planGroups(desired, live), ...planSubnets(draft, balancer)] : create(draft, desired, shape, balancer)),
+    ...listeners.changes,
+    ...planHealthCheck(draft, name, live?.healthCheck, shape.healthCheck),
+    ...listeners.removals,
+    ...(attributes ? planAttributes(draft, name, attributes, shape.attributes) : []),
+    ...(live ? planPublicIp(draft, balancer) : []),
+    ...planClassicBackends(desired.backends, name, live),
+  ];
+}
+
+export function planClassicBackends(backends: Backends, name: string, live: Balancer | undefined): Step[] {
+  return planBackends(backends, {
+    resource: titleOfBalancer({ name }),
+    registeredIds: live?.instanceIds ?? [],
+    isNew: !live,
+    write: (kind, instanceIds) => ({ kind, name, instanceIds }),
+  });
+}
+
+function create(draft: Draft, desired: Desired, { listeners }: ClassicShape, balancer: DesiredBalancer): Step[] {
+  const { site, service, settings, past, observed } = draft;
+  const { name, places, publicIp } = balancer;
+  if (publicIp === 'unknown') throw observed.failures[0] ?? new Error('The public IPs were not read.');
+  if (publicIp) past.keep(CHOSEN_IP);
+  const { shortNameTag } = site.profile.balancing;
+  const tags = new Map(birthTags(draft, desired.userTags, past.words));
+  if (shortNameTag) tags.set(shortNameTag, service.metadata.name);
+  const spec: BalancerSpec = {
+    name,
+    scheme: desired.scheme,
+    subnetIds: places.flatMap(({ subnetId }) => subnetId ?? []),
+    zones: places.map(({ zone }) => zone),
+    groupIds: desired.groups.attachedIds,
+    listeners,
+    tags,
+  };
+  const after = `${spec.scheme} in ${mention(spec.zones)}, ${mention(listeners.map(describeListener))}`;
+  return [
+    {
+      role: 'path',
+      action: { kind: 'create-balancer', name, spec, publicIp },
+      change: { resource: titleOfBalancer(spec), after },
+      ...(settings.certificate && { hint: `If it is about the certificate, check ${settings.keyOf('certificate')}.` }),
+    },
+  ];
+}
+
+function planGroups({ groups }: Desired, { name, groupIds }: Balancer): Step[] {
+  if (sameMembers(groupIds, groups.attachedIds)) return [];
+  return [
+    {
+      role: 'path',
+      action: { kind: 'set-groups', name, groupIds: groups.attachedIds },
+      change: { resource: titleOfBalancer({ name }), part: 'security groups', before: mention(groupIds), after: mention(groups.attachedIds) },
+    },
+  ];
+}
+
+/** A zone holds one subnet and a balancer at least one, so a move within a zone needs another zone to stand on. */
+function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
+  const { name } = balancer;
+  const present = placesOf(draft, balancer);
+  const joining = without(balancer.places, present, ({ subnetId }) => subnetId);
+  const leaving = without(present, balancer.places, ({ subnetId }) => subnetId);
+  const step = (kind: 'attach-subnet' | 'detach-subnet', { subnetId = '', zone }: (typeof present)[number]): Step => ({
+    role: 'path',
+    action: { kind, name, subnetId, zone },
+    change: { resource: titleOfBalancer(balancer), part: 'subnet', [kind === 'attach-subnet' ? 'after' : 'before']: `${subnetId} in ${zone}` },
+  });
+
+  const newZones = without(joining, present, ({ zone }) => zone);
+  const moves = without(joining, newZones);
+  if (moves.length > 0 && present.length + newZones.length === 1) {
+    draft.findings.problem(
+      'ImmutableSetting',
+      `The balancer cannot swap its only subnet within a zone: first add another zone's to ${draft.settings.keyOf('subnets')}.`,
+    );
+    return [];
+  }
+  const move = (to: (typeof present)[number]): Step[] =>
+    [...leaving.filter(({ zone }) => zone === to.zone).map((from) => step('detach-subnet', from)), step('attach-subnet', to)].map(
+      (half) => ({ ...half, disruptive: true }),
+    );
+  return [
+    ...newZones.map((place) => step('attach-subnet', place)),
+    ...moves.flatMap(move),
+    ...without(leaving, moves, ({ zone }) => zone).map((place) => step('detach-subnet', place)),
+  ];
+}
+
+function planHealthCheck({ site, settings, past }: Draft, name: string, present: HealthCheck | undefined, wanted: HealthCheck): Step[] {
+  const after = describeHealthCheck(wanted);
+  const before = present && describeHealthCheck(present);
+  if (before === after) return [];
+
+  // The predecessors differ in one default, and probe with TLS even where the port speaks none.
+  const isUsual = !settings.unhealthyThreshold && site.profile.balancing.unhealthyThresholds.includes(present?.unhealthyThreshold ?? 0);
+  const plain = (check: HealthCheck): string =>
+    describeHealthCheck({
+      ...check,
+      target: settings.healthProtocol ? check.target : check.target.replace(/^SSL/, 'TCP'),
+      ...(isUsual && { unhealthyThreshold: 0 }),
+    });
+  if (present && past.inherits('health check', before, after, plain(present) === plain(wanted))) return [];
+  const change = { resource: titleOfBalancer({ name }), part: 'health check', before, after };
+  return [{ role: 'path', action: { kind: 'set-health-check', name, healthCheck: wanted }, change }];
+}
+
+function describeHealthCheck(check: HealthCheck): string {
+  const { target, intervalSeconds, timeoutSeconds, healthyThreshold, unhealthyThreshold } = check;
+  return `${target} every ${intervalSeconds} s (timeout ${timeoutSeconds} s, ${healthyThreshold} up, ${unhealthyThreshold} down)`;
+}
