@@ -62,6 +62,11 @@ export class Account {
     return this.#nextAddress('198.18.0.0/15');
   }
 
+  newIpv6(subnet: Subnet | undefined): string {
+    const network = ipaddr.IPv6.networkAddressFromCIDR(subnet?.ipv6Cidr ?? '2001:db8::/64');
+    return new ipaddr.IPv6([...network.parts.slice(0, -2), 1, this.next('IPv6 address')]).toString();
+  }
+
   #nextAddress(cidr: string): string {
     const network = Buffer.from(ipaddr.IPv4.networkAddressFromCIDR(cidr).octets);
     network.writeUInt32BE(network.readUInt32BE() + RESERVED_AT_START + this.next(cidr) - 1);

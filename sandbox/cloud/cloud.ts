@@ -35,8 +35,18 @@ export interface Page {
   body: string;
   /** Over TLS, the name of the certificate that the balancer presented. */
   certificate?: string;
-  /** The PROXY line that the backend received, if any. */
+  /** The PROXY line that the backend received, if any. The binary kind is spelt `PROXYv2 TCP4 ...`. */
   proxyHeader?: string;
+  /** Behind a network balancer, the address that the backend took for the client's. */
+  seenIp?: string;
+}
+
+export type Transport = 'tcp' | 'udp';
+
+export interface TargetHealth {
+  state: 'initial' | 'healthy' | 'unhealthy' | 'unused';
+  reason?: string;
+  description?: string;
 }
 
 /** Reaching instances through a balancer. `host` is its DNS name or one of its IPs. */
@@ -45,10 +55,12 @@ export interface DataPath {
   connect: (host: string, port: number, options?: ClientOptions) => Promise<Duplex>;
   /** One HTTP GET on a new connection. Rejects like `connect`. */
   fetch: (host: string, port: number, options?: ClientOptions & { tls?: boolean }) => Promise<Page>;
-  /** Whether a connection would reach a healthy instance right now. Opens nothing. */
-  hasPath: (host: string, port: number, sourceIp?: string) => boolean;
+  /** Whether a connection would reach a healthy instance right now. Opens nothing, so it knows UDP too. */
+  hasPath: (host: string, port: number, sourceIp?: string, transport?: Transport) => boolean;
   /** What stands in the way, in a sentence, or `undefined` when there is a path. */
-  obstacle: (host: string, port: number, sourceIp?: string) => string | undefined;
+  obstacle: (host: string, port: number, sourceIp?: string, transport?: Transport) => string | undefined;
+  /** By target ID. A path says little about health here, as a group with no healthy target fails open. */
+  targetHealth: (groupName: string) => Record<string, TargetHealth>;
   /** By default every port answers with a page that names the instance and the port. */
   serveNodePorts: (pages: NodePorts) => void;
 }

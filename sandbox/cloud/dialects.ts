@@ -29,6 +29,8 @@ export interface Behaviour {
   balancerReleaseMs: number;
   /** How long a new LBU is `starting` and shows no public IP. */
   publicIpDelayMs: number;
+  /** How long a new network balancer is `provisioning` and carries nothing. */
+  provisioningMs: number;
   /** How long four bad signatures in a row lock an access key. */
   lockoutMs: number;
   /** Unlimited by default, so that a client's clock can be shifted. */
@@ -43,6 +45,13 @@ export interface Quotas {
   listenersPerBalancer: number;
   instancesPerBalancer: number;
   groupsPerBalancer: number;
+  networkBalancers: number;
+  listenersPerNetworkBalancer: number;
+  targetGroups: number;
+  targetsPerGroup: number;
+  targetsPerNetworkBalancer: number;
+  /** For each network balancer. */
+  targetsPerZone: number;
   groups: number;
   rulesPerGroup: number;
   routesPerTable: number;
@@ -147,6 +156,7 @@ const aws: Dialect = {
     shuffleInterfaces: true,
     balancerReleaseMs: 0,
     publicIpDelayMs: 0,
+    provisioningMs: 0,
     lockoutMs: 0,
     maxClockSkewMs: Infinity,
     signingNames: { compute: ['ec2'], loadBalancing: ['elasticloadbalancing'], oapi: [], sts: ['sts'] },
@@ -156,6 +166,12 @@ const aws: Dialect = {
     listenersPerBalancer: 100,
     instancesPerBalancer: 1000,
     groupsPerBalancer: 5,
+    networkBalancers: 50,
+    listenersPerNetworkBalancer: 50,
+    targetGroups: 3000,
+    targetsPerGroup: 1000,
+    targetsPerNetworkBalancer: 3000,
+    targetsPerZone: 500,
     groups: 2500,
     rulesPerGroup: 60,
     routesPerTable: 500,

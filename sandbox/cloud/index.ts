@@ -15,6 +15,8 @@ export type { Behaviour, DialectName, Quotas } from './dialects.ts';
 export type { FailureOptions, FaultOptions, Faults, Match, RemoveFault } from './faults.ts';
 export type { Credentials, Keys, Role } from './keys.ts';
 export type { Lag } from './lag.ts';
+export type { NetworkBalancerSeed, TargetGroupSeed } from './network-balancing/build.ts';
+export type * from './network-balancing/state.ts';
 export type { InstanceSeed, Seeding, SubnetSeed } from './seeding.ts';
 export { startCloud } from './start.ts';
 export type * from './state.ts';

@@ -1,5 +1,12 @@
 import type { Account } from './account.ts';
 import { type BalancerSeed, buildBalancer } from './balancing/build.ts';
+import {
+  buildNetworkBalancer,
+  buildTargetGroup,
+  type NetworkBalancerSeed,
+  type TargetGroupSeed,
+} from './network-balancing/build.ts';
+import type { NetworkBalancer, TargetGroup } from './network-balancing/state.ts';
 import type {
   Balancer,
   Bucket,
@@ -43,6 +50,9 @@ export interface Seeding {
   addInterface: (seed: Seed<StandaloneInterface, 'subnetId'>) => StandaloneInterface;
   /** Takes its VPC and zones from `subnetIds`. */
   addBalancer: (seed: BalancerSeed) => Balancer;
+  /** Takes its VPC and zones from `mappings`. */
+  addNetworkBalancer: (seed: NetworkBalancerSeed) => NetworkBalancer;
+  addTargetGroup: (seed: TargetGroupSeed) => TargetGroup;
   addPublicIp: (seed?: Partial<PublicIp>) => PublicIp;
   addCertificate: (seed?: Partial<Certificate>) => Certificate;
   addBucket: (name: string) => Bucket;
@@ -67,11 +77,9 @@ export function seeding(account: Account): Seeding {
         groupIds: [],
         ...seed,
       }),
-    addBalancer: (seed) => {
-      const balancer = buildBalancer(account, seed);
-      state.balancers.set(balancer.name, balancer);
-      return balancer;
-    },
+    addBalancer: (seed) => keepByName(state.balancers, buildBalancer(account, seed)),
+    addNetworkBalancer: (seed) => keepByName(state.networkBalancers, buildNetworkBalancer(account, seed)),
+    addTargetGroup: (seed) => keepByName(state.targetGroups, buildTargetGroup(account, seed)),
     addPublicIp: (seed) =>
       keep(state.publicIps, {
         id: account.newId('eipalloc'),
@@ -81,11 +89,7 @@ export function seeding(account: Account): Seeding {
       }),
     addCertificate: ({ name = `certificate-${account.next('certificate')}`, id } = {}) =>
       keep(state.certificates, { id: id ?? account.dialect.certificateId(account.id, name), name }),
-    addBucket: (name) => {
-      const bucket = { name };
-      state.buckets.set(name, bucket);
-      return bucket;
-    },
+    addBucket: (name) => keepByName(state.buckets, { name }),
     setInstanceState: (id, instanceState) => void (seeded(state.instances, id).state = instanceState),
   };
 }
@@ -186,6 +190,14 @@ function keep<Resource extends { id: string }>(
   resource: NoInfer<Resource>,
 ): Resource {
   resources.set(resource.id, resource);
+  return resource;
+}
+
+function keepByName<Resource extends { name: string }>(
+  resources: Map<string, Resource>,
+  resource: Resource,
+): Resource {
+  resources.set(resource.name, resource);
   return resource;
 }
 

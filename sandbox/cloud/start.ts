@@ -8,6 +8,7 @@ import { Faults } from './faults.ts';
 import { Keys } from './keys.ts';
 import { Lag } from './lag.ts';
 import { metadataServer } from './metadata.ts';
+import { networkBalancing } from './network-balancing/actions.ts';
 import { oapi } from './oapi/actions.ts';
 import { seeding } from './seeding.ts';
 import { sts } from './sts.ts';
@@ -31,9 +32,10 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
   const gateway = new Gateway({ account, keys, faults, lag, log, closing: closing.signal });
   const loopback = new Loopback();
   const dataPath = await startDataPath(account, loopback);
+  const balancing = isAws ? [classicBalancing, networkBalancing] : [classicBalancing];
   const endpoints = {
     compute: await loopback.serve(gateway.server('compute', ec2Protocol, [compute])),
-    loadBalancing: await loopback.serve(gateway.server('loadBalancing', queryProtocol, [classicBalancing])),
+    loadBalancing: await loopback.serve(gateway.server('loadBalancing', queryProtocol, balancing)),
     oapi: `${await loopback.serve(gateway.server('oapi', oapiProtocol, isAws ? [] : [oapi]))}/api/v1`,
     sts: await loopback.serve(gateway.server('sts', queryProtocol, isAws ? [sts] : [])),
     metadata: await loopback.serve(metadataServer(account, metadata, keys, log)),

@@ -1,5 +1,6 @@
 // What the emulated account holds. All of it is plain data: read it to see what a client did, and
 // change it in place to play someone at the console. Nothing is cached, so a change counts at once.
+import type { NetworkBalancer, TargetGroup } from './network-balancing/state.ts';
 
 /** The emulator reads own properties only and replaces tags by spreading, so any key is safe. */
 export type Tags = Record<string, string>;
@@ -173,9 +174,9 @@ export interface Balancer {
   tags: Tags;
 }
 
-/** Until `goneAt` its interfaces hold its groups and its IP, and on Outscale its name stays taken. */
-export interface DeletedBalancer {
-  balancer: Balancer;
+/** Until `goneAt` it holds its groups, IPs and target groups, and on Outscale its name. */
+export interface DeletedBalancer<Kind = Balancer> {
+  balancer: Kind;
   goneAt: number;
 }
 
@@ -197,7 +198,7 @@ export interface Bucket {
   name: string;
 }
 
-/** Zones, balancers and buckets are keyed by name, the rest by ID. */
+/** Zones, balancers, target groups and buckets are keyed by name, the rest by ID. */
 export interface State {
   zones: Map<string, Zone>;
   vpcs: Map<string, Vpc>;
@@ -208,6 +209,9 @@ export interface State {
   groups: Map<string, Group>;
   balancers: Map<string, Balancer>;
   deletedBalancers: Map<string, DeletedBalancer>;
+  networkBalancers: Map<string, NetworkBalancer>;
+  deletedNetworkBalancers: Map<string, DeletedBalancer<NetworkBalancer>>;
+  targetGroups: Map<string, TargetGroup>;
   publicIps: Map<string, PublicIp>;
   certificates: Map<string, Certificate>;
   buckets: Map<string, Bucket>;
@@ -224,6 +228,9 @@ export function emptyState(): State {
     groups: new Map(),
     balancers: new Map(),
     deletedBalancers: new Map(),
+    networkBalancers: new Map(),
+    deletedNetworkBalancers: new Map(),
+    targetGroups: new Map(),
     publicIps: new Map(),
     certificates: new Map(),
     buckets: new Map(),

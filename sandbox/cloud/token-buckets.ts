@@ -33,8 +33,12 @@ function balancingBucket({ action, write }: Call): Bucket {
 /** The figures that AWS publishes. Outscale publishes none. */
 export const awsRateLimits: RateLimits = (call) => {
   if (call.service === 'compute') return [computeBucket(call)];
-  if (call.service === 'loadBalancing') return [bucket('balancer calls', 40, 10), balancingBucket(call)];
-  return [];
+  if (call.service !== 'loadBalancing') return [];
+  // The classic API and ELBv2 have separate buckets.
+  return [bucket('balancer calls', 40, 10), balancingBucket(call)].map((each) => ({
+    ...each,
+    name: `${each.name}, ${call.params.Version ?? ''}`,
+  }));
 };
 
 export class TokenBuckets {

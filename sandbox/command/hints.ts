@@ -16,14 +16,18 @@ export interface Playground {
   instanceId: string;
 }
 
-/** One line for each port. A balancer's name resolves nowhere, so curl goes by the cloud's front door. */
+/** One line for each TCP port. A balancer's name resolves nowhere, so curl goes by the cloud's front door. */
 export function curlLines(cloud: Cloud, service: Service): string[] {
   const host = addressOf(service);
   if (!host) return [];
-  const balancer = [...cloud.state.balancers.values()].find((b) => [b.dnsName, b.publicIp].includes(host));
+  const { balancers, networkBalancers } = cloud.state;
+  const balancer =
+    [...balancers.values()].find(({ dnsName, publicIp }) => host === dnsName || host === publicIp) ??
+    [...networkBalancers.values()].find(({ dnsName }) => host === dnsName);
   // NO_PROXY overrules even -x, and often lists the clouds' domains.
   const insist = process.env.NO_PROXY || process.env.no_proxy ? " --noproxy ''" : '';
-  return (service.spec.ports ?? []).map(({ port }) => {
+  const tcpPorts = service.spec.ports?.filter(({ protocol }) => protocol === 'TCP') ?? [];
+  return tcpPorts.map(({ port }) => {
     const isTls = balancer?.listeners.some((listener) => listener.port === port && listener.certificateId);
     const url = new URL(`${isTls ? 'https' : 'http'}://${host}:${port}`).href;
     return `curl${isTls ? ' -k' : ''}${insist} -x ${cloud.endpoints.frontDoor} ${url}`;

@@ -60,6 +60,46 @@ describe('the Go peer against the emulator', () => {
     assert.deepEqual(snapshot(world.cloud), built);
   });
 
+  it('takes a network balancer from its creation to a deletion that leaves nothing', async () => {
+    const world = await createWorld({ dialect: 'aws' });
+    const { cloud } = world;
+    const { instance } = await world.joinNode({ tainted: false });
+    const before = snapshot(cloud);
+    const office = { sourceIp: '192.0.2.7' };
+    const prefix = 'service.beta.kubernetes.io/aws-load-balancer';
+    await world.createService({
+      ports: [80, 443],
+      spec: { loadBalancerSourceRanges: ['192.0.2.0/24'] },
+      annotations: {
+        [`${prefix}-type`]: 'nlb',
+        [`${prefix}-ssl-cert`]: cloud.addCertificate({ name: 'shop' }).id,
+        [`${prefix}-ssl-ports`]: '443',
+        [`${prefix}-cross-zone-load-balancing-enabled`]: 'true',
+        [`${prefix}-eip-allocations`]: [cloud.addPublicIp().id, cloud.addPublicIp().id].join(),
+      },
+    });
+    const peer = await startPeer(world);
+
+    const address = await eventually(async () => addressOf(await world.kube.service('web')));
+    assert.match((await cloud.fetch(address, 80, office)).body, RegExp(instance.id));
+    for (const { address: elasticIp } of cloud.state.publicIps.values()) {
+      assert.equal((await cloud.fetch(elasticIp, 443, { ...office, tls: true })).certificate, 'shop');
+    }
+    for (const name of cloud.state.targetGroups.keys())
+      assert.equal(cloud.targetHealth(name)[instance.id].state, 'healthy');
+    assert.ok(!cloud.hasPath(address, 80, '203.0.113.9'));
+
+    await world.setPorts('web', [{ port: 80, nodePort: 30001 }]);
+    await eventually(async () => {
+      assert.match((await cloud.fetch(address, 80, office)).body, /port 30001/);
+      assert.equal(cloud.state.targetGroups.size, 1);
+    });
+
+    await world.deleteService();
+    assert.deepEqual(snapshot(cloud), before);
+    assert.deepEqual([refusals(cloud), warningsOf(peer)], [[], []]);
+  });
+
   it('follows pages', async () => {
     const world = await createWorld({ dialect: 'aws', cloud: { quotas: { pageSize: 2 } } });
     const nodes = await Promise.all(Array.from({ length: 5 }, () => world.joinNode({ tainted: false })));

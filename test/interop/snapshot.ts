@@ -4,7 +4,8 @@ export const OUR_TAG_PREFIX = 'outrigger.ccm/';
 export function snapshot({ state }) {
   const byName = (resources) =>
     Object.fromEntries([...resources.values()].map((resource) => [resource.name, withoutOurTags(resource)]));
-  return structuredClone({ balancers: byName(state.balancers), groups: byName(state.groups) });
+  const kinds = ['balancers', 'networkBalancers', 'targetGroups', 'groups'];
+  return structuredClone(Object.fromEntries(kinds.map((kind) => [kind, byName(state[kind])])));
 }
 
 function withoutOurTags(resource) {

@@ -14,7 +14,11 @@ const tools = () => import('./tools.ts');
 const controlPlane = () => import('./shared-control-plane.ts');
 
 export const mochaHooks = {
-  beforeAll: sealEnvironment,
+  beforeAll() {
+    sealEnvironment();
+    // The SDK's notice about future Node versions would land in mid-report.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+  },
 
   // Done here, so that no test has to allow time for an install.
   async beforeEach() {

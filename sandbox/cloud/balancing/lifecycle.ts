@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Account } from '../account.ts';
-import { lingeringBalancers } from '../relations.ts';
+import { linger, lingering } from '../relations.ts';
 import type { Balancer } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
@@ -19,7 +19,7 @@ export const BALANCER_NAME = /^[a-z\d]([a-z\d-]{0,30}[a-z\d])?$/i;
 /** Asking again for the same balancer succeeds, and changes nothing, not even its tags. */
 export function createLoadBalancer(request: ApiRequest): Reply {
   const { account, params, state } = request;
-  const name = readName(params);
+  const name = readName(params, 'LoadBalancerName');
   const scheme = readScheme(params, 'Scheme');
   const order: Order = {
     name,
@@ -40,7 +40,7 @@ export function provision(account: Account, order: Order): Balancer {
   const { dialect, quotas, state } = account;
   demandCompatible(account, order.listeners);
   const isHeld =
-    dialect.deletingHoldsName && lingeringBalancers(state).some(({ name }) => name === order.name);
+    dialect.deletingHoldsName && lingering(state.deletedBalancers).some(({ name }) => name === order.name);
   if (isHeld || state.balancers.has(order.name)) {
     refuse('DuplicateLoadBalancerName', `A load balancer named ${order.name} already exists.`);
   }
@@ -60,26 +60,19 @@ export function deleteLoadBalancer({ account, params, state }: ApiRequest): Repl
   state.balancers.delete(name);
   const subnet = state.subnets.get(balancer.subnetIds[0] ?? '');
   if (subnet) subnet.freeAddresses++;
-
-  const now = Date.now();
-  for (const [key, { goneAt }] of state.deletedBalancers)
-    if (goneAt <= now) state.deletedBalancers.delete(key);
-  const { balancerReleaseMs } = account.behaviour;
-  if (balancerReleaseMs > 0) state.deletedBalancers.set(name, { balancer, goneAt: now + balancerReleaseMs });
+  linger(account, state.deletedBalancers, balancer);
   return {};
 }
 
 export function readScheme(params: Params, name: string): Balancer['scheme'] {
-  const scheme = params.text(name) ?? 'internet-facing';
-  const isKnown = scheme === 'internal' || scheme === 'internet-facing';
-  return isKnown ? scheme : params.invalid(name, 'must be internal or internet-facing');
+  return params.choice(name, ['internal', 'internet-facing']) ?? 'internet-facing';
 }
 
-function readName(params: Params): string {
-  const name = params.required('LoadBalancerName');
+export function readName(params: Params, parameter: string): string {
+  const name = params.required(parameter);
   if (BALANCER_NAME.test(name)) return name;
   return params.invalid(
-    'LoadBalancerName',
+    parameter,
     'must be 1 to 32 letters, digits and hyphens, with no hyphen at either end',
   );
 }

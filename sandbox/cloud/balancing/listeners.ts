@@ -104,7 +104,7 @@ export function replaceCertificate(
   listener.certificateId = knownCertificate(account, certificateId);
 }
 
-function knownCertificate({ state }: Account, id: string): string {
+export function knownCertificate({ state }: Account, id: string): string {
   return state.certificates.has(id)
     ? id
     : refuse('CertificateNotFound', `Server Certificate not found for the key: ${id}`);

@@ -93,13 +93,13 @@ function placeOutsideNet(
   return { subnetIds: [], zones: [zone], groupIds: [] };
 }
 
-function subnetsOf({ state }: Account, ids: string[]): Subnet[] {
+export function subnetsOf({ state }: Account, ids: string[]): Subnet[] {
   return [...new Set(ids)].map(
     (id) => state.subnets.get(id) ?? refuse('SubnetNotFound', `The subnet '${id}' does not exist.`),
   );
 }
 
-function demandOnePerZone(subnets: Subnet[]): void {
+export function demandOnePerZone(subnets: Subnet[]): void {
   if (new Set(subnets.map(({ vpcId }) => vpcId)).size > 1)
     refuse('InvalidSubnet', 'The subnets are in different VPCs.');
   if (new Set(subnets.map(({ zone }) => zone)).size < subnets.length) {
@@ -107,7 +107,7 @@ function demandOnePerZone(subnets: Subnet[]): void {
   }
 }
 
-function demandUsable({ dialect, state }: Account, scheme: Balancer['scheme'], subnet: Subnet): void {
+export function demandUsable({ dialect, state }: Account, scheme: Balancer['scheme'], subnet: Subnet): void {
   const unusable = (reason: string) => refuse('InvalidSubnet', `The subnet ${subnet.id} ${reason}.`);
   const zoneType = state.zones.get(subnet.zone)?.type ?? 'availability-zone';
   if (zoneType !== 'availability-zone') unusable(`is in a ${zoneType}, which has no classic load balancers`);

@@ -38,7 +38,7 @@ export function withAddedTags({ dialect, quotas }: Account, old: Tags, members: 
     refuse('DuplicateTagKeys', 'A tag key was specified more than once.');
   const tags = { ...old, ...added };
   if (countTags(tags) > quotas.tagsPerResource) {
-    refuse('TooManyTags', `A load balancer can have at most ${quotas.tagsPerResource} tags.`);
+    refuse('TooManyTags', `A resource can have at most ${quotas.tagsPerResource} tags.`);
   }
   return tags;
 }

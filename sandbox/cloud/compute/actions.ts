@@ -2,7 +2,7 @@ import type { ActionSet } from '../wire/action.ts';
 import { createSecurityGroup, deleteSecurityGroup, describeSecurityGroups } from './groups.ts';
 import { describeInstances, describeInstanceTopology, modifyInstanceAttribute } from './instances.ts';
 import { describeNetworkInterfaces, modifyNetworkInterfaceAttribute } from './interfaces.ts';
-import { describeAvailabilityZones, describeSubnets, describeVpcs } from './networks.ts';
+import { describeAddresses, describeAvailabilityZones, describeSubnets, describeVpcs } from './networks.ts';
 import { createRoute, deleteRoute, describeRouteTables, replaceRoute } from './routes.ts';
 import { authorizeSecurityGroupIngress, revokeSecurityGroupIngress } from './rules.ts';
 import { createTags, deleteTags, describeTags } from './tags.ts';
@@ -19,6 +19,7 @@ export const compute: ActionSet = {
     DeleteRoute: deleteRoute,
     DeleteSecurityGroup: deleteSecurityGroup,
     DeleteTags: deleteTags,
+    DescribeAddresses: describeAddresses,
     DescribeAvailabilityZones: describeAvailabilityZones,
     DescribeInstances: describeInstances,
     DescribeInstanceTopology: describeInstanceTopology,

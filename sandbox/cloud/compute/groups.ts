@@ -1,5 +1,5 @@
 import { familyOf } from '../cidr.ts';
-import { balancersWithInterfaces, isGone } from '../relations.ts';
+import { balancersWithInterfaces, isGone, networkBalancersWithInterfaces } from '../relations.ts';
 import { type Group, LBU_SOURCE_GROUP, type State, type Tags } from '../state.ts';
 import { readTags } from '../tags.ts';
 import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/action.ts';
@@ -86,7 +86,8 @@ export function deleteSecurityGroup({ account, params, state }: ApiRequest): Rep
 
 function isInUse(state: State, id: string): boolean {
   const instances = [...state.instances.values()].filter((instance) => !isGone(instance));
-  const members = [...instances, ...balancersWithInterfaces(state), ...state.interfaces.values()];
+  const balancers = [...balancersWithInterfaces(state), ...networkBalancersWithInterfaces(state)];
+  const members = [...instances, ...balancers, ...state.interfaces.values()];
   const refersToIt = (group: Group) => group.id !== id && group.rules.some(({ source }) => source === id);
   return members.some(({ groupIds }) => groupIds.includes(id)) || [...state.groups.values()].some(refersToIt);
 }

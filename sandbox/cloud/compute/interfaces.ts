@@ -1,5 +1,6 @@
 import type { Account } from '../account.ts';
-import { balancersWithInterfaces, isGone } from '../relations.ts';
+import type { Mapping, NetworkBalancer } from '../network-balancing/state.ts';
+import { balancersWithInterfaces, isGone, networkBalancersWithInterfaces } from '../relations.ts';
 import type { Balancer, Instance, NetworkInterface, StandaloneInterface, State } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import { list, type Listing } from './listing.ts';
@@ -39,6 +40,7 @@ export function describeNetworkInterfaces(request: ApiRequest): Reply {
   const all = [
     ...[...state.instances.values()].flatMap(ofInstance),
     ...balancersWithInterfaces(state).flatMap(ofBalancer),
+    ...networkBalancersWithInterfaces(state).flatMap(ofNetworkBalancer),
     ...[...state.interfaces.values()].map((standalone) => ofStandalone(state, standalone)),
   ];
   const { page, nextToken } = list(request, new Map(all.map((nic) => [nic.id, nic])), INTERFACES);
@@ -119,19 +121,33 @@ function ofInstance(instance: Instance): Listed[] {
   }));
 }
 
-/** A balancer has one private address here, so it shows one interface, in its first subnet. */
-function ofBalancer({ name, vpcId, subnetIds, groupIds, privateIp }: Balancer): Listed[] {
-  return subnetIds.slice(0, 1).map((subnetId) => ({
+/** A classic balancer has one private address here, so it shows one interface, in its first subnet. */
+function ofBalancer(balancer: Balancer): Listed[] {
+  const { name, subnetIds, privateIp } = balancer;
+  return subnetIds.slice(0, 1).map((subnetId) => balancerInterface(name, balancer, { subnetId, privateIp }));
+}
+
+function ofNetworkBalancer(balancer: NetworkBalancer): Listed[] {
+  const label = balancer.arn.replace(/.*:loadbalancer\//, '');
+  return balancer.mappings.map((mapping) => balancerInterface(label, balancer, mapping));
+}
+
+function balancerInterface(
+  label: string,
+  { vpcId, groupIds }: Pick<Balancer, 'vpcId' | 'groupIds'>,
+  { subnetId, privateIp, ipv6 }: Omit<Mapping, 'zone'>,
+): Listed {
+  return {
     id: `eni-${Buffer.from(privateIp.split('.').map(Number)).reverse().toString('hex')}`,
     subnetId,
     vpcId,
     status: 'in-use',
-    description: `ELB ${name}`,
+    description: `ELB ${label}`,
     groupIds,
     sourceDestCheck: true,
     ipv4: [privateIp],
-    ipv6: [],
-  }));
+    ipv6: ipv6 ? [ipv6] : [],
+  };
 }
 
 function ofStandalone(state: State, { privateIp, attached, ...nic }: StandaloneInterface): Listed {

@@ -1,6 +1,8 @@
-import type { Subnet, Vpc, Zone } from '../state.ts';
+import { addressHolders } from '../relations.ts';
+import type { PublicIp, Subnet, Vpc, Zone } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import { type Filters, isTagFilter, list, type Listing, readFilters, tagSet } from './listing.ts';
+import { lookUp } from './lookup.ts';
 
 const VPCS: Listing<Vpc> = {
   ids: { kind: 'vpc', parameter: 'VpcId' },
@@ -18,6 +20,11 @@ const SUBNETS: Listing<Subnet> = {
     'cidr-block': ({ cidr }) => cidr,
     state: () => 'available',
   },
+};
+
+const ADDRESSES: Listing<PublicIp> = {
+  tagsOf: ({ tags }) => tags,
+  filters: { 'allocation-id': ({ id }) => id, 'public-ip': ({ address }) => address },
 };
 
 const ZONE_FILTERS: Filters<Zone> = {
@@ -79,6 +86,34 @@ export function describeAvailabilityZones(request: ApiRequest): Reply {
     regionName: account.region,
   }));
   return { availabilityZoneInfo };
+}
+
+/** This call has no pages. */
+export function describeAddresses(request: ApiRequest): Reply {
+  const { params, state } = request;
+  const all = [...state.publicIps.values()];
+  const named = [
+    ...params.texts('AllocationId').map((id) => lookUp('eipalloc', state.publicIps, id)),
+    ...params
+      .texts('PublicIp')
+      .map(
+        (given) =>
+          all.find(({ address }) => address === given) ??
+          refuse('InvalidAddress.NotFound', `Address '${given}' not found.`),
+      ),
+  ];
+  const holders = addressHolders(state);
+  const addressesSet = (named.length > 0 ? named : all)
+    .filter(readFilters(request, ADDRESSES))
+    .map(({ id, address, tags }) => ({
+      allocationId: id,
+      publicIp: address,
+      domain: 'vpc',
+      associationId: holders.has(address) ? id.replace(/^[a-z]+/, 'eipassoc') : undefined,
+      privateIpAddress: holders.get(address)?.privateIp,
+      tagSet: tagSet(tags),
+    }));
+  return { addressesSet };
 }
 
 function subnetListing({ account }: ApiRequest): Listing<Subnet> {

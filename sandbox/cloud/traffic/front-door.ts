@@ -1,5 +1,4 @@
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
-import type { Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import type { DataPath } from '../cloud.ts';
 import { splice } from './splice.ts';
@@ -23,7 +22,7 @@ async function relay(dataPath: DataPath, incoming: IncomingMessage, response: Se
   const connection = await open(dataPath, target);
   response.on('close', () => connection.destroy());
   const outgoing = request({
-    createConnection: () => connection as Socket,
+    createConnection: () => connection,
     method,
     path: target.pathname + target.search,
     headers: { ...headers, host: target.host, connection: 'close' },

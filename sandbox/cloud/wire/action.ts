@@ -31,6 +31,8 @@ export type Action = (request: ApiRequest) => Reply;
 export interface ActionSet {
   version: string;
   namespace?: string;
+  /** The status of every refusal by an action, for an API that has only one. */
+  refusalStatus?: number;
   actions: Record<string, Action>;
   /** The actions that need no signature. */
   unsigned?: string[];

@@ -133,7 +133,9 @@ export class Gateway {
       const reply = action({ account, state, params, headers, accessKeyId: call.accessKeyId, keys, lag });
       return protocol.reply(reply, call, set);
     } catch (failure) {
-      if (failure instanceof CloudError) return failure;
+      if (failure instanceof CloudError) {
+        return new CloudError(failure.code, failure.message, set.refusalStatus ?? failure.status);
+      }
       log.failures.push(failure);
       return this.#refusal(api, 'internal', `The emulator failed: ${String(failure)}`);
     }

@@ -67,6 +67,14 @@ export class Params {
     return text === 'true' || text === 'false' ? text === 'true' : this.invalid(name, 'must be a boolean');
   }
 
+  choice<const Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
+    const text = this.text(name);
+    if (text === undefined) return undefined;
+    return (
+      choices.find((choice) => choice === text) ?? this.invalid(name, `must be one of ${choices.join(', ')}`)
+    );
+  }
+
   list(name: string): Params[] {
     const list = this.child(name);
     if (!list) return [];

@@ -1,0 +1,118 @@
+import { isIP, isIPv6 } from 'node:net';
+import type { Account } from '../account.ts';
+import { carriesUdp } from '../network-balancing/lookup.ts';
+import type { Mapping, NetworkBalancer, TargetGroup } from '../network-balancing/state.ts';
+import { isProvisioning } from '../relations.ts';
+import type { Instance } from '../state.ts';
+import { Firewall } from './firewall.ts';
+import { arrive, type Attempt, type Backend, obstruct, type Path } from './path.ts';
+import { instanceBehind, ownAddress, TargetProbe } from './target-probe.ts';
+
+/** A target, and the zone of the balancer that sends to it. */
+interface Hop {
+  mapping: Mapping;
+  instance: Instance;
+  port: number;
+}
+
+/** The path through a network balancer, or `undefined` when none has that address. */
+export function networkPath(account: Account, attempt: Attempt): Path | undefined {
+  const { state } = account;
+  const { host, port, transport } = attempt;
+  const balancer = [...state.networkBalancers.values()].find((each) => entrancesOf(each, host).length > 0);
+  if (!balancer) return undefined;
+  const { name, groupIds } = balancer;
+  if (balancer.failure) obstruct(`The balancer ${name} has failed.`);
+  if (isProvisioning(account, balancer)) obstruct(`The balancer ${name} is still provisioning.`);
+  const entrances = entrancesOf(balancer, host);
+  const sourceIp = arriveAt(account, attempt, balancer, entrances);
+
+  const listener = balancer.listeners.find(
+    (each) => each.port === port && (transport === 'udp' ? carriesUdp(each) : each.protocol !== 'UDP'),
+  );
+  const group = [...state.targetGroups.values()].find(({ arn }) => arn === listener?.targetGroupArn);
+  if (!group) obstruct(`The balancer ${name} has no listener on port ${port} for ${transport}.`);
+  const firewall = new Firewall(account, state);
+  if (
+    groupIds.length > 0 &&
+    !firewall.admits(groupIds, port, { address: sourceIp, groupIds: [], transport })
+  ) {
+    obstruct(`No group of the balancer ${name} admits ${sourceIp} to port ${port}.`);
+  }
+
+  const keepsClientIp =
+    group.attributes['preserve_client_ip.enabled'] === 'true' &&
+    `ipv${isIP(sourceIp)}` === group.ipAddressType;
+  const backends = chooseHops(account, balancer, group, entrances).map(({ mapping, ...target }): Backend => {
+    const { instance } = target;
+    const seenIp = keepsClientIp ? sourceIp : ownAddress(mapping, group);
+    // A rule that names the balancer's group admits whatever the balancer passes on.
+    const barrier =
+      seenIp === instance.privateIp
+        ? 'an instance cannot reach itself while client addresses are preserved'
+        : firewall.barrier(instance, target.port, { address: seenIp, groupIds, transport }, seenIp);
+    if (barrier) obstruct(`The balancer ${name} sends to ${instance.id}, but ${barrier}.`);
+    return { ...target, balancerIp: mapping.privateIp, seenIp };
+  });
+  const proxyVersion = group.attributes['proxy_protocol_v2.enabled'] === 'true' ? 2 : undefined;
+  return { balancerName: name, sourceIp, certificateId: listener?.certificateId, proxyVersion, backends };
+}
+
+/** The DNS name leads to every zone, and an address to one. */
+function entrancesOf({ dnsName, mappings }: NetworkBalancer, host: string): Mapping[] {
+  if (host === dnsName.toLowerCase()) return mappings;
+  return mappings.filter(({ publicIp, privateIp, ipv6 }) => [publicIp, privateIp, ipv6].includes(host));
+}
+
+function arriveAt(
+  { state }: Account,
+  attempt: Attempt,
+  balancer: NetworkBalancer,
+  entrances: Mapping[],
+): string {
+  const privateIp = entrances[0]?.privateIp ?? '';
+  const sourceIp = arrive(state, attempt, {
+    ...balancer,
+    isPrivate: balancer.scheme === 'internal' || attempt.host === privateIp,
+    privateIp,
+    subnetIds: entrances.map(({ subnetId }) => subnetId),
+  });
+  if (isIPv6(sourceIp) && balancer.ipAddressType !== 'dualstack')
+    obstruct(`The balancer ${balancer.name} has no IPv6 address.`);
+  return sourceIp;
+}
+
+/** DNS leaves out the zones that have no healthy target. When none has one, the balancer fails open. */
+function chooseHops(
+  account: Account,
+  balancer: NetworkBalancer,
+  group: TargetGroup,
+  entrances: Mapping[],
+): Hop[] {
+  const { state } = account;
+  const key = 'load_balancing.cross_zone.enabled';
+  const isCrossZone =
+    [group, balancer]
+      .map(({ attributes }) => attributes[key])
+      .find((value) => value === 'true' || value === 'false') === 'true';
+  const probe = new TargetProbe(account, state, group);
+  const usable = group.targets.flatMap((target) => {
+    const instance = instanceBehind(state, target);
+    const health = probe.health(target).state;
+    return instance && health !== 'unused'
+      ? [{ instance, port: target.port, isHealthy: health === 'healthy' }]
+      : [];
+  });
+  const hops = entrances.flatMap((mapping) =>
+    usable
+      .filter(({ instance }) => isCrossZone || instance.zone === mapping.zone)
+      .map((target) => ({ ...target, mapping })),
+  );
+  if (hops.length === 0) {
+    obstruct(
+      `The balancer ${balancer.name} has no running target in ${entrances.map(({ zone }) => zone).join(' or ')}.`,
+    );
+  }
+  const healthy = hops.filter(({ isHealthy }) => isHealthy);
+  return healthy.length > 0 ? healthy : hops;
+}
