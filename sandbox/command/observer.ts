@@ -28,14 +28,17 @@ export class Observer {
 
   /** Polls until the signal. It rejects if the API server has gone for good. */
   async follow(signal: AbortSignal): Promise<void> {
-    for (let failedPolls = 0; !signal.aborted; await sleep(POLL_MS)) {
+    let failedPolls = 0;
+    while (!signal.aborted) {
       try {
         await this.#poll();
         failedPolls = 0;
       } catch (cause) {
-        if (++failedPolls < MAX_FAILED_POLLS) continue;
-        throw new Error(`the API server has stopped answering: ${(cause as Error).message}`, { cause });
+        if (++failedPolls >= MAX_FAILED_POLLS) {
+          throw new Error(`the API server has stopped answering: ${(cause as Error).message}`, { cause });
+        }
       }
+      await sleep(POLL_MS);
     }
   }
 
