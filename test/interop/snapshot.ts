@@ -1,4 +1,7 @@
-export const OUR_TAG_PREFIX = 'outrigger.ccm/';
+/** The tag that names a Service counts too: ownership rests on it, and not every predecessor wrote it. */
+export function isOurTag(key: string) {
+  return key.startsWith('outrigger.ccm/') || key === 'kubernetes.io/service-name';
+}
 
 /** A copy of all that a controller can change in the emulated cloud, less our own tags. */
 export function snapshot({ state }) {
@@ -9,7 +12,7 @@ export function snapshot({ state }) {
 }
 
 function withoutOurTags(resource) {
-  const kept = Object.entries(resource.tags).filter(([key]) => !key.startsWith(OUR_TAG_PREFIX));
+  const kept = Object.entries(resource.tags).filter(([key]) => !isOurTag(key));
   return { ...resource, tags: Object.fromEntries(kept) };
 }
 

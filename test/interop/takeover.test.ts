@@ -1,11 +1,9 @@
 import assert from 'node:assert/strict';
 import { needsPeer, startPeer, untilEnsured, warningsOf } from '../support/peer.ts';
-import { eventually, FAST_SWEEPS } from '../support/rig.ts';
+import { eventually } from '../support/rig.ts';
+import { assertQuietTakeover, ingressOf, takeOver } from './adoption.ts';
 import { applyCatalogue, assertServed, createCatalogueWorld } from './catalogue.ts';
-import { OUR_TAG_PREFIX, snapshot } from './snapshot.ts';
-
-// Reads that cost a call for each balancer may be spread over ten sweeps.
-const SWEEPS_TO_SEE_EVERYTHING = 12;
+import { snapshot } from './snapshot.ts';
 
 async function builtByPeer(world) {
   const keys = await applyCatalogue(world, 'go');
@@ -15,22 +13,6 @@ async function builtByPeer(world) {
   await eventually(() => assertServed(world, keys));
   await peer.kill();
   return keys;
-}
-
-async function takeOver(world, keys) {
-  const controller = await world.start({ args: [FAST_SWEEPS] });
-  for (const key of keys) await world.ready(key);
-  return controller;
-}
-
-function onlyAddsOurTags({ action, params }) {
-  const keys = Object.entries(params).filter(([name]) => name.endsWith('.Key'));
-  return /^(Add|Create)Tags$/.test(action) && keys.every(([, key]) => key.startsWith(OUR_TAG_PREFIX));
-}
-
-async function ingressOf(world) {
-  const services = await world.kube.list('services');
-  return services.map(({ metadata, status }) => [metadata.namespace, metadata.name, status.loadBalancer]);
 }
 
 /** Shows that whoever runs now is really in charge: a new Node is registered, and deletion is complete. */
@@ -48,24 +30,7 @@ describe('changing places with the Go peer', () => {
     const world = await createCatalogueWorld();
     const emptyCloud = snapshot(world.cloud);
     const keys = await builtByPeer(world);
-    const [cloudBefore, ingressBefore] = [snapshot(world.cloud), await ingressOf(world)];
-    world.cloud.calls.length = 0;
-
-    await takeOver(world, keys);
-    await world.sweeps(SWEEPS_TO_SEE_EVERYTHING);
-
-    const otherWrites = world.cloud.writes().filter((call) => !onlyAddsOurTags(call));
-    assert.deepEqual(
-      otherWrites.map(({ action, params }) => ({ action, params })),
-      [],
-    );
-    assert.deepEqual(snapshot(world.cloud), cloudBefore);
-    assert.deepEqual(await ingressOf(world), ingressBefore);
-    const warnings = await world.kube.list('events', { fieldSelector: 'type=Warning' });
-    assert.deepEqual(
-      warnings.map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`),
-      [],
-    );
+    await assertQuietTakeover(world, keys);
     await assertInCharge(world, keys, emptyCloud);
   });
 

@@ -15,6 +15,7 @@ import {
   DescribeLoadBalancersCommand,
   ElasticLoadBalancingClient,
 } from '@aws-sdk/client-elastic-load-balancing';
+import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { CloudAddress } from '../../sandbox/cloud-access.ts';
 import type { DialectName } from '../../sandbox/cloud/index.ts';
 import { registerNode, type Registration } from '../../sandbox/kubelet.ts';
@@ -42,6 +43,7 @@ export class MotoWorld extends KubeWorld {
   readonly cloud: CloudAddress;
   readonly ec2: EC2Client;
   readonly elb: ElasticLoadBalancingClient;
+  readonly elbv2: ElasticLoadBalancingV2;
   cluster;
   #launched = 0;
 
@@ -57,7 +59,8 @@ export class MotoWorld extends KubeWorld {
     this.cloud = { dialect, region: REGION, credentials, endpoints };
     this.ec2 = new EC2Client({ region: REGION, endpoint: url, credentials });
     this.elb = new ElasticLoadBalancingClient({ region: REGION, endpoint: url, credentials });
-    afterTest(() => [this.ec2, this.elb].forEach((client) => client.destroy()));
+    this.elbv2 = new ElasticLoadBalancingV2({ region: REGION, endpoint: url, credentials });
+    afterTest(() => [this.ec2, this.elb, this.elbv2].forEach((client) => client.destroy()));
   }
 
   /** A VPC, a public subnet in each of two zones, and a group for the Nodes. */
