@@ -7,6 +7,7 @@ import { type Ec2, EC2_COMMANDS } from '../compute/ec2.ts';
 import type { Access } from '../startup/access.ts';
 import { clientOptions } from '../startup/client-options.ts';
 import { type Caller, MAX_CONCURRENT_CALLS } from './caller.ts';
+import { checkingReplies } from './query-replies.ts';
 import { sdkApi } from './sdk-api.ts';
 
 export interface Apis {
@@ -20,7 +21,7 @@ export function connectApis(access: Access, caller: Caller): Apis {
   const agent = { keepAlive: true, maxSockets: MAX_CONCURRENT_CALLS };
   const requestHandler = new NodeHttpHandler({ httpAgent: agent, httpsAgent: agent });
   // The caller retries, because it knows which calls may be repeated and paces them.
-  const transport = { requestHandler, maxAttempts: 1 };
+  const transport = { requestHandler: checkingReplies(requestHandler), maxAttempts: 1 };
 
   const compute = new EC2Client({ ...clientOptions(access, 'compute'), ...transport });
   const classic = new ElasticLoadBalancingClient({ ...clientOptions(access, 'loadBalancing'), ...transport });

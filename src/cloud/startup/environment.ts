@@ -63,7 +63,7 @@ async function readAccountFile(
     throw new UserError(`${askedFor} is set, but ${path} does not exist. Mount it, or unset ${askedFor}.`);
   }
   const profiles = parseProfiles(text, path);
-  if (!isObject(profiles[name])) {
+  if (!Object.hasOwn(profiles, name) || !isObject(profiles[name])) {
     if (!askedFor) return settings;
     const names = Object.keys(profiles).join(', ') || 'none';
     throw new UserError(

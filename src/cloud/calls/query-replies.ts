@@ -1,0 +1,29 @@
+import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import type { NodeHttpHandler } from '@smithy/node-http-handler';
+
+export type HttpHandler = Pick<NodeHttpHandler, 'handle'>;
+
+const EDGE_BYTES = 400;
+const CLOSING_TAG = /(<\/[\w:]+Response\s*>|<[\w:]+Response\b[^<>]*\/>)\s*$/;
+
+/**
+ * The SDK reads an empty body or a proxy's page as a success with nothing in it, which would pass for a
+ * list of no instances. It also overlooks the request ID in EC2's refusals.
+ */
+export function checkingReplies(http: HttpHandler): HttpHandler {
+  return {
+    async handle(request, options) {
+      const { response } = await http.handle(request, options);
+      const body = await buffer(response.body as Readable);
+      const ending = body.subarray(-EDGE_BYTES).toString();
+      if (response.statusCode < 300 && !CLOSING_TAG.test(ending)) {
+        throw Object.assign(new Error('the answer is not a whole reply of this API'), { code: 'BadReply' });
+      }
+      const requestId = /<RequestID>([\w-]+)</i.exec(ending)?.[1];
+      if (requestId) response.headers['x-amzn-requestid'] ??= requestId;
+      response.body = body;
+      return { response };
+    },
+  };
+}
