@@ -1,5 +1,7 @@
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
+import { ServiceController } from '../loadbalancer/controller.ts';
+import type { BalancerOptions } from '../loadbalancer/inputs.ts';
 import type { Flags } from './flags.ts';
 import {
   createLifecycleController,
@@ -7,6 +9,14 @@ import {
   createRouteController,
   createTaggingController,
 } from './node-controllers.ts';
+
+export function balancerOptionsOf(flags: Flags): BalancerOptions {
+  return {
+    clusterName: flags['cluster-name'],
+    extraTags: flags['extra-loadbalancer-tags'],
+    sharedBackendGroup: flags['shared-backend-security-group'],
+  };
+}
 
 export interface ControllerEntry {
   /** With `alias`, what `--controllers` calls it. */
@@ -46,6 +56,12 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     help: 'Gives each Service of type LoadBalancer its load balancer.',
     account: 'service-controller',
     migrates: true,
+    create: (kit, cloud, flags) =>
+      new ServiceController(kit, cloud, {
+        ...balancerOptionsOf(flags),
+        concurrency: flags['concurrent-service-syncs'],
+        resyncPeriodMs: flags['cloud-resync-period'],
+      }),
   },
   {
     name: 'node-route-controller',

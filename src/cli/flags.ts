@@ -71,6 +71,18 @@ export const FLAGS = {
     default: '64',
     help: 'How many Services are reconciled at once.',
   },
+  'extra-loadbalancer-tags': {
+    group: 'Controllers',
+    type: map,
+    default: '',
+    help: 'Tags for every load balancer and what belongs to it.',
+  },
+  'shared-backend-security-group': {
+    group: 'Controllers',
+    type: boolean,
+    default: 'false',
+    help: "Put all load balancers in one more group, so that the Nodes' group needs one rule for all of them.",
+  },
   'node-monitor-period': {
     group: 'Controllers',
     type: period,

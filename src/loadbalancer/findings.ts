@@ -31,5 +31,8 @@ export class Findings {
 /** Text that a tenant wrote, made short and safe to show. */
 export function quote(text: string): string {
   const short = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
-  return JSON.stringify(short).replace(/\p{C}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16) ?? ''}}`);
+  return JSON.stringify(short).replace(
+    /\p{C}/gu,
+    (char) => `\\u{${char.codePointAt(0)?.toString(16) ?? ''}}`,
+  );
 }

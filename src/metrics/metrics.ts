@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { RUNTIME_METRICS } from './runtime-metrics.ts';
 
 export interface MetricDefinition {
   readonly type: 'counter' | 'gauge' | 'histogram';
@@ -8,6 +9,7 @@ export interface MetricDefinition {
   readonly buckets?: readonly number[];
 }
 
+const BACKEND_SYNC_BUCKETS = Array.from({ length: 15 }, (_, power) => 2 ** power);
 const WORKQUEUE_BUCKETS = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10];
 const NODE_DELAY_BUCKETS = [1, 4, 16, 64, 256, 1024];
 
@@ -110,6 +112,7 @@ export const METRIC_DEFINITIONS = {
     help: 'Passes over the route tables.',
     labels: [],
   },
+  ...RUNTIME_METRICS,
   cloudRequestDuration: {
     type: 'histogram',
     name: 'cloudprovider_aws_api_request_duration_seconds',
@@ -129,6 +132,51 @@ export const METRIC_DEFINITIONS = {
     help: 'Cloud calls that were throttled, on either cloud.',
     labels: ['operation_name'],
   },
+  backendSyncs: {
+    type: 'counter',
+    name: 'service_controller_loadbalancer_sync_total',
+    help: "Reconciles that changed a balancer's backends and nothing else.",
+    labels: [],
+  },
+  backendSyncErrors: {
+    type: 'counter',
+    name: 'service_controller_nodesync_error_total',
+    help: 'Those of them that failed.',
+    labels: [],
+  },
+  backendSyncLatency: {
+    type: 'histogram',
+    name: 'service_controller_nodesync_latency_seconds',
+    help: 'How long it took from a change of Nodes until a balancer had followed it.',
+    labels: [],
+    buckets: BACKEND_SYNC_BUCKETS,
+  },
+  backendUpdateLatency: {
+    type: 'histogram',
+    name: 'service_controller_update_loadbalancer_host_latency_seconds',
+    help: "How long the calls that changed one Service's backends took.",
+    labels: [],
+    buckets: BACKEND_SYNC_BUCKETS,
+  },
+  services: {
+    type: 'gauge',
+    name: 'outrigger_services',
+    help: 'Services with a load balancer, by state: ready, pending, failed, paused or deleting.',
+    labels: ['state'],
+  },
+  timeToReady: {
+    type: 'histogram',
+    name: 'outrigger_service_time_to_ready_seconds',
+    help: 'How long a Service waited for its first address, from when the controller saw it.',
+    labels: [],
+    buckets: [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 900],
+  },
+  driftRepairs: {
+    type: 'counter',
+    name: 'outrigger_drift_repairs_total',
+    help: 'Writes that undid a change made in the cloud, by the kind of write.',
+    labels: ['step'],
+  },
 } as const satisfies Record<string, MetricDefinition>;
 
 type Definitions = typeof METRIC_DEFINITIONS;
@@ -139,7 +187,7 @@ type MetricOf<Definition extends MetricDefinition> = {
   histogram: Histogram<Definition['labels'][number]>;
 }[Definition['type']];
 
-export type Metrics = { readonly registry: Registry } & {
+export type Metrics = { readonly registry: Registry; readonly onScrape: typeof onScrape } & {
   readonly [Name in keyof Definitions]: MetricOf<Definitions[Name]>;
 };
 
@@ -149,7 +197,17 @@ export function createMetrics(): Metrics {
     property,
     register(registry, definition),
   ]);
-  return { registry, ...Object.fromEntries(metrics) } as Metrics;
+  return { registry, onScrape, ...Object.fromEntries(metrics) } as Metrics;
+}
+
+/** For a gauge that is cheaper to work out when asked. It starts empty each time. */
+function onScrape<Label extends string>(gauge: Gauge<Label>, fill: (gauge: Gauge<Label>) => void): void {
+  Object.assign(gauge, {
+    collect() {
+      gauge.reset();
+      fill(gauge);
+    },
+  });
 }
 
 function register(registry: Registry, definition: MetricDefinition): Counter | Gauge | Histogram {

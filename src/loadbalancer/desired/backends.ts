@@ -33,7 +33,10 @@ export function desireBackends(draft: Draft, registeredIds: ReadonlySet<string>)
   }
 
   if (unmatched.length > 0) {
-    findings.notice('NodesLeftOut', `No instance matches the Nodes ${mention(unmatched.sort())}: see their events.`);
+    findings.notice(
+      'NodesLeftOut',
+      `No instance matches the Nodes ${mention(unmatched.sort())}: see their events.`,
+    );
   }
   if (untagged.length > 0) {
     const [tag = ''] = site.cluster.ownerTags().keys();
@@ -49,7 +52,9 @@ export function desireBackends(draft: Draft, registeredIds: ReadonlySet<string>)
 }
 
 function isSelected({ labels }: Member, selector: readonly [string, string][]): boolean {
-  return selector.every(([key, value]) => Object.hasOwn(labels, key) && (value === '' || labels[key] === value));
+  return selector.every(
+    ([key, value]) => Object.hasOwn(labels, key) && (value === '' || labels[key] === value),
+  );
 }
 
 function isEnding({ state }: Instance): boolean {

@@ -23,7 +23,10 @@ export interface ClassicShape {
 
 export function desireClassic(draft: Draft, ports: readonly [Port, ...Port[]]): ClassicShape {
   if (draft.service.spec.ipFamilies.includes('IPv6')) {
-    draft.findings.notice('IgnoredSetting', 'This kind of balancer has no IPv6 address, whatever spec.ipFamilies says.');
+    draft.findings.notice(
+      'IgnoredSetting',
+      'This kind of balancer has no IPv6 address, whatever spec.ipFamilies says.',
+    );
   }
   return {
     kind: 'classic',
@@ -85,23 +88,33 @@ function attributesOf(draft: Draft): Attributes {
   const { site, settings, findings } = draft;
   const { draining = false, accessLog = false } = settings;
   if (settings.drainingTimeout !== undefined && settings.draining === undefined) {
-    findings.notice('IgnoredSetting', `${settings.keyOf('drainingTimeout')} has no effect without ${settings.keyOf('draining')}.`);
+    findings.notice(
+      'IgnoredSetting',
+      `${settings.keyOf('drainingTimeout')} has no effect without ${settings.keyOf('draining')}.`,
+    );
   }
   return {
     idleTimeoutSeconds: settings.idleTimeout ?? INITIAL_ATTRIBUTES.idleTimeoutSeconds,
     ...(site.profile.balancing.crossZoneIsOptional && { crossZone: settings.crossZone ?? false }),
     draining,
-    ...(draining && { drainingTimeoutSeconds: settings.drainingTimeout ?? INITIAL_ATTRIBUTES.drainingTimeoutSeconds }),
+    ...(draining && {
+      drainingTimeoutSeconds: settings.drainingTimeout ?? INITIAL_ATTRIBUTES.drainingTimeoutSeconds,
+    }),
     accessLog,
     ...accessLogOf(draft),
     ...(accessLog && {
-      accessLogIntervalMinutes: Number(settings.accessLogInterval ?? INITIAL_ATTRIBUTES.accessLogIntervalMinutes),
+      accessLogIntervalMinutes: Number(
+        settings.accessLogInterval ?? INITIAL_ATTRIBUTES.accessLogIntervalMinutes,
+      ),
     }),
   };
 }
 
 /** Where access logs go, if they are on. */
-export function accessLogOf({ settings, findings }: Draft): { accessLogBucket: string; accessLogPrefix: string } | undefined {
+export function accessLogOf({
+  settings,
+  findings,
+}: Draft): { accessLogBucket: string; accessLogPrefix: string } | undefined {
   const { accessLog, accessLogBucket, accessLogPrefix = '' } = settings;
   if (accessLog && accessLogBucket !== undefined) return { accessLogBucket, accessLogPrefix };
   if (accessLog) {
@@ -111,7 +124,10 @@ export function accessLogOf({ settings, findings }: Draft): { accessLogBucket: s
     );
   }
   if (accessLog === undefined && accessLogBucket !== undefined) {
-    findings.notice('IgnoredSetting', `${settings.keyOf('accessLogBucket')} has no effect without ${settings.keyOf('accessLog')}.`);
+    findings.notice(
+      'IgnoredSetting',
+      `${settings.keyOf('accessLogBucket')} has no effect without ${settings.keyOf('accessLog')}.`,
+    );
   }
   return undefined;
 }
@@ -120,7 +136,8 @@ function tlsPolicyOf({ settings }: Draft): Policy | undefined {
   const [first, ...others] = settings.tlsPolicy ?? [];
   if (first === undefined || settings.certificate === undefined) return undefined;
   const type = 'SSLNegotiationPolicyType';
-  if (others.length === 0) return { name: TLS_POLICY_PREFIX + first, type, attributes: { 'Reference-Security-Policy': first } };
+  if (others.length === 0)
+    return { name: TLS_POLICY_PREFIX + first, type, attributes: { 'Reference-Security-Policy': first } };
   const enabled = [first, ...others].sort();
   const attributes = Object.fromEntries(enabled.map((name) => [name, 'true']));
   return { name: TLS_POLICY_PREFIX + digest(enabled), type, attributes };

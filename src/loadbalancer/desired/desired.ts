@@ -14,7 +14,7 @@ import { desireUserTags } from './tags.ts';
 
 export interface DesiredBalancer extends Slot {
   readonly places: readonly Place[];
-  readonly publicIp?: IpChoice | 'unknown';
+  readonly publicIp?: IpChoice;
 }
 
 /** What the cloud should hold for a Service. */
@@ -49,14 +49,20 @@ export function desire(draft: Draft, backends: Backends): Desired {
   checkSuppliedGroups(draft, groups, ports, asked);
 
   const nodePorts = ports.map(({ nodePort }) => nodePort);
-  const needs = new Map(needsFromGroup(draft, groups, backends.instances, nodePorts, probedPort(shape.healthCheck)));
+  const needs = new Map(
+    needsFromGroup(draft, groups, backends.instances, nodePorts, probedPort(shape.healthCheck)),
+  );
   if (groups.opened) needs.set(groups.opened.id, listenerRules(ports, ranges));
   const ownRules = [...listenerRules(ports, ranges), ...mtuRules(ranges)];
   return { scheme, balancers, shape, backends, groups, ownRules, needs, userTags: desireUserTags(draft) };
 }
 
 /** Outside a Net an LBU has no group, so it is open to everyone. */
-function unguarded({ settings, serving, findings }: Draft, scheme: Scheme, ranges: readonly string[]): Groups {
+function unguarded(
+  { settings, serving, findings }: Draft,
+  scheme: Scheme,
+  ranges: readonly string[],
+): Groups {
   const restriction =
     (scheme === 'internal' && settings.keyOf('internal')) ||
     (settings.securityGroups && settings.keyOf('securityGroups')) ||

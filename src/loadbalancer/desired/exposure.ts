@@ -26,18 +26,29 @@ export function desirePorts(draft: Draft): [Port, ...Port[]] {
   const ports: Port[] = [];
   for (const port of service.spec.ports) {
     const hasTls = port.protocol === 'TCP' && tlsPorts.some((word) => names(port, word));
-    if (port.nodePort) ports.push({ ...port, nodePort: port.nodePort, ...(hasTls && certificate && { certificate }) });
-    else findings.notice('IgnoredSetting', `Port ${port.port} has no node port, so it gets no listener: give it one.`);
+    if (port.nodePort)
+      ports.push({ ...port, nodePort: port.nodePort, ...(hasTls && certificate && { certificate }) });
+    else
+      findings.notice(
+        'IgnoredSetting',
+        `Port ${port.port} has no node port, so it gets no listener: give it one.`,
+      );
   }
 
   const unmatched = tlsPorts.filter((word) => !service.spec.ports.some((port) => names(port, word)));
   if (unmatched.length > 0) {
     const key = settings.keyOf('tlsPorts');
-    findings.notice('IgnoredSetting', `${key} names ${mention(unmatched)}, which the Service has no port for.`);
+    findings.notice(
+      'IgnoredSetting',
+      `${key} names ${mention(unmatched)}, which the Service has no port for.`,
+    );
   }
   for (const setting of ['tlsPorts', 'tlsPolicy'] as const) {
     if (certificate || !settings[setting]) continue;
-    findings.notice('IgnoredSetting', `${settings.keyOf(setting)} has no effect without ${settings.keyOf('certificate')}.`);
+    findings.notice(
+      'IgnoredSetting',
+      `${settings.keyOf(setting)} has no effect without ${settings.keyOf('certificate')}.`,
+    );
   }
 
   const [first, ...others] = ports;
@@ -63,7 +74,9 @@ export function askedRanges({ service, settings, findings }: Draft): readonly st
   };
   if (written.length > MAX_LIST_LENGTH) refuse(`is too long: list at most ${MAX_LIST_LENGTH} ranges`);
   const ranges = unique(
-    written.map((range) => cidr.parse(range.trim(), range) ?? refuse(`holds ${quote(range)}: write ${cidr.expects}`)),
+    written.map(
+      (range) => cidr.parse(range.trim(), range) ?? refuse(`holds ${quote(range)}: write ${cidr.expects}`),
+    ),
   );
   if (settings.sourceRanges && !sameMembers(settings.sourceRanges, ranges)) {
     const key = settings.keyOf('sourceRanges');
@@ -81,7 +94,10 @@ export function admittedRanges(
   if (isDualStack) return asked ?? [EVERYONE, EVERYONE_ON_IPV6];
   const ipv6 = asked?.filter(isIpv6) ?? [];
   if (ipv6.length > 0) {
-    findings.notice('IgnoredSetting', `The balancer has no IPv6 address, so ${mention(ipv6)} cannot connect.`);
+    findings.notice(
+      'IgnoredSetting',
+      `The balancer has no IPv6 address, so ${mention(ipv6)} cannot connect.`,
+    );
   }
   return asked?.filter((range) => !isIpv6(range)) ?? [EVERYONE];
 }
@@ -97,7 +113,9 @@ function assertSupported({ site, service, settings, flavour }: Draft): void {
     throw new UserError(message, 'UnsupportedService');
   };
 
-  const foreign = ports.find(({ protocol }) => protocol !== 'TCP' && (protocol !== 'UDP' || flavour !== 'NLB'));
+  const foreign = ports.find(
+    ({ protocol }) => protocol !== 'TCP' && (protocol !== 'UDP' || flavour !== 'NLB'),
+  );
   if (foreign) {
     const port = `port ${foreign.port}`;
     refuse(
@@ -106,8 +124,11 @@ function assertSupported({ site, service, settings, flavour }: Draft): void {
         : `${site.profile.title} has no load balancer for ${foreign.protocol}: remove ${port}, or use a NodePort Service.`,
     );
   }
-  if (sessionAffinity !== 'None') refuse('The balancer cannot keep a client on one Node: set spec.sessionAffinity to None.');
+  if (sessionAffinity !== 'None')
+    refuse('The balancer cannot keep a client on one Node: set spec.sessionAffinity to None.');
   if (loadBalancerIP && !hasOapi) {
-    refuse(`spec.loadBalancerIP cannot be honoured: remove it, and use an NLB with ${settings.keyOf('elasticIps')}.`);
+    refuse(
+      `spec.loadBalancerIP cannot be honoured: remove it, and use an NLB with ${settings.keyOf('elasticIps')}.`,
+    );
   }
 }

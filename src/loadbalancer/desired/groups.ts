@@ -3,7 +3,8 @@ import { mention, ranked, sameMembers, unique, without } from '../../base/lists.
 import type { SecurityGroup } from '../../cloud/model.ts';
 import { digest } from '../ownership/memory.ts';
 import * as names from '../ownership/names.ts';
-import { isBackendGroup, isLetGo, ownerOfGroup } from '../ownership/ownership.ts';
+import { isBackendGroup } from '../ownership/ownership.ts';
+import { isManaged } from '../ownership/rules.ts';
 import { symbolFor } from '../plan/steps.ts';
 import type { Draft } from './draft.ts';
 import { resolve, titleOf } from './references.ts';
@@ -52,7 +53,8 @@ export function desireGroups(draft: Draft, balancerName: string): Groups {
   }
 
   const supplied = existing.filter((group) => !isOwn(group));
-  const backend = options.sharedBackendGroup && !site.config.disableSecurityGroupIngress ? backendGroup(draft) : undefined;
+  const backend =
+    options.sharedBackendGroup && !site.config.disableSecurityGroupIngress ? backendGroup(draft) : undefined;
   const attached = [...(own ? [own] : []), ...supplied, ...(backend ? [backend] : [])];
   const [first] = named ?? [];
   const opened = !own && first && supplied.includes(first) && mayOpen(draft, first) ? first : undefined;
@@ -68,33 +70,40 @@ export function groupsAsAttached(draft: Draft): Groups {
     attachedIds: live.map(({ id }) => id),
     own: own && managed(own),
     backend: backend && managed(backend),
-    supplied: without(live, [own, backend].flatMap((group) => group ?? [])),
+    supplied: without(
+      live,
+      [own, backend].flatMap((group) => group ?? []),
+    ),
   };
 }
 
 /** Outscale's current controller opens a user's group, so we do too, where that cannot expose anything else. */
-export function mayOpen(draft: Draft, group: SecurityGroup): boolean {
+function mayOpen(draft: Draft, group: SecurityGroup): boolean {
   const { site, observed, past } = draft;
   if (!site.profile.balancing.opensUserGroups || observed.fleet.groupIds.has(group.id)) return false;
   if (group.id === site.config.elbSecurityGroup) return false;
-  return site.cluster.owns(group.tags) || past.holds(`o:${digest(group.id)}`, liveGroups(draft).includes(group));
+  return (
+    site.cluster.owns(group.tags) || past.holds(`o:${digest(group.id)}`, liveGroups(draft).includes(group))
+  );
 }
 
 function liveGroups({ serving, observed }: Draft): SecurityGroup[] {
   return unique(serving.flatMap(({ groupIds }) => groupIds)).flatMap((id) => observed.groups.get(id) ?? []);
 }
 
-function referencedGroups(draft: Draft, setting: 'securityGroups' | 'extraSecurityGroups'): SecurityGroup[] | undefined {
+function referencedGroups(
+  draft: Draft,
+  setting: 'securityGroups' | 'extraSecurityGroups',
+): SecurityGroup[] | undefined {
   const { site, settings, observed } = draft;
   const key = settings.keyOf(setting);
   return settings[setting]?.map((reference) => {
     const group = resolve(reference, observed.groups, 'security group', key);
     if (observed.owned.groups.includes(group) || liveGroups(draft).includes(group)) return group;
     // A balancer in one of these groups would get that group's access to the Nodes.
-    const isManaged = ownerOfGroup(site, group) !== undefined || isBackendGroup(site, group) || isLetGo(site, group);
-    if (!isManaged && !observed.fleet.groupIds.has(group.id)) return group;
+    if (!isManaged(site, group) && !observed.fleet.groupIds.has(group.id)) return group;
     throw new UserError(
-      `${key} names ${titleOf(group)}, which ${isManaged ? 'the controller manages for others' : 'Nodes are in'}: ` +
+      `${key} names ${titleOf(group)}, which ${isManaged(site, group) ? 'the controller manages for others' : 'Nodes are in'}: ` +
         'name a group that is made for balancers.',
       'ForbiddenGroup',
     );
@@ -111,8 +120,14 @@ function ownGroup(draft: Draft, balancerName: string): ManagedGroup {
   const { site, options, service, flavour, observed } = draft;
   const attached = liveGroups(draft);
   const usualName =
-    flavour === 'NLB' ? names.networkGroupName(service, options.clusterName) : names.classicGroupName(balancerName);
-  const [live] = ranked(observed.owned.groups, (group) => [attached.includes(group), group.name === usualName, group.id]);
+    flavour === 'NLB'
+      ? names.networkGroupName(service, options.clusterName)
+      : names.classicGroupName(balancerName);
+  const [live] = ranked(observed.owned.groups, (group) => [
+    attached.includes(group),
+    group.name === usualName,
+    group.id,
+  ]);
   if (live) return managed(live);
 
   const isTaken = [...observed.groups.values()].some(({ name }) => name === usualName);

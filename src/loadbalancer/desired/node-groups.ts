@@ -24,7 +24,11 @@ export function chooseNodeGroups(
     nodeGroupTags !== undefined && cluster.ids.some((id) => tags.has(nodeGroupTags.main + id));
   const roleCount = ({ tags }: SecurityGroup): number =>
     [...tags.keys()].filter((key) => nodeGroupTags && key.startsWith(nodeGroupTags.role)).length;
-  const marks = (group: SecurityGroup): boolean[] => [hasRole(group, DEFAULT_ROLE), isMain(group), cluster.owns(group.tags)];
+  const marks = (group: SecurityGroup): boolean[] => [
+    hasRole(group, DEFAULT_ROLE),
+    isMain(group),
+    cluster.owns(group.tags),
+  ];
 
   const chosen = unique(backends, ({ groupIds }) => groupIds.join()).flatMap(({ groupIds }) => {
     const [best, ...others] = ranked(
@@ -38,7 +42,9 @@ export function chooseNodeGroups(
       ],
     );
     if (!best) return [];
-    const rivals = others.filter((other) => marks(other).join() === marks(best).join() && roleCount(other) === roleCount(best));
+    const rivals = others.filter(
+      (other) => marks(other).join() === marks(best).join() && roleCount(other) === roleCount(best),
+    );
     if (rivals.length > 0 && !hasRole(best, settings.targetRole)) {
       findings.notice(
         'SeveralNodeGroups',
@@ -49,7 +55,11 @@ export function chooseNodeGroups(
     return best;
   });
 
-  if (settings.targetRole && chosen.length > 0 && !chosen.some((group) => hasRole(group, settings.targetRole))) {
+  if (
+    settings.targetRole &&
+    chosen.length > 0 &&
+    !chosen.some((group) => hasRole(group, settings.targetRole))
+  ) {
     findings.notice(
       'IgnoredSetting',
       `No backend is in a group with the role ${quote(settings.targetRole)}: tag one, or correct ${settings.keyOf('targetRole')}.`,

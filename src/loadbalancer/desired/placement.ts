@@ -12,7 +12,12 @@ export interface Place {
   readonly subnetId?: string;
 }
 
-export function desirePlaces(draft: Draft, slot: Slot, scheme: Scheme, backends: readonly Instance[]): Place[] {
+export function desirePlaces(
+  draft: Draft,
+  slot: Slot,
+  scheme: Scheme,
+  backends: readonly Instance[],
+): Place[] {
   return draft.site.profile.balancing.subnetsPerBalancer === 'one'
     ? onePlace(draft, slot, scheme)
     : placePerZone(draft, slot, scheme, backends);
@@ -50,7 +55,9 @@ function placePerZone(draft: Draft, slot: Slot, scheme: Scheme, backends: readon
   if (backendZones.size > 0) {
     const cutOff = draft.observed.fleet.members.filter(
       ({ location }) =>
-        location.kind === 'found' && backendZones.has(location.instance.zone) && backends.includes(location.instance),
+        location.kind === 'found' &&
+        backendZones.has(location.instance.zone) &&
+        backends.includes(location.instance),
     );
     findings.notice(
       'NodesUnreachable',
@@ -69,7 +76,8 @@ function onePlace(draft: Draft, slot: Slot, scheme: Scheme): Place[] {
   const inRegion = (zone: string): string => (zone.length === 1 ? site.region + zone : zone);
   const letter = asked ?? ((settings.count ?? 1) > 1 ? ZONE_LETTERS[slot.index] : undefined);
   const zone = letter === undefined ? undefined : inRegion(letter);
-  const hasSubnetInZone = (): boolean => discoverSubnets(draft, scheme).some((subnet) => subnet.zone === zone);
+  const hasSubnetInZone = (): boolean =>
+    discoverSubnets(draft, scheme).some((subnet) => subnet.zone === zone);
 
   if (slot.live) {
     const places = placesOf(draft, slot);
@@ -89,10 +97,14 @@ function onePlace(draft: Draft, slot: Slot, scheme: Scheme): Place[] {
   if (site.self.vpcId === undefined) return [{ zone: zone ?? site.self.zone ?? inRegion('a') }];
   if (named) return [placeIn(named)];
   const discovered = discoverSubnets(draft, scheme);
-  const subnet = discovered.find((found) => found.zone === zone) ?? discovered[slot.index % discovered.length];
+  const subnet =
+    discovered.find((found) => found.zone === zone) ?? discovered[slot.index % discovered.length];
   if (!subnet) throw noSubnetError(draft, scheme);
   if (zone !== undefined && subnet.zone !== zone) {
-    findings.notice('SubregionUnavailable', `${zone} has no suitable subnet, so ${slot.name} is in ${subnet.zone}.`);
+    findings.notice(
+      'SubregionUnavailable',
+      `${zone} has no suitable subnet, so ${slot.name} is in ${subnet.zone}.`,
+    );
   }
   return [placeIn(subnet)];
 }

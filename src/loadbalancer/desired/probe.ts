@@ -24,11 +24,15 @@ export function desireProbe(draft: Draft, usualProtocol: string): Probe {
 
   const base = kubeProxyProbe(draft);
   const isTrafficPort = healthPort === undefined || healthPort === 'traffic-port';
-  const protocol = healthProtocol ?? base?.protocol ?? (healthPath ? 'HTTP' : isTrafficPort ? usualProtocol : 'TCP');
+  const protocol =
+    healthProtocol ?? base?.protocol ?? (healthPath ? 'HTTP' : isTrafficPort ? usualProtocol : 'TCP');
   const port = healthPort ?? base?.port ?? 'traffic-port';
   if (protocol.startsWith('HTTP')) return { protocol, port, path: healthPath ?? base?.path ?? '/' };
   if (healthPath) {
-    findings.notice('IgnoredSetting', `${settings.keyOf('healthPath')} has no effect on a ${protocol} probe: remove it.`);
+    findings.notice(
+      'IgnoredSetting',
+      `${settings.keyOf('healthPath')} has no effect on a ${protocol} probe: remove it.`,
+    );
   }
   return { protocol, port };
 }
@@ -40,7 +44,9 @@ function kubeProxyProbe({ site, service }: Draft): Probe | undefined {
     return { protocol: 'HTTP', port: healthCheckNodePort, path: KUBE_PROXY_PATH };
   }
   const { healthProbeMode, sharedProbePort, sharedProbePath } = site.config;
-  return healthProbeMode === 'Shared' ? { protocol: 'HTTP', port: sharedProbePort, path: sharedProbePath } : undefined;
+  return healthProbeMode === 'Shared'
+    ? { protocol: 'HTTP', port: sharedProbePort, path: sharedProbePath }
+    : undefined;
 }
 
 export function assertTimeoutFits({ settings }: Draft, timeoutSeconds: number, most: number): void {

@@ -15,8 +15,7 @@ export function asksForPublicIp(service: Service, settings: Settings): boolean {
   return Boolean(service.spec.loadBalancerIP ?? settings.publicIps ?? settings.ipPool);
 }
 
-/** `unknown` when the account's addresses could not be read. */
-export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoice | 'unknown' | undefined {
+export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoice | undefined {
   const { service, settings, observed, findings } = draft;
   const { loadBalancerIP } = service.spec;
   if (!asksForPublicIp(service, settings)) return undefined;
@@ -28,13 +27,17 @@ export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoi
   const refuse = (cause: string): never => {
     throw new UserError(`${origin} ${cause}.`, 'InvalidPublicIp');
   };
-  if (scheme === 'internal') refuse('asks for a public IP, which an internal balancer cannot have: remove it');
-  if (loadBalancerIP && (settings.count ?? 1) > 1) refuse(`cannot serve several balancers: use ${settings.keyOf('publicIps')} alone`);
-  if (!observed.publicIps) return 'unknown';
+  if (scheme === 'internal')
+    refuse('asks for a public IP, which an internal balancer cannot have: remove it');
+  if (loadBalancerIP && (settings.count ?? 1) > 1)
+    refuse(`cannot serve several balancers: use ${settings.keyOf('publicIps')} alone`);
+  if (!observed.publicIps)
+    return slot.live ? undefined : refuse("cannot be honoured until the account's public IPs are read");
 
   const reference = oneForEach(draft, 'publicIps', settings.publicIps)?.[slot.index] ?? loadBalancerIP;
   if (!reference) return settings.ipPool === undefined ? undefined : { pool: settings.ipPool };
-  if (settings.ipPool) findings.notice('IgnoredSetting', `${origin} wins over ${settings.keyOf('ipPool')}: remove one of them.`);
+  if (settings.ipPool)
+    findings.notice('IgnoredSetting', `${origin} wins over ${settings.keyOf('ipPool')}: remove one of them.`);
 
   const ips = [...observed.publicIps.values()];
   // Real IDs start with eipalloc-, and Outscale's own controller documents ipalloc-.
@@ -42,7 +45,10 @@ export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoi
   const free = ips.filter(({ inUse }) => !inUse).map(({ address }) => address);
   const { address } =
     ips.find((ip) => ip.address === reference || bare(ip.id) === bare(reference)) ??
-    refuse(`names ${quote(reference)}, which is no public IP of the account. Free ones: ${mention(free) || 'none'}`);
-  if (loadBalancerIP && loadBalancerIP !== address) refuse('and spec.loadBalancerIP disagree: remove one of them');
+    refuse(
+      `names ${quote(reference)}, which is no public IP of the account. Free ones: ${mention(free) || 'none'}`,
+    );
+  if (loadBalancerIP && loadBalancerIP !== address)
+    refuse('and spec.loadBalancerIP disagree: remove one of them');
   return { address };
 }

@@ -21,7 +21,10 @@ export function portRule({ protocol, port }: Endpoint, source: string, descripti
   return { protocol, fromPort: port, toPort: port, source, description };
 }
 
-export function listenerRules(ports: readonly Pick<Port, 'protocol' | 'port'>[], ranges: readonly string[]): Rule[] {
+export function listenerRules(
+  ports: readonly Pick<Port, 'protocol' | 'port'>[],
+  ranges: readonly string[],
+): Rule[] {
   return ports.flatMap(({ protocol, port }) =>
     ranges.map((range) => portRule({ protocol: protocol.toLowerCase(), port }, range)),
   );
@@ -56,7 +59,8 @@ export function needsFromGroup(
     if (!past.adopted || present.length === 0 || present.some(({ protocol }) => protocol === ALL_PROTOCOLS)) {
       return [everything];
     }
-    const probeIsOpen = probePort === undefined || rules.some((rule) => isFromCidr(rule) && admitsPort(rule, 'tcp', probePort));
+    const probeIsOpen =
+      probePort === undefined || rules.some((rule) => isFromCidr(rule) && admitsPort(rule, 'tcp', probePort));
     return unique([...nodePorts, ...(probeIsOpen ? [] : [probePort])]).map((port) =>
       portRule({ protocol: 'tcp', port }, from.source),
     );
@@ -66,8 +70,15 @@ export function needsFromGroup(
   const chosen = chooseNodeGroups(draft, backends, isFromBalancer);
   const isOpen = ({ rules }: SecurityGroup): boolean => rules.some(isFromBalancer);
   const wasLeftOut = ({ id }: SecurityGroup): boolean =>
-    past.inherits('closed', id, from.source, site.profile.balancing.nodeGroupTags !== undefined && chosen.some(isOpen));
-  return new Map(chosen.filter((group) => isOpen(group) || !wasLeftOut(group)).map((group) => [group.id, rulesIn(group)]));
+    past.inherits(
+      'closed',
+      id,
+      from.source,
+      site.profile.balancing.nodeGroupTags !== undefined && chosen.some(isOpen),
+    );
+  return new Map(
+    chosen.filter((group) => isOpen(group) || !wasLeftOut(group)).map((group) => [group.id, rulesIn(group)]),
+  );
 }
 
 /** Reports where the user's own groups let in more than the Service asks for, or nobody. */
@@ -77,11 +88,14 @@ export function checkSuppliedGroups(
   ports: readonly Port[],
   asked: readonly string[] | undefined,
 ): void {
-  const admits = (rule: Rule, { protocol, port }: Port): boolean => admitsPort(rule, protocol.toLowerCase(), port);
+  const admits = (rule: Rule, { protocol, port }: Port): boolean =>
+    admitsPort(rule, protocol.toLowerCase(), port);
   for (const group of asked ? supplied : []) {
     const wider = group.rules.filter(
       (rule) =>
-        isFromCidr(rule) && ports.some((port) => admits(rule, port)) && !asked?.some((range) => contains(range, rule.source)),
+        isFromCidr(rule) &&
+        ports.some((port) => admits(rule, port)) &&
+        !asked?.some((range) => contains(range, rule.source)),
     );
     if (wider.length === 0) continue;
     findings.problem(
@@ -90,7 +104,9 @@ export function checkSuppliedGroups(
         'ranges allow: remove that rule, or the ranges.',
     );
   }
-  const closed = ports.filter((port) => !supplied.some(({ rules }) => rules.some((rule) => admits(rule, port))));
+  const closed = ports.filter(
+    (port) => !supplied.some(({ rules }) => rules.some((rule) => admits(rule, port))),
+  );
   if (!own && !opened && supplied.length > 0 && closed.length > 0) {
     findings.notice(
       'PortsClosed',
@@ -101,21 +117,27 @@ export function checkSuppliedGroups(
 }
 
 export function contains(outer: string, inner: string): boolean {
-  if (!ipaddr.isValidCIDR(outer) || !ipaddr.isValidCIDR(inner) || isIpv6(outer) !== isIpv6(inner)) return false;
+  if (!ipaddr.isValidCIDR(outer) || !ipaddr.isValidCIDR(inner) || isIpv6(outer) !== isIpv6(inner))
+    return false;
   const [[network, bits], [address, innerBits]] = [ipaddr.parseCIDR(outer), ipaddr.parseCIDR(inner)];
   return bits <= innerBits && address.match(network, bits);
 }
 
-function sourceOf({ site, observed, past }: Draft, groups: Groups): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
+function sourceOf(
+  { site, observed, past }: Draft,
+  groups: Groups,
+): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
   const { outsideSource } = site.profile.balancing;
-  if (groups.attachedIds.length === 0) return outsideSource && { source: outsideSource.name, sourceOwner: outsideSource.owner };
+  if (groups.attachedIds.length === 0)
+    return outsideSource && { source: outsideSource.name, sourceOwner: outsideSource.owner };
   const managed = groups.backend ?? groups.own;
   if (managed && !(past.adopted && managed === groups.own)) return { source: managed.id };
 
   // The predecessors choose differently among several groups, so the one that the Nodes admit today stays.
   const nodeRules = [...observed.fleet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
   const isAdmitted = (id: string): boolean => nodeRules.some(({ source }) => source === id);
-  const isTagged = (id: string): boolean => groups.supplied.some((group) => group.id === id && site.cluster.owns(group.tags));
+  const isTagged = (id: string): boolean =>
+    groups.supplied.some((group) => group.id === id && site.cluster.owns(group.tags));
   const [source] = ranked(groups.attachedIds, (id) => [isAdmitted(id), id === managed?.id, isTagged(id)]);
   return source === undefined ? undefined : { source };
 }

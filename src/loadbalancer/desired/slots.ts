@@ -45,7 +45,8 @@ export function desireSlots(draft: Draft): Slot[] {
     findings.problem('ImmutableSetting', `${cause}: restore ${settings.keyOf(setting)}, ${RECREATE}.`);
     return ranked(serving, ({ name }) => [name]).map((live, index) => ({ index, name: live.name, live }));
   };
-  if (count !== names.length) return asTheyAre(`The number of balancers is ${count} and cannot change`, 'count');
+  if (count !== names.length)
+    return asTheyAre(`The number of balancers is ${count} and cannot change`, 'count');
   if (renamed.length > 0 && (settings.names ?? settings.nameLength)) {
     const cause = `A balancer cannot be renamed from ${mention(renamed.map(({ name }) => name))}`;
     return asTheyAre(cause, settings.names ? 'names' : 'nameLength');
@@ -63,10 +64,17 @@ export function desireSlots(draft: Draft): Slot[] {
 export function desireScheme({ settings, serving, findings }: Draft): Scheme {
   const { internal, scheme, doubted } = settings;
   const live = serving[0]?.scheme;
-  if (internal === 'doubtful' || (!internal && !scheme && (doubted.has('internal') || doubted.has('scheme')))) {
+  if (
+    internal === 'doubtful' ||
+    (!internal && !scheme && (doubted.has('internal') || doubted.has('scheme')))
+  ) {
     const remedy = `write ${settings.keyOf('internal')} as "true" for internal, or exactly "false" for public.`;
-    if (!live) throw new UserError(`It is unclear whether the balancer may be public: ${remedy}`, 'UnclearScheme');
-    findings.notice('UnclearScheme', `The balancer stays ${live}, but the annotations leave that in doubt: ${remedy}`);
+    if (!live)
+      throw new UserError(`It is unclear whether the balancer may be public: ${remedy}`, 'UnclearScheme');
+    findings.notice(
+      'UnclearScheme',
+      `The balancer stays ${live}, but the annotations leave that in doubt: ${remedy}`,
+    );
     return live;
   }
   if (internal && scheme && internal !== scheme) {
@@ -101,8 +109,11 @@ export function oneForEach<T>(
 function wantedNames(draft: Draft): string[] {
   const { site, service, settings } = draft;
   const { count = 1, nameLength = MAX_NAME_LENGTH } = settings;
-  const whole = oneForEach(draft, 'names', settings.names) ?? defaultNames(service, site.profile.balancing, count);
-  const names = whole.map((name) => name.slice(0, Math.min(nameLength, MAX_NAME_LENGTH)).replace(/^-+|-+$/g, ''));
+  const whole =
+    oneForEach(draft, 'names', settings.names) ?? defaultNames(service, site.profile.balancing, count);
+  const names = whole.map((name) =>
+    name.slice(0, Math.min(nameLength, MAX_NAME_LENGTH)).replace(/^-+|-+$/g, ''),
+  );
   if (unique(names).length === count && !names.includes('')) return names;
   throw new UserError(
     `Once cut to length, the names are empty or alike (${mention(names)}): change ${settings.keyOf('names')}.`,

@@ -6,7 +6,9 @@ import { resolve, titleOf } from './references.ts';
 
 /** The subnets that the annotation names, in its order. */
 export function namedSubnets({ settings, observed }: Draft): Subnet[] | undefined {
-  return settings.subnets?.map((name) => resolve(name, observed.subnets, 'subnet', settings.keyOf('subnets')));
+  return settings.subnets?.map((name) =>
+    resolve(name, observed.subnets, 'subnet', settings.keyOf('subnets')),
+  );
 }
 
 /** The best subnet of each zone, the best first. The same cloud always gives the same answer. */
@@ -27,7 +29,9 @@ export function discoverSubnets(draft: Draft, scheme: Scheme): Subnet[] {
 export function noSubnetError(draft: Draft, scheme: Scheme): UserError {
   const { site, settings, observed } = draft;
   const rejectionOf = judge(draft, scheme);
-  const rejections = [...observed.subnets.values()].map((subnet) => `${titleOf(subnet)} ${rejectionOf(subnet)}`);
+  const rejections = [...observed.subnets.values()].map(
+    (subnet) => `${titleOf(subnet)} ${rejectionOf(subnet)}`,
+  );
   const [clusterTag = ''] = site.cluster.ownerTags().keys();
   const [roleTag = ''] = site.profile.balancing.subnetRoleTags[scheme];
   return new UserError(
@@ -53,9 +57,11 @@ function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undef
     }
     // An ordinary zone is the region and one letter.
     if (subnet.zone.startsWith(`${region}-`)) return 'is in a local or wavelength zone';
-    if (scheme === 'internet-facing' && !isPublic(draft, subnet)) return 'has no route to an internet gateway';
+    if (scheme === 'internet-facing' && !isPublic(draft, subnet))
+      return 'has no route to an internet gateway';
     const { freeAddresses = Infinity } = subnet;
-    if (freeAddresses < minFreeAddresses) return `has ${freeAddresses} free addresses of the ${minFreeAddresses} needed`;
+    if (freeAddresses < minFreeAddresses)
+      return `has ${freeAddresses} free addresses of the ${minFreeAddresses} needed`;
     return undefined;
   };
 }

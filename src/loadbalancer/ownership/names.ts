@@ -30,7 +30,11 @@ export function networkGroupName(service: Service, clusterName: string): string 
 }
 
 /** The name of something that belongs to a network balancer. */
-export function childName(service: Service, algorithm: string, identity: readonly (string | number)[]): string {
+export function childName(
+  service: Service,
+  algorithm: string,
+  identity: readonly (string | number)[],
+): string {
   const { name, namespace = '' } = service.metadata;
   const short = (text: string): string => text.replace(/[^a-z\d]/gi, '').slice(0, 8);
   const hash = createHash(algorithm).update(identity.join('')).digest('hex');

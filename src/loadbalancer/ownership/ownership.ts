@@ -48,7 +48,8 @@ export function findOwned(site: Site, service: Service, estate: Estate, allServi
     const named = balancer.tags.get(SERVICE_TAG);
     if ((named !== undefined && named !== key) || !site.cluster.owns(balancer.tags)) continue;
     const matches = (other: Service): boolean => wasBuiltFor(site, other, balancer, estate);
-    const isOnlyMatch = (): boolean => allServices().every((other) => keyOf(other) === key || !matches(other));
+    const isOnlyMatch = (): boolean =>
+      allServices().every((other) => keyOf(other) === key || !matches(other));
     if (named === key || (matches(service) && isOnlyMatch())) balancers.push(balancer);
   }
 
@@ -58,7 +59,8 @@ export function findOwned(site: Site, service: Service, estate: Estate, allServi
   for (const group of estate.groups.values()) {
     const named = group.tags.get(SERVICE_TAG);
     if ((named !== undefined && named !== key) || isLetGo(site, group)) continue;
-    const wasPredecessors = predecessorNames.has(group.name) || serviceInDescription(group.description) === key;
+    const wasPredecessors =
+      predecessorNames.has(group.name) || serviceInDescription(group.description) === key;
     const isOurs = ownerOfGroup(site, group) === key || (wasPredecessors && site.cluster.owns(group.tags));
     if (isOurs && group.id !== site.config.elbSecurityGroup) groups.push(group);
   }
@@ -73,7 +75,8 @@ export function ownerOfGroup(site: Site, group: SecurityGroup): string | undefin
 
 export function isBackendGroup(site: Site, { description, tags }: SecurityGroup): boolean {
   return (
-    description.startsWith(BACKEND_GROUP_DESCRIPTION) && (site.cluster.owns(tags) || isSigned(site, description))
+    description.startsWith(BACKEND_GROUP_DESCRIPTION) &&
+    (site.cluster.owns(tags) || isSigned(site, description))
   );
 }
 

@@ -7,7 +7,11 @@ import type { Step } from './steps.ts';
 type Name = keyof Attributes;
 
 /** The cloud takes attributes in these blocks. */
-const CONNECTION_BLOCKS: readonly Name[][] = [['idleTimeoutSeconds'], ['crossZone'], ['draining', 'drainingTimeoutSeconds']];
+const CONNECTION_BLOCKS: readonly Name[][] = [
+  ['idleTimeoutSeconds'],
+  ['crossZone'],
+  ['draining', 'drainingTimeoutSeconds'],
+];
 const LOG_BLOCK: Name[] = ['accessLog', 'accessLogBucket', 'accessLogPrefix', 'accessLogIntervalMinutes'];
 
 /** A predecessor leaves these as they are once their annotation is gone. */
@@ -23,7 +27,12 @@ export function planAttributes(draft: Draft, name: string, present: Attributes, 
   const { settings, past } = draft;
   const isInherited = (attribute: Name): boolean => {
     const setting = NEVER_RESET[attribute];
-    return past.inherits(attribute, present[attribute], wanted[attribute], setting !== undefined && settings[setting] === undefined);
+    return past.inherits(
+      attribute,
+      present[attribute],
+      wanted[attribute],
+      setting !== undefined && settings[setting] === undefined,
+    );
   };
   const differs = (attribute: Name): boolean =>
     wanted[attribute] !== undefined && wanted[attribute] !== present[attribute] && !isInherited(attribute);
@@ -32,13 +41,24 @@ export function planAttributes(draft: Draft, name: string, present: Attributes, 
     const changed = blocks.flat().filter(differs);
     if (changed.length === 0) return [];
     const sent = blocks.filter((block) => block.some((attribute) => changed.includes(attribute))).flat();
-    const attributes = Object.fromEntries(Object.entries(wanted).filter(([attribute]) => sent.includes(attribute as Name)));
-    const show = (values: Attributes): string => changed.map((attribute) => `${attribute}=${values[attribute] ?? ''}`).join(', ');
-    const change = { resource: titleOfBalancer({ name }), part: 'attributes', before: show(present), after: show(wanted) };
+    const attributes = Object.fromEntries(
+      Object.entries(wanted).filter(([attribute]) => sent.includes(attribute as Name)),
+    );
+    const show = (values: Attributes): string =>
+      changed.map((attribute) => `${attribute}=${values[attribute] ?? ''}`).join(', ');
+    const change = {
+      resource: titleOfBalancer({ name }),
+      part: 'attributes',
+      before: show(present),
+      after: show(wanted),
+    };
     return [{ role: 'extra', action: { kind: 'set-attributes', name, attributes }, change, hint }];
   };
   return [
     ...stepFor(CONNECTION_BLOCKS),
-    ...stepFor([LOG_BLOCK], `Check ${settings.keyOf('accessLogBucket')}, and that the bucket lets the cloud write.`),
+    ...stepFor(
+      [LOG_BLOCK],
+      `Check ${settings.keyOf('accessLogBucket')}, and that the bucket lets the cloud write.`,
+    ),
   ];
 }

@@ -23,7 +23,11 @@ export function planBackends({ instances, undecidedIds }: Backends, registry: Re
   }
   if (leaving.length > 0) {
     const change = { resource, part: 'backend', before: mention(leaving) };
-    steps.push({ role: joining.length > 0 ? 'path' : 'always', action: write('deregister', leaving), change });
+    steps.push({
+      role: joining.length > 0 ? 'path' : 'always',
+      action: write('deregister', leaving),
+      change,
+    });
   }
   return steps;
 }

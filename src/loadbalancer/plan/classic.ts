@@ -15,7 +15,12 @@ import type { Step } from './steps.ts';
 import { birthTags } from './tags.ts';
 
 /** Everything about one classic balancer but its tags. */
-export function planClassic(draft: Draft, desired: Desired, shape: ClassicShape, balancer: DesiredBalancer): Step[] {
+export function planClassic(
+  draft: Draft,
+  desired: Desired,
+  shape: ClassicShape,
+  balancer: DesiredBalancer,
+): Step[] {
   const { name, live } = balancer;
   const listening: Listening = live ?? {
     name,
@@ -28,7 +33,9 @@ export function planClassic(draft: Draft, desired: Desired, shape: ClassicShape,
   const listeners = planListeners(draft, shape, listening);
   const attributes = live ? draft.observed.attributes.get(name) : INITIAL_ATTRIBUTES;
   return [
-    ...(live ? [...planGroups(desired, live), ...planSubnets(draft, balancer)] : create(draft, desired, shape, balancer)),
+    ...(live
+      ? [...planGroups(desired, live), ...planSubnets(draft, balancer)]
+      : create(draft, desired, shape, balancer)),
     ...listeners.changes,
     ...planHealthCheck(draft, name, live?.healthCheck, shape.healthCheck),
     ...listeners.removals,
@@ -47,10 +54,14 @@ export function planClassicBackends(backends: Backends, name: string, live: Bala
   });
 }
 
-function create(draft: Draft, desired: Desired, { listeners }: ClassicShape, balancer: DesiredBalancer): Step[] {
-  const { site, service, settings, past, observed } = draft;
+function create(
+  draft: Draft,
+  desired: Desired,
+  { listeners }: ClassicShape,
+  balancer: DesiredBalancer,
+): Step[] {
+  const { site, service, settings, past } = draft;
   const { name, places, publicIp } = balancer;
-  if (publicIp === 'unknown') throw observed.failures[0] ?? new Error('The public IPs were not read.');
   if (publicIp) past.keep(CHOSEN_IP);
   const { shortNameTag } = site.profile.balancing;
   const tags = new Map(birthTags(draft, desired.userTags, past.words));
@@ -70,7 +81,9 @@ function create(draft: Draft, desired: Desired, { listeners }: ClassicShape, bal
       role: 'path',
       action: { kind: 'create-balancer', name, spec, publicIp },
       change: { resource: titleOfBalancer(spec), after },
-      ...(settings.certificate && { hint: `If it is about the certificate, check ${settings.keyOf('certificate')}.` }),
+      ...(settings.certificate && {
+        hint: `If it is about the certificate, check ${settings.keyOf('certificate')}.`,
+      }),
     },
   ];
 }
@@ -81,7 +94,12 @@ function planGroups({ groups }: Desired, { name, groupIds }: Balancer): Step[] {
     {
       role: 'path',
       action: { kind: 'set-groups', name, groupIds: groups.attachedIds },
-      change: { resource: titleOfBalancer({ name }), part: 'security groups', before: mention(groupIds), after: mention(groups.attachedIds) },
+      change: {
+        resource: titleOfBalancer({ name }),
+        part: 'security groups',
+        before: mention(groupIds),
+        after: mention(groups.attachedIds),
+      },
     },
   ];
 }
@@ -92,10 +110,17 @@ function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
   const present = placesOf(draft, balancer);
   const joining = without(balancer.places, present, ({ subnetId }) => subnetId);
   const leaving = without(present, balancer.places, ({ subnetId }) => subnetId);
-  const step = (kind: 'attach-subnet' | 'detach-subnet', { subnetId = '', zone }: (typeof present)[number]): Step => ({
+  const step = (
+    kind: 'attach-subnet' | 'detach-subnet',
+    { subnetId = '', zone }: (typeof present)[number],
+  ): Step => ({
     role: 'path',
     action: { kind, name, subnetId, zone },
-    change: { resource: titleOfBalancer(balancer), part: 'subnet', [kind === 'attach-subnet' ? 'after' : 'before']: `${subnetId} in ${zone}` },
+    change: {
+      resource: titleOfBalancer(balancer),
+      part: 'subnet',
+      [kind === 'attach-subnet' ? 'after' : 'before']: `${subnetId} in ${zone}`,
+    },
   });
 
   const newZones = without(joining, present, ({ zone }) => zone);
@@ -108,9 +133,10 @@ function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
     return [];
   }
   const move = (to: (typeof present)[number]): Step[] =>
-    [...leaving.filter(({ zone }) => zone === to.zone).map((from) => step('detach-subnet', from)), step('attach-subnet', to)].map(
-      (half) => ({ ...half, disruptive: true }),
-    );
+    [
+      ...leaving.filter(({ zone }) => zone === to.zone).map((from) => step('detach-subnet', from)),
+      step('attach-subnet', to),
+    ].map((half) => ({ ...half, disruptive: true }));
   return [
     ...newZones.map((place) => step('attach-subnet', place)),
     ...moves.flatMap(move),
@@ -118,13 +144,20 @@ function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
   ];
 }
 
-function planHealthCheck({ site, settings, past }: Draft, name: string, present: HealthCheck | undefined, wanted: HealthCheck): Step[] {
+function planHealthCheck(
+  { site, settings, past }: Draft,
+  name: string,
+  present: HealthCheck | undefined,
+  wanted: HealthCheck,
+): Step[] {
   const after = describeHealthCheck(wanted);
   const before = present && describeHealthCheck(present);
   if (before === after) return [];
 
   // The predecessors differ in one default, and probe with TLS even where the port speaks none.
-  const isUsual = !settings.unhealthyThreshold && site.profile.balancing.unhealthyThresholds.includes(present?.unhealthyThreshold ?? 0);
+  const isUsual =
+    !settings.unhealthyThreshold &&
+    site.profile.balancing.unhealthyThresholds.includes(present?.unhealthyThreshold ?? 0);
   const plain = (check: HealthCheck): string =>
     describeHealthCheck({
       ...check,

@@ -7,7 +7,7 @@ import type { ManagedGroup } from '../desired/groups.ts';
 import { contains, type Needs } from '../desired/rules.ts';
 import { isOurRule } from '../ownership/rules.ts';
 import type { Action, Role, Step } from './steps.ts';
-import { birthTags, missingOwnerTags, planTags, tagStep } from './tags.ts';
+import { birthTags, missingOwnerTags, OWN_TAGS, planTags, tagStep } from './tags.ts';
 
 /** The steps for a Service's security groups: those that come before its balancers, and those after. */
 export interface GroupSteps {
@@ -19,11 +19,15 @@ export function planGroups(draft: Draft, desired: Desired): GroupSteps {
   const { own, backend } = desired.groups;
   const rules = own && planOwnRules(draft, own, desired.ownRules);
   const spare = draft.observed.owned.groups.filter(({ id }) => id !== own?.id);
-  const isAttached = ({ id }: SecurityGroup): boolean => draft.observed.owned.balancers.some(({ groupIds }) => groupIds.includes(id));
+  const isAttached = ({ id }: SecurityGroup): boolean =>
+    draft.observed.owned.balancers.some(({ groupIds }) => groupIds.includes(id));
   const isHeldByAnother = ({ id }: SecurityGroup): boolean =>
     without(draft.observed.owned.balancers, draft.serving).some(({ groupIds }) => groupIds.includes(id));
   // Outscale's 0.x controller makes a group even for a balancer that does not use it.
-  const unwanted = spare.filter((group) => !isHeldByAnother(group) && !draft.past.inherits('spare group', group.id, null, !isAttached(group)));
+  const unwanted = spare.filter(
+    (group) =>
+      !isHeldByAnother(group) && !draft.past.inherits('spare group', group.id, null, !isAttached(group)),
+  );
 
   return {
     before: [
@@ -38,22 +42,29 @@ export function planGroups(draft: Draft, desired: Desired): GroupSteps {
 }
 
 /** At adoption, the rules that a predecessor added for the Service become ours to revoke. */
-export function planOpening({ site, observed, past }: Draft, needs: Needs, addsMissing = true): Step[] {
+export function planOpening({ site, observed, past }: Draft, needs: Needs): Step[] {
   return [...needs].flatMap(([groupId, needed]): Step[] => {
     const group = observed.groups.get(groupId);
     if (!group) return [];
-    const missing = without(needed, group.rules, ruleKey);
+    const rules = without(needed, group.rules, ruleKey);
     const isClaimable = (rule: Rule): boolean =>
       rule.source !== site.profile.balancing.outsideSource?.name &&
       !isOurRule(site, group, rule, observed.groups, observed.owned.groups);
-    const claims = past.adopting ? without(group.rules, without(group.rules, needed, ruleKey)).filter(isClaimable) : [];
-    const rules = addsMissing ? missing : [];
+    const claims = past.adopting
+      ? without(group.rules, without(group.rules, needed, ruleKey)).filter(isClaimable)
+      : [];
     if (rules.length + claims.length === 0) return [];
     const change =
       rules.length > 0
         ? { part: 'rule', after: mention(rules.map(describeRule)) }
-        : { part: "Outrigger's own tags", after: `claiming ${mention(claims.map(describeRule))}` };
-    return [{ role: 'path', action: { kind: 'open', groupId, rules, claims }, change: { resource: titleOfGroup(group), ...change } }];
+        : { part: OWN_TAGS, after: `claiming ${mention(claims.map(describeRule))}` };
+    return [
+      {
+        role: 'path',
+        action: { kind: 'open', groupId, rules, claims },
+        change: { resource: titleOfGroup(group), ...change },
+      },
+    ];
   });
 }
 
@@ -71,7 +82,12 @@ export function deleteGroup(group: SecurityGroup): Step {
   };
 }
 
-export function ruleStep(role: Role, kind: 'authorize' | 'revoke', group: Pick<SecurityGroup, 'id' | 'name'>, rules: readonly Rule[]): Step[] {
+export function ruleStep(
+  role: Role,
+  kind: 'authorize' | 'revoke',
+  group: Pick<SecurityGroup, 'id' | 'name'>,
+  rules: readonly Rule[],
+): Step[] {
   if (rules.length === 0) return [];
   const side = kind === 'authorize' ? 'after' : 'before';
   const change = { resource: titleOfGroup(group), part: 'rule', [side]: mention(rules.map(describeRule)) };
@@ -89,14 +105,20 @@ export function retagGroup({ id }: SecurityGroup): (change: TagChange) => Action
 function planOwnGroup(draft: Draft, own: ManagedGroup, { userTags }: Desired): Step[] {
   const { live } = own;
   if (!live) return [createGroup(own, birthTags(draft, userTags))];
-  return planTags(draft, userTags, { resource: titleOfGroup(live), tags: live.tags, retag: retagGroup(live) });
+  return planTags(draft, userTags, {
+    resource: titleOfGroup(live),
+    tags: live.tags,
+    retag: retagGroup(live),
+  });
 }
 
 function planBackendGroup({ site }: Draft, backend: ManagedGroup): Step[] {
   const { live } = backend;
   const set = site.cluster.ownerTags();
   if (!live) return [createGroup(backend, set)];
-  return site.cluster.owns(live.tags) ? [] : tagStep('path', titleOfGroup(live), live.tags, { set, remove: [] }, retagGroup(live));
+  return site.cluster.owns(live.tags)
+    ? []
+    : tagStep('path', titleOfGroup(live), live.tags, { set, remove: [] }, retagGroup(live));
 }
 
 function createGroup({ name, description }: ManagedGroup, tags: SecurityGroup['tags']): Step {
@@ -112,8 +134,12 @@ function planOwnRules({ site, past }: Draft, own: ManagedGroup, wanted: readonly
   let missing = without(wanted, present, ruleKey);
   // Outscale's current controller writes no rule for path MTU discovery.
   const mtu = missing.filter(({ protocol }) => protocol.startsWith('icmp'));
-  const lacksAllMtu = own.live !== undefined && site.profile.balancing.opensUserGroups && !present.some(({ protocol }) => protocol === 'icmp');
-  if (mtu.length > 0 && past.inherits('mtu rules', null, mtu.map(ruleKey), lacksAllMtu)) missing = without(missing, mtu);
+  const lacksAllMtu =
+    own.live !== undefined &&
+    site.profile.balancing.opensUserGroups &&
+    !present.some(({ protocol }) => protocol === 'icmp');
+  if (mtu.length > 0 && past.inherits('mtu rules', null, mtu.map(ruleKey), lacksAllMtu))
+    missing = without(missing, mtu);
 
   // A rule that serves none of the wanted clients can go even if adding failed, which may make room.
   const unwanted = without(present, wanted, ruleKey);

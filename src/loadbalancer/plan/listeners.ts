@@ -24,7 +24,11 @@ export function describeListener({ protocol, port, backendProtocol, backendPort 
 }
 
 /** `removals` wait until the health check has left their ports. */
-export function planListeners(draft: Draft, shape: ClassicShape, live: Listening): { changes: Step[]; removals: Step[] } {
+export function planListeners(
+  draft: Draft,
+  shape: ClassicShape,
+  live: Listening,
+): { changes: Step[]; removals: Step[] } {
   const { name } = live;
   const hint = `Check ${draft.settings.keyOf('certificate')}.`;
   const [added, replaced, swaps]: [Listener[], Listener[], Step[]] = [[], [], []];
@@ -34,23 +38,42 @@ export function planListeners(draft: Draft, shape: ClassicShape, live: Listening
     if (!present) added.push(wanted);
     else if (needsReplacing(draft, present, wanted)) replaced.push(wanted);
     else if (certificate !== undefined && certificate.toLowerCase() !== present.certificate?.toLowerCase()) {
-      const change = { resource: titleOfBalancer(live), part: `certificate on ${port}`, before: present.certificate ?? 'none', after: certificate };
-      swaps.push({ role: 'extra', action: { kind: 'set-certificate', name, port, certificate }, change, hint });
+      const change = {
+        resource: titleOfBalancer(live),
+        part: `certificate on ${port}`,
+        before: present.certificate ?? 'none',
+        after: certificate,
+      };
+      swaps.push({
+        role: 'extra',
+        action: { kind: 'set-certificate', name, port, certificate },
+        change,
+        hint,
+      });
     }
   }
 
   const add = (listeners: readonly Listener[]): Step => ({
     role: 'path',
     action: { kind: 'add-listeners', name, listeners },
-    change: { resource: titleOfBalancer(live), part: 'listener', after: mention(listeners.map(describeListener)) },
+    change: {
+      resource: titleOfBalancer(live),
+      part: 'listener',
+      after: mention(listeners.map(describeListener)),
+    },
     ...(listeners.some(({ certificate }) => certificate) && { hint }),
   });
   const remove = (listeners: readonly Listener[]): Step => ({
     role: 'path',
     action: { kind: 'remove-listeners', name, ports: listeners.map(({ port }) => port) },
-    change: { resource: titleOfBalancer(live), part: 'listener', before: mention(listeners.map(describeListener)) },
+    change: {
+      resource: titleOfBalancer(live),
+      part: 'listener',
+      before: mention(listeners.map(describeListener)),
+    },
   });
-  const isOn = (listeners: readonly Listener[], { port }: Listener): boolean => listeners.some((other) => other.port === port);
+  const isOn = (listeners: readonly Listener[], { port }: Listener): boolean =>
+    listeners.some((other) => other.port === port);
   const trial = trialListeners(live, shape.listeners, replaced);
   const outgoing = [...live.listeners.filter((listener) => isOn(replaced, listener)), ...trial];
   const unwanted = live.listeners.filter((listener) => !isOn(shape.listeners, listener));
@@ -58,7 +81,9 @@ export function planListeners(draft: Draft, shape: ClassicShape, live: Listening
   return {
     changes: [
       ...(added.length + trial.length > 0 ? [add([...added, ...trial])] : []),
-      ...(replaced.length > 0 ? [remove(outgoing), add(replaced)].map((step) => ({ ...step, disruptive: true })) : []),
+      ...(replaced.length > 0
+        ? [remove(outgoing), add(replaced)].map((step) => ({ ...step, disruptive: true }))
+        : []),
       ...planProxyProtocol(shape, live),
       ...swaps,
       ...planTlsPolicy(draft, shape, live, replaced),
@@ -75,9 +100,14 @@ function needsReplacing({ past }: Draft, present: Listener, wanted: Listener): b
 }
 
 /** A listener is removed before its successor is made, so an untried certificate is first tried on a spare port. */
-function trialListeners(live: Listening, wanted: readonly Listener[], replaced: readonly Listener[]): Listener[] {
+function trialListeners(
+  live: Listening,
+  wanted: readonly Listener[],
+  replaced: readonly Listener[],
+): Listener[] {
   const untried = replaced.find(
-    ({ certificate }) => certificate && !live.listeners.some((listener) => listener.certificate === certificate),
+    ({ certificate }) =>
+      certificate && !live.listeners.some((listener) => listener.certificate === certificate),
   );
   if (!untried) return [];
   const taken = new Set([...live.listeners, ...wanted].map(({ port }) => port));
@@ -93,7 +123,9 @@ function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, live: List
     ...(live.backendPolicies.get(backendPort) ?? []),
     ...live.listeners
       .filter((listener) => listener.backendPort === backendPort)
-      .flatMap(({ port }) => live.listenerPolicies.get(port)?.filter((policy) => policy === PROXY_POLICY.name) ?? []),
+      .flatMap(
+        ({ port }) => live.listenerPolicies.get(port)?.filter((policy) => policy === PROXY_POLICY.name) ?? [],
+      ),
   ];
   const steps = unique(listeners.map(({ backendPort }) => backendPort)).flatMap((port): Step[] => {
     const present = policiesOf(port);
@@ -105,10 +137,17 @@ function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, live: List
     const change = { resource: titleOfBalancer(live), part: `proxy protocol to ${port}`, before, after };
     return [{ role: 'extra', action: { kind: 'set-backend-policies', name, port, policyNames }, change }];
   });
-  return steps.length > 0 && proxiedPorts.length > 0 ? [...definePolicy(live, PROXY_POLICY), ...steps] : steps;
+  return steps.length > 0 && proxiedPorts.length > 0
+    ? [...definePolicy(live, PROXY_POLICY), ...steps]
+    : steps;
 }
 
-function planTlsPolicy(draft: Draft, { listeners, tlsPolicy }: ClassicShape, live: Listening, replaced: readonly Listener[]): Step[] {
+function planTlsPolicy(
+  draft: Draft,
+  { listeners, tlsPolicy }: ClassicShape,
+  live: Listening,
+  replaced: readonly Listener[],
+): Step[] {
   const { name } = live;
   const hint = `Check ${draft.settings.keyOf('tlsPolicy')}.`;
   const reference = tlsPolicy?.attributes['Reference-Security-Policy'] ?? '';
@@ -125,7 +164,8 @@ function planTlsPolicy(draft: Draft, { listeners, tlsPolicy }: ClassicShape, liv
     const after = wanted === undefined ? cloudDefault : [wanted];
     const isSatisfied =
       wanted === undefined
-        ? !before.some((policy) => policy.startsWith(TLS_POLICY_PREFIX)) || draft.past.inherits('TLS policy', before, port)
+        ? !before.some((policy) => policy.startsWith(TLS_POLICY_PREFIX)) ||
+          draft.past.inherits('TLS policy', before, port)
         : sameMembers(before, after) || isDeepStrictEqual(before, [reference]);
     if (isSatisfied) return [];
     const change = {
@@ -134,9 +174,18 @@ function planTlsPolicy(draft: Draft, { listeners, tlsPolicy }: ClassicShape, liv
       before: before.join() || 'the default',
       after: after.join() || 'the default',
     };
-    return [{ role: 'extra', action: { kind: 'set-listener-policies', name, port, policyNames: [...sticky, ...after] }, change, hint }];
+    return [
+      {
+        role: 'extra',
+        action: { kind: 'set-listener-policies', name, port, policyNames: [...sticky, ...after] },
+        change,
+        hint,
+      },
+    ];
   });
-  return steps.length > 0 && tlsPolicy && !isCustom ? [...definePolicy(live, tlsPolicy).map((step) => ({ ...step, hint })), ...steps] : steps;
+  return steps.length > 0 && tlsPolicy && !isCustom
+    ? [...definePolicy(live, tlsPolicy).map((step) => ({ ...step, hint })), ...steps]
+    : steps;
 }
 
 function definePolicy(live: Listening, policy: Policy): Step[] {

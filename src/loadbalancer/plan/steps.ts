@@ -1,5 +1,14 @@
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import type { Attributes, BalancerSpec, HealthCheck, Listener, Policy, Rule, TagChange, Tags } from '../../cloud/model.ts';
+import type {
+  Attributes,
+  BalancerSpec,
+  HealthCheck,
+  Listener,
+  Policy,
+  Rule,
+  TagChange,
+  Tags,
+} from '../../cloud/model.ts';
 
 /** One write, as data. */
 export type Action = GroupAction | ClassicAction;
@@ -71,7 +80,9 @@ export function describeChange(change: Change): string {
   const verb = verbOf(change);
   if (verb === 'change') return `change ${part ?? 'settings'} of ${resource} from ${before} to ${after}`;
   if (part === undefined) return `${verb} ${resource}`;
-  return verb === 'create' ? `add ${part} ${after} to ${resource}` : `remove ${part} ${before} from ${resource}`;
+  return verb === 'create'
+    ? `add ${part} ${after} to ${resource}`
+    : `remove ${part} ${before} from ${resource}`;
 }
 
 const BACKEND_KINDS: ReadonlySet<Action['kind']> = new Set(['register', 'deregister']);

@@ -25,19 +25,32 @@ export function birthTags(draft: Draft, userTags: Tags, words: Iterable<string> 
 /** The tags to add so that a predecessor's resource, or one that we had no time to tag, is plainly ours. */
 export function missingOwnerTags({ site, service }: Pick<Draft, 'site' | 'service'>, tags: Tags): Tags {
   const isInCluster = site.cluster.owns(tags);
-  return new Map([...ownerTags(site, service)].filter(([key]) => !tags.has(key) && (key === SERVICE_TAG || !isInCluster)));
+  return new Map(
+    [...ownerTags(site, service)].filter(([key]) => !tags.has(key) && (key === SERVICE_TAG || !isInCluster)),
+  );
 }
 
 /**
  * Our own tags come first and user tags apart, so that a tag which the cloud refuses blocks nothing else. A
  * key is remembered from before it is set until after it is removed.
  */
-export function planTags(draft: Draft, userTags: Tags, { resource, tags, retag }: Tagged, words?: () => Iterable<string>): Step[] {
+export function planTags(
+  draft: Draft,
+  userTags: Tags,
+  { resource, tags, retag }: Tagged,
+  words?: () => Iterable<string>,
+): Step[] {
   const memory = recall(tags);
   const unset = [...userTags].filter(([key, value]) => tags.get(key) !== value);
   const stale = [...tags.keys()].filter((key) => !userTags.has(key) && memory.has(keyWord(key)));
   // No predecessor keeps every resource's tags up to date.
-  const isInherited = unset.length > 0 && draft.past.inherits(`tags of ${resource}`, unset.map(([key]) => tags.get(key)), [...userTags]);
+  const isInherited =
+    unset.length > 0 &&
+    draft.past.inherits(
+      `tags of ${resource}`,
+      unset.map(([key]) => tags.get(key)),
+      [...userTags],
+    );
   if (isInherited) {
     draft.findings.notice(
       'InheritedSetting',
@@ -52,7 +65,10 @@ export function planTags(draft: Draft, userTags: Tags, { resource, tags, retag }
     remember(given, [FORMAT, ...(words?.() ?? []), ...keys.map(keyWord)]);
   const first = remembering([...ourKeys, ...stale], tags);
   const own = { set: new Map([...missingOwnerTags(draft, tags), ...first.set]), remove: first.remove };
-  const last = remembering(ourKeys, new Map([...tags, ...first.set].filter(([key]) => !first.remove.includes(key))));
+  const last = remembering(
+    ourKeys,
+    new Map([...tags, ...first.set].filter(([key]) => !first.remove.includes(key))),
+  );
   const user = { set: new Map([...set, ...last.set]), remove: [...stale, ...last.remove] };
 
   const hint = `Check ${draft.settings.keyOf('tags')}.`;
@@ -62,14 +78,26 @@ export function planTags(draft: Draft, userTags: Tags, { resource, tags, retag }
   ];
 }
 
-export function tagStep(role: Step['role'], resource: string, tags: Tags, change: TagChange, retag: Tagged['retag']): Step[] {
+export function tagStep(
+  role: Step['role'],
+  resource: string,
+  tags: Tags,
+  change: TagChange,
+  retag: Tagged['retag'],
+): Step[] {
   const keys = [...change.set.keys(), ...change.remove];
   if (keys.length === 0) return [];
   const userKeys = keys.filter((key) => !key.startsWith(OWN_TAG_PREFIX) && key !== SERVICE_TAG);
   const show = (values: Tags): string | undefined =>
-    mention((userKeys.length > 0 ? userKeys : keys).flatMap((key) => (values.has(key) ? `${key}=${values.get(key)}` : []))) || undefined;
+    mention(
+      (userKeys.length > 0 ? userKeys : keys).flatMap((key) =>
+        values.has(key) ? `${key}=${values.get(key)}` : [],
+      ),
+    ) || undefined;
   const part = userKeys.length > 0 ? 'tags' : OWN_TAGS;
-  return [{ role, action: retag(change), change: { resource, part, before: show(tags), after: show(change.set) } }];
+  return [
+    { role, action: retag(change), change: { resource, part, before: show(tags), after: show(change.set) } },
+  ];
 }
 
 /** The `part` of a step that touches nothing but our bookkeeping. */

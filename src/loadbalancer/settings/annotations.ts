@@ -33,6 +33,7 @@ export const ANNOTATIONS = {
     names: ['type'],
     type: value.balancerType,
     flavours: ALL,
+    ignoredBy: BOTH_LBUS,
     default: 'classic',
     help: 'The kind of balancer. Fixed once it exists.',
   },

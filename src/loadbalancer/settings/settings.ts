@@ -18,12 +18,12 @@ export interface Settings extends SettingValues {
   keyOf(setting: SettingName): string;
 }
 
-/** Parses what applies to the flavour, and reports everything else. */
+/** Parses what applies to the flavour, or everything without one, and reports the rest. */
 export function parseSettings(
   { written, strays }: Spellings,
   profile: BalancingProfile,
-  flavour: Flavour | undefined,
-  findings: Findings,
+  flavour?: Flavour,
+  findings = new Findings(),
 ): Settings {
   const values: Partial<Record<SettingName, unknown>> = {};
   const doubted = new Set(strays.flatMap(({ meant }) => meant?.setting ?? []));
@@ -43,7 +43,10 @@ export function parseSettings(
     const { type, flavours }: Annotation = ANNOTATIONS[setting];
     const value = type.parse(raw.trim(), raw);
     if (flavour && !flavours.includes(flavour)) {
-      findings.notice('IgnoredSetting', `${shortKey(key)} has no effect on ${FLAVOUR_TITLES[flavour]}: remove it.`);
+      findings.notice(
+        'IgnoredSetting',
+        `${shortKey(key)} has no effect on ${FLAVOUR_TITLES[flavour]}: remove it.`,
+      );
     } else if (value === undefined) {
       refuse(setting, `${shortKey(key)} is ${quote(raw)}: write ${type.expects}.`);
     } else if (setting in values && !isDeepStrictEqual(values[setting], value)) {
@@ -57,7 +60,7 @@ export function parseSettings(
 
 /** The settings, for a question that comes before planning. The plan reports what is wrong with them. */
 export function peekSettings(service: Service, profile: BalancingProfile): Settings {
-  return parseSettings(spellingsOf(service, profile), profile, undefined, new Findings());
+  return parseSettings(spellingsOf(service, profile), profile);
 }
 
 function describeStray({ key, meant }: Stray): string {

@@ -42,8 +42,10 @@ export function spellingsOf({ metadata }: Service, profile: BalancingProfile): S
   for (const [key, raw] of Object.entries(metadata.annotations)) {
     const lower = key.toLowerCase();
     const [, cloud, name = lower] = PREFIXED.exec(lower) ?? [];
-    if (cloud === undefined && !lower.startsWith(OWN_TAG_PREFIX) && !lower.startsWith(`${DOMAIN}load-`)) continue;
-    const prefix = profile.annotationPrefixes.find((known) => known === cloud) ?? profile.annotationPrefixes[0];
+    if (cloud === undefined && !lower.startsWith(OWN_TAG_PREFIX) && !lower.startsWith(`${DOMAIN}load-`))
+      continue;
+    const prefix =
+      profile.annotationPrefixes.find((known) => known === cloud) ?? profile.annotationPrefixes[0];
     const setting = SETTINGS_BY_NAME.get(name);
     if (setting && lower === keyFor(name, prefix)) {
       if (raw.trim() !== '') written.push({ setting, key, raw });

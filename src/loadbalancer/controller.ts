@@ -1,0 +1,212 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import type { Context, Priority } from '../base/context.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
+import { pause } from '../kube/abort.ts';
+import type { Controller, ControllerKit } from '../kube/controller.ts';
+import { EventRecorder } from '../kube/events.ts';
+import { keyOf, type Service } from '../kube/objects.ts';
+import { every } from '../kube/periodic.ts';
+import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
+import { ObjectWriter } from '../kube/writer.ts';
+import { Applier } from './apply/applier.ts';
+import { Blockade } from './blockade.ts';
+import { Census } from './census.ts';
+import { type Duty, dutyFor, FINALIZER } from './duty.ts';
+import type { BalancerOptions } from './inputs.ts';
+import { Narrator } from './narrator.ts';
+import { Observer, readEstate } from './observe.ts';
+import { Reconciler } from './reconciler.ts';
+import { type Reach, Roster } from './roster.ts';
+import { peekSettings } from './settings/settings.ts';
+import { Collector } from './sharing/collector.ts';
+import { SharedGroups } from './sharing/shared-groups.ts';
+import { readyConditionOf, StatusWriter } from './status.ts';
+
+/** Reads that cost a call for each balancer are spread over this many sweeps. */
+const DETAIL_SWEEPS = 10;
+/** A sweep waits at least this long for its slowest Service before the next may begin. */
+const SWEEP_PATIENCE_MS = 10_000;
+
+export interface ServiceControllerOptions extends BalancerOptions {
+  readonly concurrency: number;
+  /** 0 when there are no sweeps. */
+  readonly resyncPeriodMs: number;
+}
+
+/** Decides when each Service is reconciled: on its own changes, on those of Nodes, and in the sweep. */
+export class ServiceController implements Controller {
+  readonly #queue: WorkQueue;
+  readonly #roster: Roster;
+  readonly #shared: SharedGroups;
+  readonly #collector: Collector;
+  readonly #reconciler: Reconciler;
+  readonly #census: Census;
+  readonly #edited = new Set<string>();
+  readonly #askedAt = new Map<string, number>();
+  readonly #dueForDetails = new Set<string>();
+  #sweeps = 0;
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly cloud: Cloud,
+    private readonly options: ServiceControllerOptions,
+  ) {
+    const { client, services, signal, metrics, log } = kit;
+    const applier = new Applier(cloud.inventory);
+    this.#roster = new Roster(kit, cloud, (reach) => this.#followNodes(reach));
+    this.#shared = new SharedGroups(kit, cloud, applier);
+    this.#collector = new Collector(kit, cloud, this.#shared, applier);
+    this.#census = new Census(metrics, cloud.profile.balancing);
+    this.#reconciler = new Reconciler({
+      cloud,
+      options,
+      applier,
+      shared: this.#shared,
+      collector: this.#collector,
+      observer: new Observer(
+        cloud,
+        () => services.list(),
+        (ctx) => this.#roster.read(ctx),
+      ),
+      blockade: new Blockade(cloud.inventory),
+      status: new StatusWriter(new ObjectWriter(client, services)),
+      narrator: new Narrator(new EventRecorder(client, 'service-controller', signal, log), metrics),
+    });
+    this.#queue = new WorkQueue({
+      name: 'service',
+      concurrency: options.concurrency,
+      backoff: { firstMs: 500, maxMs: 300_000 },
+      metrics,
+      log,
+      reconcile: (key, ctx, keyLog) => this.#reconcile(ctx, key, keyLog),
+    });
+  }
+
+  async run(): Promise<void> {
+    const { services, signal, log } = this.kit;
+    services.onChange((before, after) => this.#followService(before, after));
+    this.#roster.start();
+    for (const service of this.#servicesOnDuty()) {
+      this.#census.note(undefined, service);
+      const isConverged =
+        this.#dutyFor(service) === 'serve' && service.status.loadBalancer.ingress.length > 0;
+      this.#edit(keyOf(service), isConverged ? 'background' : 'urgent');
+    }
+
+    const queues = [this.#queue, this.#shared.queue, this.#collector.queue];
+    for (const queue of queues) queue.start(signal);
+    every(this.options.resyncPeriodMs, signal, log, () => this.#sweep({ signal, priority: 'background' }));
+    readEstate({ signal, priority: 'background' }, this.cloud, CACHED)
+      .then(() => this.#collector.collect())
+      .catch((error: unknown) => signal.aborted || log.error(messageOf(error)));
+    await Promise.all(queues.map((queue) => queue.stopped()));
+  }
+
+  async #reconcile(ctx: Context, key: string, log: Logger): Promise<Outcome> {
+    const since = this.#askedAt.get(key) ?? performance.now();
+    this.#askedAt.delete(key);
+    const turn = {
+      ctx,
+      log,
+      since,
+      isEdit: this.#edited.delete(key),
+      readsDetails: this.#dueForDetails.delete(key),
+    };
+    const service = this.kit.services.get(key);
+    const duty = this.#dutyFor(service);
+    if (!service || duty === 'none') return void this.#shared.forget(key);
+
+    let isConverged = false;
+    try {
+      const outcome = await this.#reconciler.reconcile(turn, service, duty);
+      const reported = this.kit.services.get(key);
+      isConverged = outcome === undefined && (!reported || readyConditionOf(reported)?.status !== 'False');
+      return outcome;
+    } finally {
+      if (!isConverged && (turn.isEdit || this.#wasFailing(service))) this.#edited.add(key);
+    }
+  }
+
+  #wasFailing(service: Service): boolean {
+    return readyConditionOf(service)?.status === 'False';
+  }
+
+  #followService(before: Service | undefined, after: Service | undefined): void {
+    const service = after ?? before;
+    if (!service || (this.#dutyFor(before) === 'none' && this.#dutyFor(after) === 'none')) return;
+    this.#census.note(before, after);
+    // Our own writes change only the status and the finalizer, and need no second look.
+    const lostFinalizer =
+      before?.metadata.finalizers.includes(FINALIZER) && !after?.metadata.finalizers.includes(FINALIZER);
+    if (lostFinalizer || !isDeepStrictEqual(inputsOf(before), inputsOf(after)))
+      this.#edit(keyOf(service), 'urgent');
+  }
+
+  #followNodes(reach: Reach): void {
+    for (const service of this.#servicesOnDuty()) {
+      if (this.#dutyFor(service) === 'remove') continue;
+      if (reach === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
+        this.#edit(keyOf(service), 'urgent');
+    }
+  }
+
+  #edit(key: string, priority: Priority): void {
+    this.#edited.add(key);
+    this.#askedAt.set(key, performance.now());
+    this.#queue.add(key, priority);
+  }
+
+  /** Reads the cloud in bulk, and then compares every Service with it. */
+  async #sweep(ctx: Context): Promise<void> {
+    const { balancers, subnets, routeTables, publicIps } = this.cloud.inventory;
+    const startedAt = performance.now();
+    const keys = this.#servicesOnDuty().map(keyOf);
+    balancers.doubtTags(balancers.listing.items.keys());
+    publicIps?.listing.outdate();
+    publicIps?.addresses.outdate();
+    await Promise.all([
+      readEstate(ctx, this.cloud, FRESH),
+      ...(keys.length > 0
+        ? [subnets.read(ctx, FRESH), routeTables.read(ctx, FRESH), this.#roster.refresh(ctx)]
+        : []),
+    ]);
+
+    const share = this.#sweeps++ % DETAIL_SWEEPS;
+    const reconciles = keys.sort().map((key, index) => {
+      if (index % DETAIL_SWEEPS === share) this.#dueForDetails.add(key);
+      if (!this.#askedAt.has(key)) this.#askedAt.set(key, startedAt);
+      return this.#queue.run(key, 'background');
+    });
+    const patience = new AbortController();
+    await Promise.race([
+      Promise.allSettled(reconciles),
+      pause(Math.max(SWEEP_PATIENCE_MS, this.options.resyncPeriodMs / 2), patience.signal),
+    ]);
+    patience.abort();
+    await this.#shared.tidy(ctx);
+    await this.#collector.collect();
+    this.kit.log.debug({ services: keys.length }, 'sweep finished');
+  }
+
+  #servicesOnDuty(): Service[] {
+    return this.kit.services.list().filter((service) => this.#dutyFor(service) !== 'none');
+  }
+
+  #dutyFor(service: Service | undefined): Duty {
+    return dutyFor(service, this.cloud.profile.balancing);
+  }
+}
+
+function inputsOf(service: Service | undefined): unknown {
+  return (
+    service && [
+      service.metadata.uid,
+      service.metadata.deletionTimestamp,
+      service.metadata.annotations,
+      service.spec,
+    ]
+  );
+}

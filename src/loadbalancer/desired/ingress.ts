@@ -1,0 +1,30 @@
+import { ranked } from '../../base/lists.ts';
+import type { LoadBalancerIngress } from '../../kube/objects.ts';
+import { isPublished } from '../ownership/ownership.ts';
+import type { Draft } from './draft.ts';
+
+/** What the Service's status should show, or undefined while the cloud has not told an address. */
+export function ingressOf(draft: Draft, isFrozen: boolean): readonly LoadBalancerIngress[] | undefined {
+  const { service, settings, serving, observed, findings } = draft;
+  const published = service.status.loadBalancer.ingress;
+  if (isFrozen && serving.some((live) => isPublished(service, live, observed))) return published;
+
+  const { ingressAddress = 'hostname', ingressIpMode: ipMode = 'Proxy' } = settings;
+  if (ingressAddress === 'hostname' && settings.ingressIpMode) {
+    const needed = `${settings.keyOf('ingressAddress')} is ip or both`;
+    findings.notice('IgnoredSetting', `${settings.keyOf('ingressIpMode')} has no effect unless ${needed}.`);
+  } else if (ipMode === 'VIP' && (settings.proxyProtocol ?? settings.certificate)) {
+    findings.notice(
+      'BalancerBypassed',
+      `With VIP, pods reach the Service without the balancer's PROXY header or TLS: set ${settings.keyOf('ingressIpMode')} to Proxy.`,
+    );
+  }
+
+  const entries = ranked(serving, ({ name }) => [settings.names?.indexOf(name) ?? 0, name]).map((live) => {
+    const hostname = live.dnsName;
+    if (ingressAddress === 'hostname') return { hostname };
+    const ip = observed.addresses?.get(live.name)?.[live.scheme === 'internal' ? 'privateIp' : 'publicIp'];
+    return ip === undefined ? undefined : { ...(ingressAddress === 'both' && { hostname }), ip, ipMode };
+  });
+  return entries.every((entry) => entry !== undefined) ? entries : undefined;
+}

@@ -1,0 +1,35 @@
+import type { BalancingProfile } from '../cloud/profiles/balancing.ts';
+import type { Service } from '../kube/objects.ts';
+import { isForAnotherController } from './desired/flavour.ts';
+import { peekSettings } from './settings/settings.ts';
+
+export const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
+
+/**
+ * - `serve`: keep a balancer for it.
+ * - `remove`: delete what it has, and release it.
+ * - `yield`: it names another controller. If we built nothing for it, release it, and else go on serving it.
+ */
+export type Duty = 'serve' | 'remove' | 'yield' | 'none';
+
+export function dutyFor(service: Service | undefined, profile: BalancingProfile): Duty {
+  if (!service) return 'none';
+  const { metadata, spec } = service;
+  const isHeld = metadata.finalizers.includes(FINALIZER);
+  if (metadata.deletionTimestamp || spec.type !== 'LoadBalancer' || spec.loadBalancerClass !== undefined) {
+    return isHeld ? 'remove' : 'none';
+  }
+  if (!isForAnotherController(peekSettings(service, profile))) return 'serve';
+  return isHeld ? 'yield' : 'none';
+}
+
+export function isOnDuty(service: Service | undefined, profile: BalancingProfile): boolean {
+  return dutyFor(service, profile) !== 'none';
+}
+
+/** Whether the addresses in its status are another controller's to write. */
+export function isOthers(service: Service, profile: BalancingProfile): boolean {
+  return (
+    service.spec.loadBalancerClass !== undefined || isForAnotherController(peekSettings(service, profile))
+  );
+}

@@ -1,0 +1,63 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Context } from '../base/context.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { type Clues, locate } from '../cloud/compute/locate.ts';
+import type { Node } from '../kube/objects.ts';
+import type { Fleet, Member } from './inputs.ts';
+
+const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+const GO_FALSE = /^(0|f|F|false|False|FALSE)$/;
+const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
+const LEAVING_TAINTS: readonly string[] = ['ToBeDeletedByClusterAutoscaler'];
+const FARGATE = /\/fargate-|^fargate-/;
+
+export const NO_FLEET: Fleet = { members: [], groupIds: new Set() };
+
+/** Finds the instances behind the Nodes, once for all Services. */
+export async function readFleet(
+  ctx: Context,
+  cloud: Cloud,
+  nodes: readonly Node[],
+  maxAgeMs: number,
+): Promise<Fleet> {
+  const candidates = nodes.filter(isCandidate);
+  const locationOf = await locate(ctx, cloud, candidates.map(cluesOf), maxAgeMs);
+  const members = candidates.map((node): Member => ({
+    name: node.metadata.name,
+    labels: node.metadata.labels,
+    excluded: isExcluded(node),
+    location: locationOf(cluesOf(node)),
+  }));
+  const groupIds = members.flatMap(({ location }) =>
+    location.kind === 'found' ? location.instance.groupIds : [],
+  );
+  return { members, groupIds: new Set(groupIds) };
+}
+
+/** Which Services a change to a Node concerns. Readiness and cordoning concern none. */
+export function reachOf(before: Node | undefined, after: Node | undefined): 'all' | 'selective' | 'none' {
+  const standing = (node: Node | undefined): unknown =>
+    node && isCandidate(node) && [node.spec.providerID, isExcluded(node)];
+  const [was, is] = [standing(before) ?? false, standing(after) ?? false];
+  if (!isDeepStrictEqual(was, is)) return 'all';
+  return is && !isDeepStrictEqual(before?.metadata.labels, after?.metadata.labels) ? 'selective' : 'none';
+}
+
+export function isExcluded({ metadata, spec }: Node): boolean {
+  const label = metadata.labels[EXCLUDE_LABEL];
+  return (
+    (label !== undefined && !GO_FALSE.test(label)) ||
+    metadata.deletionTimestamp !== undefined ||
+    spec.taints.some(({ key }) => LEAVING_TAINTS.includes(key))
+  );
+}
+
+/** A Node that is about to get its providerID is not looked up by name. */
+function isCandidate({ spec }: Node): boolean {
+  if (spec.providerID) return !FARGATE.test(spec.providerID);
+  return !spec.taints.some(({ key }) => key === UNINITIALIZED_TAINT);
+}
+
+function cluesOf({ metadata, spec }: Node): Clues {
+  return { name: metadata.name, providerId: spec.providerID };
+}

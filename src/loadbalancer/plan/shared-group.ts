@@ -1,0 +1,108 @@
+import { unique, without } from '../../base/lists.ts';
+import type { Site } from '../../cloud/cloud.ts';
+import { isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
+import type { Balancer, Rule, SecurityGroup } from '../../cloud/model.ts';
+import { remember } from '../ownership/memory.ts';
+import { type Estate, isLetGo, ownerOfGroup } from '../ownership/ownership.ts';
+import {
+  isManaged,
+  isOurRule,
+  isPlainlyOurs,
+  recallRules,
+  ruleMemoryTag,
+  ruleWord,
+} from '../ownership/rules.ts';
+import type { Ledger } from '../sharing/ledger.ts';
+import { retagGroup, ruleStep, titleOfGroup } from './groups.ts';
+import { type Step, symbolFor } from './steps.ts';
+import { tagStep } from './tags.ts';
+
+/** All that the plan of a shared group depends on. */
+export interface Commons extends Estate {
+  readonly site: Site;
+  readonly ledger: Ledger;
+  /** Whether the Service with this key exists and is ours to serve or to clean up. */
+  readonly isOnDuty: (key: string) => boolean;
+}
+
+export interface Request {
+  readonly rules: readonly Rule[];
+  readonly claims: readonly Rule[];
+}
+
+/** Adds what several Services ask for in one go. A rule that is not plainly ours is recorded before it is added. */
+export function planAdditions(
+  { site, groups }: Commons,
+  group: SecurityGroup,
+  requests: readonly Request[],
+): Step[] {
+  const missing = without(
+    unique(
+      requests.flatMap(({ rules }) => rules),
+      ruleKey,
+    ),
+    group.rules,
+    ruleKey,
+  );
+  const unmarked = [...missing, ...requests.flatMap(({ claims }) => claims)].filter(
+    (rule) => !isPlainlyOurs(site, group, rule, groups),
+  );
+  return [
+    ...planMemory(site, group, [...recallRules(site, group), ...unmarked.map(ruleWord)]),
+    ...ruleStep('path', 'authorize', group, missing),
+  ];
+}
+
+/** Revokes our rules that nobody needs. `isSure` says that no write of ours can be missing from `group`. */
+export function planRevocations(commons: Commons, group: SecurityGroup, isSure: boolean): Step[] {
+  const { site, ledger, groups } = commons;
+  const needless = group.rules.filter(
+    (rule) =>
+      !ledger.needsRule(group.id, rule) &&
+      isOurRule(site, group, rule, groups) &&
+      !isInDoubt(commons, group, rule),
+  );
+  const recalled = [...recallRules(site, group)];
+  const present = recalled.length > 0 ? new Set(group.rules.map(ruleWord)) : new Set();
+  const words = without(recalled, needless.map(ruleWord)).filter((word) => !isSure || present.has(word));
+  return [...ruleStep('path', 'revoke', group, needless), ...planMemory(site, group, words)];
+}
+
+/** Whether the group is one of ours that nothing uses or is about to. */
+export function isCollectable({ site, ledger, balancers, isOnDuty }: Commons, group: SecurityGroup): boolean {
+  if (!isManaged(site, group) || ledger.needsGroup(group.id)) return false;
+  const owner = ownerOfGroup(site, group);
+  const isAwaited = ledger.needsGroup(symbolFor(group.name)) || (owner !== undefined && isOnDuty(owner));
+  if (isAwaited && !isLetGo(site, group)) return false;
+  return ![...balancers.values()].some(({ groupIds }) => groupIds.includes(group.id));
+}
+
+/** Whether something may need the rule that has not said what it needs. */
+function isInDoubt(
+  { site, ledger, balancers, groups, isOnDuty }: Commons,
+  group: SecurityGroup,
+  rule: Rule,
+): boolean {
+  const source = groups.get(rule.source);
+  const owner = source && !isLetGo(site, source) ? ownerOfGroup(site, source) : undefined;
+  if (owner !== undefined && isOnDuty(owner) && !ledger.hasSettled('service', owner)) return true;
+
+  const mayDependOnIt = ({ groupIds, tags }: Balancer): boolean => {
+    if (isFromCidr(rule)) return groupIds.includes(group.id);
+    if (rule.source !== site.profile.balancing.outsideSource?.name) return groupIds.includes(rule.source);
+    return groupIds.length === 0 && (site.cluster.owns(tags) || !site.cluster.namesAnyCluster(tags));
+  };
+  return [...balancers.values()].some(
+    (balancer) => mayDependOnIt(balancer) && !ledger.hasSettled('balancer', balancer.name),
+  );
+}
+
+function planMemory(site: Site, group: SecurityGroup, words: readonly string[]): Step[] {
+  return tagStep(
+    'path',
+    titleOfGroup(group),
+    group.tags,
+    remember(group.tags, words, ruleMemoryTag(site)),
+    retagGroup(group),
+  );
+}

@@ -1,0 +1,88 @@
+import type { Context } from '../base/context.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
+import type { ControllerKit } from '../kube/controller.ts';
+import { reachOf, readFleet } from './fleet.ts';
+import type { Fleet, Member } from './inputs.ts';
+
+/** Nodes join and leave in bursts, and each round costs a call for every balancer. */
+const GATHER_MS = 20;
+/** A Node can register before its instance is listed as running. It is looked for this often, for this long. */
+const AWAIT_PERIOD_MS = 3000;
+const AWAIT_FOR_MS = 5 * 60_000;
+
+export type Reach = 'all' | 'selective';
+
+/** The current fleet, and word of when it changes. */
+export class Roster {
+  #fleet?: Promise<Fleet>;
+  #reach?: Reach;
+  #awaiting?: NodeJS.Timeout;
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly cloud: Cloud,
+    private readonly onChange: (reach: Reach) => void,
+  ) {}
+
+  start(): void {
+    this.kit.nodes.onChange((before, after) => {
+      const reach = reachOf(before, after);
+      if (reach !== 'none') this.#changed(reach);
+    });
+  }
+
+  read(ctx: Context): Promise<Fleet> {
+    return (this.#fleet ??= this.#read(ctx));
+  }
+
+  /** Reads every instance again. If that fails, the last picture stays. */
+  async refresh(ctx: Context): Promise<void> {
+    await readFleet(ctx, this.cloud, this.kit.nodes.list(), FRESH);
+    this.#fleet = undefined;
+  }
+
+  async #read(ctx: Context): Promise<Fleet> {
+    try {
+      const fleet = await readFleet(ctx, this.cloud, this.kit.nodes.list(), CACHED);
+      this.#awaitLatecomers(fleet.members.filter((member) => !isUp(member)));
+      return fleet;
+    } catch (error) {
+      this.#fleet = undefined;
+      throw error;
+    }
+  }
+
+  #changed(reach: Reach): void {
+    this.#fleet = undefined;
+    if (this.#reach === undefined) {
+      setTimeout(() => {
+        this.onChange(this.#reach ?? reach);
+        this.#reach = undefined;
+      }, GATHER_MS).unref();
+    }
+    if (this.#reach !== 'all') this.#reach = reach;
+  }
+
+  #awaitLatecomers(members: readonly Member[]): void {
+    const { nodes, signal } = this.kit;
+    const young = members
+      .flatMap(({ name }) => nodes.get(name) ?? [])
+      .filter(({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < AWAIT_FOR_MS);
+    if (young.length === 0 || this.#awaiting || signal.aborted) return;
+
+    const lookAgain = async (): Promise<void> => {
+      const found = await readFleet({ signal, priority: 'background' }, this.cloud, young, FRESH).catch(
+        () => undefined,
+      );
+      this.#awaiting = undefined;
+      if (found?.members.some(isUp)) this.#changed('all');
+      else this.#awaitLatecomers(members);
+    };
+    this.#awaiting = setTimeout(() => void lookAgain(), AWAIT_PERIOD_MS).unref();
+  }
+}
+
+function isUp({ location }: Member): boolean {
+  return location.kind === 'found' ? location.instance.state !== 'pending' : location.kind === 'unmatched';
+}

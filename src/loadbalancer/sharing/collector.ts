@@ -1,0 +1,64 @@
+import type { Logger } from 'pino';
+import type { Context } from '../../base/context.ts';
+import { isCloudError } from '../../cloud/calls/cloud-error.ts';
+import type { Cloud } from '../../cloud/cloud.ts';
+import { FRESH } from '../../cloud/inventory/listing.ts';
+import type { SecurityGroup } from '../../cloud/model.ts';
+import type { ControllerKit } from '../../kube/controller.ts';
+import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
+import type { Applier } from '../apply/applier.ts';
+import { readEstate } from '../observe.ts';
+import { deleteGroup } from '../plan/groups.ts';
+import { isCollectable } from '../plan/shared-group.ts';
+import type { SharedGroups } from './shared-groups.ts';
+
+const CONCURRENCY = 8;
+const BLOCKED_RETRY_MS = 30_000;
+
+/** Deletes our groups that no Service answers for any more. It never deletes a balancer. */
+export class Collector {
+  readonly queue: WorkQueue;
+
+  constructor(
+    { metrics, log }: ControllerKit,
+    private readonly cloud: Cloud,
+    private readonly shared: SharedGroups,
+    private readonly applier: Applier,
+  ) {
+    this.queue = new WorkQueue({
+      name: 'collector',
+      concurrency: CONCURRENCY,
+      backoff: { firstMs: 1000, maxMs: 300_000 },
+      metrics,
+      log,
+      reconcile: (id, ctx, keyLog) => this.#reconcile(ctx, id, keyLog),
+    });
+  }
+
+  /** Tries once to delete each. Those that are blocked stay queued. */
+  async collect(): Promise<void> {
+    const ids = [...this.shared.commons.groups.keys()].filter((id) => this.#collectable(id));
+    await Promise.allSettled(ids.map((id) => this.queue.run(id, 'background')));
+  }
+
+  async #reconcile(ctx: Context, id: string, log: Logger): Promise<Outcome> {
+    if (!this.#collectable(id)) return;
+    await readEstate(ctx, this.cloud, FRESH);
+    await this.shared.tidy(ctx);
+    const group = this.#collectable(id);
+    try {
+      if (group) await this.applier.applyAll(ctx, [deleteGroup(group)], log);
+      return undefined;
+    } catch (error) {
+      if (!isCloudError(error, 'in-use')) throw error;
+      log.debug(error.message);
+      return { retryAfterMs: BLOCKED_RETRY_MS };
+    }
+  }
+
+  #collectable(id: string): SecurityGroup | undefined {
+    const { commons } = this.shared;
+    const group = commons.groups.get(id);
+    return group && isCollectable(commons, group) ? group : undefined;
+  }
+}
