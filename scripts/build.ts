@@ -23,6 +23,8 @@ const { outputFiles } = await build({
   },
   minifyWhitespace: true,
   minifySyntax: true,
+  // Node prints the whole source line of an uncaught error.
+  lineLimit: 160,
   write: false,
 });
 
