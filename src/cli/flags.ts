@@ -5,6 +5,7 @@ import {
   duration,
   integer,
   list,
+  map,
   oneOf,
   optionalText,
   period,
