@@ -45,7 +45,9 @@ export class InstancesV2 {
   /** Without `maxAgeMs`, a recent read will do if it shows the instance running. */
   async instanceMetadata(ctx: Context, node: Node, maxAgeMs?: number): Promise<InstanceMetadata> {
     const lookUp = (ageMs: number): Promise<Location> => this.#locate(ctx, node, ageMs);
-    const instance = instanceAt(await (maxAgeMs === undefined ? preferringRecent(lookUp) : lookUp(maxAgeMs)));
+    const instance = instanceAt(
+      await (maxAgeMs === undefined ? preferringRecent(ctx, lookUp) : lookUp(maxAgeMs)),
+    );
     const { profile, config, region } = this.cloud;
     if (!instance || instance.state === 'terminated') {
       throw new UserError(

@@ -46,7 +46,10 @@ export class LifecycleController implements Controller {
     nodes.onChange((before, after) => this.#notice(before, after));
     this.#queue.start(signal);
     this.#checkAll();
-    every(this.monitorPeriodMs, signal, log, () => Promise.resolve(this.#checkAll()));
+    every(this.monitorPeriodMs, signal, log, () => {
+      this.#checkAll();
+      return Promise.resolve();
+    });
     return this.#queue.stopped();
   }
 

@@ -44,7 +44,7 @@ export class NodeController implements Controller {
     nodes.onChange((before, after) => this.#notice(before, after));
     for (const node of nodes.list()) {
       if (!isReady(node) && !isNew(node)) this.#away.add(node.metadata.name);
-      this.#enqueue(node);
+      this.#queue.add(node.metadata.name, isNew(node) ? 'urgent' : 'background');
     }
     this.#queue.start(signal);
     every(this.refreshPeriodMs, signal, log, () => this.#refresh({ signal, priority: 'background' }));
@@ -58,8 +58,9 @@ export class NodeController implements Controller {
     }
     const { name } = after.metadata;
     if (before && isReady(before) && !isReady(after)) this.#away.add(name);
-    if (!before || !isDeepStrictEqual(inputsOf(before), inputsOf(after)) || this.#isBack(after)) {
-      this.#enqueue(after);
+    if (!before || this.#isBack(after)) this.#queue.add(name);
+    else if (!isDeepStrictEqual(inputsOf(before), inputsOf(after))) {
+      this.#queue.add(name, isNew(after) ? 'urgent' : 'background');
     }
   }
 
@@ -67,15 +68,11 @@ export class NodeController implements Controller {
     return this.#away.has(node.metadata.name) && isReady(node);
   }
 
-  #enqueue(node: Node): void {
-    this.#queue.add(node.metadata.name, isNew(node) ? 'urgent' : 'background');
-  }
-
   /** One bulk read, which the reconciles then work from. New Nodes keep their own pace. */
   async #refresh(ctx: Context): Promise<void> {
     const nodes = this.kit.nodes.list().filter((node) => !isNew(node));
     await this.instances.countListed(ctx, nodes);
-    for (const node of nodes) this.#enqueue(node);
+    for (const { metadata } of nodes) this.#queue.add(metadata.name, 'background');
   }
 
   async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {

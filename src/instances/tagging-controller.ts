@@ -15,6 +15,9 @@ import { nodeQueue } from './node-queue.ts';
 import { needsTagging, TAGGED_LABEL, taggableIdOf, tagsDigest } from './tagging-plan.ts';
 import { StandingWarnings } from './warnings.ts';
 
+/** With no Node left to report on, untagging is given up after a few minutes. */
+const MAX_UNTAG_ATTEMPTS = 10;
+
 /**
  * Keeps `--tags` on each instance for as long as it has a Node. The queue's keys are instance IDs, so that
  * untagging for a deleted Node cannot overtake tagging for its successor on the same machine.
@@ -25,6 +28,7 @@ export class TaggingController implements Controller {
   readonly #warnings: StandingWarnings;
   readonly #digest: string;
   readonly #nodeNames = new Map<string, Set<string>>();
+  readonly #untagFailures = new Map<string, number>();
 
   constructor(
     private readonly kit: ControllerKit,
@@ -98,13 +102,20 @@ export class TaggingController implements Controller {
   }
 
   async #untag(ctx: Context, id: string, log: Logger): Promise<void> {
+    const attempt = (this.#untagFailures.get(id) ?? 0) + 1;
+    this.#untagFailures.delete(id);
     try {
       await this.instanceTags.remove(ctx, id, this.tags);
       log.info('instance untagged');
     } catch (error) {
       if (isUnknownInstance(error)) return;
       this.#countError('total_errors', id);
-      throw error;
+      if (attempt < MAX_UNTAG_ATTEMPTS) {
+        this.#untagFailures.set(id, attempt);
+        throw error;
+      }
+      this.#countError('errors_after_retries_exhausted', id);
+      log.warn(`The instance keeps its tags. ${messageOf(error)}`);
     }
   }
 

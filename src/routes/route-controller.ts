@@ -112,6 +112,7 @@ export class RouteController implements Controller {
   async #plan(ctx: Context, node: Node, tablesMaxAgeMs: number): Promise<NodeRoutePlan> {
     const clues = cluesOf(node);
     const location = await preferringRecent(
+      ctx,
       async (maxAgeMs) => (await locate(ctx, this.cloud, [clues], maxAgeMs))(clues),
       this.#recentMs,
     );

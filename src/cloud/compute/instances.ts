@@ -1,12 +1,15 @@
-import type { Context } from '../../base/context.ts';
+import type { Context, Priority } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
 import { MergedRead } from '../inventory/merged-read.ts';
 import type { Instance } from '../model.ts';
 import { MAX_FILTER_VALUES } from './ec2.ts';
 import type { InstanceSource } from './instance-sources.ts';
 
-/** In a long burst of new Nodes, this is the most that one of them waits for its read to start. */
-const MAX_GAP_MS = 2500;
+/**
+ * The most that a lookup waits for its read to start. New Nodes trickle in, and share reads by waiting.
+ * A sweep asks for everything at once, and has its own lane so that it does not pass for such a burst.
+ */
+const MAX_GAP_MS: Readonly<Record<Priority, number>> = { urgent: 2500, background: 100 };
 /** A record that nobody has asked for in this long belongs to a Node that is gone. */
 const FORGET_AFTER_MS = 30 * 60_000;
 const PAGE_SIZE = 1000;
@@ -20,14 +23,19 @@ interface Sighting {
   askedAt: number;
 }
 
+/** The lookups of one priority that wait for their next read. */
+interface Lane {
+  readonly reads: MergedRead;
+  ids: Set<string>;
+  wantsList: boolean;
+  burst: { readonly calls: number; readonly lastAt: number };
+}
+
 /** The instances that Nodes run on. Lookups that come together are answered by one read. */
 export class Instances {
   readonly #sightings = new Map<string, Sighting>();
-  readonly #reads = new MergedRead((ctx, startedAt) => this.#read(ctx, startedAt), MAX_GAP_MS);
+  readonly #lanes = { urgent: this.#newLane('urgent'), background: this.#newLane('background') };
   readonly #recentWrites = new Map<string, { readonly change: Partial<Instance>; readonly at: number }>();
-  #burst = { calls: 0, lastAt: -Infinity };
-  #wantedIds = new Set<string>();
-  #listWanted = false;
   #list: { readonly instances: readonly Instance[]; readonly readAt: number } = {
     instances: [],
     readAt: -Infinity,
@@ -47,8 +55,9 @@ export class Instances {
       return !sighting || sighting.readAt < now - maxAgeMs;
     });
     if (stale.length > 0) {
-      for (const id of stale) this.#wantedIds.add(id);
-      await this.#reads.next(ctx);
+      const lane = this.#lanes[ctx.priority];
+      for (const id of stale) lane.ids.add(id);
+      await lane.reads.next(ctx);
     }
     const found = ids.flatMap((id) => this.#sightings.get(id)?.instance ?? []);
     return new Map(found.map((instance) => [instance.id, instance]));
@@ -57,8 +66,9 @@ export class Instances {
   /** Every instance in the cluster's network. */
   async all(ctx: Context, maxAgeMs: number): Promise<readonly Instance[]> {
     if (this.#list.readAt === -Infinity || this.#list.readAt < performance.now() - maxAgeMs) {
-      this.#listWanted = true;
-      await this.#reads.next(ctx);
+      const lane = this.#lanes[ctx.priority];
+      lane.wantsList = true;
+      await lane.reads.next(ctx);
     }
     return this.#list.instances;
   }
@@ -68,20 +78,25 @@ export class Instances {
     this.#recentWrites.set(id, { change, at: performance.now() });
     const sighting = this.#sightings.get(id);
     if (sighting?.instance) this.#note(id, sighting.instance, sighting.readAt);
-    this.#list = { ...this.#list, instances: this.#list.instances.map((each) => this.#withWrites(each)) };
+    this.#noteList(this.#list.instances, this.#list.readAt);
   }
 
-  async #read(ctx: Context, readAt: number): Promise<void> {
-    const unseen = this.#wantedIds;
-    const listing = this.#listWanted || this.#isListCheaper(unseen.size, readAt);
-    [this.#wantedIds, this.#listWanted] = [new Set(), false];
-    for (const [id, { at }] of this.#recentWrites)
-      if (at + this.lagMs < readAt) this.#recentWrites.delete(id);
+  #newLane(priority: Priority): Lane {
+    const reads = new MergedRead((ctx, startedAt) => this.#read(ctx, lane, startedAt), MAX_GAP_MS[priority]);
+    const lane: Lane = { reads, ids: new Set(), wantsList: false, burst: { calls: 0, lastAt: -Infinity } };
+    return lane;
+  }
+
+  async #read(ctx: Context, lane: Lane, readAt: number): Promise<void> {
+    const unseen = lane.ids;
+    const listing = lane.wantsList || this.#isListCheaper(lane, readAt);
+    [lane.ids, lane.wantsList] = [new Set(), false];
+    this.#forgetOld(readAt);
 
     if (listing) {
       const listed = await this.source.inNetwork(ctx);
-      this.#list = { instances: listed.map((instance) => this.#withWrites(instance)), readAt };
-      for (const instance of this.#list.instances) {
+      this.#noteList(listed, readAt);
+      for (const instance of listed) {
         this.#note(instance.id, instance, readAt);
         unseen.delete(instance.id);
       }
@@ -91,28 +106,38 @@ export class Instances {
     const pages = await Promise.all(batches.map((ids) => this.source.withIds(ctx, ids)));
     const found = new Map(pages.flat().map((instance) => [instance.id, instance]));
     for (const id of unseen) this.#note(id, found.get(id), readAt);
-
-    for (const [id, { askedAt }] of this.#sightings) {
-      if (askedAt < readAt - FORGET_AFTER_MS) this.#sightings.delete(id);
-    }
   }
 
   /** Once a burst has spent more on IDs than the list costs, the list is read for the Nodes still to come. */
-  #isListCheaper(idCount: number, now: number): boolean {
+  #isListCheaper(lane: Lane, now: number): boolean {
     const listCalls = Math.max(1, Math.ceil(this.#list.instances.length / PAGE_SIZE));
-    const spent = now - this.#burst.lastAt < BURST_MS ? this.#burst.calls : 0;
-    const needed = Math.ceil(idCount / MAX_FILTER_VALUES);
+    const spent = now - lane.burst.lastAt < BURST_MS ? lane.burst.calls : 0;
+    const needed = Math.ceil(lane.ids.size / MAX_FILTER_VALUES);
     const isCheaper = needed > listCalls || spent > listCalls;
-    this.#burst = { calls: isCheaper ? 0 : spent + needed, lastAt: now };
+    lane.burst = { calls: isCheaper ? 0 : spent + needed, lastAt: now };
     return isCheaper;
+  }
+
+  #forgetOld(now: number): void {
+    for (const [id, { at }] of this.#recentWrites) if (at < now - this.lagMs) this.#recentWrites.delete(id);
+    for (const [id, { askedAt }] of this.#sightings) {
+      if (askedAt < now - FORGET_AFTER_MS) this.#sightings.delete(id);
+    }
+  }
+
+  // The two lanes can finish in either order, and the read that started later wins.
+  #note(id: string, instance: Instance | undefined, readAt: number): void {
+    if (readAt < (this.#sightings.get(id)?.readAt ?? -Infinity)) return;
+    this.#sightings.set(id, { instance: instance && this.#withWrites(instance), readAt, askedAt: readAt });
+  }
+
+  #noteList(instances: readonly Instance[], readAt: number): void {
+    if (readAt < this.#list.readAt) return;
+    this.#list = { instances: instances.map((instance) => this.#withWrites(instance)), readAt };
   }
 
   #withWrites(instance: Instance): Instance {
     const write = this.#recentWrites.get(instance.id);
     return write ? { ...instance, ...write.change } : instance;
-  }
-
-  #note(id: string, instance: Instance | undefined, readAt: number): void {
-    this.#sightings.set(id, { instance: instance && this.#withWrites(instance), readAt, askedAt: readAt });
   }
 }

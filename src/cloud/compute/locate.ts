@@ -15,6 +15,9 @@ export type Location =
 /** A machine takes longer than this to boot, so a read of this age describes the one that is joining. */
 export const RECENT_MS = 10_000;
 
+/** Retries come one by one, and would keep the cloud busy if each had a read of its own. */
+const RETRY_MAX_AGE_MS = 1000;
+
 /** Each list is indexed once, however many Nodes are matched against it. */
 const matchers = new WeakMap<readonly Instance[], (clues: Clues) => Match>();
 
@@ -51,11 +54,13 @@ export async function locate(
 
 /** Takes a recent read's word for a running machine, which spares a burst of Nodes most of its reads. */
 export async function preferringRecent(
+  { priority }: Context,
   lookUp: (maxAgeMs: number) => Promise<Location>,
   recentMs = RECENT_MS,
 ): Promise<Location> {
   const recent = await lookUp(recentMs);
-  return recent.kind === 'found' && recent.instance.state === 'running' ? recent : lookUp(FRESH);
+  if (recent.kind === 'found' && recent.instance.state === 'running') return recent;
+  return lookUp(priority === 'urgent' ? FRESH : Math.min(recentMs, RETRY_MAX_AGE_MS));
 }
 
 function instanceIdOf({ name, providerId }: Clues): string | undefined {
