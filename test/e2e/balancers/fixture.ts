@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import { keyOf } from '../../../sandbox/control-plane/objects.ts';
+import { createWorld, eventually, FAST_SWEEPS, readyConditionOf } from '../../support/rig.ts';
+
+const SERVICE_TAG = 'kubernetes.io/service-name';
+
+/** Annotations by their short names. `null` removes one in a patch. */
+export function annotated(settings, cloud = 'aws') {
+  return Object.fromEntries(
+    Object.entries(settings).map(([name, value]) => [
+      name.includes('/') ? name : `service.beta.kubernetes.io/${cloud}-load-balancer-${name}`,
+      value,
+    ]),
+  );
+}
+
+/** A world with two Nodes. The controller is not started, so that a test can seed the cloud first. */
+export async function createBalancingWorld(options) {
+  const world = await createWorld(options);
+  const { state } = world.cloud;
+  const nodes = [await world.joinNode({ tainted: false }), await world.joinNode({ tainted: false })];
+  const taggedFor = (resources, key) =>
+    [...resources.values()].filter(
+      ({ tags }) => tags[SERVICE_TAG] === (key.includes('/') ? key : `default/${key}`),
+    );
+  const balancersOf = (key = 'web') => [
+    ...taggedFor(state.balancers, key),
+    ...taggedFor(state.networkBalancers, key),
+  ];
+
+  return Object.assign(world, {
+    nodes,
+    balancersOf,
+    groupsOf: (key = 'web') => taggedFor(state.groups, key),
+    targetGroupsOf: (key = 'web') => taggedFor(state.targetGroups, key),
+
+    /** The Service's one balancer. */
+    balancerOf(key = 'web') {
+      const balancers = balancersOf(key);
+      assert.equal(balancers.length, 1, `${key} has ${balancers.length} balancers`);
+      return balancers[0];
+    },
+
+    startSweeping: ({ args = [], ...launch } = {}) =>
+      world.start({ ...launch, args: [FAST_SWEEPS, ...args] }),
+
+    /** Creates a Service and waits until it is ready. */
+    async serve({ settings = {}, ...service } = {}) {
+      return world.ready(keyOf(await world.createService({ annotations: annotated(settings), ...service })));
+    },
+
+    annotate: (settings, key = 'web') =>
+      world.kube.patch('services', key, { metadata: { annotations: annotated(settings) } }),
+
+    /** Waits until the condition is False for this reason, and gives its message. */
+    notReady: (reason, key = 'web') =>
+      eventually(async () => {
+        const condition = readyConditionOf(await world.kube.service(key));
+        assert.deepEqual([condition?.status, condition?.reason], ['False', reason], condition?.message);
+        return condition.message;
+      }),
+
+    /** Waits for an event with this reason, and gives the messages of all such. */
+    eventsOf: (service, reason) =>
+      eventually(async () => {
+        const events = await world.kube.events(service);
+        const messages = events.filter((event) => event.reason === reason).map(({ message }) => message);
+        assert.ok(messages.length > 0, `no ${reason} among ${events.map((event) => event.reason).join()}`);
+        return messages.join('\n');
+      }),
+
+    /** All that a controller could leave behind, to compare before and after. */
+    inventory: () =>
+      structuredClone({
+        balancers: [...state.balancers.keys(), ...state.networkBalancers.keys()],
+        targetGroups: [...state.targetGroups.keys()],
+        groups: [...state.groups.values()].map(({ id, rules, tags }) => ({ id, rules, tags })),
+      }),
+
+    /** The actions of the writes that the cloud has seen since this was last asked. */
+    takeWrites() {
+      const actions = world.cloud.writes().map(({ action }) => action);
+      world.cloud.calls.length = 0;
+      return actions;
+    },
+  });
+}
