@@ -36,6 +36,7 @@ export interface Subnet {
   readonly vpcId: string;
   readonly zone: string;
   readonly cidr: string;
+  readonly hasIpv6: boolean;
   readonly freeAddresses?: number;
   readonly tags: Tags;
 }
@@ -118,19 +119,24 @@ export interface Policy {
   readonly attributes: Readonly<Record<string, string>>;
 }
 
-/** What a balancer is made from. */
-export interface BalancerSpec {
+/** What every kind of balancer has. */
+export interface BalancerBase {
   readonly name: string;
   readonly scheme: Scheme;
   /** Empty outside a network, where the zone alone places the balancer. */
   readonly subnetIds: readonly string[];
   readonly zones: readonly string[];
   readonly groupIds: readonly string[];
-  readonly listeners: readonly Listener[];
   readonly tags: Tags;
 }
 
+/** What a classic balancer or an LBU is made from. */
+export interface BalancerSpec extends BalancerBase {
+  readonly listeners: readonly Listener[];
+}
+
 export interface Balancer extends BalancerSpec {
+  readonly kind: 'classic';
   readonly dnsName: string;
   readonly vpcId?: string;
   readonly healthCheck?: HealthCheck;

@@ -161,10 +161,10 @@ export class ServiceController implements Controller {
 
   /** Reads the cloud in bulk, and then compares every Service with it. */
   async #sweep(ctx: Context): Promise<void> {
-    const { balancers, subnets, routeTables, publicIps } = this.cloud.inventory;
+    const { balancers, network, subnets, routeTables, publicIps } = this.cloud.inventory;
     const startedAt = performance.now();
     const keys = this.#servicesOnDuty().map(keyOf);
-    balancers.doubtTags(balancers.listing.items.keys());
+    for (const listing of [balancers.listing, network?.listing, network?.targetGroups]) listing?.doubtTags();
     publicIps?.listing.outdate();
     publicIps?.addresses.outdate();
     await Promise.all([

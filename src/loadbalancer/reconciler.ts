@@ -171,7 +171,7 @@ export class Reconciler {
         ? action.name
         : [],
     );
-    cloud.inventory.balancers.doubtTags(atStake);
+    cloud.inventory.balancers.listing.doubtTags(atStake);
     return look(atStake.length > 0 ? FRESH : Math.min(MAX_READ_AGE_MS, performance.now() - turn.since));
   }
 

@@ -36,6 +36,7 @@ export class BalancerWrites {
     );
     const created: Balancer = {
       ...spec,
+      kind: 'classic',
       dnsName,
       vpcId: spec.subnetIds.length > 0 ? this.vpcId : undefined,
       instanceIds: [],
@@ -45,7 +46,7 @@ export class BalancerWrites {
       backendPolicies: new Map(),
     };
     listing.record(spec.name, (seen) => (seen?.dnsName === dnsName ? withTags(seen, spec.tags) : created));
-    this.balancers.recordAttributes(dnsName, INITIAL_ATTRIBUTES);
+    this.balancers.attributes.start(dnsName, INITIAL_ATTRIBUTES);
   }
 
   async #create(ctx: Context, spec: BalancerSpec): Promise<string> {
@@ -72,7 +73,7 @@ export class BalancerWrites {
 
   retag(ctx: Context, name: string, change: TagChange): Promise<void> {
     const LoadBalancerNames = [name];
-    this.balancers.doubtTags(LoadBalancerNames);
+    this.balancers.listing.doubtTags(LoadBalancerNames);
     return changeTags(change, {
       set: (tags) =>
         this.#update(name, this.elb(ctx, 'AddTags', { LoadBalancerNames, Tags: toWireTags(tags) }), (seen) =>
@@ -164,13 +165,8 @@ export class BalancerWrites {
   async setAttributes(ctx: Context, name: string, changed: Attributes): Promise<void> {
     const dnsName = this.balancers.listing.items.get(name)?.dnsName ?? '';
     const input = { LoadBalancerName: name, LoadBalancerAttributes: toWireAttributes(changed) };
-    try {
-      await this.balancers.listing.writing(this.elb(ctx, 'ModifyLoadBalancerAttributes', input));
-      this.balancers.recordAttributes(dnsName, changed);
-    } catch (error) {
-      if (!isCloudError(error, 'invalid')) this.balancers.recordAttributes(dnsName, undefined);
-      throw error;
-    }
+    const call = this.balancers.listing.writing(this.elb(ctx, 'ModifyLoadBalancerAttributes', input));
+    await this.balancers.attributes.update(dnsName, call, (known) => ({ ...known, ...changed }));
   }
 
   setGroups(ctx: Context, name: string, groupIds: readonly string[]): Promise<void> {

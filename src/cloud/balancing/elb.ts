@@ -2,7 +2,7 @@ import * as sdk from '@aws-sdk/client-elastic-load-balancing';
 import { ranked } from '../../base/lists.ts';
 import type { SdkApi } from '../calls/sdk-api.ts';
 import { given } from '../compute/describe.ts';
-import type { Attributes, Balancer, HealthCheck, Listener, Tags } from '../model.ts';
+import type { Attributes, Balancer, HealthCheck, Listener } from '../model.ts';
 
 /** Every call we make to classic ELB, or to LBU on Outscale. */
 export const ELB_COMMANDS = {
@@ -30,13 +30,14 @@ export const ELB_COMMANDS = {
 
 export type Elb = SdkApi<typeof ELB_COMMANDS>;
 
-export function fromWireBalancer(wire: sdk.LoadBalancerDescription, tags: Tags): Balancer {
+export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
   const { ListenerDescriptions = [], BackendServerDescriptions = [], Policies = {}, HealthCheck } = wire;
   const { AppCookieStickinessPolicies = [], LBCookieStickinessPolicies = [], OtherPolicies = [] } = Policies;
   const listeners = ListenerDescriptions.flatMap(({ Listener }) =>
     Listener ? fromWireListener(Listener) : [],
   );
   return {
+    kind: 'classic',
     name: wire.LoadBalancerName ?? '',
     dnsName: wire.DNSName ?? '',
     scheme: wire.Scheme === 'internal' ? 'internal' : 'internet-facing',
@@ -60,7 +61,7 @@ export function fromWireBalancer(wire: sdk.LoadBalancerDescription, tags: Tags):
     backendPolicies: new Map(
       BackendServerDescriptions.map(({ InstancePort = 0, PolicyNames = [] }) => [InstancePort, PolicyNames]),
     ),
-    tags,
+    tags: new Map(),
   };
 }
 

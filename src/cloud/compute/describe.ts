@@ -136,6 +136,7 @@ function toSubnet(subnet: wire.Subnet): Subnet {
     vpcId: subnet.VpcId ?? '',
     zone: subnet.AvailabilityZone ?? '',
     cidr: subnet.CidrBlock ?? '',
+    hasIpv6: (subnet.Ipv6CidrBlockAssociationSet ?? []).length > 0,
     freeAddresses: subnet.AvailableIpAddressCount,
     tags: fromWireTags(subnet.Tags),
   };

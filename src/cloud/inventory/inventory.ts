@@ -1,5 +1,7 @@
 import { BalancerWrites } from '../balancing/balancer-writes.ts';
 import { Balancers } from '../balancing/balancers.ts';
+import { NetworkBalancers } from '../balancing/network-balancers.ts';
+import { NetworkWrites } from '../balancing/network-writes.ts';
 import { PublicIps } from '../balancing/public-ips.ts';
 import type { Apis } from '../calls/apis.ts';
 import { describeRouteTables, describeSubnets, describeZoneIds } from '../compute/describe.ts';
@@ -29,13 +31,16 @@ export interface Inventory {
   readonly groups: SecurityGroups;
   readonly balancers: Balancers;
   readonly balancerWrites: BalancerWrites;
+  /** Only where the cloud has network balancers. */
+  readonly network?: NetworkBalancers;
+  readonly networkWrites?: NetworkWrites;
   /** Only where the cloud lets a balancer's address be chosen. */
   readonly publicIps?: PublicIps;
 }
 
 /** `lagMs` is how long we trust one of our writes over a read that does not show it. */
 export function createInventory(
-  { ec2, elb, oapi }: Apis,
+  { ec2, elb, elbv2, oapi }: Apis,
   profile: Profile,
   vpcId: string | undefined,
   lagMs: number,
@@ -50,6 +55,7 @@ export function createInventory(
   const instances = new Instances(virtualMachines(ec2, vpcId), lagMs);
   const routeTables = ofNetwork(describeRouteTables);
   const balancers = new Balancers(elb, vpcId, lagMs);
+  const network = elbv2 && new NetworkBalancers(elbv2, vpcId, lagMs);
   return {
     instances,
     fargateMachines: new Instances(fargateMachines(ec2, vpcId), lagMs),
@@ -62,6 +68,8 @@ export function createInventory(
     groups: new SecurityGroups(ec2, profile.balancing, vpcId, lagMs),
     balancers,
     balancerWrites: new BalancerWrites(elb, oapi, balancers, vpcId),
+    network,
+    networkWrites: elbv2 && network && new NetworkWrites(elbv2, network, vpcId),
     publicIps: oapi && new PublicIps(oapi, lagMs),
   };
 }

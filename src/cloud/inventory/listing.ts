@@ -39,6 +39,11 @@ export class Listing<T> {
     return this.#items;
   }
 
+  /** Since the last read began. Infinite before the first. */
+  get ageMs(): number {
+    return performance.now() - this.#readAt;
+  }
+
   /** How long until a read is sure to show the writes whose outcome we do not know; 0 if the last one was. */
   get unsureForMs(): number {
     return Math.max(0, this.#unknownWriteAt + this.lagMs - this.#readAt);

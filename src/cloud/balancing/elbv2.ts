@@ -1,0 +1,163 @@
+import * as sdk from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { SdkApi } from '../calls/sdk-api.ts';
+import { given } from '../compute/describe.ts';
+import type {
+  Mapping,
+  NetworkAttributes,
+  NetworkBalancer,
+  NetworkListener,
+  NetworkListenerSpec,
+  TargetGroup,
+  TargetHealthCheck,
+} from '../network-model.ts';
+
+/** Every call we make to ELBv2. */
+export const ELBV2_COMMANDS = {
+  AddTags: sdk.AddTagsCommand,
+  CreateListener: sdk.CreateListenerCommand,
+  CreateLoadBalancer: sdk.CreateLoadBalancerCommand,
+  CreateTargetGroup: sdk.CreateTargetGroupCommand,
+  DeleteListener: sdk.DeleteListenerCommand,
+  DeleteLoadBalancer: sdk.DeleteLoadBalancerCommand,
+  DeleteTargetGroup: sdk.DeleteTargetGroupCommand,
+  DeregisterTargets: sdk.DeregisterTargetsCommand,
+  DescribeAccountLimits: sdk.DescribeAccountLimitsCommand,
+  DescribeListeners: sdk.DescribeListenersCommand,
+  DescribeLoadBalancerAttributes: sdk.DescribeLoadBalancerAttributesCommand,
+  DescribeLoadBalancers: sdk.DescribeLoadBalancersCommand,
+  DescribeTags: sdk.DescribeTagsCommand,
+  DescribeTargetGroupAttributes: sdk.DescribeTargetGroupAttributesCommand,
+  DescribeTargetGroups: sdk.DescribeTargetGroupsCommand,
+  DescribeTargetHealth: sdk.DescribeTargetHealthCommand,
+  ModifyListener: sdk.ModifyListenerCommand,
+  ModifyLoadBalancerAttributes: sdk.ModifyLoadBalancerAttributesCommand,
+  ModifyTargetGroup: sdk.ModifyTargetGroupCommand,
+  ModifyTargetGroupAttributes: sdk.ModifyTargetGroupAttributesCommand,
+  RegisterTargets: sdk.RegisterTargetsCommand,
+  RemoveTags: sdk.RemoveTagsCommand,
+  SetIpAddressType: sdk.SetIpAddressTypeCommand,
+  SetSecurityGroups: sdk.SetSecurityGroupsCommand,
+  SetSubnets: sdk.SetSubnetsCommand,
+};
+
+export type ElbV2 = SdkApi<typeof ELBV2_COMMANDS>;
+
+/** What a network balancer has until its attributes are first modified, as far as we set them. */
+export const INITIAL_BALANCER_ATTRIBUTES: NetworkAttributes = new Map([
+  ['load_balancing.cross_zone.enabled', 'false'],
+  ['access_logs.s3.enabled', 'false'],
+  ['access_logs.s3.bucket', ''],
+  ['access_logs.s3.prefix', ''],
+]);
+
+export const PRESERVES_CLIENT_IP = 'preserve_client_ip.enabled';
+export const SENDS_PROXY_HEADER = 'proxy_protocol_v2.enabled';
+export const DRAINING_SECONDS = 'deregistration_delay.timeout_seconds';
+
+/** The same for a target group of instances. */
+export const INITIAL_TARGET_ATTRIBUTES: NetworkAttributes = new Map([
+  [PRESERVES_CLIENT_IP, 'true'],
+  [SENDS_PROXY_HEADER, 'false'],
+  [DRAINING_SECONDS, '300'],
+]);
+
+export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer {
+  const mappings = (wire.AvailabilityZones ?? []).map(
+    ({ SubnetId = '', ZoneName = '', LoadBalancerAddresses = [] }): Mapping => ({
+      subnetId: SubnetId,
+      zone: ZoneName,
+      address: LoadBalancerAddresses.map(
+        (each) => given(each.AllocationId) ?? given(each.PrivateIPv4Address),
+      ).find(Boolean),
+    }),
+  );
+  return {
+    kind: 'network',
+    arn: wire.LoadBalancerArn ?? '',
+    name: wire.LoadBalancerName ?? '',
+    dnsName: wire.DNSName ?? '',
+    scheme: wire.Scheme === 'internal' ? 'internal' : 'internet-facing',
+    ...placed(mappings),
+    groupIds: wire.SecurityGroups ?? [],
+    dualStack: wire.IpAddressType === 'dualstack',
+    failure: wire.State?.Code === 'failed' ? (wire.State.Reason ?? 'no reason was given') : undefined,
+    tags: new Map(),
+  };
+}
+
+export function placed(
+  mappings: readonly Mapping[],
+): Pick<NetworkBalancer, 'mappings' | 'subnetIds' | 'zones'> {
+  return {
+    mappings,
+    subnetIds: mappings.map(({ subnetId }) => subnetId),
+    zones: mappings.map(({ zone }) => zone),
+  };
+}
+
+export function toWireMapping({ subnetId: SubnetId, address }: Mapping): sdk.SubnetMapping {
+  return address?.startsWith('eipalloc-')
+    ? { SubnetId, AllocationId: address }
+    : { SubnetId, PrivateIPv4Address: address };
+}
+
+export function fromWireListener(wire: sdk.Listener): NetworkListener {
+  const forward = wire.DefaultActions?.find(({ Type }) => Type === 'forward');
+  const isTls = wire.Protocol === 'TLS';
+  return {
+    arn: wire.ListenerArn ?? '',
+    port: wire.Port ?? 0,
+    protocol: wire.Protocol ?? '',
+    targetGroupArn:
+      forward?.TargetGroupArn ?? forward?.ForwardConfig?.TargetGroups?.[0]?.TargetGroupArn ?? '',
+    certificate: isTls ? wire.Certificates?.[0]?.CertificateArn : undefined,
+    tlsPolicy: isTls ? given(wire.SslPolicy) : undefined,
+  };
+}
+
+export function toWireListener(
+  listener: NetworkListenerSpec,
+): Omit<sdk.CreateListenerInput, 'LoadBalancerArn'> {
+  return {
+    Port: listener.port,
+    Protocol: listener.protocol as sdk.ProtocolEnum,
+    DefaultActions: [{ Type: 'forward', TargetGroupArn: listener.targetGroupArn }],
+    Certificates: listener.certificate === undefined ? undefined : [{ CertificateArn: listener.certificate }],
+    SslPolicy: listener.tlsPolicy,
+  };
+}
+
+export function fromWireTargetGroup(wire: sdk.TargetGroup): TargetGroup {
+  const protocol = wire.HealthCheckProtocol ?? 'TCP';
+  return {
+    arn: wire.TargetGroupArn ?? '',
+    name: wire.TargetGroupName ?? '',
+    protocol: wire.Protocol ?? '',
+    port: wire.Port ?? 0,
+    healthCheck: {
+      protocol,
+      port: wire.HealthCheckPort ?? 'traffic-port',
+      path: protocol === 'TCP' ? undefined : wire.HealthCheckPath,
+      intervalSeconds: wire.HealthCheckIntervalSeconds ?? 0,
+      timeoutSeconds: wire.HealthCheckTimeoutSeconds ?? 0,
+      healthyThreshold: wire.HealthyThresholdCount ?? 0,
+      unhealthyThreshold: wire.UnhealthyThresholdCount ?? 0,
+    },
+    balancerArns: wire.LoadBalancerArns ?? [],
+    tags: new Map(),
+  };
+}
+
+export function toWireHealthCheck(
+  check: TargetHealthCheck,
+): Omit<sdk.ModifyTargetGroupInput, 'TargetGroupArn'> {
+  return {
+    HealthCheckProtocol: check.protocol as sdk.ProtocolEnum,
+    HealthCheckPort: check.port,
+    HealthCheckPath: check.path,
+    HealthCheckIntervalSeconds: check.intervalSeconds,
+    HealthCheckTimeoutSeconds: check.timeoutSeconds,
+    HealthyThresholdCount: check.healthyThreshold,
+    UnhealthyThresholdCount: check.unhealthyThreshold,
+  };
+}
