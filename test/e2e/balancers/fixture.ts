@@ -14,6 +14,22 @@ export function annotated(settings, cloud = 'aws') {
   );
 }
 
+/** A TCP rule as the emulated cloud stores it. */
+export function tcp(port, source) {
+  return { protocol: 'tcp', fromPort: port, toPort: port, source };
+}
+
+/** A group's rules in short, sorted: `tcp 80 0.0.0.0/0`, `all sg-1`. */
+export function rulesOf({ rules }) {
+  const short = ({ protocol, fromPort, source }) =>
+    protocol === '-1' ? `all ${source}` : `${protocol} ${fromPort} ${source}`;
+  return rules.map(short).sort();
+}
+
+export function nodePortOf(service, index = 0) {
+  return service.spec.ports[index].nodePort;
+}
+
 /** A world with two Nodes. The controller is not started, so that a test can seed the cloud first. */
 export async function createBalancingWorld(options) {
   const world = await createWorld(options);
@@ -47,6 +63,35 @@ export async function createBalancingWorld(options) {
     /** Creates a Service and waits until it is ready. */
     async serve({ settings = {}, ...service } = {}) {
       return world.ready(keyOf(await world.createService({ annotations: annotated(settings), ...service })));
+    },
+
+    /** Creates a Service, and waits until it is not ready for this reason. Gives the message. */
+    async refused(reason, { settings = {}, ...service } = {}) {
+      const created = await world.createService({ annotations: annotated(settings), ...service });
+      return world.notReady(reason, keyOf(created));
+    },
+
+    /** A group that a user made in the cluster's network. */
+    addGroup: (seed = {}) => world.cloud.addGroup({ vpcId: world.cluster.vpc.id, ...seed }),
+
+    setRanges: (loadBalancerSourceRanges, key = 'web') =>
+      world.kube.patch('services', key, { spec: { loadBalancerSourceRanges } }),
+
+    /** Collects whatever stands in a client's way after any write from now on. */
+    watchPath(address, port, sourceIp) {
+      const outages = [];
+      world.cloud.onCall(({ write, action }) => {
+        const obstacle = write && world.cloud.obstacle(address, port, sourceIp);
+        if (obstacle) outages.push(`after ${action}: ${obstacle}`);
+      });
+      return outages;
+    },
+
+    /** Fails if a whole sweep from now writes anything. */
+    async assertAtRest() {
+      world.takeWrites();
+      await world.sweeps();
+      assert.deepEqual(world.takeWrites(), []);
     },
 
     annotate: (settings, key = 'web') =>

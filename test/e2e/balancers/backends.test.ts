@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import { addressOf, eachCloud, eventually } from '../../support/rig.ts';
+import { createBalancingWorld } from './fixture.ts';
+
+const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+function untilBackends(world, key, nodes) {
+  const ids = nodes.map(({ instance }) => instance.id).sort();
+  return eventually(() => assert.deepEqual(world.balancerOf(key).instanceIds.toSorted(), ids));
+}
+
+describe('the backends of a classic balancer', () => {
+  it('follow labels and the taint of a leaving Node at once, and ignore readiness', async () => {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    const [a, b] = world.nodes;
+    const label = ({ name }, labels) => world.kube.patch('nodes', name, { metadata: { labels } });
+    await world.start();
+    await world.serve();
+    const edge = await world.serve({ name: 'edge', settings: { 'target-node-labels': 'tier=edge' } });
+    await world.eventsOf(edge, 'UnAvailableLoadBalancer');
+
+    await world.setNodeReady(b.name, false);
+    await world.kube.patch('nodes', b.name, { spec: { unschedulable: true } });
+    await label(a, { tier: 'edge' });
+    await untilBackends(world, 'edge', [a]);
+    assert.ok(world.cloud.hasPath(addressOf(edge), 80));
+
+    await label(a, { [EXCLUDE]: '' });
+    await untilBackends(world, 'web', [b]);
+    await label(a, { [EXCLUDE]: 'false' });
+    await untilBackends(world, 'web', [a, b]);
+
+    const taints = [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }];
+    await world.kube.patch('nodes', b.name, { spec: { taints } });
+    await untilBackends(world, 'web', [a]);
+  });
+
+  eachCloud((dialect) => {
+    it('are registered although the cloud refuses one of the batch', async () => {
+      const world = await createBalancingWorld({ dialect });
+      const { cloud } = world;
+      const [good, ended] = world.nodes;
+      const odd = await world.joinNode({ tainted: false });
+      cloud.setInstanceState(ended.instance.id, 'terminated');
+      const namesOdd = ({ action, params }) =>
+        action.startsWith('Register') && Object.values(params).includes(odd.instance.id);
+      cloud.faults.fail(namesOdd, 'InvalidInstance');
+      await world.start();
+
+      const service = await world.serve();
+      await untilBackends(world, 'web', [good]);
+      assert.match(await world.eventsOf(service, 'NodesLeftOut'), RegExp(odd.instance.id));
+      await untilBackends(world, 'web', [good, await world.joinNode({ tainted: false })]);
+    });
+  });
+
+  it('keep their place and their rule while the cloud leaves their instances out of its answers', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    await world.startSweeping();
+    const service = await world.serve();
+    const outages = world.watchPath(addressOf(service), 80);
+
+    world.takeWrites();
+    for (const { instance } of world.nodes) world.cloud.lag.hide(instance.id);
+    await world.sweeps(3);
+    assert.deepEqual([world.takeWrites(), outages], [[], []]);
+  });
+
+  it('survive a restart with 250 Nodes, paged answers and a page that fails', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const { cloud } = world;
+    await Promise.all(Array.from({ length: 248 }, () => world.joinNode({ tainted: false })));
+    cloud.quotas.pageSize = 100;
+    const first = await world.start();
+    await world.serve();
+    assert.equal(world.balancerOf().instanceIds.length, 250);
+    await first.kill();
+
+    world.takeWrites();
+    const repair = cloud.faults.failSecondPage('DescribeInstances', 'UnauthorizedOperation');
+    await world.startSweeping();
+    await world.notReady('AccessDenied');
+    repair();
+    await world.ready();
+    assert.deepEqual(world.takeWrites(), []);
+  });
+});
