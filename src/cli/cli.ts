@@ -2,9 +2,11 @@ import { existsSync } from 'node:fs';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, UserError } from '../base/errors.ts';
 import { nearest } from '../base/nearest.ts';
+import { CHECK_CONFIG_HELP, checkConfig } from './check-config.ts';
 import { parseFlags, withDefaults } from './flag-parser.ts';
 import { FLAGS } from './flags.ts';
 import { formatHelp } from './help.ts';
+import { noticesOfNoEffect } from './inert-flags.ts';
 import { LABEL_NODE_HELP, labelNode } from './label-node.ts';
 import { createLogger } from './logger.ts';
 import { runControllers } from './run.ts';
@@ -17,6 +19,7 @@ interface Command {
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
+  'check-config': { help: CHECK_CONFIG_HELP, run: checkConfig },
   'label-node': { help: LABEL_NODE_HELP, run: labelNode },
   sandbox: {
     help: 'Try the controller against a local control plane and an emulated cloud. See sandbox --help.',
@@ -54,6 +57,7 @@ async function controllers(args: readonly string[]): Promise<number> {
     const log = createLogger(flags.v);
     // Node would print its own and the libraries' notices as plain text between the JSON lines.
     process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));
+    for (const notice of noticesOfNoEffect(FLAGS, flags.given)) log.info(notice);
     await runControllers(flags, log);
   }
   return 0;

@@ -1,4 +1,5 @@
 import type { Cloud } from '../cloud/cloud.ts';
+import { READ_RIGHTS, type ReadRight } from '../cloud/startup/probes.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { ServiceController } from '../loadbalancer/controller.ts';
 import type { BalancerOptions } from '../loadbalancer/inputs.ts';
@@ -25,6 +26,8 @@ export interface ControllerEntry {
   readonly help: string;
   /** The kube-system ServiceAccount that it writes as under `--use-service-account-credentials`. */
   readonly account: string;
+  /** The rights to read the cloud that start-up tries for it. */
+  readonly reads: readonly ReadRight[];
   /** Whether `*` leaves it out. */
   readonly isOffByDefault?: boolean;
   /** Whether kube-controller-manager once ran it, so that it waits for the migration Lease. */
@@ -40,6 +43,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'cloud-node',
     help: 'Initialises new Nodes and keeps their addresses current.',
     account: 'node-controller',
+    reads: ['ec2:DescribeInstances'],
     create: createNodeController,
   },
   {
@@ -47,6 +51,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'cloud-node-lifecycle',
     help: 'Taints Nodes whose instance is stopped, and deletes those whose instance is gone.',
     account: 'node-controller',
+    reads: ['ec2:DescribeInstances'],
     migrates: true,
     create: createLifecycleController,
   },
@@ -55,6 +60,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'service',
     help: 'Gives each Service of type LoadBalancer its load balancer.',
     account: 'service-controller',
+    reads: READ_RIGHTS,
     migrates: true,
     create: (kit, cloud, flags) =>
       new ServiceController(kit, cloud, {
@@ -68,6 +74,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'route',
     help: "Routes each Node's pod range to its instance.",
     account: 'route-controller',
+    reads: ['ec2:DescribeInstances', 'ec2:DescribeRouteTables'],
     migrates: true,
     create: createRouteController,
   },
@@ -76,6 +83,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'tagging',
     help: "Tags the Nodes' instances.",
     account: 'tagging-controller',
+    reads: [],
     isOffByDefault: true,
     create: createTaggingController,
   },

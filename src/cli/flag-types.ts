@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { parse as parseCsv } from 'csv-parse/sync';
 import { UserError } from '../base/errors.ts';
 
@@ -26,6 +27,28 @@ export function oneOf<T extends string>(choices: readonly T[]): FlagType<T> {
     parse: (value) => choices.find((choice) => choice === value) ?? expected(choices.join(' or ')),
   };
 }
+
+export const ipAddress: FlagType<string> = {
+  placeholder: 'IP',
+  parse: (value) => (isIP(value) ? value : expected('an IP address')),
+};
+
+export const objectName: FlagType<string> = {
+  placeholder: 'NAME',
+  parse: (value) =>
+    /^[a-z\d]([a-z\d.-]*[a-z\d])?$/.test(value) ? value : expected('a Kubernetes name, in lower case'),
+};
+
+export const optionalNamespacedName: FlagType<{ namespace: string; name: string } | undefined> = {
+  placeholder: 'NAMESPACE/NAME',
+  parse(value) {
+    if (!value) return undefined;
+    const [namespace, name, ...rest] = value.split('/');
+    if (!namespace || !name || rest.length > 0)
+      return expected('a namespace and a name, as in kube-system/osc-secret');
+    return { namespace: objectName.parse(namespace), name: objectName.parse(name) };
+  },
+};
 
 export const boolean: FlagType<boolean> = {
   placeholder: 'true|false',

@@ -1,4 +1,5 @@
 import { PROVIDER_NAMES } from '../cloud/profile.ts';
+import { ELECTION_FLAGS } from './election-flags.ts';
 import type { FlagTable, ParsedFlags } from './flag-parser.ts';
 import {
   boolean,
@@ -7,15 +8,16 @@ import {
   list,
   map,
   oneOf,
+  optionalNamespacedName,
   optionalText,
   period,
   positiveNumber,
   text,
   versionRequest,
 } from './flag-types.ts';
+import { INERT_FLAGS } from './inert-flags.ts';
 import { NODE_FLAGS } from './node-flags.ts';
-
-const NOT_BUILT = 'Accepted, with no effect yet';
+import { SERVING_FLAGS } from './serving-flags.ts';
 
 /** The controller's flags. Parsing, `--help` and the reference page all come from this table. */
 export const FLAGS = {
@@ -36,6 +38,12 @@ export const FLAGS = {
     default: 'kubernetes',
     help: 'The name of the cluster. This is not the cluster ID, which decides what the controller owns.',
   },
+  'credentials-secret': {
+    group: 'Cloud',
+    type: optionalNamespacedName,
+    default: '',
+    help: 'A Secret that holds the access key. It comes ahead of the environment, and may change at any time.',
+  },
   'oapi-rate-limit': {
     group: 'Cloud',
     type: positiveNumber,
@@ -53,6 +61,12 @@ export const FLAGS = {
     type: optionalText('URL'),
     default: '',
     help: 'The address of the API server, in place of the one in the kubeconfig.',
+  },
+  'use-service-account-credentials': {
+    group: 'Kubernetes',
+    type: boolean,
+    default: 'false',
+    help: 'Each controller writes as its own ServiceAccount in kube-system.',
   },
   controllers: {
     group: 'Controllers',
@@ -97,24 +111,8 @@ export const FLAGS = {
     help: "How often to refresh Nodes' addresses and labels, if more often than --cloud-resync-period.",
   },
   ...NODE_FLAGS,
-  'allocate-node-cidrs': {
-    group: NOT_BUILT,
-    type: boolean,
-    default: 'false',
-    help: 'Has no effect, as in the Go controllers: kube-controller-manager allocates pod ranges.',
-  },
-  'leader-elect': {
-    group: NOT_BUILT,
-    type: boolean,
-    default: 'true',
-    help: 'There is no leader election, whatever the value, so run one replica.',
-  },
-  'secure-port': {
-    group: NOT_BUILT,
-    type: integer({ min: 0, max: 65535 }),
-    default: '10258',
-    help: 'Health checks and metrics are not served, whatever the port.',
-  },
+  ...ELECTION_FLAGS,
+  ...SERVING_FLAGS,
   v: {
     group: 'General',
     short: 'v',
@@ -124,6 +122,7 @@ export const FLAGS = {
   },
   version: { group: 'General', type: versionRequest, default: 'false', help: 'Print the version and exit.' },
   help: { group: 'General', short: 'h', type: boolean, default: 'false', help: 'Print this help and exit.' },
+  ...INERT_FLAGS,
 } as const satisfies FlagTable;
 
 /** Keyed by flag name. Durations are in milliseconds. */

@@ -1,46 +1,71 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import { connectCloud } from '../cloud/cloud.ts';
+import { unique } from '../base/lists.ts';
 import { PROFILES } from '../cloud/profile.ts';
-import { connectKube } from '../kube/client.ts';
-import type { Controller, ControllerKit } from '../kube/controller.ts';
+import { connectToCloud } from '../cloud/startup/connect.ts';
+import { pause } from '../kube/abort.ts';
+import { KubeClient } from '../kube/client.ts';
+import { findConnection } from '../kube/connection.ts';
 import { NODES, SERVICES } from '../kube/objects.ts';
+import { every } from '../kube/periodic.ts';
+import { readSecret } from '../kube/secret.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
 import { createMetrics } from '../metrics/metrics.ts';
 import { chooseControllers } from './controller-choice.ts';
 import type { Flags } from './flags.ts';
+import { healthChecks, type Vitals } from './health-checks.ts';
+import { type Leadership, planLeadership } from './leadership.ts';
 import { checkNodeFlags } from './node-controllers.ts';
+import { Replica } from './replica.ts';
+import { serve } from './serving.ts';
+
+/** A slow API must not hold up the controllers that do not need it. */
+const RIGHTS_CHECK_WAIT_MS = 2000;
+const RECHECK_PERIOD_MS = 30_000;
 
 /** Runs the controllers until the process is asked to stop. */
 export async function runControllers(flags: Flags, log: Logger): Promise<void> {
   const signal = untilTerminated(log);
   try {
-    const controllers = await startUp({ signal, priority: 'urgent' }, flags, log);
-    const running = controllers.map((controller) => controller.run());
-    log.info('controllers started');
-    await Promise.all(running);
+    const { leadership, replica } = await startUp({ signal, priority: 'urgent' }, flags, log);
+    await leadership.lead(signal, (entries, term) => replica.run(entries, term));
   } catch (error) {
     if (!signal.aborted) throw error;
   }
   log.info('stopped');
 }
 
-async function startUp(ctx: Context, flags: Flags, log: Logger): Promise<Controller[]> {
-  if (flags['leader-elect']) log.warn('there is no leader election yet, so run one replica only');
-  checkNodeFlags(flags, chooseControllers(flags.controllers), log);
+async function startUp(
+  ctx: Context,
+  flags: Flags,
+  log: Logger,
+): Promise<{ leadership: Leadership; replica: Replica }> {
+  const chosen = chooseControllers(flags.controllers);
+  checkNodeFlags(flags, chosen, log);
   const metrics = createMetrics();
-  const client = await connectKube({ kubeconfig: flags.kubeconfig, master: flags.master, metrics, log });
-  const cloud = await connectCloud(ctx, {
+  const connection = await findConnection({ kubeconfig: flags.kubeconfig, master: flags.master });
+  const client = new KubeClient(connection, { metrics, log });
+  const leadership = await planLeadership(chosen, flags, { connection, metrics, log });
+  const vitals: Vitals = { elections: leadership.elections };
+  if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(vitals), metrics, log });
+
+  const secret = flags['credentials-secret'];
+  const cloud = await connectToCloud(ctx, {
     profile: PROFILES[flags['cloud-provider']],
     configFile: flags['cloud-config'],
     env: process.env,
+    secret: secret && {
+      title: `the Secret ${secret.namespace}/${secret.name}`,
+      read: () => readSecret(ctx, client, secret),
+    },
+    readRights: unique(chosen.flatMap(({ reads }) => reads)),
     callsPerSecond: flags['oapi-rate-limit'],
     resyncPeriodMs: flags['cloud-resync-period'],
     metrics,
     log,
   });
-  const { profile, region, self, cluster } = cloud;
+  const { profile, region, self, cluster } = cloud.site;
   log.info(
     { cloud: profile.title, region, zone: self.zone, vpc: self.vpcId, self: self.name, cluster: cluster.id },
     'cloud found',
@@ -48,10 +73,19 @@ async function startUp(ctx: Context, flags: Flags, log: Logger): Promise<Control
 
   const nodes = new WatchCache(client, NODES, log);
   const services = new WatchCache(client, SERVICES, log);
-  await Promise.all([nodes.start(ctx), services.start(ctx)]);
-  const kit: ControllerKit = { client, nodes, services, signal: ctx.signal, metrics, log };
-  // Controllers are added in controllers.ts, not here.
-  return chooseControllers(flags.controllers).flatMap((entry) => entry.create?.(kit, cloud, flags) ?? []);
+  const checked = Promise.race([cloud.checkRights(ctx), pause(RIGHTS_CHECK_WAIT_MS, ctx.signal)]);
+  await Promise.all([nodes.start(ctx), services.start(ctx), checked]);
+  every(RECHECK_PERIOD_MS, ctx.signal, log, () => cloud.recheck({ ...ctx, priority: 'background' }));
+  metrics.onScrape(metrics.watchAge, (gauge) => {
+    for (const { resource, watchAgeMs } of [nodes, services])
+      gauge.set({ resource: resource.plural }, watchAgeMs / 1000);
+  });
+  vitals.cloud = cloud;
+  vitals.caches = [nodes, services];
+  return {
+    leadership,
+    replica: new Replica({ client, nodes, services, metrics, log }, connection, cloud, flags),
+  };
 }
 
 export function untilTerminated(log: Logger): AbortSignal {

@@ -25,6 +25,7 @@ export interface WatchOptions {
   readonly resourceVersion: string;
   /** When the server is asked to end the watch. One that outlives this by a request's timeout fails. */
   readonly timeoutSeconds: number;
+  readonly fieldSelector?: string;
 }
 
 export interface WatchEvent {
@@ -73,6 +74,10 @@ export class KubeClient {
     return this.#request(ctx, { method: 'POST', path, ...payload(JSON_TYPE, object) });
   }
 
+  replace<T = unknown>(ctx: Context, path: string, object: object): Promise<T> {
+    return this.#request(ctx, { method: 'PUT', path, ...payload(JSON_TYPE, object) });
+  }
+
   patch<T = unknown>(ctx: Context, path: string, patch: object, type: PatchType = 'strategic'): Promise<T> {
     return this.#request(ctx, { method: 'PATCH', path, ...payload(PATCH_TYPES[type], patch) });
   }
@@ -88,12 +93,13 @@ export class KubeClient {
     options: WatchOptions,
     onEvent: (event: WatchEvent) => void,
   ): Promise<void> {
-    const { resourceVersion, timeoutSeconds } = options;
+    const { resourceVersion, timeoutSeconds, fieldSelector } = options;
     const query = new URLSearchParams({
       watch: 'true',
       allowWatchBookmarks: 'true',
       resourceVersion,
       timeoutSeconds: String(timeoutSeconds),
+      ...(fieldSelector && { fieldSelector }),
     });
     const deadlineMs = timeoutSeconds * 1000 + this.#timeoutMs;
     const request = { method: 'GET', path: `${path}?${query.toString()}`, deadlineMs } as const;
@@ -114,7 +120,11 @@ export class KubeClient {
   }
 
   #request<T>({ signal, priority }: Context, request: Omit<Request, 'deadlineMs'>): Promise<T> {
-    const send = (): Promise<T> => this.#persist(signal, { ...request, deadlineMs: this.#timeoutMs });
+    const recordWait = this.#metrics.restClientWait.startTimer({ verb: request.method, host: this.#host });
+    const send = (): Promise<T> => {
+      recordWait();
+      return this.#persist(signal, { ...request, deadlineMs: this.#timeoutMs });
+    };
     return unlessAborted(signal, this.#turns.add(send, { priority: PRIORITY_RANK[priority] }));
   }
 
@@ -125,8 +135,10 @@ export class KubeClient {
       try {
         return (await this.#attempt(signal, request)) as T;
       } catch (error) {
-        const delayMs = error instanceof KubeError ? repeatDelayMs(error, attempt) : undefined;
+        if (!(error instanceof KubeError)) throw error;
+        const delayMs = repeatDelayMs(error, attempt);
         if (delayMs === undefined) throw error;
+        this.#metrics.restClientRetries.inc({ code: error.status, verb: request.method, host: this.#host });
         this.#log.debug(
           { method: request.method, path: request.path, delayMs },
           'Repeating a refused request',
@@ -137,12 +149,12 @@ export class KubeClient {
   }
 
   async #attempt(signal: AbortSignal, request: Request): Promise<unknown> {
-    const stopTimer = this.#metrics.restClientRequestDuration.startTimer({
-      verb: request.method,
-      host: this.#host,
-    });
+    const labels = { verb: request.method, host: this.#host };
+    const stopTimer = this.#metrics.restClientRequestDuration.startTimer(labels);
+    this.#metrics.restClientRequestSize.observe(labels, Buffer.byteLength(request.body ?? ''));
     let body = '';
     await this.#transport.exchange(signal, request, (text) => (body += text)).finally(stopTimer);
+    this.#metrics.restClientResponseSize.observe(labels, Buffer.byteLength(body));
     return parseJson(body);
   }
 }

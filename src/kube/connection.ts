@@ -23,6 +23,8 @@ export interface Connection {
 
 export interface ConnectionFlags {
   readonly kubeconfig?: string | undefined;
+  /** The flag that gave `kubeconfig`, if not --kubeconfig. */
+  readonly kubeconfigFlag?: string;
   readonly master?: string | undefined;
   /** Where the pod's token and CA are mounted. */
   readonly serviceAccountDirectory?: string;
@@ -34,13 +36,17 @@ const NO_CREDENTIALS: Credentials = { headers: {}, tls: {} };
 /** Reads the flags as the Go controllers do: the pod's own identity applies only when both are empty. */
 export async function findConnection(flags: ConnectionFlags): Promise<Connection> {
   const master = flags.master ? parseServer(flags.master, '--master') : undefined;
-  if (flags.kubeconfig) return fromKubeconfig(flags.kubeconfig, master);
+  if (flags.kubeconfig) return fromKubeconfig(flags.kubeconfig, master, flags.kubeconfigFlag);
   if (master) return anonymous(master, 'the anonymous user (--master without --kubeconfig)');
   return inCluster(flags.serviceAccountDirectory ?? SERVICE_ACCOUNT_DIRECTORY);
 }
 
-async function fromKubeconfig(file: string, master: URL | undefined): Promise<Connection> {
-  const flag = `--kubeconfig=${file}`;
+async function fromKubeconfig(
+  file: string,
+  master: URL | undefined,
+  flagName = '--kubeconfig',
+): Promise<Connection> {
+  const flag = `${flagName}=${file}`;
   // Loaded on demand: the library is large, and a pod has no use for it.
   const { loadKubeconfig } = await import('./kubeconfig.ts');
   try {

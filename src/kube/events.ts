@@ -32,7 +32,7 @@ type EventType = 'Normal' | 'Warning';
 /** An event and its repeats, which share one Event object. */
 interface Series {
   readonly name: string;
-  readonly about: { readonly kind: string } & Pick<ObjectMeta, 'name' | 'namespace' | 'uid'>;
+  readonly about: Pick<KubeObject, 'apiVersion' | 'kind'> & Pick<ObjectMeta, 'name' | 'namespace' | 'uid'>;
   readonly type: EventType;
   readonly reason: string;
   readonly message: string;
@@ -162,7 +162,7 @@ export class EventRecorder {
     const create = (): Promise<unknown> =>
       this.#client.create(this.#ctx, path, {
         metadata: { name },
-        involvedObject: { apiVersion: 'v1', ...about },
+        involvedObject: about,
         source: { component: this.#component },
         reportingComponent: this.#component,
         firstTimestamp: new Date(series.firstAt).toISOString(),
@@ -192,7 +192,12 @@ export class EventRecorder {
 
 let lastSerial = 0n;
 
-function newSeries({ kind, metadata }: KubeObject, type: EventType, reason: string, message: string): Series {
+function newSeries(
+  { apiVersion = 'v1', kind, metadata }: KubeObject,
+  type: EventType,
+  reason: string,
+  message: string,
+): Series {
   const { name, namespace, uid } = metadata;
   const now = Date.now();
   // Named by time in nanoseconds, as Go does, so that events of the same second still list in order.
@@ -200,7 +205,7 @@ function newSeries({ kind, metadata }: KubeObject, type: EventType, reason: stri
   lastSerial = nanoseconds > lastSerial ? nanoseconds : lastSerial + 1n;
   return {
     name: `${name.slice(0, 230).replace(/[.-]+$/, '')}.${lastSerial.toString(16)}`,
-    about: { kind, name, namespace, uid },
+    about: { apiVersion, kind, name, namespace, uid },
     type,
     reason,
     message,

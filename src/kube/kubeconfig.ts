@@ -40,10 +40,17 @@ export async function loadKubeconfig(file: string): Promise<Kubeconfig> {
           headers,
           tls: { ca, cert, key, rejectUnauthorized, ...(servername && { servername }) },
         },
-        proxyAgent: cluster.proxyUrl ? Object.assign(agent as Agent, { keepAlive: true }) : undefined,
+        proxyAgent: cluster.proxyUrl ? pooled(agent as Agent) : undefined,
       };
     },
   };
+}
+
+/** Each request brings its own client certificate or none, since controllers with other identities share this. */
+function pooled(agent: Agent & { options?: RequestOptions }): Agent {
+  delete agent.options?.cert;
+  delete agent.options?.key;
+  return Object.assign(agent, { keepAlive: true });
 }
 
 function parseKubeconfig(text: string, directory: string): { config: KubeConfig; tokenFile?: string } {

@@ -17,6 +17,8 @@ export interface ObjectMeta {
 }
 
 export interface KubeObject {
+  /** `v1` unless given. */
+  readonly apiVersion?: string;
   readonly kind: string;
   readonly metadata: ObjectMeta;
 }

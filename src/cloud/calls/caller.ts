@@ -5,24 +5,33 @@ import { type Backoff, backoffMs } from '../../base/backoff.ts';
 import { type Context, PRIORITY_RANK } from '../../base/context.ts';
 import { toError, UserError } from '../../base/errors.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
-import { type CallProfile, isRead } from '../profiles/calls.ts';
-import { type CloudError, toCloudError } from './cloud-error.ts';
+import { type CallProfile, type ErrorKind, isRead } from '../profiles/calls.ts';
+import { CloudError, type Refusal, toCloudError } from './cloud-error.ts';
+import { KeyGuard, type Keys } from './key-guard.ts';
 import { Pace } from './pace.ts';
+import { Rights } from './rights.ts';
 
 export const MAX_CONCURRENT_CALLS = 64;
 const DEADLINE_MS = 30_000;
 const RETRY_BACKOFF: Backoff = { firstMs: 100, maxMs: 2000 };
 const THROTTLED_ATTEMPTS = 6;
 const READ_ATTEMPTS = 3;
+const FIXED_KEYS: Keys = { keyVersion: 0, doubt: () => Promise.resolve() };
+const INCONCLUSIVE: readonly ErrorKind[] = ['unauthenticated', 'unavailable', 'throttled'];
 const TIMED_OUT = 'DeadlineExceeded';
 
 /** The `request` labels that the Go controllers use, where they are not just the action in snake case. */
 const REQUEST_LABELS: Readonly<Record<string, string>> = { DescribeInstances: 'describe_instance' };
+const SERVICE_LABELS: Readonly<Record<string, string>> = {
+  ec2: 'EC2',
+  elasticloadbalancing: 'Elastic Load Balancing',
+};
 
 export interface CallerOptions {
   readonly profile: CallProfile;
   /** Holds where the profile paces calls from the start. */
   readonly callsPerSecond: number;
+  readonly keys?: Keys;
   readonly metrics: Metrics;
   readonly log: Logger;
   readonly deadlineMs?: number;
@@ -32,42 +41,85 @@ type Send<T> = (signal: AbortSignal) => Promise<T>;
 
 /** The one way to the cloud. It paces, bounds, times and retries calls, and turns failures into CloudErrors. */
 export class Caller {
+  readonly rights: Rights;
+  readonly #guard: KeyGuard;
   readonly #slots = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
   readonly #paces = new Map<string, Pace>();
 
-  constructor(private readonly options: CallerOptions) {}
+  constructor(private readonly options: CallerOptions) {
+    const { profile, keys = FIXED_KEYS, metrics, log } = options;
+    this.rights = new Rights(profile.policyName, metrics, log);
+    this.#guard = new KeyGuard(keys);
+    metrics.onScrape(metrics.cloudCallRateLimit, (gauge) => {
+      for (const [callClass, { perSecond }] of this.#paces) gauge.set({ class: callClass }, perSecond);
+    });
+  }
+
+  /** The APIs that refuse our credentials. */
+  get refusingApis(): string[] {
+    return this.#guard.refusingApis;
+  }
 
   /** `api` is the prefix that the action has in a policy, such as `ec2`. */
   async call<T>(ctx: Context, api: string, action: string, send: Send<T>): Promise<T> {
     const { profile, metrics, log } = this.options;
     const pace = this.#paceOf(profile.classOf(api, action));
-    const request = REQUEST_LABELS[action] ?? action.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
 
     for (let attempt = 1; ; attempt++) {
+      const recordWait = metrics.cloudCallWait.startTimer({ priority: ctx.priority });
+      let keyVersion = 0;
+      const inTurn = async (): Promise<T> => {
+        recordWait();
+        keyVersion = await this.#guard.admit(api);
+        return this.#timed(ctx, requestLabel(action), send);
+      };
       await pace.take(ctx);
       try {
-        const reply = await this.#slots.add(() => this.#timed(ctx, request, send), {
+        const reply = await this.#slots.add(inTurn, {
           signal: ctx.signal,
           priority: PRIORITY_RANK[ctx.priority],
         });
         log.trace({ api, action }, 'cloud call succeeded');
+        this.#noteAccess(api, action);
         return reply;
       } catch (thrown) {
         ctx.signal.throwIfAborted();
-        if (thrown instanceof UserError) throw thrown;
+        // Neither kind of call was sent.
+        if (thrown instanceof UserError || thrown instanceof CloudError) throw thrown;
         const error = toCloudError(thrown, `${api}:${action}`, profile);
         log.debug(
           { api, action, attempt, code: error.code, requestId: error.requestId },
           'cloud call failed',
         );
-        metrics.cloudRequestErrors.inc({ request });
-        if (error.kind === 'throttled') {
-          metrics.cloudThrottled.inc({ operation_name: action });
-          pace.slowDown();
-        }
+        this.#countFailure(api, action, error, thrown);
+        this.#noteAccess(api, action, error);
+        if (error.kind === 'throttled') pace.slowDown();
+        if (error.kind === 'unauthenticated' && (await this.#guard.refused(api, keyVersion, error))) continue;
         if (attempt >= attemptsAllowed(error, action)) throw error;
         await sleep(backoffMs(RETRY_BACKOFF, attempt), null, { signal: ctx.signal });
       }
+    }
+  }
+
+  /** Even a refusal such as "not found" shows that the keys and the policy let the call in. */
+  #noteAccess(api: string, action: string, error?: CloudError): void {
+    if (error && INCONCLUSIVE.includes(error.kind)) return;
+    this.#guard.accepted(api);
+    if (error?.kind === 'denied') this.rights.denied(`${api}:${action}`);
+    else this.rights.allowed(`${api}:${action}`);
+  }
+
+  #countFailure(service: string, operation: string, { kind }: CloudError, thrown: unknown): void {
+    const { metrics } = this.options;
+    const status = (thrown as Refusal | undefined)?.$metadata?.httpStatusCode ?? 0;
+    metrics.cloudRequestErrors.inc({ request: requestLabel(operation) });
+    if (kind === 'throttled') metrics.cloudThrottled.inc({ operation_name: operation });
+    if (status >= 400) {
+      metrics.cloudResponseStatus.inc({
+        service: SERVICE_LABELS[service] ?? service,
+        operation,
+        status_code: status,
+      });
     }
   }
 
@@ -81,6 +133,7 @@ export class Caller {
   /** The deadline is a race as well as an abort, because the SDK does not watch its signal at every stage. */
   async #timed<T>(ctx: Context, request: string, send: Send<T>): Promise<T> {
     const { metrics, deadlineMs = DEADLINE_MS } = this.options;
+    ctx.signal.throwIfAborted();
     const attempt = new AbortController();
     const aborted = new Promise<never>((_, reject) => {
       attempt.signal.addEventListener('abort', () => reject(toError(attempt.signal.reason)));
@@ -100,6 +153,10 @@ export class Caller {
       ctx.signal.removeEventListener('abort', stop);
     }
   }
+}
+
+function requestLabel(action: string): string {
+  return REQUEST_LABELS[action] ?? action.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
 }
 
 /** A write that may have landed is never sent again blindly: the next reconcile reads back first. */

@@ -1,13 +1,18 @@
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { Logger } from 'pino';
+import { CloudTransport } from '../calls/transport.ts';
 import { loadCloudConfig, type CloudConfig } from '../config/cloud-config.ts';
 import type { ApiService, Profile } from '../profile.ts';
-import { resolveCredentials } from './credentials/resolve.ts';
+import { resolveCredentials, type Surroundings } from './credentials/resolve.ts';
+import type { RotatingCredentials } from './credentials/rotating.ts';
+import { environmentWith, type SecretStore } from './credentials/secret.ts';
 import { Endpoints, type Endpoint } from './endpoints.ts';
 import { Environment, type Variables } from './environment.ts';
 import { resolveLocation, type Location } from './location.ts';
 import { Metadata, metadataOptions } from './metadata.ts';
+import { proxyChooser } from './proxy.ts';
 import { missingForDummySelf } from './self.ts';
+import { resolveTls } from './tls.ts';
 
 /** All that it takes to call the cloud. */
 export interface Access extends Location {
@@ -16,6 +21,8 @@ export interface Access extends Location {
   readonly environment: Environment;
   readonly metadata: Metadata;
   readonly credentials: AwsCredentialIdentityProvider;
+  readonly keys: RotatingCredentials;
+  readonly transport: CloudTransport;
   /** Throws a UserError that names the missing setting, so ask only for a service that is needed. */
   endpoint(service: ApiService): Endpoint;
   /** Where calls to the service go and as whom, with the settings behind both, in words for a message. */
@@ -26,15 +33,25 @@ export interface AccessOptions {
   readonly profile: Profile;
   readonly configFile?: string | undefined;
   readonly env: Variables;
+  readonly secret?: SecretStore | undefined;
   readonly log: Logger;
 }
 
 /** The first step of start-up. It may call instance metadata and STS, and no other API. */
-export async function resolveAccess({ profile, configFile, env, log }: AccessOptions): Promise<Access> {
+export async function resolveAccess({
+  profile,
+  configFile,
+  env,
+  secret,
+  log,
+}: AccessOptions): Promise<Access> {
   const { config, warnings } = await loadCloudConfig(configFile);
   for (const warning of warnings) log.warn(warning);
 
-  const environment = await Environment.load(profile, env);
+  const look = async (): Promise<Surroundings> =>
+    secret ? environmentWith(secret, profile, env) : { environment: await Environment.load(profile, env) };
+  const surroundings = await look();
+  const { environment } = surroundings;
   const missing = missingForDummySelf(profile, config, environment);
   if (missing.length > 0 && (config.vpc ?? config.subnetId)) {
     log.warn(
@@ -47,13 +64,22 @@ export async function resolveAccess({ profile, configFile, env, log }: AccessOpt
   const known = { profile, config, environment, metadata };
   const { region, zone } = await resolveLocation({ ...known, log });
   const endpoints = new Endpoints({ profile, region, overrides: config.overrides, environment, log });
-  const { provider, origin } = await resolveCredentials({ ...known, region, endpoints, log });
+  const transport = new CloudTransport(
+    proxyChooser(environment),
+    await resolveTls(profile, environment, log),
+  );
+  const keys = await resolveCredentials(
+    { ...known, ...surroundings, region, endpoints, transport, log },
+    look,
+  );
   return {
     ...known,
     region,
     zone,
-    credentials: provider,
+    credentials: keys.provider,
+    keys,
+    transport,
     endpoint: (service) => endpoints.resolve(service),
-    describeRoute: (service) => `${endpoints.describe(service)}, with credentials from ${origin}`,
+    describeRoute: (service) => `${endpoints.describe(service)}, with credentials from ${keys.origin}`,
   };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { UserError } from '../../base/errors.ts';
 import { readTextFile, readTextFileIfVisible } from '../config/text-file.ts';
 import type { AccountFileProfile, Profile } from '../profile.ts';
+import { TLS_VARIABLES } from './variables.ts';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -10,6 +11,11 @@ export interface Setting {
   readonly value: string;
   /** Where an operator would change it. */
   readonly origin: string;
+}
+
+interface AccountFile {
+  readonly path: string;
+  readonly text: string;
 }
 
 /** The environment variables, with the cloud's account file filling the gaps field by field. */
@@ -22,9 +28,16 @@ export class Environment {
     this.#accountFile = accountFile;
   }
 
-  static async load({ accountFile }: Profile, variables: Variables): Promise<Environment> {
-    const fields = accountFile && (await readAccountFile(accountFile, new Environment(variables)));
-    return new Environment(variables, fields);
+  /** `given` stands in for the account file on disk. */
+  static async load(profile: Profile, variables: Variables, given?: AccountFile): Promise<Environment> {
+    const bare = new Environment(variables);
+    if (!profile.accountFile) return bare;
+    const fields = { ...profile.accountFile.fields, ...TLS_VARIABLES[profile.name]?.fields };
+    return new Environment(variables, await readAccountFile({ ...profile.accountFile, fields }, bare, given));
+  }
+
+  withoutVariables(): Environment {
+    return new Environment({}, this.#accountFile);
   }
 
   get home(): string {
@@ -51,20 +64,22 @@ export class Environment {
 async function readAccountFile(
   { pathInHome, pathVariable, nameVariable, fields }: AccountFileProfile,
   environment: Environment,
+  given: AccountFile | undefined,
 ): Promise<Map<string, Setting>> {
   const settings = new Map<string, Setting>();
-  const path = environment.variable(pathVariable) ?? join(environment.home, pathInHome);
+  const path = given?.path ?? environment.variable(pathVariable) ?? join(environment.home, pathInHome);
   const name = environment.variable(nameVariable) ?? 'default';
   const askedFor = [pathVariable, nameVariable].find((variable) => environment.variable(variable));
 
-  const text = await (askedFor ? readTextFile : readTextFileIfVisible)(path, 'the profile file');
+  const text =
+    given?.text ?? (await (askedFor ? readTextFile : readTextFileIfVisible)(path, 'the profile file'));
   if (text === undefined) {
     if (!askedFor) return settings;
     throw new UserError(`${askedFor} is set, but ${path} does not exist. Mount it, or unset ${askedFor}.`);
   }
   const profiles = parseProfiles(text, path);
   if (!Object.hasOwn(profiles, name) || !isObject(profiles[name])) {
-    if (!askedFor) return settings;
+    if (!askedFor && !given) return settings;
     const names = Object.keys(profiles).join(', ') || 'none';
     throw new UserError(
       `${path} has no profile "${name}". Set ${nameVariable} to one that it has: ${names}.`,
@@ -77,8 +92,11 @@ async function readAccountFile(
       .split('.')
       .reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), profiles[name]);
     if (value === undefined || value === null) continue;
-    if (typeof value !== 'string') throw new UserError(`${origin} must be a string in double quotes.`);
-    if (value.trim()) settings.set(variable, { value: value.trim(), origin });
+    if (typeof value !== 'string' && typeof value !== 'boolean') {
+      throw new UserError(`${origin} must be a string in double quotes.`);
+    }
+    const trimmed = String(value).trim();
+    if (trimmed) settings.set(variable, { value: trimmed, origin });
   }
   return settings;
 }

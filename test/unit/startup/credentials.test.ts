@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { fromInstanceRole } from '../../../src/cloud/startup/credentials/instance-role.ts';
 import { scratchFile } from '../../support/scratch.ts';
 import { refusal } from '../cli/property.ts';
 import { accessFor, serve, serveMetadata, ZONE } from './fixture.ts';
@@ -130,22 +129,5 @@ describe('credentials', () => {
     const { warnings } = await accessFor('osc', { config: `${ZONE}RoleARN = ${ROLE}`, env });
     assert.deepEqual([warnings, requests], [['RoleARN is not assumed, because Outscale has no roles'], []]);
     assert.equal(await keyUsed('aws', { env, files }), 'AssumeRole');
-  });
-
-  it('renews an instance role ahead of time, and rides out an outage until it expires', async () => {
-    let [minute, isUp] = [0, true];
-    const get = async (path: string) => {
-      if (!isUp) throw new Error('down');
-      return path.endsWith('/') ? 'r' : roleJson(`minute ${minute}`, (minute + 60) * 60_000);
-    };
-    const provider = fromInstanceRole({ get }, () => minute * 60_000);
-    const keyAt = async (time: number) => ((minute = time), (await provider()).accessKeyId);
-    assert.deepEqual(
-      [await keyAt(0), await keyAt(50), await keyAt(56)],
-      ['minute 0', 'minute 0', 'minute 56'],
-    );
-    isUp = false;
-    assert.equal(await keyAt(115), 'minute 56');
-    await assert.rejects(keyAt(117), /down/);
   });
 });

@@ -1,40 +1,11 @@
-import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from '@smithy/types';
+import type { AwsCredentialIdentity } from '@smithy/types';
 import { isObject } from '../environment.ts';
 import type { Metadata } from '../metadata.ts';
 
 const ROLES_PATH = 'iam/security-credentials/';
-const REFRESH_AHEAD_MS = 5 * 60_000;
-const MIN_REFRESH_INTERVAL_MS = 30_000;
-
-type Expiring = AwsCredentialIdentity & { readonly expiration: Date };
 
 /** Read through our own metadata client, because the SDK's knows nothing of a ServiceOverride. */
-export function fromInstanceRole(
-  metadata: Pick<Metadata, 'get'>,
-  now = Date.now,
-): AwsCredentialIdentityProvider {
-  let current: Expiring | undefined;
-  let refreshAt = 0;
-  let refreshing: Promise<Expiring> | undefined;
-
-  async function refresh(): Promise<Expiring> {
-    try {
-      current = await readRole(metadata);
-    } catch (error) {
-      // An outage of the metadata service need not stop calls while the last credentials hold.
-      if (!current || current.expiration.getTime() <= now()) throw error;
-    }
-    refreshAt = Math.max(current.expiration.getTime() - REFRESH_AHEAD_MS, now() + MIN_REFRESH_INTERVAL_MS);
-    return current;
-  }
-
-  return async () => {
-    if (current && now() < refreshAt) return current;
-    return (refreshing ??= refresh().finally(() => (refreshing = undefined)));
-  };
-}
-
-async function readRole(metadata: Pick<Metadata, 'get'>): Promise<Expiring> {
+export async function readInstanceRole(metadata: Pick<Metadata, 'get'>): Promise<AwsCredentialIdentity> {
   const [role = ''] = (await metadata.get(ROLES_PATH)).split('\n');
   const { AccessKeyId, SecretAccessKey, Token, Expiration } = parseQuietly(
     await metadata.get(ROLES_PATH + role),

@@ -2,25 +2,34 @@ import { join } from 'node:path';
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { Logger } from 'pino';
 import { messageOf, UserError } from '../../../base/errors.ts';
+import type { HttpHandler } from '../../calls/query-replies.ts';
 import type { CloudConfig } from '../../config/cloud-config.ts';
 import type { Profile } from '../../profile.ts';
 import type { Endpoints } from '../endpoints.ts';
 import type { Environment } from '../environment.ts';
 import type { Metadata } from '../metadata.ts';
-import { fromInstanceRole } from './instance-role.ts';
+import { readInstanceRole } from './instance-role.ts';
 import { keysFromEnvironment } from './keys.ts';
 import { assumeRole, fromContainerAgent, fromWebIdentity, stsOptions } from './roles.ts';
+import { RotatingCredentials } from './rotating.ts';
 import { fromSharedFiles } from './shared-files.ts';
 import type { CredentialSource } from './source.ts';
 
 // Also bounds what has no timeout of its own, such as a credential_process.
 const DEADLINE_MS = 30_000;
 
-interface Sources {
+/** What may change while we run. */
+export interface Surroundings {
+  readonly environment: Environment;
+  /** From a Secret that was named. They come ahead of every other source. */
+  readonly keys?: CredentialSource;
+}
+
+interface Sources extends Surroundings {
   readonly profile: Profile;
   readonly config: CloudConfig;
   readonly region: string;
-  readonly environment: Environment;
+  readonly transport: HttpHandler;
   readonly endpoints: Endpoints;
   readonly metadata: Metadata;
   readonly log: Logger;
@@ -30,31 +39,44 @@ interface Sources {
  * Takes the first source that is set up, and tries it once. One that fails is an error, never a reason to
  * try the next: that would quietly act under another identity, often the node's broader one.
  */
-export async function resolveCredentials(sources: Sources): Promise<CredentialSource> {
-  const source = await (sources.profile.credentials.hasRoles ? keysOrRoles(sources) : keysOnly(sources));
-  const provider = explained(source);
-  await provider();
-  sources.log.info(`Using credentials from ${source.origin}`);
-  return { ...source, provider };
+export async function resolveCredentials(
+  sources: Sources,
+  lookAgain: () => Promise<Surroundings>,
+): Promise<RotatingCredentials> {
+  const { profile, config, log } = sources;
+  if (config.roleArn && !profile.credentials.hasRoles) {
+    log.warn(`RoleARN is not assumed, because ${profile.title} has no roles`);
+  }
+  const { origin, provider } = await findSource(sources);
+  const first = await provider();
+  log.info(`Using credentials from ${origin}`);
+  const findAgain = async (): Promise<CredentialSource> => findSource({ ...sources, ...(await lookAgain()) });
+  return new RotatingCredentials(origin, first, findAgain, log);
 }
 
-async function keysOnly({ profile, config, environment, log }: Sources): Promise<CredentialSource> {
-  if (config.roleArn) log.warn(`RoleARN is not assumed, because ${profile.title} has no roles`);
-  const source = keysFromEnvironment(profile, environment) ?? (await fromSharedFiles(environment, undefined));
+async function findSource(sources: Sources): Promise<CredentialSource> {
+  const source = await (sources.profile.credentials.hasRoles ? keysOrRoles(sources) : keysOnly(sources));
+  return { ...source, provider: explained(source) };
+}
+
+async function keysOnly({ profile, environment, keys }: Sources): Promise<CredentialSource> {
+  const source =
+    keys ?? keysFromEnvironment(profile, environment) ?? (await fromSharedFiles(environment, undefined));
   if (source) return source;
   throw new UserError(`No ${profile.title} credentials were found. ${howToGiveKeys(profile, environment)}`);
 }
 
 async function keysOrRoles(sources: Sources): Promise<CredentialSource> {
-  const { profile, config, region, environment, endpoints, metadata } = sources;
-  const sts = stsOptions(region, endpoints.redirection('roles'), environment);
-  const base = keysFromEnvironment(profile, environment) ??
+  const { profile, config, region, environment, endpoints, metadata, transport, keys } = sources;
+  const sts = stsOptions(region, endpoints.redirection('roles'), environment, transport);
+  const base = keys ??
+    keysFromEnvironment(profile, environment) ??
     (await fromSharedFiles(environment, sts)) ??
     fromWebIdentity(environment, sts) ??
     fromContainerAgent(environment) ?? {
       origin: 'the instance role',
       remedy: `Attach a role to the instance, or use keys. ${howToGiveKeys(profile, environment)}`,
-      provider: fromInstanceRole(metadata),
+      provider: () => readInstanceRole(metadata),
     };
   const { roleArn, sourceArn } = config;
   return roleArn ? assumeRole({ ...base, provider: explained(base) }, { roleArn, sourceArn }, sts) : base;
@@ -66,7 +88,7 @@ function howToGiveKeys({ credentials, accountFile }: Profile, environment: Envir
   return `Set ${pair.accessKey} and ${pair.secretKey}, or put a profile in ${file}.`;
 }
 
-/** Not a UserError: when a later refresh fails, the call that needed it should be retried. */
+/** Already explained, so a role that rests on the failed source adds nothing to it. */
 class CredentialsError extends Error {}
 
 function explained({ origin, remedy, provider }: CredentialSource): AwsCredentialIdentityProvider {

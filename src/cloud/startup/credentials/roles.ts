@@ -1,6 +1,7 @@
 import { fromHttp, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
 import type { Pluggable } from '@smithy/types';
 import { UserError } from '../../../base/errors.ts';
+import type { HttpHandler } from '../../calls/query-replies.ts';
 import { endpointOptions, PINNED_SDK_OPTIONS } from '../client-options.ts';
 import { endpointVariants, type Endpoint } from '../endpoints.ts';
 import { isObject, type Environment } from '../environment.ts';
@@ -15,6 +16,7 @@ export function stsOptions(
   region: string,
   override: Endpoint | undefined,
   environment: Environment,
+  transport: HttpHandler,
 ): StsOptions {
   const { fips, dualStack } = endpointVariants(environment);
   return {
@@ -24,10 +26,8 @@ export function stsOptions(
     region,
     maxAttempts: 2,
     requestHandler: {
-      connectionTimeout: STS_TIMEOUT_MS,
-      requestTimeout: STS_TIMEOUT_MS,
-      throwOnRequestTimeout: true,
-      socketTimeout: STS_TIMEOUT_MS,
+      handle: (request: Parameters<HttpHandler['handle']>[0]) =>
+        transport.handle(request, { abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS) }),
     },
   };
 }

@@ -45,6 +45,8 @@ export async function fromSharedFiles(
         profile,
         filepath,
         configFilepath,
+        // The SDK would otherwise never see a rotated file.
+        ignoreCache: true,
         clientConfig: sts,
         // For a profile with a token file the SDK drops clientConfig, and with it our endpoint and timeouts.
         roleAssumerWithWebIdentity: ({ RoleArn, RoleSessionName, WebIdentityToken }) =>

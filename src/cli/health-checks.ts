@@ -1,0 +1,44 @@
+import type { CloudConnection } from '../cloud/startup/connect.ts';
+import type { Election } from '../kube/election.ts';
+import type { Checks } from '../metrics/health.ts';
+
+/** A sound watch is heard from every minute, and a dead one is replaced within another. */
+const STALE_WATCH_MS = 3 * 60_000;
+/** Longer, since a restart does not help while the API server is away. */
+const STUCK_WATCH_MS = 10 * 60_000;
+
+/** What the checks look at. The port opens first, and start-up fills this in as it goes. */
+export interface Vitals {
+  readonly elections: readonly Election[];
+  cloud?: CloudConnection;
+  caches?: readonly { readonly watchAgeMs: number; readonly resource: { readonly plural: string } }[];
+}
+
+export function healthChecks(vitals: Vitals): { live: Checks; ready: Checks } {
+  const watches = (limitMs: number) => (): string | undefined => {
+    const silent = vitals.caches?.filter(({ watchAgeMs }) => watchAgeMs > limitMs);
+    return listed(
+      `no news for ${limitMs / 60_000} minutes of`,
+      silent?.map(({ resource }) => resource.plural),
+    );
+  };
+  const overstayed = (): string | undefined =>
+    vitals.elections.some(({ hasOverstayed }) => hasOverstayed) ? 'the Lease was not renewed' : undefined;
+  return {
+    live: { leaderElection: overstayed, watches: watches(STUCK_WATCH_MS) },
+    ready: {
+      startup: () => (vitals.caches ? undefined : 'not finished'),
+      leaderElection: () =>
+        vitals.elections.some(({ isFailing }) => isFailing)
+          ? 'the Lease cannot be read or written'
+          : overstayed(),
+      watches: watches(STALE_WATCH_MS),
+      cloudCredentials: () => listed('refused by', vitals.cloud?.refusingApis()),
+      cloudRights: () => listed('the policy denies', vitals.cloud?.missingRights()),
+    },
+  };
+}
+
+function listed(complaint: string, items: readonly string[] = []): string | undefined {
+  return items.length > 0 ? `${complaint} ${items.join(', ')}` : undefined;
+}

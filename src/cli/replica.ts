@@ -1,0 +1,47 @@
+import type { Cloud } from '../cloud/cloud.ts';
+import type { CloudConnection } from '../cloud/startup/connect.ts';
+import { onAbort } from '../kube/abort.ts';
+import { KubeClient } from '../kube/client.ts';
+import type { Connection } from '../kube/connection.ts';
+import type { ControllerKit } from '../kube/controller.ts';
+import { asServiceAccount } from '../kube/service-account.ts';
+import type { ControllerEntry } from './controllers.ts';
+import type { Flags } from './flags.ts';
+
+/** A process that has started up, and can run controllers as soon as it may. */
+export class Replica {
+  #cloud: Cloud | undefined;
+
+  constructor(
+    private readonly shared: Omit<ControllerKit, 'signal'>,
+    private readonly connection: Connection,
+    private readonly cloudConnection: CloudConnection,
+    private readonly flags: Flags,
+  ) {}
+
+  /** Resolves once `signal` has aborted and the last write has ended. */
+  async run(entries: readonly ControllerEntry[], signal: AbortSignal): Promise<void> {
+    const { metrics, log } = this.shared;
+    const cloud = (this.#cloud ??= this.cloudConnection.open());
+    const started = entries.flatMap(({ alias, account, create }) => {
+      const kit = { ...this.shared, client: this.#clientFor(account, signal), signal };
+      const controller = create?.(kit, cloud, this.flags);
+      return controller ? [{ alias, running: controller.run() }] : [];
+    });
+    const names = started.map(({ alias }) => alias);
+    for (const name of names)
+      metrics.runningControllers.set({ name, manager: 'cloud-controller-manager' }, 1);
+    log.info({ controllers: names }, 'controllers started');
+    await Promise.all([
+      ...started.map(({ running }) => running),
+      new Promise((resolve) => onAbort(signal, resolve)),
+    ]);
+  }
+
+  #clientFor(account: string, signal: AbortSignal): KubeClient {
+    const { client, metrics, log } = this.shared;
+    if (!this.flags['use-service-account-credentials']) return client;
+    const connection = asServiceAccount({ signal, priority: 'urgent' }, this.connection, client, account);
+    return new KubeClient(connection, { metrics, log });
+  }
+}

@@ -1,0 +1,109 @@
+import { X509Certificate } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createSecureContext } from 'node:tls';
+
+export interface KeyPair {
+  readonly cert: string;
+  readonly key: string;
+}
+
+export interface NamedKeyPair extends KeyPair {
+  serves(serverName: string): boolean;
+}
+
+export interface CertificateSettings {
+  readonly certFile: string | undefined;
+  readonly keyFile: string | undefined;
+  readonly directory: string | undefined;
+  /** An RSA key is slow to make, so it is made only for cipher suites that need one. */
+  readonly keyType: 'ec' | 'rsa';
+}
+
+const DNS_NAME = 2;
+const IP_ADDRESS = 7;
+const HOUR_MS = 3_600_000;
+/** It is not renewed while the process runs. */
+const SELF_SIGNED_LIFETIME_MS = 10 * 365 * 24 * HOUR_MS;
+
+/** Gives the function that reads the serving certificate as it is at that moment. */
+export async function servingCertificate(settings: CertificateSettings): Promise<() => Promise<KeyPair>> {
+  const { certFile, keyFile, directory, keyType } = settings;
+  if (certFile && keyFile)
+    return () => readKeyPair(certFile, keyFile, '--tls-cert-file and --tls-private-key-file');
+  if (certFile ?? keyFile)
+    throw new Error('--tls-cert-file and --tls-private-key-file go together. Set both.');
+  if (!directory) {
+    const pair = await selfSign(keyType);
+    return () => Promise.resolve(pair);
+  }
+  const stem = join(directory, 'cloud-controller-manager');
+  if (!existsSync(`${stem}.crt`) && !existsSync(`${stem}.key`)) {
+    const { cert, key } = await selfSign(keyType);
+    try {
+      await mkdir(directory, { recursive: true });
+      await writeFile(`${stem}.key`, key, { mode: 0o600 });
+      await writeFile(`${stem}.crt`, cert);
+    } catch (error) {
+      throw new Error(`--cert-dir holds no certificate and cannot be written (${codeOf(error)}).`);
+    }
+  }
+  return () => readKeyPair(`${stem}.crt`, `${stem}.key`, '--cert-dir');
+}
+
+/** `use` is one use of `--tls-sni-cert-key`. Without names, those in the certificate count. */
+export async function readNamedKeyPair(use: string): Promise<NamedKeyPair> {
+  const [, certFile, keyFile, list] =
+    /^([^,:]+),([^,:]+)(?::(.+))?$/.exec(use.replace(/\s*([,:])\s*/g, '$1')) ?? [];
+  if (!certFile || !keyFile) throw new Error('--tls-sni-cert-key must be CERT,KEY or CERT,KEY:NAME,NAME.');
+  const pair = await readKeyPair(certFile, keyFile, '--tls-sni-cert-key');
+  const names = list?.toLowerCase().split(',');
+  const certificate = new X509Certificate(pair.cert);
+  return {
+    ...pair,
+    serves: (name) =>
+      names
+        ? names.includes(name) || names.includes(name.replace(/^[^.]+/, '*'))
+        : certificate.checkHost(name) !== undefined,
+  };
+}
+
+export async function readPem(file: string, flags: string): Promise<string> {
+  const text = await readFile(file, 'utf8').catch((error: unknown) => {
+    throw new Error(`Cannot read ${file}, from ${flags} (${codeOf(error)}).`);
+  });
+  if (text.includes('-----BEGIN ')) return text;
+  throw new Error(`${file}, from ${flags}, is not a PEM file.`);
+}
+
+async function readKeyPair(certFile: string, keyFile: string, flags: string): Promise<KeyPair> {
+  const pair = { cert: await readPem(certFile, flags), key: await readPem(keyFile, flags) };
+  try {
+    createSecureContext(pair);
+    return pair;
+  } catch {
+    throw new Error(`${certFile} and ${keyFile}, from ${flags}, are not a matching certificate and key.`);
+  }
+}
+
+async function selfSign(keyType: 'ec' | 'rsa'): Promise<KeyPair> {
+  // Loaded on demand, since it is large.
+  const { generate } = await import('selfsigned');
+  const altNames = [
+    { type: DNS_NAME, value: 'localhost' },
+    { type: IP_ADDRESS, ip: '127.0.0.1' },
+  ] as const;
+  const made = await generate([{ name: 'commonName', value: 'localhost' }], {
+    keyType,
+    algorithm: 'sha256',
+    notBeforeDate: new Date(Date.now() - HOUR_MS),
+    notAfterDate: new Date(Date.now() + SELF_SIGNED_LIFETIME_MS),
+    extensions: [{ name: 'subjectAltName', altNames: [...altNames] }],
+  });
+  return { cert: made.cert, key: made.private };
+}
+
+function codeOf(error: unknown): string {
+  return (error as NodeJS.ErrnoException).code ?? 'unknown cause';
+}
