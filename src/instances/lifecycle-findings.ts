@@ -34,7 +34,8 @@ export class LifecycleFindings {
     this.#firstMissedAt.delete(metadata.uid);
   }
 
-  async about(ctx: Context, node: Node): Promise<Finding> {
+  /** Undefined while it is too early to tell. */
+  async about(ctx: Context, node: Node): Promise<Finding | undefined> {
     const maxAgeMs = node.spec.providerID ? FRESH : NAME_MATCH_MAX_AGE_MS;
     const askedAt = performance.now();
     try {
@@ -49,6 +50,8 @@ export class LifecycleFindings {
     } catch (error) {
       ctx.signal.throwIfAborted();
       const isUnmatched = error instanceof UserError && error.reason === 'InstanceNotFound';
+      // The list that it was not found in may be older than the Node.
+      if (isUnmatched && ageMs(node) < maxAgeMs) return undefined;
       return { kind: isUnmatched ? 'unmatched' : 'error', why: messageOf(error) };
     }
   }

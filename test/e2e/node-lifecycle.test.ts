@@ -7,7 +7,7 @@ const ARGS = ['--controllers=cloud-node-lifecycle', '--node-monitor-period=30ms'
 const DOWN = { tainted: false, ready: 'unknown' } as const;
 
 /** Waits for a check of the Node that began after this call, and that ends with this finding. */
-async function checked(world: World, name: string, finding: string) {
+async function checked(world: World, name: string, finding: string | undefined) {
   const count = () =>
     world.controller
       .logged('node lifecycle checked')
@@ -74,6 +74,7 @@ describe('Node lifecycle', () => {
       const controller = await world.start({ args: ARGS });
 
       await held(world, gone, 'YoungNode');
+      await checked(world, nameless.name, undefined);
       await controller.advanceClock(2 * MINUTE_MS);
       await checked(world, gone.name, 'unlisted');
       await controller.advanceClock(4 * MINUTE_MS);
@@ -83,10 +84,10 @@ describe('Node lifecycle', () => {
 
       // Being seen in between starts the minute afresh.
       await world.joinNode({ tainted: false });
-      for (const round of [1, 2]) {
+      for (let round = 0; round < 2; round++) {
         const show = world.cloud.lag.hide(alive.instance.id);
         await checked(world, alive.name, 'unlisted');
-        await controller.advanceClock(round * 15_000 + 20_000);
+        await controller.advanceClock(35_000);
         await checked(world, alive.name, 'unlisted');
         show();
         await checked(world, alive.name, 'exists');

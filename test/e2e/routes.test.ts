@@ -145,6 +145,10 @@ describe('The route controller', () => {
     });
     await world.initialised(name);
     assert.equal(controller.logged(/--cluster-cidr is not set/).length, 1);
-    assert.deepEqual(callsOf(world, 'DescribeRouteTables'), []);
+    assert.deepEqual(world.cloud.writes(), []);
+    assert.deepEqual(
+      controller.logs.filter(({ queue }) => queue === 'Routes'),
+      [],
+    );
   });
 });
