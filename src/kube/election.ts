@@ -117,6 +117,7 @@ export class Election {
         this.#log.info('The Lease is polled. Grant "watch" on "leases" for a quicker handover');
         return;
       }
+      if (error) this.#log.debug(`Cannot watch the Lease. ${messageOf(error)}`);
       await pause(this.settings.retryPeriodMs, signal);
     }
   }

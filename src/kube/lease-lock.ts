@@ -68,7 +68,8 @@ export class LeaseLock {
   watch(ctx: Context, onChange: () => void): Promise<void> {
     const { namespace, name } = this.settings;
     const options = {
-      resourceVersion: '',
+      // From whatever the server has cached. Asking for the very latest can stall until some Lease changes.
+      resourceVersion: '0',
       timeoutSeconds: WATCH_SECONDS,
       fieldSelector: `metadata.name=${name}`,
     };

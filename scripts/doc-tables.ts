@@ -1,0 +1,84 @@
+import { groupBy } from '../src/base/lists.ts';
+import { CONTROLLERS } from '../src/cli/controllers.ts';
+import { type FlagTable, usageOf } from '../src/cli/flag-parser.ts';
+import { FLAGS } from '../src/cli/flags.ts';
+import { INERT_FLAGS, NO_EFFECT } from '../src/cli/inert-flags.ts';
+import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
+import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
+import type { KeyTable } from '../src/cloud/config/section.ts';
+import { VARIABLES } from '../src/cloud/startup/variables.ts';
+import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
+
+/** What goes between `<!-- table NAME -->` and `<!-- end -->` in a page under docs/. */
+export const TABLES: Readonly<Record<string, () => string>> = {
+  flags: () => flagTables(FLAGS),
+  'inert-flags': () => inertFlagTable(INERT_FLAGS),
+  controllers: () =>
+    table(CONTROLLERS, (c) => ({ Name: code(c.alias, c.name), Account: code(c.account), Job: c.help })),
+  'global-keys': () => keyTable(GLOBAL_KEYS),
+  'override-keys': () => keyTable(OVERRIDE_KEYS),
+  'service-names': () =>
+    Object.values(SERVICE_NAMES)
+      .map((names) => `- ${code(...names)}`)
+      .join('\n'),
+  environment: () => table(VARIABLES, ([names, help]) => ({ Variable: code(...names), Meaning: help })),
+  metrics: metricTable,
+};
+
+/** The keys of a row are the headings. */
+function table<Item>(items: readonly Item[], rowOf: (item: Item) => Record<string, string>): string {
+  const rows = items.map(rowOf);
+  const headings = Object.keys(rows[0] ?? {});
+  return [headings, headings.map(() => '---'), ...rows.map((row) => Object.values(row).map(escapeCell))]
+    .map((cells) => `| ${cells.join(' | ')} |`)
+    .join('\n');
+}
+
+function escapeCell(text: string): string {
+  return text
+    .replace(/`[^`]*`|[<*]/g, (part) => (part.length > 1 ? part : `\\${part}`))
+    .replaceAll('|', '\\|');
+}
+
+function code(...words: (string | undefined)[]): string {
+  return words.flatMap((word) => (word ? `\`${word}\`` : [])).join(', ');
+}
+
+function flagTables(flags: FlagTable): string {
+  const groups = groupBy(Object.entries(flags), ([, { group }]) => group);
+  groups.delete(NO_EFFECT);
+  return Array.from(groups, ([group, entries]) => {
+    const rows = table(entries, ([name, flag]) => ({
+      Flag: code(flag.short && `-${flag.short}`, usageOf(name, flag)),
+      Default: flag.default === undefined ? 'required' : code(flag.default),
+      Meaning: flag.help,
+    }));
+    return `### ${group}\n\n${rows}`;
+  }).join('\n\n');
+}
+
+function inertFlagTable(flags: FlagTable): string {
+  const byReason = groupBy(Object.entries(flags), ([, { help }]) => help);
+  return table([...byReason], ([Why, entries]) => ({
+    Flags: code(...entries.map(([name]) => `--${name}`)),
+    Why,
+  }));
+}
+
+function keyTable(keys: KeyTable): string {
+  return table(Object.values(keys), (key) => ({
+    Key: code(key.name),
+    Default: code(key.default),
+    Meaning: key.help,
+  }));
+}
+
+function metricTable(): string {
+  const metrics = Object.values(METRIC_DEFINITIONS).toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
+  return table(metrics, (m) => ({
+    Metric: code(m.name),
+    Type: m.type,
+    Labels: code(...m.labels),
+    Meaning: m.help,
+  }));
+}

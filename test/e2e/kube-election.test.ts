@@ -1,0 +1,125 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { findConnection } from '../../src/kube/connection.ts';
+import { Election } from '../../src/kube/election.ts';
+import { createMetrics } from '../../src/metrics/metrics.ts';
+import { afterTest, createKubeWorld, createWorld, eventually } from '../support/rig.ts';
+import { recordedLog } from '../unit/kube/recorded-log.ts';
+import { rule, tokenWith } from './kube-accounts.ts';
+
+const NAME = 'cloud-controller-manager';
+const LEASE = `kube-system/${NAME}`;
+const QUICK = { leaseDurationMs: 2000, renewDeadlineMs: 1200, retryPeriodMs: 100 };
+
+/** Candidates in this process. `story` tells in order when each began and ended its work. */
+async function contest() {
+  const world = await createKubeWorld();
+  const story: string[] = [];
+  async function join(
+    identity: string,
+    { kubeconfig = world.controlPlane.kubeconfig, windDown = undefined } = {},
+  ) {
+    const { log, messages } = recordedLog();
+    const settings = { namespace: 'kube-system', name: NAME, identity, ...QUICK };
+    const election = new Election(await findConnection({ kubeconfig }), settings, createMetrics(), log);
+    const stop = new AbortController();
+    const work = async (signal: AbortSignal) => {
+      story.push(`${identity} leads`);
+      await once(signal, 'abort');
+      await windDown;
+      story.push(`${identity} stops`);
+    };
+    const ended = election.lead(stop.signal, work).catch((error) => error);
+    afterTest(() => (stop.abort(), ended));
+    const logged = (pattern: RegExp) => eventually(() => assert.match(messages().join('\n'), pattern));
+    return { election, stop, ended, logged };
+  }
+  const spec = async () => (await world.kube.get('leases', LEASE)).spec;
+  const told = (...lines: string[]) => eventually(() => assert.deepEqual(story, lines));
+  return { world, join, spec, told };
+}
+
+describe('leader election', () => {
+  it('stops a leader that is cut off before the next one starts', async () => {
+    const { world, join, spec, told } = await contest();
+    const relay = await world.relay();
+    const first = await join('a', relay);
+    await told('a leads');
+    await (await join('b')).logged(/standing by/);
+    relay.stall();
+    await told('a leads', 'a stops', 'b leads');
+    assert.match((await first.ended).message, /Lost the Lease .* could not be renewed/);
+    assert.equal((await spec()).leaseTransitions, 1);
+  });
+
+  it('renews until its work has ended, and only then releases, under a role without watch', async () => {
+    const { world, join, spec, told } = await contest();
+    const kubeconfig = world.kubeconfig({
+      token: await tokenWith(world, rule('get create update', 'leases')),
+    });
+    let finish: () => void;
+    const first = await join('a', { kubeconfig, windDown: new Promise((resolve) => (finish = resolve)) });
+    await told('a leads');
+    await (await join('b', { kubeconfig })).logged(/The Lease is polled/);
+    first.stop.abort();
+    const before = await spec();
+    await eventually(async () => assert.notEqual((await spec()).renewTime, before.renewTime));
+    assert.equal((await spec()).holderIdentity, 'a');
+    finish();
+    await told('a leads', 'a stops', 'b leads');
+    assert.equal(await first.ended, undefined);
+  });
+
+  it("survives an edit or deletion of its Lease, and gives way to another's name in it", async () => {
+    const { world, join, spec, told } = await contest();
+    const first = await join('a');
+    await told('a leads');
+    await (await join('b')).logged(/standing by/);
+    await world.kube.delete('leases', LEASE);
+    await eventually(async () => assert.equal((await spec()).holderIdentity, 'a'));
+    const edited = await world.kube.patch('leases', LEASE, { metadata: { labels: { kept: 'yes' } } });
+    await eventually(async () => assert.notEqual((await spec()).renewTime, edited.spec.renewTime));
+    assert.deepEqual((await world.kube.get('leases', LEASE)).metadata.labels, { kept: 'yes' });
+    await told('a leads');
+
+    await world.kube.patch('leases', LEASE, { spec: { holderIdentity: 'c', leaseDurationSeconds: 60 } });
+    assert.match((await first.ended).message, /held by c/);
+    assert.equal((await spec()).holderIdentity, 'c');
+  });
+
+  it('names a missing right, and counts as failing', async () => {
+    const { world, join, told } = await contest();
+    const { election, logged } = await join('a', {
+      kubeconfig: world.kubeconfig({ token: await tokenWith(world) }),
+    });
+    await logged(/Grant .* "get", "create" and "update" on "leases"/);
+    await eventually(() => election.isFailing);
+    await told();
+  });
+
+  it('hands over on SIGTERM with no wait for a poll or the Lease, and exits on losing it', async () => {
+    const world = await createWorld({ dialect: 'aws' });
+    const times = ['lease-duration=3h', 'renew-deadline=2h', 'retry-period=1h'];
+    const args = ['--leader-elect', ...times.map((time) => `--leader-elect-${time}`)];
+    const leader = await world.start({ args });
+    const standby = world.launch({ args });
+    await standby.untilLogged('standing by');
+    assert.deepEqual(standby.logged('controllers started'), []);
+
+    assert.equal((await leader.stop()).code, 0);
+    await world.initialised((await world.joinNode()).name);
+    const lease = await world.kube.get('leases', LEASE);
+    assert.equal(lease.spec.holderIdentity, standby.logged('became leader')[0].identity);
+    await eventually(async () => {
+      const told = (await world.kube.events(lease)).map(({ message }) => message.replace(/^\S+ /, ''));
+      assert.deepEqual(told.sort(), ['became leader', 'became leader', 'stopped leading']);
+    });
+
+    await standby.stop();
+    const last = await world.start({ args: ['--leader-elect', '--leader-elect-retry-period=100ms'] });
+    await world.kube.patch('leases', LEASE, { spec: { holderIdentity: 'another' } });
+    const { code, stderr } = await last.result();
+    assert.equal(code, 1);
+    assert.match(stderr, /^outrigger: Lost the Lease .* held by another/m);
+  });
+});
