@@ -6,7 +6,7 @@ import type { Metrics } from '../metrics/metrics.ts';
 import { onAbort, pause, unlessAborted } from './abort.ts';
 import { KubeClient } from './client.ts';
 import type { Connection } from './connection.ts';
-import { hasStatus } from './errors.ts';
+import { hasStatus, KubeError } from './errors.ts';
 import { EventRecorder } from './events.ts';
 import { LeaseLock, type LockSettings } from './lease-lock.ts';
 import { asEventSubject } from './lease.ts';
@@ -92,11 +92,12 @@ export class Election {
     const watching = new AbortController();
     let news = new AbortController();
     const unsubscribe = onAbort(stop, () => news.abort());
-    void this.#watch(watching.signal, () => news.abort());
+    let watch: Promise<void> | undefined;
     try {
       for (let holder: string | undefined; !stop.aborted;) {
         news = new AbortController();
         if (await this.#attempt(stop)) return true;
+        watch ??= this.#watch(watching.signal, () => news.abort());
         if (this.#lock.holder !== holder)
           this.#log.info({ leader: (holder = this.#lock.holder) }, 'standing by');
         const pollMs = retryPeriodMs * (1 + 1.2 * Math.random());
@@ -106,6 +107,7 @@ export class Election {
     } finally {
       watching.abort();
       unsubscribe();
+      await watch;
     }
   }
 
@@ -117,7 +119,7 @@ export class Election {
         this.#log.info('The Lease is polled. Grant "watch" on "leases" for a quicker handover');
         return;
       }
-      if (error) this.#log.debug(`Cannot watch the Lease. ${messageOf(error)}`);
+      if (error instanceof KubeError) this.#log.debug(`Cannot watch the Lease. ${messageOf(error)}`);
       await pause(this.settings.retryPeriodMs, signal);
     }
   }

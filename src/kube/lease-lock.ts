@@ -64,12 +64,12 @@ export class LeaseLock {
     return this.isOurs && this.lease !== undefined && this.#write(ctx, released(this.lease.spec));
   }
 
-  /** Calls back on each change, until the server ends the watch. */
+  /** Calls back on each change since the last copy seen, until the server ends the watch. */
   watch(ctx: Context, onChange: () => void): Promise<void> {
+    if (!this.lease) return Promise.resolve();
     const { namespace, name } = this.settings;
     const options = {
-      // From whatever the server has cached. Asking for the very latest can stall until some Lease changes.
-      resourceVersion: '0',
+      resourceVersion: this.lease.metadata.resourceVersion,
       timeoutSeconds: WATCH_SECONDS,
       fieldSelector: `metadata.name=${name}`,
     };

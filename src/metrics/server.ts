@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import { createSecureContext, type SecureContext, type TLSSocket } from 'node:tls';
+import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
 import type { KeyPair, NamedKeyPair } from './certificates.ts';
 import type { Answer } from './health.ts';
 import type { TlsPolicy } from './tls-policy.ts';
@@ -94,7 +94,12 @@ export class SecureServer {
 
 function visitOf({ method = '', headers, socket }: IncomingMessage, path: string): Visit {
   const token = /^Bearer +(\S+)/i.exec(headers.authorization ?? '')?.[1];
-  return { verb: method.toLowerCase(), path, token, certificate: certificateOn(socket as TLSSocket) };
+  return {
+    verb: method.toLowerCase(),
+    path,
+    token,
+    certificate: socket instanceof TLSSocket ? certificateOn(socket) : undefined,
+  };
 }
 
 function certificateOn(socket: TLSSocket): Visit['certificate'] {
