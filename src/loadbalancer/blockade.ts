@@ -1,10 +1,11 @@
 import type { Context } from '../base/context.ts';
 import { mention } from '../base/lists.ts';
-import type { Rejected } from '../cloud/calls/isolate.ts';
-import type { Inventory } from '../cloud/inventory/inventory.ts';
+import type { Cloud } from '../cloud/cloud.ts';
 import { titleOf } from './desired/references.ts';
 import type { Finding } from './findings.ts';
-import { COLLECT_TAG } from './ownership/ownership.ts';
+import { estateOf } from './observe.ts';
+import { allBalancers, COLLECT_TAG } from './ownership/ownership.ts';
+import type { Action, Step } from './plan/steps.ts';
 
 /** A deleted balancer's interfaces hold its group for up to about 90 s. */
 const PATIENCE_MS = 120_000;
@@ -12,34 +13,39 @@ const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 15_000;
 
 export interface Verdict {
-  /** Why to wait, and for how long, if any group is still worth waiting for. */
+  /** Why to wait, and for how long, if anything is still worth waiting for. */
   readonly wait?: Finding & { readonly retryAfterMs: number };
-  /** One for each group that was handed to the collector. */
+  /** One for each resource that was handed to the collector. */
   readonly warnings: readonly Finding[];
 }
 
-/** Keeps track of groups that cannot be deleted yet, and hands them to the collector when patience ends. */
+/** Keeps track of what cannot be deleted yet, and hands it to the collector when patience ends. */
 export class Blockade {
+  /** By a group's ID or a target group's name. */
   readonly #blockedSince = new Map<string, number>();
 
-  constructor(private readonly inventory: Inventory) {}
+  constructor(private readonly cloud: Cloud) {}
 
-  async judge(ctx: Context, blocked: readonly Rejected<string>[]): Promise<Verdict> {
-    const { groups } = this.inventory;
+  async judge(ctx: Context, blocked: readonly Step[]): Promise<Verdict> {
+    const { groups, targetGroups } = estateOf(this.cloud);
     for (const id of this.#blockedSince.keys())
-      if (!groups.listing.items.has(id)) this.#blockedSince.delete(id);
+      if (!groups.has(id) && !targetGroups.has(id)) this.#blockedSince.delete(id);
     const warnings: Finding[] = [];
     let wait: Verdict['wait'];
-    for (const { item: id } of blocked) {
+    for (const { action, change } of blocked) {
+      const id = 'groupId' in action ? action.groupId : 'group' in action ? action.group.name : '';
       const since = this.#blockedSince.get(id) ?? performance.now();
       const waitedMs = performance.now() - since;
       this.#blockedSince.set(id, since);
-      const cause = `The security group ${id} cannot be deleted while ${this.#blocker(id)}`;
+      const cause =
+        'groupId' in action
+          ? `The security group ${id} cannot be deleted while ${this.#blocker(id)}`
+          : `The ${change.resource} cannot be deleted while a listener uses it, as a deleted balancer's do for a while`;
       if (waitedMs < PATIENCE_MS) {
         const retryAfterMs = Math.min(MAX_RETRY_MS, Math.max(FIRST_RETRY_MS, waitedMs / 2));
         wait = { reason: 'WaitingForGroup', message: `${cause}.`, retryAfterMs };
       } else {
-        await groups.retag(ctx, id, { set: new Map([[COLLECT_TAG, 'true']]), remove: [] });
+        await this.#letGo(ctx, action);
         warnings.push({
           reason: 'GroupLeftBehind',
           message: `${cause}. It will be deleted as soon as that ends.`,
@@ -49,12 +55,19 @@ export class Blockade {
     return { wait, warnings };
   }
 
+  async #letGo(ctx: Context, action: Action): Promise<void> {
+    const { groups, networkWrites } = this.cloud.inventory;
+    const change = { set: new Map([[COLLECT_TAG, 'true']]), remove: [] };
+    if ('groupId' in action) await groups.retag(ctx, action.groupId, change);
+    if ('group' in action) await networkWrites?.retagTargetGroup(ctx, action.group, change);
+  }
+
   #blocker(id: string): string {
-    const { groups, balancers } = this.inventory;
-    const referrers = [...groups.listing.items.values()].filter(
+    const estate = estateOf(this.cloud);
+    const referrers = [...estate.groups.values()].filter(
       (group) => group.id !== id && group.rules.some(({ source }) => source === id),
     );
-    const users = [...balancers.listing.items.values()].filter(({ groupIds }) => groupIds.includes(id));
+    const users = allBalancers(estate).filter(({ groupIds }) => groupIds.includes(id));
     if (referrers.length > 0)
       return `a rule in ${mention(referrers.map(titleOf))} refers to it: remove that rule`;
     if (users.length > 0)

@@ -71,7 +71,7 @@ export class ServiceController implements Controller {
         () => services.list(),
         (ctx) => this.#roster.read(ctx),
       ),
-      blockade: new Blockade(cloud.inventory),
+      blockade: new Blockade(cloud),
       status: new StatusWriter(new ObjectWriter(client, services)),
       narrator: new Narrator(new EventRecorder(client, 'service-controller', signal, log), metrics),
     });
@@ -147,7 +147,6 @@ export class ServiceController implements Controller {
 
   #followNodes(reach: Reach): void {
     for (const service of this.#servicesOnDuty()) {
-      if (this.#dutyFor(service) === 'remove') continue;
       if (reach === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
         this.#edit(keyOf(service), 'urgent');
     }
@@ -170,7 +169,11 @@ export class ServiceController implements Controller {
     await Promise.all([
       readEstate(ctx, this.cloud, FRESH),
       ...(keys.length > 0
-        ? [subnets.read(ctx, FRESH), routeTables.read(ctx, FRESH), this.#roster.refresh(ctx)]
+        ? [
+            subnets.read(ctx, FRESH),
+            routeTables.read(ctx, FRESH),
+            this.#roster.refresh(ctx, this.options.resyncPeriodMs / 2),
+          ]
         : []),
     ]);
 

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../base/context.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import { type Clues, locate } from '../cloud/compute/locate.ts';
-import type { Node } from '../kube/objects.ts';
+import { locate } from '../cloud/compute/locate.ts';
+import { cluesOf, type Node } from '../kube/objects.ts';
 import type { Fleet, Member } from './inputs.ts';
 
 const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -56,8 +56,4 @@ export function isExcluded({ metadata, spec }: Node): boolean {
 function isCandidate({ spec }: Node): boolean {
   if (spec.providerID) return !FARGATE.test(spec.providerID);
   return !spec.taints.some(({ key }) => key === UNINITIALIZED_TAINT);
-}
-
-function cluesOf({ metadata, spec }: Node): Clues {
-  return { name: metadata.name, providerId: spec.providerID };
 }

@@ -1,6 +1,7 @@
 import type { Site } from '../cloud/cloud.ts';
 import type { Location } from '../cloud/compute/locate.ts';
 import type { Attributes, PublicIp, RouteTable, Subnet, Tags } from '../cloud/model.ts';
+import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
 import type { Service } from '../kube/objects.ts';
 import type { Estate, Owned } from './ownership/ownership.ts';
 
@@ -26,14 +27,24 @@ export interface Fleet {
   readonly groupIds: ReadonlySet<string>;
 }
 
+/** What costs a call for each resource. A read that failed leaves no entry. */
+export interface ObservedDetails {
+  /** Of classic balancers, by name. */
+  readonly attributes: ReadonlyMap<string, Attributes>;
+  /** Of network balancers and target groups, by ARN. */
+  readonly networkAttributes: ReadonlyMap<string, NetworkAttributes>;
+  readonly listeners: ReadonlyMap<string, readonly NetworkListener[]>;
+  readonly targets: ReadonlyMap<string, readonly string[]>;
+}
+
 /** What the cloud shows, as far as one Service's plan needs it. */
-export interface Observed extends Estate {
+export interface Observed extends Estate, ObservedDetails {
   readonly owned: Owned;
   readonly fleet: Fleet;
   readonly subnets: ReadonlyMap<string, Subnet>;
   readonly routeTables: ReadonlyMap<string, RouteTable>;
-  /** By balancer name. */
-  readonly attributes: ReadonlyMap<string, Attributes>;
+  /** The account's quotas for network balancers, where they are known. */
+  readonly limits?: ReadonlyMap<string, number>;
   /** By address, where they have been read. */
   readonly publicIps?: ReadonlyMap<string, PublicIp>;
   /** Reads that failed. What rests on them is left out of the plan, and the rest goes on. */

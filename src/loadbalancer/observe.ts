@@ -1,15 +1,19 @@
 import type { Context } from '../base/context.ts';
 import { toError } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
+import type { Listing } from '../cloud/inventory/listing.ts';
 import type { Attributes } from '../cloud/model.ts';
-import type { Service } from '../kube/objects.ts';
+import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
+import { keyOf, type Service } from '../kube/objects.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
 import { NO_FLEET } from './fleet.ts';
-import type { Fleet, Observed } from './inputs.ts';
-import { type Estate, findOwned, ownerOf } from './ownership/ownership.ts';
+import type { Fleet, Observed, ObservedDetails } from './inputs.ts';
+import { type Estate, findOwned, type Owned, ownerOf } from './ownership/ownership.ts';
 import { Past } from './ownership/past.ts';
 import { peekSettings } from './settings/settings.ts';
-import { keyOf } from '../kube/objects.ts';
+
+/** Quotas change by request, a few times in an account's life. */
+const LIMITS_MAX_AGE_MS = 10 * 60_000;
 
 export interface Freshness {
   /** For what is read in bulk. */
@@ -18,16 +22,30 @@ export interface Freshness {
   readonly detailMaxAgeMs: number;
 }
 
-export async function readEstate(ctx: Context, { inventory }: Cloud, maxAgeMs: number): Promise<Estate> {
-  await Promise.all([
-    inventory.balancers.listing.read(ctx, maxAgeMs),
-    inventory.groups.listing.read(ctx, maxAgeMs),
-  ]);
-  return { balancers: inventory.balancers.listing.items, groups: inventory.groups.listing.items };
+/** The listings that ownership is decided from. */
+export function estateListings({ inventory }: Cloud): Pick<Listing<unknown>, 'read' | 'unsureForMs'>[] {
+  const { balancers, groups, network } = inventory;
+  return [balancers.listing, groups.listing, ...(network ? [network.listing, network.targetGroups] : [])];
+}
+
+export function estateOf({ inventory }: Cloud): Estate {
+  return {
+    balancers: inventory.balancers.listing.items,
+    networkBalancers: inventory.network?.listing.items ?? new Map(),
+    targetGroups: inventory.network?.targetGroups.items ?? new Map(),
+    groups: inventory.groups.listing.items,
+  };
+}
+
+export async function readEstate(ctx: Context, cloud: Cloud, maxAgeMs: number): Promise<Estate> {
+  await Promise.all(estateListings(cloud).map((listing) => listing.read(ctx, maxAgeMs)));
+  return estateOf(cloud);
 }
 
 /** Reads what the plan of a Service needs, and no more: a plain Service never causes a call to OAPI. */
 export class Observer {
+  #limitsFailedAt = -Infinity;
+
   constructor(
     private readonly cloud: Cloud,
     private readonly allServices: () => Service[],
@@ -46,13 +64,14 @@ export class Observer {
     ) {
       estate = { ...estate, addresses: await cloud.inventory.publicIps?.addresses.read(ctx, maxAgeMs) };
     }
+    const owned = findOwned(cloud, service, estate, this.allServices);
     return {
       ...estate,
-      owned: findOwned(cloud, service, estate, this.allServices),
+      ...noDetails(),
+      owned,
       fleet: NO_FLEET,
       subnets: new Map(),
       routeTables: new Map(),
-      attributes: new Map(),
       failures: [],
     };
   }
@@ -67,28 +86,80 @@ export class Observer {
     ]);
 
     const failures: Error[] = [];
-    const tolerating = <T>(read: Promise<T> | undefined): Promise<T | undefined> | undefined =>
+    const tolerating: Tolerating = async (read) =>
       read?.catch((error: unknown) => void failures.push(toError(error)));
     const settings = peekSettings(service, profile.balancing);
     const choosesIp = asksForPublicIp(service, settings) || new Past(owned.balancers).recalls(CHOSEN_IP);
     const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
-    const attributes = new Map<string, Attributes>();
-    const [publicIps, addresses = knownAddresses] = await Promise.all([
+    const [details, publicIps, addresses = knownAddresses, limits] = await Promise.all([
+      this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating),
       choosesIp ? tolerating(inventory.publicIps?.listing.read(ctx, maxAgeMs)) : undefined,
       choosesIp || showsIp ? tolerating(inventory.publicIps?.addresses.read(ctx, maxAgeMs)) : undefined,
-      ...owned.balancers.map(async (balancer) => {
-        const read = await tolerating(inventory.balancers.attributesOf(ctx, balancer, detailMaxAgeMs));
-        if (read) attributes.set(balancer.name, read);
-      }),
+      settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
     ]);
 
     // Those reads took time, in which a shared group may have changed.
-    const estate = {
-      balancers: inventory.balancers.listing.items,
-      groups: inventory.groups.listing.items,
-      addresses,
-    };
+    const estate = { ...estateOf(this.cloud), addresses };
     const current = findOwned(this.cloud, service, estate, this.allServices);
-    return { ...estate, owned: current, fleet, subnets, routeTables, attributes, publicIps, failures };
+    return {
+      ...estate,
+      ...details,
+      owned: current,
+      fleet,
+      subnets,
+      routeTables,
+      publicIps,
+      limits,
+      failures,
+    };
   }
+
+  async #readDetails(
+    ctx: Context,
+    owned: Owned,
+    maxAgeMs: number,
+    tolerating: Tolerating,
+  ): Promise<ObservedDetails> {
+    const { balancers, network } = this.cloud.inventory;
+    const details = noDetails();
+    const into = async <T>(map: Map<string, T>, id: string, read: Promise<T> | undefined): Promise<void> => {
+      const value = await tolerating(read);
+      if (value !== undefined) map.set(id, value);
+    };
+    await Promise.all([
+      ...owned.balancers.flatMap((balancer) =>
+        balancer.kind === 'classic'
+          ? [into(details.attributes, balancer.name, balancers.attributesOf(ctx, balancer, maxAgeMs))]
+          : [
+              into(details.listeners, balancer.arn, network?.listenersOf(ctx, balancer, maxAgeMs)),
+              into(details.networkAttributes, balancer.arn, network?.attributesOf(ctx, balancer, maxAgeMs)),
+            ],
+      ),
+      ...owned.targetGroups.flatMap((group) => [
+        into(details.targets, group.arn, network?.targetsOf(ctx, group, maxAgeMs)),
+        into(details.networkAttributes, group.arn, network?.targetAttributesOf(ctx, group, maxAgeMs)),
+      ]),
+    ]);
+    return details;
+  }
+
+  /** Without them the plan goes ahead, and the cloud says no where it must. */
+  async #readLimits(ctx: Context): Promise<ReadonlyMap<string, number> | undefined> {
+    const limits = this.cloud.inventory.network?.limits;
+    if (performance.now() - this.#limitsFailedAt > LIMITS_MAX_AGE_MS) {
+      await limits?.read(ctx, LIMITS_MAX_AGE_MS).catch(() => (this.#limitsFailedAt = performance.now()));
+    }
+    return limits?.items;
+  }
+}
+
+type Tolerating = <T>(read: Promise<T> | undefined) => Promise<T | undefined>;
+
+function noDetails(): {
+  attributes: Map<string, Attributes>;
+  listeners: Map<string, readonly NetworkListener[]>;
+  networkAttributes: Map<string, NetworkAttributes>;
+  targets: Map<string, readonly string[]>;
+} {
+  return { attributes: new Map(), listeners: new Map(), networkAttributes: new Map(), targets: new Map() };
 }

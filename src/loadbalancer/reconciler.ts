@@ -14,7 +14,7 @@ import { type Duty, isOthers } from './duty.ts';
 import type { Finding } from './findings.ts';
 import type { BalancerOptions, Observed } from './inputs.ts';
 import type { Narrator, Occasion } from './narrator.ts';
-import type { Observer } from './observe.ts';
+import { estateListings, type Observer } from './observe.ts';
 import { derivedNames } from './ownership/names.ts';
 import { type Plan, planService } from './plan/plan.ts';
 import { planRemoval } from './plan/removal.ts';
@@ -92,8 +92,7 @@ export class Reconciler {
     const report = await this.#execute(turn, service, before.plan);
     narrator.applied(service, steps, report, turn, startedAt);
     const { wait, warnings } = await blockade.judge(turn.ctx, report.blocked);
-    if (steps.some(({ action }) => action.kind === 'set-groups') || warnings.length > 0)
-      void collector.collect();
+    if (steps.some(({ action }) => 'groupIds' in action) || warnings.length > 0) void collector.collect();
 
     const { plan, observed } = steps.length > 0 ? await look(CACHED) : before;
     const failures = [...report.failures, ...observed.failures];
@@ -125,6 +124,7 @@ export class Reconciler {
     if (observed.owned.balancers.length > 0)
       narrator.events.normal(service, 'DeletingLoadBalancer', 'Deleting load balancer');
     const report = await this.#execute(turn, service, plan);
+    if (report.isBroken) await this.#keepBackendsCurrent(turn, service);
     if (report.failures[0]) throw report.failures[0];
 
     const { wait = this.#waitForLateWrites(service), warnings } = await blockade.judge(
@@ -143,6 +143,19 @@ export class Reconciler {
     return undefined;
   }
 
+  /** A balancer that cannot be deleted still carries traffic. */
+  async #keepBackendsCurrent(turn: Turn, service: Service): Promise<void> {
+    const observed = await this.parts.observer.observe(turn.ctx, service, {
+      maxAgeMs: CACHED,
+      detailMaxAgeMs: CACHED,
+    });
+    await this.#execute(
+      turn,
+      service,
+      this.#plan((inputs) => planService(inputs, true), service, observed).plan,
+    );
+  }
+
   #plan(planner: typeof planService, service: Service, observed: Observed): Look {
     return {
       plan: planner({ site: this.parts.cloud, options: this.parts.options, service, observed }),
@@ -159,31 +172,31 @@ export class Reconciler {
     turn: Turn,
     service: Service,
     first: Look,
-    look: (maxAgeMs: number) => Promise<Look>,
+    look: (maxAgeMs: number, detailMaxAgeMs: number) => Promise<Look>,
   ): Promise<Look> {
     const { cloud } = this.parts;
     const { steps } = first.plan;
     // Tags decide whose a balancer is, and anyone may have taken a name that is not derived from a UID.
     const derived = derivedNames(service, cloud.profile.balancing);
-    const atStake = steps.flatMap(({ action }) =>
-      action.kind === 'delete-balancer' ||
-      (action.kind === 'create-balancer' && !derived.includes(action.name))
-        ? action.name
-        : [],
-    );
+    const atStake = steps.flatMap(({ action }) => {
+      if (action.kind === 'delete-balancer') return action.name;
+      if (action.kind === 'delete-network-balancer') return action.balancer.name;
+      return 'spec' in action && 'scheme' in action.spec && !derived.includes(action.spec.name)
+        ? action.spec.name
+        : [];
+    });
     cloud.inventory.balancers.listing.doubtTags(atStake);
-    return look(atStake.length > 0 ? FRESH : Math.min(MAX_READ_AGE_MS, performance.now() - turn.since));
+    cloud.inventory.network?.listing.doubtTags(atStake);
+    const maxAgeMs = atStake.length > 0 ? FRESH : Math.min(MAX_READ_AGE_MS, performance.now() - turn.since);
+    return look(maxAgeMs, steps.every(isAboutBackends) ? CACHED : maxAgeMs);
   }
 
   /** A Service that never got an address may own something that reads do not show yet. */
   #waitForLateWrites(service: Service): Verdict['wait'] {
-    const { inventory, profile } = this.parts.cloud;
-    const retryAfterMs = Math.max(
-      inventory.balancers.listing.unsureForMs,
-      inventory.groups.listing.unsureForMs,
-    );
+    const { cloud } = this.parts;
+    const retryAfterMs = Math.max(...estateListings(cloud).map(({ unsureForMs }) => unsureForMs));
     const wasInTheMaking =
-      service.status.loadBalancer.ingress.length === 0 && !isOthers(service, profile.balancing);
+      service.status.loadBalancer.ingress.length === 0 && !isOthers(service, cloud.profile.balancing);
     if (retryAfterMs === 0 || !wasInTheMaking || service.spec.type !== 'LoadBalancer') return undefined;
     return {
       reason: 'Deleting',
@@ -214,7 +227,9 @@ class Reported extends Error {
 /** A plan from the cache may add backends. Anything more, and any complaint, needs a newer read. */
 function isHarmless({ steps, problems, ingress }: Plan): boolean {
   return (
-    steps.every(({ action }) => action.kind === 'register') && problems.length === 0 && ingress !== undefined
+    steps.every(({ action }) => action.kind.startsWith('register')) &&
+    problems.length === 0 &&
+    ingress !== undefined
   );
 }
 

@@ -36,9 +36,9 @@ export class Roster {
     return (this.#fleet ??= this.#read(ctx));
   }
 
-  /** Reads every instance again. If that fails, the last picture stays. */
-  async refresh(ctx: Context): Promise<void> {
-    await readFleet(ctx, this.cloud, this.kit.nodes.list(), FRESH);
+  /** Reads the instances again, unless another controller just has. If that fails, the last picture stays. */
+  async refresh(ctx: Context, maxAgeMs: number): Promise<void> {
+    await readFleet(ctx, this.cloud, this.kit.nodes.list(), maxAgeMs);
     this.#fleet = undefined;
   }
 

@@ -6,6 +6,7 @@ import {
   modifyTargetGroupAttributes,
 } from './attributes.ts';
 import { createLoadBalancer, deleteLoadBalancer, describeLoadBalancers } from './balancers.ts';
+import { describeAccountLimits } from './limits.ts';
 import { createListener, deleteListener, describeListeners, modifyListener } from './listeners.ts';
 import { setIpAddressType, setSecurityGroups, setSubnets } from './placement.ts';
 import { addTags, describeTags, removeTags } from './tags.ts';
@@ -31,6 +32,7 @@ export const networkBalancing: ActionSet = {
     DeleteLoadBalancer: deleteLoadBalancer,
     DeleteTargetGroup: deleteTargetGroup,
     DeregisterTargets: deregisterTargets,
+    DescribeAccountLimits: describeAccountLimits,
     DescribeListeners: describeListeners,
     DescribeLoadBalancerAttributes: describeLoadBalancerAttributes,
     DescribeLoadBalancers: describeLoadBalancers,

@@ -113,9 +113,9 @@ export class NetworkWrites {
     return this.known.listeners.update(
       arn,
       this.known.listing.writing(call),
-      (known, { Listeners: [made] = [] }) => [
+      (known, reply: { Listeners?: { ListenerArn?: string }[] }) => [
         ...known.filter(({ port }) => port !== listener.port),
-        { ...listener, arn: listenerArn ?? made?.ListenerArn ?? '' },
+        { ...listener, arn: listenerArn ?? reply.Listeners?.[0]?.ListenerArn ?? '' },
       ],
     );
   }

@@ -6,6 +6,7 @@ import type { Inventory } from '../../cloud/inventory/inventory.ts';
 import type { Rule } from '../../cloud/model.ts';
 import { type Action, describeChange, type Step, symbolFor } from '../plan/steps.ts';
 import { performClassic } from './classic.ts';
+import { performNetwork } from './network.ts';
 
 /** The IDs behind the symbols of one plan, as its steps create them. */
 export class Symbols {
@@ -50,7 +51,7 @@ export class Applier {
   }
 
   async #perform(ctx: Context, action: Action, symbols: Symbols): Promise<unknown> {
-    const { groups } = this.inventory;
+    const { groups, networkWrites } = this.inventory;
     switch (action.kind) {
       case 'create-group':
         return symbols.define(action.name, await this.#createGroup(ctx, action));
@@ -64,7 +65,9 @@ export class Applier {
       case 'open':
         throw new Error('A shared group is written through its own queue.');
       default:
-        return performClassic(ctx, this.inventory, action, symbols);
+        if ('name' in action) return performClassic(ctx, this.inventory, action, symbols);
+        if (!networkWrites) throw new Error('This cloud has no network balancers.');
+        return performNetwork(ctx, networkWrites, action, symbols);
     }
   }
 

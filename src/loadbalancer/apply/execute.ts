@@ -14,8 +14,8 @@ export interface Report {
   /** Whether a step failed that traffic depends on. */
   isBroken: boolean;
   readonly rejected: Rejected<string>[];
-  /** Groups that the cloud would not delete yet, because something still uses them. */
-  readonly blocked: Rejected<string>[];
+  /** Deletions that the cloud refused for now, because something still uses the resource. */
+  readonly blocked: Step[];
 }
 
 export interface Means {
@@ -54,8 +54,8 @@ export async function execute(
       try {
         report.rejected.push(...(await applier.apply(ctx, step, symbols, log)));
       } catch (error) {
-        if (action.kind !== 'delete-group' || !isCloudError(error, 'in-use')) throw error;
-        report.blocked.push({ item: action.groupId, error });
+        if (step.role !== 'cleanup' || !isCloudError(error, 'in-use')) throw error;
+        report.blocked.push(step);
         return;
       }
     }

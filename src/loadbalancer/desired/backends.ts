@@ -8,9 +8,17 @@ export interface Backends {
   readonly instances: readonly Instance[];
   /** Those of which we know too little to add or to remove them. */
   readonly undecidedIds: ReadonlySet<string>;
+  /** Whether a quota leaves no room for more. */
+  readonly isCapped?: boolean;
 }
 
-export function desireBackends(draft: Draft, registeredIds: ReadonlySet<string>): Backends {
+export function registeredIdsOf({ serving, observed }: Draft): ReadonlySet<string> {
+  const classic = serving.flatMap((live) => (live.kind === 'classic' ? live.instanceIds : []));
+  return new Set([...classic, ...[...observed.targets.values()].flat()]);
+}
+
+export function desireBackends(draft: Draft): Backends {
+  const registeredIds = registeredIdsOf(draft);
   const { site, settings, observed, findings } = draft;
   // With a selector that cannot be read, Nodes may leave but none may join.
   const isClosed = settings.doubted.has('nodeLabels') && findings.refusals.length > 0;

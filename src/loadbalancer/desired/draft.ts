@@ -1,5 +1,5 @@
 import { without } from '../../base/lists.ts';
-import type { Balancer } from '../../cloud/model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { Flavour } from '../../cloud/profiles/balancing.ts';
 import { Findings } from '../findings.ts';
 import type { Inputs } from '../inputs.ts';
@@ -15,7 +15,7 @@ export interface Draft extends Inputs {
   readonly flavour: Flavour;
   readonly settings: Settings;
   /** The balancers that carry the Service's traffic today. */
-  readonly serving: readonly Balancer[];
+  readonly serving: readonly AnyBalancer[];
   readonly past: Past;
   readonly findings: Findings;
 }

@@ -1,5 +1,5 @@
 import type { Site } from '../../cloud/cloud.ts';
-import type { Balancer } from '../../cloud/model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { Flavour } from '../../cloud/profiles/balancing.ts';
 import { type Findings, quote } from '../findings.ts';
 import { ANNOTATIONS } from '../settings/annotations.ts';
@@ -11,15 +11,15 @@ export function isForAnotherController({ type }: Settings): boolean {
   return type === 'external' || type === 'nlb-ip';
 }
 
-export function flavourOf({ profile }: Site, live: Balancer): Flavour {
-  return live.name === '' ? 'NLB' : profile.balancing.flavours[0];
+export function flavourOf({ profile }: Site, live: AnyBalancer): Flavour {
+  return live.kind === 'network' ? 'NLB' : profile.balancing.flavours[0];
 }
 
 /** A live balancer keeps its kind, whatever is asked for. */
 export function desireFlavour(
   site: Site,
   settings: Settings,
-  live: Balancer | undefined,
+  live: AnyBalancer | undefined,
   findings: Findings,
 ): Flavour {
   const { title, balancing } = site.profile;

@@ -35,6 +35,12 @@ export function desireGroups(draft: Draft, balancerName: string): Groups {
   const { site, options, settings, observed, serving, past, findings } = draft;
   const isOwn = (group: SecurityGroup): boolean => observed.owned.groups.includes(group);
   const named = referencedGroups(draft, 'securityGroups');
+  if (!named && settings.doubted.has('securityGroups')) {
+    throw new UserError(
+      `It is unclear which groups guard the balancer: correct the annotation's key to ${settings.keyOf('securityGroups')}.`,
+      'InvalidAnnotation',
+    );
+  }
   const main = named ?? configuredGroup(draft);
   let existing = unique([...(main ?? []), ...(referencedGroups(draft, 'extraSecurityGroups') ?? [])]);
   let own = main && !existing.some(isOwn) ? undefined : ownGroup(draft, balancerName);

@@ -1,6 +1,7 @@
 import { mention, ranked, unique } from '../../base/lists.ts';
 import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
 import { quote } from '../findings.ts';
+import { isManaged, isOurRule } from '../ownership/rules.ts';
 import type { Draft } from './draft.ts';
 
 const DEFAULT_ROLE = 'worker';
@@ -65,5 +66,17 @@ export function chooseNodeGroups(
       `No backend is in a group with the role ${quote(settings.targetRole)}: tag one, or correct ${settings.keyOf('targetRole')}.`,
     );
   }
-  return unique(chosen);
+  // An instance that a read left out may be in any group that we have opened.
+  const isPartial = observed.fleet.members.some(
+    ({ excluded, location }) => !excluded && location.kind === 'absent',
+  );
+  const wasOpened = (group: SecurityGroup): boolean =>
+    group.rules.some(
+      (rule) =>
+        isForThisBalancer(rule) && isOurRule(site, group, rule, observed.groups, observed.owned.groups),
+    );
+  const unseen = isPartial
+    ? [...observed.groups.values()].filter((group) => !isManaged(site, group) && wasOpened(group))
+    : [];
+  return unique([...chosen, ...unseen]);
 }

@@ -10,6 +10,8 @@ import { discoverSubnets, namedSubnets, noSubnetError } from './subnets.ts';
 export interface Place {
   readonly zone: string;
   readonly subnetId?: string;
+  /** An NLB's chosen address there. */
+  readonly address?: string;
 }
 
 export function desirePlaces(
@@ -25,6 +27,7 @@ export function desirePlaces(
 
 export function placesOf({ observed }: Draft, { live }: Slot): Place[] {
   if (!live) return [];
+  if (live.kind === 'network') return [...live.mappings];
   if (live.subnetIds.length === 0) return live.zones.map((zone) => ({ zone }));
   return live.subnetIds.map((subnetId) => ({ subnetId, zone: observed.subnets.get(subnetId)?.zone ?? '' }));
 }

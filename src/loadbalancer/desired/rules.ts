@@ -56,7 +56,12 @@ export function needsFromGroup(
   const rulesIn = ({ rules }: SecurityGroup): Rule[] => {
     // Outscale's current controller opens port by port, and counts on the installer's rules for the probe.
     const present = rules.filter(isFromBalancer);
-    if (!past.adopted || present.length === 0 || present.some(({ protocol }) => protocol === ALL_PROTOCOLS)) {
+    if (
+      !past.adopted ||
+      !site.profile.balancing.nodeGroupTags ||
+      present.length === 0 ||
+      present.some(({ protocol }) => protocol === ALL_PROTOCOLS)
+    ) {
       return [everything];
     }
     const probeIsOpen =

@@ -1,6 +1,7 @@
 import { UserError } from '../../base/errors.ts';
 import { mention, ranked, unique } from '../../base/lists.ts';
-import type { Balancer, Scheme } from '../../cloud/model.ts';
+import type { Scheme } from '../../cloud/model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { Inputs } from '../inputs.ts';
 import { defaultNames, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
 import { isKnownToUs, isPublished, SERVICE_TAG } from '../ownership/ownership.ts';
@@ -16,13 +17,13 @@ const RECREATE = 'or delete the Service and create it again';
 export interface Slot {
   readonly index: number;
   readonly name: string;
-  readonly live?: Balancer;
+  readonly live?: AnyBalancer;
 }
 
 /** Of the balancers tagged for a Service, those that serve it. An earlier Service may have left others. */
-export function findServing({ site, service, observed }: Inputs): Balancer[] {
+export function findServing({ site, service, observed }: Inputs): AnyBalancer[] {
   const derived = derivedNames(service, site.profile.balancing);
-  const merits = (balancer: Balancer): boolean[] => [
+  const merits = (balancer: AnyBalancer): boolean[] => [
     isPublished(service, balancer, observed),
     derived.includes(balancer.name),
     isKnownToUs(balancer),
@@ -121,8 +122,8 @@ function wantedNames(draft: Draft): string[] {
   );
 }
 
-function assertFree({ site, settings, observed }: Draft, name: string): void {
-  const other = observed.balancers.get(name);
+function assertFree({ site, settings, flavour, observed }: Draft, name: string): void {
+  const other = (flavour === 'NLB' ? observed.networkBalancers : observed.balancers).get(name);
   if (!other) return;
   const owner = site.cluster.owns(other.tags) ? other.tags.get(SERVICE_TAG) : undefined;
   const [clusterTag = ''] = site.cluster.ownerTags().keys();

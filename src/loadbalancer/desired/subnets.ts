@@ -2,6 +2,7 @@ import { UserError } from '../../base/errors.ts';
 import { mention, ranked, unique } from '../../base/lists.ts';
 import type { Scheme, Subnet } from '../../cloud/model.ts';
 import type { Draft } from './draft.ts';
+import { desireDualStack } from './network.ts';
 import { resolve, titleOf } from './references.ts';
 
 /** The subnets that the annotation names, in its order. */
@@ -49,6 +50,7 @@ function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undef
   const takesUntagged = untaggedSubnets === 'compete' || !all.some(({ tags }) => cluster.owns(tags));
   const isOpenToUs = ({ tags }: Subnet): boolean =>
     cluster.owns(tags) || (takesUntagged && !cluster.namesAnyCluster(tags));
+  const needsIpv6 = desireDualStack(draft);
   const lastResortId = all.some(isOpenToUs) ? undefined : self.subnetId;
 
   return (subnet) => {
@@ -59,6 +61,7 @@ function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undef
     if (subnet.zone.startsWith(`${region}-`)) return 'is in a local or wavelength zone';
     if (scheme === 'internet-facing' && !isPublic(draft, subnet))
       return 'has no route to an internet gateway';
+    if (needsIpv6 && !subnet.hasIpv6) return 'has no IPv6 range, which a dual-stack balancer needs';
     const { freeAddresses = Infinity } = subnet;
     if (freeAddresses < minFreeAddresses)
       return `has ${freeAddresses} free addresses of the ${minFreeAddresses} needed`;

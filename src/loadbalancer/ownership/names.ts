@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Site } from '../../cloud/cloud.ts';
+import type { Rule } from '../../cloud/model.ts';
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { digest } from './memory.ts';
@@ -35,10 +36,36 @@ export function childName(
   algorithm: string,
   identity: readonly (string | number)[],
 ): string {
-  const { name, namespace = '' } = service.metadata;
+  return childPrefix(service) + createHash(algorithm).update(identity.join('')).digest('hex').slice(0, 10);
+}
+
+export function isChildName(service: Service, name: string): boolean {
+  return name.replace(/[\da-f]{10}$/, '') === childPrefix(service);
+}
+
+function childPrefix({ metadata: { namespace = '', name } }: Service): string {
   const short = (text: string): string => text.replace(/[^a-z\d]/gi, '').slice(0, 8);
-  const hash = createHash(algorithm).update(identity.join('')).digest('hex');
-  return `k8s-${short(namespace)}-${short(name)}-${hash.slice(0, 10)}`;
+  return `k8s-${short(namespace)}-${short(name)}-`;
+}
+
+// The descriptions of the rules in the Nodes' group behind a network balancer.
+export const MTU_RULE_MARK = 'kubernetes.io/rule/nlb/mtu';
+
+export function clientRuleMark(balancerName: string): string {
+  return `kubernetes.io/rule/nlb/client=${balancerName}`;
+}
+
+export function healthRuleMark(balancerName: string): string {
+  return `kubernetes.io/rule/nlb/health=${balancerName}`;
+}
+
+/** The balancer that a rule's description names. */
+export function balancerInMark({ description = '' }: Rule): string | undefined {
+  return /^kubernetes\.io\/rule\/nlb\/(?:client|health)=(.+)/.exec(description)?.[1];
+}
+
+export function isMarkedFor(balancerName: string, rule: Rule): boolean {
+  return rule.description !== undefined && balancerInMark(rule) === balancerName;
 }
 
 export function backendGroupName({ cluster }: Site): string {

@@ -1,5 +1,6 @@
 import type { Site } from '../../cloud/cloud.ts';
 import type { Balancer, BalancerAddresses, SecurityGroup, Tags } from '../../cloud/model.ts';
+import type { AnyBalancer, NetworkBalancer, TargetGroup } from '../../cloud/network-model.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { MEMORY_TAG } from './memory.ts';
@@ -7,6 +8,7 @@ import {
   BACKEND_GROUP_DESCRIPTION,
   classicGroupName,
   derivedNames,
+  isChildName,
   isSigned,
   serviceInDescription,
 } from './names.ts';
@@ -19,15 +21,22 @@ export const COLLECT_TAG = `${OWN_TAG_PREFIX}collect`;
 
 /** What the cloud holds for one Service. */
 export interface Owned {
-  readonly balancers: readonly Balancer[];
+  readonly balancers: readonly AnyBalancer[];
+  readonly targetGroups: readonly TargetGroup[];
   readonly groups: readonly SecurityGroup[];
 }
 
 export interface Estate {
   readonly balancers: ReadonlyMap<string, Balancer>;
+  readonly networkBalancers: ReadonlyMap<string, NetworkBalancer>;
+  readonly targetGroups: ReadonlyMap<string, TargetGroup>;
   readonly groups: ReadonlyMap<string, SecurityGroup>;
   /** By balancer name, where they have been read. */
   readonly addresses?: ReadonlyMap<string, BalancerAddresses>;
+}
+
+export function allBalancers({ balancers, networkBalancers }: Estate): AnyBalancer[] {
+  return [...balancers.values(), ...networkBalancers.values()];
 }
 
 export function ownerTags({ cluster }: Site, service: Service): Tags {
@@ -43,8 +52,8 @@ export function ownerOf({ cluster }: Site, { tags }: { readonly tags: Tags }): s
 /** `allServices` is asked only about a predecessor's balancer that names no Service. */
 export function findOwned(site: Site, service: Service, estate: Estate, allServices: () => Service[]): Owned {
   const key = keyOf(service);
-  const balancers: Balancer[] = [];
-  for (const balancer of estate.balancers.values()) {
+  const balancers: AnyBalancer[] = [];
+  for (const balancer of allBalancers(estate)) {
     const named = balancer.tags.get(SERVICE_TAG);
     if ((named !== undefined && named !== key) || !site.cluster.owns(balancer.tags)) continue;
     const matches = (other: Service): boolean => wasBuiltFor(site, other, balancer, estate);
@@ -55,16 +64,29 @@ export function findOwned(site: Site, service: Service, estate: Estate, allServi
 
   const names = [...balancers.map(({ name }) => name), ...derivedNames(service, site.profile.balancing)];
   const predecessorNames = new Set(names.map(classicGroupName));
+  const isNlbGroup = ({ id, name }: SecurityGroup): boolean =>
+    balancers.some(({ kind, groupIds }) => kind === 'network' && groupIds.includes(id)) &&
+    isChildName(service, name);
   const groups: SecurityGroup[] = [];
   for (const group of estate.groups.values()) {
     const named = group.tags.get(SERVICE_TAG);
     if ((named !== undefined && named !== key) || isLetGo(site, group)) continue;
     const wasPredecessors =
-      predecessorNames.has(group.name) || serviceInDescription(group.description) === key;
+      predecessorNames.has(group.name) ||
+      serviceInDescription(group.description) === key ||
+      isNlbGroup(group);
     const isOurs = ownerOfGroup(site, group) === key || (wasPredecessors && site.cluster.owns(group.tags));
     if (isOurs && group.id !== site.config.elbSecurityGroup) groups.push(group);
   }
-  return { balancers, groups };
+
+  const arns = balancers.flatMap((balancer) => (balancer.kind === 'network' ? balancer.arn : []));
+  const targetGroups = [...estate.targetGroups.values()].filter((group) => {
+    const named = group.tags.get(SERVICE_TAG);
+    const isMeant =
+      named === undefined ? group.balancerArns.some((arn) => arns.includes(arn)) : named === key;
+    return isMeant && site.cluster.owns(group.tags) && !isLetGo(site, group);
+  });
+  return { balancers, targetGroups, groups };
 }
 
 /** Like `ownerOf`, and it also knows a group that we made and had no time to tag. */
@@ -81,7 +103,7 @@ export function isBackendGroup(site: Site, { description, tags }: SecurityGroup)
 }
 
 /** Whether we or a predecessor marked the group for collection. */
-export function isLetGo({ profile, cluster }: Site, { tags }: SecurityGroup): boolean {
+export function isLetGo({ profile, cluster }: Site, { tags }: { readonly tags: Tags }): boolean {
   const { collectTag = COLLECT_TAG } = profile.balancing;
   return (tags.has(COLLECT_TAG) || tags.has(collectTag)) && cluster.owns(tags);
 }
@@ -91,7 +113,7 @@ export function isKnownToUs({ tags }: { readonly tags: Tags }): boolean {
   return tags.has(MEMORY_TAG);
 }
 
-export function isPublished(service: Service, balancer: Balancer, { addresses }: Estate): boolean {
+export function isPublished(service: Service, balancer: AnyBalancer, { addresses }: Estate): boolean {
   const { publicIp, privateIp } = addresses?.get(balancer.name) ?? {};
   return service.status.loadBalancer.ingress.some(
     ({ hostname, ip }) =>
@@ -100,7 +122,7 @@ export function isPublished(service: Service, balancer: Balancer, { addresses }:
   );
 }
 
-function wasBuiltFor({ profile }: Site, service: Service, balancer: Balancer, estate: Estate): boolean {
+function wasBuiltFor({ profile }: Site, service: Service, balancer: AnyBalancer, estate: Estate): boolean {
   const shortName = balancer.tags.get(profile.balancing.shortNameTag ?? SERVICE_TAG);
   if (shortName !== undefined && shortName !== service.metadata.name) return false;
   if (derivedNames(service, profile.balancing).includes(balancer.name)) return true;

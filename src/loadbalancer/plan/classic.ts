@@ -21,7 +21,8 @@ export function planClassic(
   shape: ClassicShape,
   balancer: DesiredBalancer,
 ): Step[] {
-  const { name, live } = balancer;
+  const { name } = balancer;
+  const live = balancer.live?.kind === 'classic' ? balancer.live : undefined;
   const listening: Listening = live ?? {
     name,
     listeners: shape.listeners,

@@ -110,10 +110,14 @@ function trialListeners(
       certificate && !live.listeners.some((listener) => listener.certificate === certificate),
   );
   if (!untried) return [];
-  const taken = new Set([...live.listeners, ...wanted].map(({ port }) => port));
+  const taken = new Set(
+    [...live.listeners, ...wanted].flatMap(({ port, backendPort }) => [port, backendPort]),
+  );
   let port = LAST_PORT;
   while (taken.has(port)) port--;
-  return [{ ...untried, port }];
+  return [
+    { port, protocol: 'SSL', backendPort: port, backendProtocol: 'TCP', certificate: untried.certificate },
+  ];
 }
 
 function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, live: Listening): Step[] {

@@ -1,25 +1,25 @@
 import { UserError } from '../../base/errors.ts';
 import { mention, without } from '../../base/lists.ts';
-import type { Balancer, TagChange } from '../../cloud/model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import { type Backends, desireBackends } from '../desired/backends.ts';
-import { probedPort } from '../desired/classic.ts';
 import { desire } from '../desired/desired.ts';
 import { type Draft, openDraft } from '../desired/draft.ts';
-import { groupsAsAttached } from '../desired/groups.ts';
 import { ingressOf } from '../desired/ingress.ts';
-import { type Needs, needsFromGroup } from '../desired/rules.ts';
+import type { Needs } from '../desired/rules.ts';
 import type { Finding } from '../findings.ts';
 import type { Inputs } from '../inputs.ts';
 import { isPublished } from '../ownership/ownership.ts';
 import { Past } from '../ownership/past.ts';
 import type { Written } from '../settings/spelling.ts';
-import { planClassic, planClassicBackends } from './classic.ts';
-import { planGroups, planOpening } from './groups.ts';
+import { planClassic } from './classic.ts';
+import { planFrozen } from './frozen.ts';
+import { planGroups } from './groups.ts';
 import { chooseHeld, reportHeld } from './held.ts';
 import { titleOfBalancer } from './listeners.ts';
-import { deleteBalancer } from './removal.ts';
-import type { Action, Step } from './steps.ts';
+import { planNetwork } from './network.ts';
+import { deleteBalancer, retagBalancer } from './removal.ts';
+import type { Step } from './steps.ts';
 import { planTags } from './tags.ts';
 
 /** What a Service counts on in the groups that it shares with others. */
@@ -42,28 +42,29 @@ export interface Plan {
 }
 
 /** The steps from what the cloud shows to what the Service asks for. Pure: planning reads and writes nothing. */
-export function planService(inputs: Inputs): Plan {
+export function planService(inputs: Inputs, backendsOnly = false): Plan {
   const held = chooseHeld(inputs, (trial) => planHolding(inputs, trial));
-  return reportHeld(planHolding(inputs, held), held);
+  return reportHeld(planHolding(inputs, held, backendsOnly), held);
 }
 
-function planHolding(inputs: Inputs, held: readonly Written[]): Plan {
+function planHolding(inputs: Inputs, held: readonly Written[], backendsOnly = false): Plan {
   const draft = openDraft(inputs, held);
-  const { serving, observed, past, findings } = draft;
-  const backends = desireBackends(draft, new Set(serving.flatMap(({ instanceIds }) => instanceIds)));
+  const { observed, past, findings } = draft;
+  const backends = desireBackends(draft);
   const isBlind = observed.failures.length > 0;
   if (isBlind) past.keepAll();
 
   let course: Course | undefined;
   try {
     // Adoption fixes for good what counts as the predecessor's way, so it needs the whole picture.
-    if (findings.refusals.length === 0 && !(isBlind && past.adopting)) course = converge(draft, backends);
+    if (!backendsOnly && findings.refusals.length === 0 && !(isBlind && past.adopting))
+      course = converge(draft, backends);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     findings.refuse(error.reason, error.message);
   }
   return {
-    ...(course ?? freeze(draft, backends)),
+    ...(course ?? planFrozen(draft, backends)),
     frozen: !course,
     problems: [...findings.refusals, ...findings.problems],
     notices: findings.notices,
@@ -71,17 +72,20 @@ function planHolding(inputs: Inputs, held: readonly Written[]): Plan {
   };
 }
 
-type Course = Pick<Plan, 'steps' | 'stake'>;
+export type Course = Pick<Plan, 'steps' | 'stake'>;
 
 function converge(draft: Draft, backends: Backends): Course {
   const desired = desire(draft, backends);
+  const { shape } = desired;
   const groups = planGroups(draft, desired);
   const balancers = desired.balancers.flatMap((balancer) =>
-    planClassic(draft, desired, desired.shape, balancer),
+    shape.kind === 'classic'
+      ? planClassic(draft, desired, shape, balancer)
+      : planNetwork(draft, desired, shape, balancer),
   );
   // Tags are planned last, when it is known what to remember, and are written first.
   const tags = draft.serving.flatMap((live) => {
-    const retag = (change: TagChange): Action => ({ kind: 'tag-balancer', name: live.name, change });
+    const retag = retagBalancer(live);
     return planTags(
       draft,
       desired.userTags,
@@ -99,26 +103,10 @@ function converge(draft: Draft, backends: Backends): Course {
   };
 }
 
-function freeze(draft: Draft, backends: Backends): Course {
-  const [first] = draft.serving;
-  const groups = groupsAsAttached(draft);
-  const nodePorts = first?.listeners.map(({ backendPort }) => backendPort) ?? [];
-  const needs = first
-    ? needsFromGroup(draft, groups, backends.instances, nodePorts, probedPort(first.healthCheck))
-    : new Map();
-  return {
-    steps: [
-      ...planOpening(draft, needs),
-      ...draft.serving.flatMap((live) => planClassicBackends(backends, live.name, live)),
-    ],
-    stake: { needs, groupIds: groups.attachedIds, balancerNames: [] },
-  };
-}
-
 /** A second balancer of our own making comes from a crash and was never announced. Any other is not ours to judge. */
 function planSurplus({ service, observed, serving, findings }: Draft): Step[] {
   const surplus = without(observed.owned.balancers, serving);
-  const isAccident = (balancer: Balancer): boolean => {
+  const isAccident = (balancer: AnyBalancer): boolean => {
     const { adopted } = new Past([balancer]);
     return (
       !adopted &&

@@ -1,9 +1,18 @@
 import { unique, without } from '../../base/lists.ts';
 import type { Site } from '../../cloud/cloud.ts';
 import { isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
-import type { Balancer, Rule, SecurityGroup } from '../../cloud/model.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/network-model.ts';
 import { remember } from '../ownership/memory.ts';
-import { type Estate, isLetGo, ownerOfGroup } from '../ownership/ownership.ts';
+import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
+import {
+  allBalancers,
+  type Estate,
+  isKnownToUs,
+  isLetGo,
+  ownerOf,
+  ownerOfGroup,
+} from '../ownership/ownership.ts';
 import {
   isManaged,
   isOurRule,
@@ -69,31 +78,64 @@ export function planRevocations(commons: Commons, group: SecurityGroup, isSure: 
 }
 
 /** Whether the group is one of ours that nothing uses or is about to. */
-export function isCollectable({ site, ledger, balancers, isOnDuty }: Commons, group: SecurityGroup): boolean {
-  if (!isManaged(site, group) || ledger.needsGroup(group.id)) return false;
+export function isCollectable(commons: Commons, group: SecurityGroup): boolean {
+  const { site, ledger, isOnDuty } = commons;
+  if (ledger.needsGroup(group.id) || !isManaged(site, group)) return false;
   const owner = ownerOfGroup(site, group);
   const isAwaited = ledger.needsGroup(symbolFor(group.name)) || (owner !== undefined && isOnDuty(owner));
   if (isAwaited && !isLetGo(site, group)) return false;
-  return ![...balancers.values()].some(({ groupIds }) => groupIds.includes(group.id));
+  return !allBalancers(commons).some(({ groupIds }) => groupIds.includes(group.id));
+}
+
+/** The same for a target group. One that a predecessor leaked is not ours to collect. */
+export function isCollectableTargetGroup({ site, isOnDuty }: Commons, group: TargetGroup): boolean {
+  const owner = ownerOf(site, group);
+  if (owner === undefined || group.balancerArns.length > 0) return false;
+  return isLetGo(site, group) || (isKnownToUs(group) && !isOnDuty(owner));
 }
 
 /** Whether something may need the rule that has not said what it needs. */
-function isInDoubt(
-  { site, ledger, balancers, groups, isOnDuty }: Commons,
-  group: SecurityGroup,
-  rule: Rule,
-): boolean {
+function isInDoubt(commons: Commons, group: SecurityGroup, rule: Rule): boolean {
+  const { site, ledger, groups, isOnDuty } = commons;
+  if (rule.description === MTU_RULE_MARK || balancerInMark(rule) !== undefined)
+    return isNlbRuleInDoubt(commons, group, rule);
   const source = groups.get(rule.source);
   const owner = source && !isLetGo(site, source) ? ownerOfGroup(site, source) : undefined;
   if (owner !== undefined && isOnDuty(owner) && !ledger.hasSettled('service', owner)) return true;
 
-  const mayDependOnIt = ({ groupIds, tags }: Balancer): boolean => {
+  const mayDependOnIt = ({ kind, groupIds, tags }: AnyBalancer): boolean => {
     if (isFromCidr(rule)) return groupIds.includes(group.id);
     if (rule.source !== site.profile.balancing.outsideSource?.name) return groupIds.includes(rule.source);
-    return groupIds.length === 0 && (site.cluster.owns(tags) || !site.cluster.namesAnyCluster(tags));
+    return (
+      kind === 'classic' &&
+      groupIds.length === 0 &&
+      (site.cluster.owns(tags) || !site.cluster.namesAnyCluster(tags))
+    );
   };
-  return [...balancers.values()].some(
+  return allBalancers(commons).some(
     (balancer) => mayDependOnIt(balancer) && !ledger.hasSettled('balancer', balancer.name),
+  );
+}
+
+/** Such a rule names one balancer, but those for path MTU and for a shared probe port serve others too. */
+function isNlbRuleInDoubt(
+  { ledger, networkBalancers, targetGroups }: Commons,
+  group: SecurityGroup,
+  rule: Rule,
+): boolean {
+  const isUnsettled = (name = ''): boolean =>
+    networkBalancers.has(name) && !ledger.hasSettled('balancer', name);
+  if (rule.description === MTU_RULE_MARK) {
+    return group.rules.some((other) => other.source === rule.source && isUnsettled(balancerInMark(other)));
+  }
+  if (isUnsettled(balancerInMark(rule))) return true;
+  const probing = [...targetGroups.values()].filter(
+    ({ healthCheck }) => healthCheck.port === String(rule.fromPort),
+  );
+  const arns = probing.flatMap(({ balancerArns }) => balancerArns);
+  return (
+    arns.length > 0 &&
+    [...networkBalancers.values()].some(({ arn, name }) => arns.includes(arn) && isUnsettled(name))
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Handle } from '../../cloud/balancing/network-writes.ts';
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
 import type {
   Attributes,
@@ -9,9 +10,17 @@ import type {
   TagChange,
   Tags,
 } from '../../cloud/model.ts';
+import type {
+  Mapping,
+  NetworkAttributes,
+  NetworkBalancerSpec,
+  NetworkListenerSpec,
+  TargetGroupSpec,
+  TargetHealthCheck,
+} from '../../cloud/network-model.ts';
 
 /** One write, as data. */
-export type Action = GroupAction | ClassicAction;
+export type Action = GroupAction | ClassicAction | NetworkAction;
 
 export type GroupAction =
   | { kind: 'create-group'; name: string; description: string; tags: Tags }
@@ -38,6 +47,27 @@ export type ClassicAction = { name: string } & (
   | { kind: 'register' | 'deregister'; instanceIds: readonly string[] }
 );
 
+export type NetworkAction =
+  | { kind: 'create-network-balancer'; spec: NetworkBalancerSpec }
+  | { kind: 'create-target-group'; spec: TargetGroupSpec }
+  | ({ balancer: Handle } & (
+      | { kind: 'delete-network-balancer' }
+      | { kind: 'tag-network-balancer'; change: TagChange }
+      | { kind: 'set-network-groups'; groupIds: readonly string[] }
+      | { kind: 'set-subnets'; mappings: readonly Mapping[] }
+      | { kind: 'set-dual-stack'; dualStack: boolean }
+      | { kind: 'set-network-attributes'; attributes: NetworkAttributes }
+      | { kind: 'put-network-listener'; listener: NetworkListenerSpec; listenerArn?: string }
+      | { kind: 'remove-network-listener'; listenerArn: string }
+    ))
+  | ({ group: Handle } & (
+      | { kind: 'delete-target-group' }
+      | { kind: 'tag-target-group'; change: TagChange }
+      | { kind: 'set-target-health-check'; healthCheck: TargetHealthCheck }
+      | { kind: 'set-target-attributes'; attributes: NetworkAttributes }
+      | { kind: 'register-targets' | 'deregister-targets'; instanceIds: readonly string[] }
+    ));
+
 /**
  * How a step relates to the failure of others.
  * - `path`: later steps build on it, and it builds on earlier ones.
@@ -58,7 +88,7 @@ export interface Change {
 
 export interface Step {
   readonly role: Role;
-  readonly action: Readonly<Action>;
+  readonly action: Action;
   readonly change: Change;
   /** Whether connections can fail while it runs. */
   readonly disruptive?: boolean;
@@ -85,13 +115,6 @@ export function describeChange(change: Change): string {
     : `remove ${part} ${before} from ${resource}`;
 }
 
-const BACKEND_KINDS: ReadonlySet<Action['kind']> = new Set(['register', 'deregister']);
-const DESTRUCTIVE = /^(delete|remove|detach|revoke|deregister|set-groups|set-public-ip)/;
-
 export function isAboutBackends({ action }: Step): boolean {
-  return BACKEND_KINDS.has(action.kind);
-}
-
-export function isDestructive({ action }: Step): boolean {
-  return DESTRUCTIVE.test(action.kind);
+  return 'instanceIds' in action;
 }

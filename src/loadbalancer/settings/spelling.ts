@@ -48,7 +48,8 @@ export function spellingsOf({ metadata }: Service, profile: BalancingProfile): S
       profile.annotationPrefixes.find((known) => known === cloud) ?? profile.annotationPrefixes[0];
     const setting = SETTINGS_BY_NAME.get(name);
     if (setting && lower === keyFor(name, prefix)) {
-      if (raw.trim() !== '') written.push({ setting, key, raw });
+      // A predecessor reads a blank `internal` as true.
+      if ((setting === 'internal' ? raw : raw.trim()) !== '') written.push({ setting, key, raw });
     } else if (strays.length < MAX_STRAYS) {
       strays.push({ key, meant: guess(name, prefix) });
     }

@@ -3,19 +3,20 @@ import type { Context } from '../../base/context.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { FRESH } from '../../cloud/inventory/listing.ts';
-import type { SecurityGroup } from '../../cloud/model.ts';
 import type { ControllerKit } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
 import { readEstate } from '../observe.ts';
 import { deleteGroup } from '../plan/groups.ts';
-import { isCollectable } from '../plan/shared-group.ts';
+import { isCollectable, isCollectableTargetGroup } from '../plan/shared-group.ts';
+import type { Step } from '../plan/steps.ts';
+import { deleteTargetGroup } from '../plan/target-groups.ts';
 import type { SharedGroups } from './shared-groups.ts';
 
 const CONCURRENCY = 8;
 const BLOCKED_RETRY_MS = 30_000;
 
-/** Deletes our groups that no Service answers for any more. It never deletes a balancer. */
+/** Deletes our groups and target groups that no Service answers for any more. It never deletes a balancer. */
 export class Collector {
   readonly queue: WorkQueue;
 
@@ -37,17 +38,18 @@ export class Collector {
 
   /** Tries once to delete each. Those that are blocked stay queued. */
   async collect(): Promise<void> {
-    const ids = [...this.shared.commons.groups.keys()].filter((id) => this.#collectable(id));
+    const { groups, targetGroups } = this.shared.commons;
+    const ids = [...groups.keys(), ...targetGroups.keys()].filter((id) => this.#deletion(id));
     await Promise.allSettled(ids.map((id) => this.queue.run(id, 'background')));
   }
 
   async #reconcile(ctx: Context, id: string, log: Logger): Promise<Outcome> {
-    if (!this.#collectable(id)) return;
+    if (!this.#deletion(id)) return;
     await readEstate(ctx, this.cloud, FRESH);
     await this.shared.tidy(ctx);
-    const group = this.#collectable(id);
+    const step = this.#deletion(id);
     try {
-      if (group) await this.applier.applyAll(ctx, [deleteGroup(group)], log);
+      if (step) await this.applier.applyAll(ctx, [step], log);
       return undefined;
     } catch (error) {
       if (!isCloudError(error, 'in-use')) throw error;
@@ -56,9 +58,13 @@ export class Collector {
     }
   }
 
-  #collectable(id: string): SecurityGroup | undefined {
+  /** `id` is a group's ID or a target group's name. */
+  #deletion(id: string): Step | undefined {
     const { commons } = this.shared;
-    const group = commons.groups.get(id);
-    return group && isCollectable(commons, group) ? group : undefined;
+    const [group, targetGroup] = [commons.groups.get(id), commons.targetGroups.get(id)];
+    if (group) return isCollectable(commons, group) ? deleteGroup(group) : undefined;
+    return targetGroup && isCollectableTargetGroup(commons, targetGroup)
+      ? deleteTargetGroup(targetGroup)
+      : undefined;
   }
 }

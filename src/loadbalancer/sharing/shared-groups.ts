@@ -8,7 +8,7 @@ import { FRESH } from '../../cloud/inventory/listing.ts';
 import type { ControllerKit } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
-import { readEstate } from '../observe.ts';
+import { estateOf, readEstate } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
 import type { Stake } from '../plan/plan.ts';
 import { type Commons, planAdditions, planRevocations, type Request } from '../plan/shared-group.ts';
@@ -49,12 +49,10 @@ export class SharedGroups {
   }
 
   get commons(): Commons {
-    const { groups, balancers } = this.cloud.inventory;
     return {
       site: this.cloud,
       ledger: this.#ledger,
-      groups: groups.listing.items,
-      balancers: balancers.listing.items,
+      ...estateOf(this.cloud),
       isOnDuty: (key) => isOnDuty(this.kit.services.get(key), this.cloud.profile.balancing),
     };
   }

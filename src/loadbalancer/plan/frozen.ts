@@ -1,0 +1,50 @@
+import type { AnyBalancer } from '../../cloud/network-model.ts';
+import { type Backends, registeredIdsOf } from '../desired/backends.ts';
+import { probedPort } from '../desired/classic.ts';
+import type { Draft } from '../desired/draft.ts';
+import { type Groups, groupsAsAttached } from '../desired/groups.ts';
+import { markedRules, needsAsMarked } from '../desired/network-rules.ts';
+import { type Needs, needsFromGroup } from '../desired/rules.ts';
+import { withinTargetQuota } from '../desired/target-quota.ts';
+import { planClassicBackends } from './classic.ts';
+import { planOpening } from './groups.ts';
+import type { Course } from './plan.ts';
+import type { Step } from './steps.ts';
+import { planTargets } from './target-groups.ts';
+
+/** The balancers stay as they are, while their backends still follow the Nodes. */
+export function planFrozen(draft: Draft, backends: Backends): Course {
+  const [first] = draft.serving;
+  const groups = groupsAsAttached(draft);
+  const needs: Needs = first ? needsAsItIs(draft, first, groups, backends) : new Map();
+  return {
+    steps: [
+      ...planOpening(draft, needs),
+      ...draft.serving.flatMap((live) => planBackendsOf(draft, live, backends)),
+    ],
+    stake: { needs, groupIds: groups.attachedIds, balancerNames: [] },
+  };
+}
+
+export function planBackendsOf(draft: Draft, live: AnyBalancer, backends: Backends): Step[] {
+  if (live.kind === 'classic') return planClassicBackends(backends, live.name, live);
+  const { owned, listeners, targets } = draft.observed;
+  const inUse = owned.targetGroups.filter(
+    ({ arn, balancerArns }) =>
+      listeners.get(live.arn)?.some(({ targetGroupArn }) => targetGroupArn === arn) ??
+      balancerArns.includes(live.arn),
+  );
+  const fitting = withinTargetQuota(draft, backends, Math.max(1, inUse.length), registeredIdsOf(draft));
+  return inUse.flatMap((group) => planTargets(fitting, group, targets.get(group.arn), false));
+}
+
+function needsAsItIs(draft: Draft, live: AnyBalancer, groups: Groups, { instances }: Backends): Needs {
+  if (live.kind === 'classic') {
+    const nodePorts = live.listeners.map(({ backendPort }) => backendPort);
+    return needsFromGroup(draft, groups, instances, nodePorts, probedPort(live.healthCheck));
+  }
+  const isByClient = live.groupIds.length === 0 || markedRules(draft, live.name).length > 0;
+  return isByClient
+    ? needsAsMarked(draft, live.name, instances)
+    : needsFromGroup(draft, groups, instances, [], undefined);
+}

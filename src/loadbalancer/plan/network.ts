@@ -1,0 +1,194 @@
+import { mention, sameMembers, without } from '../../base/lists.ts';
+import { INITIAL_BALANCER_ATTRIBUTES, placed } from '../../cloud/balancing/elbv2.ts';
+import type { Handle } from '../../cloud/balancing/network-writes.ts';
+import type {
+  Mapping,
+  NetworkAttributes,
+  NetworkBalancer,
+  NetworkListenerSpec,
+} from '../../cloud/network-model.ts';
+import type { Desired, DesiredBalancer } from '../desired/desired.ts';
+import type { Draft } from '../desired/draft.ts';
+import type { NetworkShape } from '../desired/network.ts';
+import { planBackendsOf } from './frozen.ts';
+import { titleOfBalancer } from './listeners.ts';
+import { type Step, symbolFor } from './steps.ts';
+import { birthTags } from './tags.ts';
+import { attributeChange, planTargetGroups } from './target-groups.ts';
+
+/** Everything about one network balancer but its tags. A target group is filled before a listener turns to it. */
+export function planNetwork(
+  draft: Draft,
+  desired: Desired,
+  shape: NetworkShape,
+  slot: DesiredBalancer,
+): Step[] {
+  const { observed, findings } = draft;
+  const live = slot.live?.kind === 'network' ? slot.live : undefined;
+  const balancer = { name: slot.name, arn: live?.arn ?? symbolFor(slot.name) };
+  const mappings = slot.places.map((place): Mapping => ({ subnetId: '', ...place }));
+  if (live?.failure) {
+    findings.problem(
+      'ProvisioningFailed',
+      `AWS could not set up ${live.name} (${live.failure}): delete it there, and it is made again.`,
+    );
+  }
+
+  const listeners = live ? observed.listeners.get(live.arn) : [];
+  const attributes = live ? observed.networkAttributes.get(live.arn) : INITIAL_BALANCER_ATTRIBUTES;
+  if (!listeners) return live ? planBackendsOf(draft, live, desired.backends) : [];
+  const targets = planTargetGroups(draft, desired, shape, balancer, listeners);
+  const wanted = shape.lanes.map(({ port, protocol, certificate, tlsPolicy }): NetworkListenerSpec => {
+    return { port, protocol, certificate, tlsPolicy, targetGroupArn: targets.arnByPort.get(port) ?? '' };
+  });
+  const remove = without<{ port: number }>(listeners, wanted, ({ port }) => port).map(({ port }) => port);
+
+  return [
+    ...(live
+      ? planPlacement(draft, desired, shape, live, mappings)
+      : [create(draft, desired, shape, slot.name, mappings)]),
+    ...(attributes ? planAttributes(draft, balancer, attributes, shape.attributes) : []),
+    ...targets.before,
+    ...wanted.flatMap((listener) =>
+      planListener(
+        draft,
+        balancer,
+        listeners.find(({ port }) => port === listener.port),
+        listener,
+      ),
+    ),
+    ...listeners
+      .filter(({ port }) => remove.includes(port))
+      .map((listener): Step => ({
+        role: 'path',
+        action: { kind: 'remove-network-listener', balancer, listenerArn: listener.arn },
+        change: { resource: titleOfBalancer(balancer), part: 'listener', before: describeListener(listener) },
+      })),
+    ...targets.after,
+  ];
+}
+
+function create(
+  draft: Draft,
+  desired: Desired,
+  { dualStack }: NetworkShape,
+  name: string,
+  mappings: readonly Mapping[],
+): Step {
+  const { scheme, groups, userTags } = desired;
+  const tags = birthTags(draft, userTags, draft.past.words);
+  const spec = { name, scheme, ...placed(mappings), dualStack, groupIds: groups.attachedIds, tags };
+  return {
+    role: 'path',
+    action: { kind: 'create-network-balancer', spec },
+    change: { resource: titleOfBalancer(spec), after: `${scheme} NLB in ${describeMappings(mappings)}` },
+  };
+}
+
+function planPlacement(
+  { settings }: Draft,
+  { groups }: Desired,
+  { dualStack }: NetworkShape,
+  live: NetworkBalancer,
+  mappings: readonly Mapping[],
+): Step[] {
+  const balancer = { name: live.name, arn: live.arn };
+  const resource = titleOfBalancer(live);
+  const steps: Step[] = [];
+  if (!sameMembers(live.groupIds, groups.attachedIds)) {
+    const change = {
+      resource,
+      part: 'security groups',
+      before: mention(live.groupIds),
+      after: mention(groups.attachedIds),
+    };
+    steps.push({
+      role: 'path',
+      action: { kind: 'set-network-groups', balancer, groupIds: groups.attachedIds },
+      change,
+    });
+  }
+  const subnetIds = mappings.map(({ subnetId }) => subnetId);
+  if (!sameMembers(live.subnetIds, subnetIds)) {
+    const change = {
+      resource,
+      part: 'subnets',
+      before: describeMappings(live.mappings),
+      after: describeMappings(mappings),
+    };
+    const disruptive = without(live.subnetIds, subnetIds).length > 0;
+    steps.push({ role: 'path', action: { kind: 'set-subnets', balancer, mappings }, change, disruptive });
+  }
+  if (live.dualStack !== dualStack) {
+    const [before, after] = dualStack ? ['ipv4', 'dualstack'] : ['dualstack', 'ipv4'];
+    steps.push({
+      role: 'extra',
+      action: { kind: 'set-dual-stack', balancer, dualStack },
+      change: { resource, part: 'IP address type', before, after },
+      hint: `Give its subnets IPv6 ranges, or set ${settings.keyOf('ipAddressType')} to ipv4.`,
+    });
+  }
+  return steps;
+}
+
+/** Access logs have a call of their own, so that a bad bucket blocks nothing else. */
+function planAttributes(
+  { settings }: Draft,
+  balancer: Handle,
+  present: NetworkAttributes,
+  wanted: NetworkAttributes,
+): Step[] {
+  return [false, true].flatMap((isLog): Step[] => {
+    const attributes = new Map([...wanted].filter(([key]) => key.startsWith('access_logs.') === isLog));
+    const change = attributeChange(titleOfBalancer(balancer), present, attributes);
+    const hint = isLog
+      ? `Check ${settings.keyOf('accessLogBucket')}, and that the bucket lets the cloud write.`
+      : undefined;
+    return change
+      ? [{ role: 'extra', action: { kind: 'set-network-attributes', balancer, attributes }, change, hint }]
+      : [];
+  });
+}
+
+function planListener(
+  draft: Draft,
+  balancer: Handle,
+  present: (NetworkListenerSpec & { arn: string }) | undefined,
+  wanted: NetworkListenerSpec,
+): Step[] {
+  const { settings, past } = draft;
+  // The Go controller leaves a policy in place once its annotation is gone.
+  const keepsPolicy =
+    present?.tlsPolicy !== wanted.tlsPolicy &&
+    present?.protocol === wanted.protocol &&
+    past.inherits('TLS policy', present.tlsPolicy, [wanted.port, wanted.tlsPolicy], !settings.tlsPolicy);
+  const listener = keepsPolicy ? { ...wanted, tlsPolicy: present.tlsPolicy } : wanted;
+  const [before, after] = [present && describeListener(present), describeListener(listener)];
+  if (before === after) return [];
+  return [
+    {
+      role: 'path',
+      action: { kind: 'put-network-listener', balancer, listener, listenerArn: present?.arn },
+      change: { resource: titleOfBalancer(balancer), part: 'listener', before, after },
+      ...(listener.certificate && {
+        hint: `Check ${settings.keyOf('certificate')} and ${settings.keyOf('tlsPolicy')}.`,
+      }),
+    },
+  ];
+}
+
+function describeListener({
+  protocol,
+  port,
+  targetGroupArn,
+  certificate,
+  tlsPolicy,
+}: NetworkListenerSpec): string {
+  const target = targetGroupArn.split('/')[1] ?? targetGroupArn.slice(1, -1);
+  const isNew = !targetGroupArn.includes('/');
+  return `${protocol} ${port} to ${isNew ? 'the new ' : ''}${target}${certificate ? ` (${certificate}, ${tlsPolicy})` : ''}`;
+}
+
+function describeMappings(mappings: readonly Mapping[]): string {
+  return mention(mappings.map(({ zone, address }) => (address ? `${zone} (${address})` : zone)));
+}

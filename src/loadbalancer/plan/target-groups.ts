@@ -1,0 +1,237 @@
+import { ranked, without } from '../../base/lists.ts';
+import { INITIAL_TARGET_ATTRIBUTES } from '../../cloud/balancing/elbv2.ts';
+import type { Handle } from '../../cloud/balancing/network-writes.ts';
+import type { TagChange } from '../../cloud/model.ts';
+import type {
+  NetworkAttributes,
+  NetworkListener,
+  TargetGroup,
+  TargetHealthCheck,
+} from '../../cloud/network-model.ts';
+import type { Backends } from '../desired/backends.ts';
+import type { Desired } from '../desired/desired.ts';
+import type { Draft } from '../desired/draft.ts';
+import type { Lane, NetworkShape } from '../desired/network.ts';
+import { childName } from '../ownership/names.ts';
+import { isKnownToUs } from '../ownership/ownership.ts';
+import { planBackends } from './backends.ts';
+import { type Action, type Change, type Step, symbolFor } from './steps.ts';
+import { birthTags, planTags } from './tags.ts';
+
+interface TargetPlan {
+  /** By listener port. That of a new group is a symbol. */
+  readonly arnByPort: ReadonlyMap<number, string>;
+  readonly before: readonly Step[];
+  readonly after: readonly Step[];
+}
+
+/** Only a group's port and protocol are fixed. One that has the right ones is kept, wherever a crash left it. */
+export function planTargetGroups(
+  draft: Draft,
+  desired: Desired,
+  shape: NetworkShape,
+  balancer: Handle,
+  listeners: readonly NetworkListener[],
+): TargetPlan {
+  const { observed, past } = draft;
+  const isHeldByAnother = ({ balancerArns }: TargetGroup): boolean =>
+    balancerArns.some(
+      (arn) =>
+        arn !== balancer.arn && [...observed.networkBalancers.values()].some((other) => other.arn === arn),
+    );
+  const isInUse = ({ arn }: TargetGroup): boolean =>
+    listeners.some(({ targetGroupArn }) => targetGroupArn === arn);
+  const available = ranked(
+    observed.owned.targetGroups.filter((group) => !isHeldByAnother(group)),
+    (group) => [isInUse(group), group.name],
+  );
+
+  const arnByPort = new Map<number, string>();
+  const kept: TargetGroup[] = [];
+  const steps = shape.lanes.flatMap((lane) => {
+    const live = available.find(
+      ({ port, protocol }) => port === lane.nodePort && protocol === lane.targetProtocol,
+    );
+    const name = live?.name ?? freeName(draft, lane, shape.healthCheck);
+    const group = { name, arn: live?.arn ?? symbolFor(name) };
+    arnByPort.set(lane.port, group.arn);
+    if (live) kept.push(live);
+    return [
+      ...(live
+        ? update(draft, desired, live, shape.healthCheck)
+        : [create(draft, desired, name, lane, shape.healthCheck)]),
+      ...planAttributes(
+        draft,
+        group,
+        live ? observed.networkAttributes.get(live.arn) : INITIAL_TARGET_ATTRIBUTES,
+        lane,
+      ),
+      ...planTargets(
+        desired.backends,
+        group,
+        live ? observed.targets.get(live.arn) : [],
+        !live || !isInUse(live),
+      ),
+    ];
+  });
+
+  // At its quota a balancer must drop targets before it can take others.
+  const makesRoom = ({ action }: Step): boolean =>
+    Boolean(desired.backends.isCapped) && action.kind === 'deregister-targets';
+  const isLeak = (group: TargetGroup): boolean => !isKnownToUs(group) && !isInUse(group);
+  const unused = without(available, kept).filter((group) => !isLeak(group) || !past.adopted);
+  return {
+    arnByPort,
+    before: [...steps.filter(makesRoom), ...steps.filter((step) => !makesRoom(step))],
+    after: unused.map(deleteTargetGroup),
+  };
+}
+
+/** `isIdle` says that no listener uses the group yet, and none may until it is filled. */
+export function planTargets(
+  backends: Backends,
+  group: Handle,
+  registeredIds: readonly string[] | undefined,
+  isIdle: boolean,
+): Step[] {
+  if (!registeredIds) return [];
+  // Unlike a classic balancer, an NLB takes running instances only.
+  const registered = new Set(registeredIds);
+  const instances = backends.instances.filter(({ id, state }) => state === 'running' || registered.has(id));
+  return planBackends(
+    { ...backends, instances },
+    {
+      resource: titleOfTargetGroup(group),
+      registeredIds,
+      isNew: isIdle,
+      write: (kind, instanceIds) => ({ kind: `${kind}-targets`, group: handleOf(group), instanceIds }),
+    },
+  );
+}
+
+export function deleteTargetGroup(group: TargetGroup): Step {
+  return {
+    role: 'cleanup',
+    action: { kind: 'delete-target-group', group: handleOf(group) },
+    change: { resource: titleOfTargetGroup(group), before: `${group.protocol} ${group.port}` },
+  };
+}
+
+export function retagTargetGroup(group: Handle): (change: TagChange) => Action {
+  return (change) => ({ kind: 'tag-target-group', group: handleOf(group), change });
+}
+
+export function titleOfTargetGroup({ name }: { readonly name: string }): string {
+  return `target group ${name}`;
+}
+
+export function attributeChange(
+  resource: string,
+  present: NetworkAttributes,
+  wanted: NetworkAttributes,
+): Change | undefined {
+  const keys = [...wanted.keys()].filter((key) => (present.get(key) ?? '') !== wanted.get(key));
+  const show = (values: NetworkAttributes): string =>
+    keys.map((key) => `${key}=${values.get(key) ?? ''}`).join(', ');
+  return keys.length > 0
+    ? { resource, part: 'attributes', before: show(present), after: show(wanted) }
+    : undefined;
+}
+
+function handleOf({ name, arn }: Handle): Handle {
+  return { name, arn };
+}
+
+function freeName({ site, service, observed }: Draft, lane: Lane, check: TargetHealthCheck): string {
+  const { name, namespace = '', uid } = service.metadata;
+  const identity = [
+    site.cluster.id,
+    namespace,
+    name,
+    lane.port,
+    lane.nodePort,
+    lane.targetProtocol,
+    'instance',
+    check.protocol,
+    check.intervalSeconds,
+  ];
+  const usual = childName(service, 'sha1', identity);
+  return observed.targetGroups.has(usual) ? childName(service, 'sha1', [...identity, uid]) : usual;
+}
+
+function create(
+  draft: Draft,
+  { userTags }: Desired,
+  name: string,
+  lane: Lane,
+  healthCheck: TargetHealthCheck,
+): Step {
+  const spec = {
+    name,
+    protocol: lane.targetProtocol,
+    port: lane.nodePort,
+    healthCheck,
+    tags: birthTags(draft, userTags),
+  };
+  return {
+    role: 'path',
+    action: { kind: 'create-target-group', spec },
+    change: { resource: titleOfTargetGroup(spec), after: `${spec.protocol} ${spec.port}` },
+  };
+}
+
+function update(
+  draft: Draft,
+  { userTags }: Desired,
+  live: TargetGroup,
+  healthCheck: TargetHealthCheck,
+): Step[] {
+  const resource = titleOfTargetGroup(live);
+  const tags = planTags(draft, userTags, { resource, tags: live.tags, retag: retagTargetGroup(live) });
+  const [before, after] = [describeHealthCheck(live.healthCheck), describeHealthCheck(healthCheck)];
+  // The Go controller leaves the timeout to the cloud.
+  const differsInTimeout =
+    !draft.settings.healthTimeout &&
+    describeHealthCheck({ ...live.healthCheck, timeoutSeconds: healthCheck.timeoutSeconds }) === after;
+  if (before === after || draft.past.inherits('health check', before, after, differsInTimeout)) return tags;
+  const change = { resource, part: 'health check', before, after };
+  return [
+    ...tags,
+    { role: 'path', action: { kind: 'set-target-health-check', group: handleOf(live), healthCheck }, change },
+  ];
+}
+
+function planAttributes(
+  { past }: Draft,
+  group: Handle,
+  present: NetworkAttributes | undefined,
+  { targetAttributes: asked }: Lane,
+): Step[] {
+  if (!present) return [];
+  // The Go controller resets none of these, and people set them by hand.
+  const attributes = new Map(
+    [...INITIAL_TARGET_ATTRIBUTES, ...asked].filter(
+      ([key, value]) =>
+        value === (asked.get(key) ?? value) &&
+        value !== (present.get(key) ?? INITIAL_TARGET_ATTRIBUTES.get(key)) &&
+        !past.inherits(key, present.get(key), asked.get(key) ?? null, !asked.has(key)),
+    ),
+  );
+  const change = attributeChange(titleOfTargetGroup(group), present, attributes);
+  return change
+    ? [{ role: 'path', action: { kind: 'set-target-attributes', group, attributes }, change }]
+    : [];
+}
+
+function describeHealthCheck(check: TargetHealthCheck): string {
+  const {
+    protocol,
+    port,
+    path = '',
+    intervalSeconds,
+    timeoutSeconds,
+    healthyThreshold,
+    unhealthyThreshold,
+  } = check;
+  return `${protocol}:${port}${path} every ${intervalSeconds} s (timeout ${timeoutSeconds} s, ${healthyThreshold} up, ${unhealthyThreshold} down)`;
+}
