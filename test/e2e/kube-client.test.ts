@@ -13,8 +13,11 @@ import { afterTest } from '../support/teardown.ts';
 import { kubeFixture, tokenWithoutRights } from './kube-fixture.ts';
 
 const NODES = '/api/v1/nodes';
-/** Its headers come at once, and its body never ends. */
-const ENDLESS = `${NODES}?watch=true`;
+
+/** A request whose answer never ends. Without a version, the server may refuse it in the stream. */
+async function endless(kube) {
+  return `${NODES}?watch=true&resourceVersion=${(await kube.request('GET', NODES)).metadata.resourceVersion}`;
+}
 const FLOW_CONTROL = '/apis/flowcontrol.apiserver.k8s.io/v1';
 
 describe('KubeClient', () => {
@@ -61,8 +64,8 @@ describe('KubeClient', () => {
   });
 
   it('gives up on a body that does not end', async () => {
-    const { client, ctx, relay } = await kubeFixture({ requestTimeoutMs: 300 });
-    await assert.rejects(client.get(ctx, ENDLESS), /no complete answer within 0.3 s/);
+    const { kube, client, ctx, relay } = await kubeFixture({ requestTimeoutMs: 300 });
+    await assert.rejects(client.get(ctx, await endless(kube)), /no complete answer within 0.3 s/);
     await eventually(() => assert.equal(relay.open, 0));
   });
 
@@ -78,7 +81,10 @@ describe('KubeClient', () => {
 
   it('on abort, ends what is in flight and sends nothing that was waiting', async () => {
     const { client, ctx, stop, kube, requests } = await kubeFixture({ concurrency: 1 });
-    const calls = [client.get(ctx, ENDLESS), client.create(ctx, NODES, { metadata: { name: 'a' } })];
+    const calls = [
+      client.get(ctx, await endless(kube)),
+      client.create(ctx, NODES, { metadata: { name: 'a' } }),
+    ];
     await eventually(async () => assert.equal(await requests(), 1));
     stop.abort(new Error('lost the lease'));
     await Promise.all(calls.map((call) => assert.rejects(call, /lost the lease/)));
