@@ -16,7 +16,7 @@ describe('TLS on a classic balancer', () => {
       await world.start();
       const service = await world.serve({ ports: [80, 443] });
 
-      await world.annotate({ 'ssl-cert': `${id}-gone`, 'ssl-ports': '443', 'backend-protocol': 'http' });
+      await world.annotate({ 'ssl-cert': `${id}-gone`, 'ssl-ports': '443', 'backend-protocol': 'https' });
       assert.match(await world.notReady('CloudRefused'), /CertificateNotFound/);
       assert.ok([80, 443].every((port) => world.cloud.hasPath(addressOf(service), port)));
 
@@ -28,7 +28,7 @@ describe('TLS on a classic balancer', () => {
           .balancerOf()
           .listeners.map((each) => `${each.port} ${each.protocol}/${each.instanceProtocol}`)
           .sort(),
-        ['443 HTTPS/HTTP', '80 HTTP/HTTP'],
+        ['443 HTTPS/HTTPS', '80 TCP/TCP'],
       );
     });
   });
