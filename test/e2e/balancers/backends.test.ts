@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
-import { addressOf, eachCloud, eventually } from '../../support/rig.ts';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { request } from 'node:https';
+import { addressOf, afterTest, eachCloud, eventually } from '../../support/rig.ts';
 import { createBalancingWorld } from './fixture.ts';
 
 const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -7,6 +10,24 @@ const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
 function untilBackends(world, key, nodes) {
   const ids = nodes.map(({ instance }) => instance.id).sort();
   return eventually(() => assert.deepEqual(world.balancerOf(key).instanceIds.toSorted(), ids));
+}
+
+/** A kubeconfig that leads to the API server, except that the first two lists of Nodes fail. */
+async function withLateNodes(world) {
+  const { url, certificate: ca, token } = world.controlPlane.access;
+  let refusals = 2;
+  const proxy = createServer((incoming, reply) => {
+    if (incoming.url.startsWith('/api/v1/nodes') && refusals-- > 0) return reply.writeHead(500).end();
+    const headers = { ...incoming.headers, authorization: `Bearer ${token}` };
+    const outgoing = request(url + incoming.url, { method: incoming.method, headers, ca }, (answer) =>
+      answer.pipe(reply.writeHead(answer.statusCode, answer.headers)),
+    );
+    incoming.pipe(outgoing.on('error', () => reply.destroy()));
+    reply.on('close', () => outgoing.destroy());
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  afterTest(() => proxy.close().closeAllConnections());
+  return world.kubeconfig({ url: `http://127.0.0.1:${proxy.address().port}` });
 }
 
 describe('the backends of a classic balancer', () => {
@@ -66,7 +87,7 @@ describe('the backends of a classic balancer', () => {
     assert.deepEqual([world.takeWrites(), outages], [[], []]);
   });
 
-  it('survive a restart with 250 Nodes, paged answers and a page that fails', async () => {
+  it('survive a restart with 250 Nodes, a late list of them, and a page of instances that fails', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { cloud } = world;
     await Promise.all(Array.from({ length: 248 }, () => world.joinNode({ tainted: false })));
@@ -78,7 +99,7 @@ describe('the backends of a classic balancer', () => {
 
     world.takeWrites();
     const repair = cloud.faults.failSecondPage('DescribeInstances', 'UnauthorizedOperation');
-    await world.startSweeping();
+    await world.startSweeping({ kubeconfig: await withLateNodes(world) });
     await world.notReady('AccessDenied');
     repair();
     await world.ready();

@@ -62,8 +62,7 @@ export function member(id, { labels = {}, excluded = false, location, ...fields 
 }
 
 /**
- * What the Go controllers leave for `default/web` on port 80, as inputs. With `adopted: false` it is also
- * what we would have built.
+ * The inputs for `default/web` on port 80 as a Go controller leaves it, or with `adopted: false` as we build it.
  */
 export function built(cloud, { balancer, attributes, ownRules, nodeRules, adopted = true } = {}) {
   const name = cloud === 'aws' ? 'a0123456789abcdef0123456789abcde' : UID.replaceAll('-', '');
@@ -167,6 +166,9 @@ export function inputsOf({
       },
     ]),
     attributes: new Map(balancers.map(({ name }) => [name, { ...INITIAL_ATTRIBUTES, ...attributes }])),
+    networkAttributes: new Map(),
+    listeners: new Map(),
+    targets: new Map(),
     publicIps: new Map(publicIps.map((ip) => [ip.address, ip])),
     failures,
   };

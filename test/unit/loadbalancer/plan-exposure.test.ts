@@ -54,6 +54,17 @@ describe('who may reach a classic balancer', () => {
     assert.deepEqual(reasonsWith(tcp(22, '0.0.0.0/0')), []);
   });
 
+  it('is not announced as the public balancer that an earlier namesake left, for an internal Service', () => {
+    const leftover = built('aws', { adopted: false });
+    const { ingress = [], problems } = plan({
+      ...leftover,
+      uid: 'new',
+      ingress: [],
+      settings: { internal: 'true' },
+    });
+    assert.deepEqual([ingress, problems.length], [[], 1]);
+  });
+
   const OPENINGS = [
     ['cluster-tagged on Outscale', { cloud: 'osc', groups: [group('sg-1', { tags: OURS })] }, true],
     ['untagged on Outscale', { cloud: 'osc', groups: [group('sg-1')] }, false],

@@ -100,7 +100,14 @@ describe("a predecessor's balancer", () => {
     groups: [...live.groups, group('sg-pool', { tags: OURS })],
     members: [member('i-1'), member('i-2', { groupIds: ['sg-pool'] })],
   });
+  const outsideANet = {
+    ...built('osc', { balancer: { subnetIds: [], groupIds: [] } }),
+    groups: [group('sg-nodes', { tags: OURS, rules: [allFrom('outscale-elb-sg')] })],
+    self: { vpcId: undefined, subnetId: undefined },
+    subnets: [],
+  };
   const SHAPES = [
+    ['one outside a Net', outsideANet],
     ['a plain one on AWS', built('aws')],
     ["a plain one of Outscale's early controller", built('osc')],
     ["a plain one of Outscale's current controller", current()],
@@ -138,6 +145,8 @@ describe("a predecessor's balancer", () => {
   const IGNORED = [
     ['aws', built('aws'), { name: 'shop' }],
     ['aws', built('aws'), { scheme: 'internal' }],
+    ['aws', built('aws'), { type: 'NLB' }],
+    ['aws', built('aws'), { 'backend-protocol': 'HTTP' }],
     ['aws', built('aws'), { 'healthcheck-path': '/up' }],
     ['aws', built('aws'), { 'Connection-Idle-Timeout': '90' }],
     ['early Outscale', built('osc'), { 'osc:name': 'not valid!' }],
@@ -162,6 +171,25 @@ describe("a predecessor's balancer", () => {
       assert.deepEqual(new Set(result.reasons), new Set(['InheritedSetting']));
     });
   }
+
+  it('does not gain TLS on a port that the predecessor overlooked for a space in the list', () => {
+    const plain = { port: 80, protocol: 'TCP', backendPort: 30080, backendProtocol: 'TCP' };
+    const secure = {
+      port: 443,
+      protocol: 'SSL',
+      backendPort: 30443,
+      backendProtocol: 'TCP',
+      certificate: 'arn',
+    };
+    const ownRules = [...built('aws').groups[0].rules, tcp(443, '0.0.0.0/0')];
+    const live = built('aws', { ownRules, balancer: { listeners: [plain, secure] } });
+    const result = plan({
+      ...live,
+      ports: [80, 443],
+      settings: { 'ssl-cert': 'arn', 'ssl-ports': '443, 80' },
+    });
+    assert.deepEqual([beyondOurTags(result), result.reasons], [[], ['InheritedSetting']]);
+  });
 
   const BROKEN = [
     ['a listener', built('aws', { balancer: { listeners: [] } }), ['add-listeners']],
