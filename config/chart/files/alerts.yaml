@@ -1,0 +1,89 @@
+# Every rule expects the scrape job to be called outrigger.
+groups:
+  - name: outrigger
+    rules:
+      - alert: OutriggerNoLeader
+        expr: absent(leader_election_master_status{job="outrigger"} == 1)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica is seen to lead, so new Nodes and Services wait.
+
+      - alert: OutriggerReplicaDown
+        expr: up{job="outrigger"} == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} cannot be scraped. Read its log.'
+
+      - alert: OutriggerWatchStale
+        expr: outrigger_watch_age_seconds{job="outrigger"} > 180
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} hears no news of {{ $labels.resource }} from the API server.'
+
+      - alert: OutriggerCloudRightMissing
+        expr: max by (action) (outrigger_cloud_missing_rights{job="outrigger"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The cloud policy denies {{ $labels.action }}. Allow it.
+
+      # Without vector(0) it would miss total failure, when no success has ever been counted.
+      - alert: OutriggerCloudCallsFailing
+        expr: |
+          sum(rate(cloudprovider_aws_api_request_errors{job="outrigger"}[10m]))
+            > (sum(rate(cloudprovider_aws_api_request_duration_seconds_count{job="outrigger"}[10m])) or vector(0))
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: Most cloud calls fail. Run outrigger doctor.
+
+      - alert: OutriggerThrottled
+        expr: sum(rate(cloudprovider_aws_api_throttled_requests_total{job="outrigger"}[10m])) > 0.1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: The cloud keeps throttling calls. Raise --cloud-resync-period, or find who else uses the account.
+
+      - alert: OutriggerServicesFailed
+        expr: max(outrigger_services{job="outrigger",state="failed"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Services whose load balancer fails: {{ $value }}. Their LoadBalancerReady condition says why.'
+
+      - alert: OutriggerServicesStuck
+        expr: max by (state) (outrigger_services{job="outrigger",state=~"pending|deleting"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Some Service has been {{ $labels.state }} at every moment of the last hour.
+
+      - alert: OutriggerQueueStuck
+        expr: max by (name) (workqueue_longest_running_processor_seconds{job="outrigger"}) > 600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A reconcile in the {{ $labels.name }} queue has run for over ten minutes.
+
+      - alert: OutriggerRepeatedDrift
+        expr: sum by (step) (increase(outrigger_drift_repairs_total{job="outrigger"}[1h])) > 10
+        labels: { severity: warning }
+        annotations:
+          summary: Something else keeps changing the load balancers, and {{ $labels.step }} keeps undoing it.
+
+      - alert: OutriggerNodeDeletionHeld
+        expr: max by (reason) (outrigger_node_deletions_held{job="outrigger"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Nodes without a visible instance are kept ({{ $labels.reason }}). Their events say why.'
+
+      - alert: OutriggerOrphans
+        expr: max by (kind) (outrigger_orphans{job="outrigger"}) > 0
+        for: 6h
+        labels: { severity: info }
+        annotations:
+          summary: 'Cloud resources have outlived their Service ({{ $labels.kind }}). Run outrigger orphans.'
