@@ -16,6 +16,7 @@ export function balancerOptionsOf(flags: Flags): BalancerOptions {
     clusterName: flags['cluster-name'],
     extraTags: flags['extra-loadbalancer-tags'],
     sharedBackendGroup: flags['shared-backend-security-group'],
+    paused: flags['pause-load-balancers'],
   };
 }
 

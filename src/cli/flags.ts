@@ -92,6 +92,12 @@ export const FLAGS = {
     default: '',
     help: 'Tags for every load balancer and what belongs to it.',
   },
+  'pause-load-balancers': {
+    group: 'Controllers',
+    type: boolean,
+    default: 'false',
+    help: 'Write nothing to the cloud for any Service. Nodes are still initialised.',
+  },
   'shared-backend-security-group': {
     group: 'Controllers',
     type: boolean,

@@ -13,7 +13,7 @@ export class Replica {
   #cloud: Cloud | undefined;
 
   constructor(
-    private readonly shared: Omit<ControllerKit, 'signal'>,
+    private readonly shared: Omit<ControllerKit, 'signal' | 'clientOf'>,
     private readonly connection: Connection,
     private readonly cloudConnection: CloudConnection,
     private readonly flags: Flags,
@@ -23,8 +23,9 @@ export class Replica {
   async run(entries: readonly ControllerEntry[], signal: AbortSignal): Promise<void> {
     const { metrics, log } = this.shared;
     const cloud = (this.#cloud ??= this.cloudConnection.open());
+    const clientOf = (account: string): KubeClient => this.#clientFor(account, signal);
     const started = entries.flatMap(({ alias, account, create }) => {
-      const kit = { ...this.shared, client: this.#clientFor(account, signal), signal };
+      const kit = { ...this.shared, client: clientOf(account), clientOf, signal };
       const controller = create?.(kit, cloud, this.flags);
       return controller ? [{ alias, running: controller.run() }] : [];
     });

@@ -7,6 +7,8 @@ import type { WatchCache } from './watch-cache.ts';
 /** What a controller is handed. The caches are shared and synced; the client may be its own. */
 export interface ControllerKit {
   readonly client: KubeClient;
+  /** The client of another controller's account, for a write that only that account may make. */
+  readonly clientOf: (account: string) => KubeClient;
   readonly nodes: WatchCache<Node>;
   readonly services: WatchCache<Service>;
   /** Aborts when this process must stop writing. */

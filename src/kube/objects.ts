@@ -125,7 +125,9 @@ export function hasTaint(node: Node, key: string): boolean {
   return node.spec.taints.some((taint) => taint.key === key);
 }
 
-export function nodeCondition(node: Node, type: 'Ready' | 'NetworkUnavailable'): Condition | undefined {
+const NODE_CONDITIONS = ['Ready', 'NetworkUnavailable', 'LoadBalancersDrained'] as const;
+
+export function nodeCondition(node: Node, type: (typeof NODE_CONDITIONS)[number]): Condition | undefined {
   return node.status.conditions.find((condition) => condition.type === type);
 }
 
@@ -162,7 +164,7 @@ export const NODES: Resource<Node> = {
       status: {
         addresses,
         conditions: conditions
-          .filter(({ type }) => type === 'Ready' || type === 'NetworkUnavailable')
+          .filter(({ type }) => NODE_CONDITIONS.some((used) => used === type))
           .map((condition) => pick(condition, 'type', 'status', 'reason', 'message', 'lastTransitionTime')),
       },
     };

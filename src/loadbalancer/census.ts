@@ -2,7 +2,7 @@ import type { BalancingProfile } from '../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { dutyFor } from './duty.ts';
-import { readyConditionOf } from './status.ts';
+import { readyConditionOf } from './reconcile/status.ts';
 
 const STATES = ['ready', 'pending', 'failed', 'paused', 'deleting'] as const;
 

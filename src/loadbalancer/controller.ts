@@ -12,18 +12,20 @@ import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { Applier } from './apply/applier.ts';
-import { Blockade } from './blockade.ts';
+import { Drains } from './drains.ts';
+import { Blockade } from './reconcile/blockade.ts';
 import { Census } from './census.ts';
 import { type Duty, dutyFor, FINALIZER } from './duty.ts';
 import type { BalancerOptions } from './inputs.ts';
-import { Narrator } from './narrator.ts';
+import { Narrator } from './reconcile/narrator.ts';
 import { Observer, readEstate } from './observe.ts';
-import { Reconciler } from './reconciler.ts';
+import { reconcile } from './reconcile/reconcile.ts';
+import { type Parts, Turn } from './reconcile/turn.ts';
 import { type Reach, Roster } from './roster.ts';
 import { peekSettings } from './settings/settings.ts';
 import { Collector } from './sharing/collector.ts';
 import { SharedGroups } from './sharing/shared-groups.ts';
-import { readyConditionOf, StatusWriter } from './status.ts';
+import { readyConditionOf, StatusWriter } from './reconcile/status.ts';
 
 /** Reads that cost a call for each balancer are spread over this many sweeps. */
 const DETAIL_SWEEPS = 10;
@@ -40,9 +42,7 @@ export interface ServiceControllerOptions extends BalancerOptions {
 export class ServiceController implements Controller {
   readonly #queue: WorkQueue;
   readonly #roster: Roster;
-  readonly #shared: SharedGroups;
-  readonly #collector: Collector;
-  readonly #reconciler: Reconciler;
+  readonly #parts: Parts;
   readonly #census: Census;
   readonly #edited = new Set<string>();
   readonly #askedAt = new Map<string, number>();
@@ -57,15 +57,14 @@ export class ServiceController implements Controller {
     const { client, services, signal, metrics, log } = kit;
     const applier = new Applier(cloud.inventory);
     this.#roster = new Roster(kit, cloud, (reach) => this.#followNodes(reach));
-    this.#shared = new SharedGroups(kit, cloud, applier);
-    this.#collector = new Collector(kit, cloud, this.#shared, applier);
+    const shared = new SharedGroups(kit, cloud, applier);
     this.#census = new Census(metrics, cloud.profile.balancing);
-    this.#reconciler = new Reconciler({
+    this.#parts = {
       cloud,
       options,
       applier,
-      shared: this.#shared,
-      collector: this.#collector,
+      shared,
+      collector: new Collector(kit, cloud, shared, applier),
       observer: new Observer(
         cloud,
         () => services.list(),
@@ -74,7 +73,14 @@ export class ServiceController implements Controller {
       blockade: new Blockade(cloud),
       status: new StatusWriter(new ObjectWriter(client, services)),
       narrator: new Narrator(new EventRecorder(client, 'service-controller', signal, log), metrics),
-    });
+      // Only the node controller's account may write to Nodes.
+      drains: new Drains(kit, new ObjectWriter(kit.clientOf('node-controller'), kit.nodes), () =>
+        services
+          .list()
+          .filter((service) => this.#dutyFor(service) === 'serve')
+          .map(keyOf),
+      ),
+    };
     this.#queue = new WorkQueue({
       name: 'service',
       concurrency: options.concurrency,
@@ -87,8 +93,10 @@ export class ServiceController implements Controller {
 
   async run(): Promise<void> {
     const { services, signal, log } = this.kit;
+    const { shared, collector, drains } = this.#parts;
     services.onChange((before, after) => this.#followService(before, after));
     this.#roster.start();
+    drains.start();
     for (const service of this.#servicesOnDuty()) {
       this.#census.note(undefined, service);
       const isConverged =
@@ -96,11 +104,11 @@ export class ServiceController implements Controller {
       this.#edit(keyOf(service), isConverged ? 'background' : 'urgent');
     }
 
-    const queues = [this.#queue, this.#shared.queue, this.#collector.queue];
+    const queues = [this.#queue, shared.queue, collector.queue, drains.queue];
     for (const queue of queues) queue.start(signal);
     every(this.options.resyncPeriodMs, signal, log, () => this.#sweep({ signal, priority: 'background' }));
     readEstate({ signal, priority: 'background' }, this.cloud, CACHED)
-      .then(() => this.#collector.collect())
+      .then(() => this.#cleanUp({ signal, priority: 'background' }))
       .catch((error: unknown) => signal.aborted || log.error(messageOf(error)));
     await Promise.all(queues.map((queue) => queue.stopped()));
   }
@@ -108,25 +116,27 @@ export class ServiceController implements Controller {
   async #reconcile(ctx: Context, key: string, log: Logger): Promise<Outcome> {
     const since = this.#askedAt.get(key) ?? performance.now();
     this.#askedAt.delete(key);
-    const turn = {
-      ctx,
-      log,
+    const occasion = {
       since,
       isEdit: this.#edited.delete(key),
       readsDetails: this.#dueForDetails.delete(key),
     };
     const service = this.kit.services.get(key);
     const duty = this.#dutyFor(service);
-    if (!service || duty === 'none') return void this.#shared.forget(key);
+    if (!service || duty === 'none') {
+      this.#parts.shared.forget(key);
+      this.#parts.drains.forget(key);
+      return;
+    }
 
     let isConverged = false;
     try {
-      const outcome = await this.#reconciler.reconcile(turn, service, duty);
+      const outcome = await reconcile(new Turn(this.#parts, ctx, occasion, service, log), duty);
       const reported = this.kit.services.get(key);
       isConverged = outcome === undefined && (!reported || readyConditionOf(reported)?.status !== 'False');
       return outcome;
     } finally {
-      if (!isConverged && (turn.isEdit || this.#wasFailing(service))) this.#edited.add(key);
+      if (!isConverged && (occasion.isEdit || this.#wasFailing(service))) this.#edited.add(key);
     }
   }
 
@@ -189,9 +199,14 @@ export class ServiceController implements Controller {
       pause(Math.max(SWEEP_PATIENCE_MS, this.options.resyncPeriodMs / 2), patience.signal),
     ]);
     patience.abort();
-    await this.#shared.tidy(ctx);
-    await this.#collector.collect();
+    await this.#cleanUp(ctx);
     this.kit.log.debug({ services: keys.length }, 'sweep finished');
+  }
+
+  async #cleanUp(ctx: Context): Promise<void> {
+    if (this.options.paused) return;
+    await this.#parts.shared.tidy(ctx);
+    await this.#parts.collector.collect();
   }
 
   #servicesOnDuty(): Service[] {

@@ -1,6 +1,7 @@
 import type { BalancingProfile } from '../cloud/profiles/balancing.ts';
 import type { Service } from '../kube/objects.ts';
 import { isForAnotherController } from './desired/flavour.ts';
+import type { BalancerOptions } from './inputs.ts';
 import { peekSettings } from './settings/settings.ts';
 
 export const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
@@ -31,5 +32,24 @@ export function isOnDuty(service: Service | undefined, profile: BalancingProfile
 export function isOthers(service: Service, profile: BalancingProfile): boolean {
   return (
     service.spec.loadBalancerClass !== undefined || isForAnotherController(peekSettings(service, profile))
+  );
+}
+
+/** Whoever wrote this annotation wrongly still meant to stop the controller. */
+export function isPaused(
+  service: Service,
+  profile: BalancingProfile,
+  options: Pick<BalancerOptions, 'paused'>,
+): boolean {
+  const { paused, doubted } = peekSettings(service, profile);
+  return options.paused || (paused ?? doubted.has('paused'));
+}
+
+/** A deletion cannot be undone, so a policy that is written wrongly counts as `retain`. */
+export function keepsBalancer(service: Service, profile: BalancingProfile): boolean {
+  const { deletionPolicy, doubted } = peekSettings(service, profile);
+  return (
+    dutyFor(service, profile) !== 'serve' &&
+    (deletionPolicy ? deletionPolicy === 'retain' : doubted.has('deletionPolicy'))
   );
 }

@@ -2,13 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../base/context.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { locate } from '../cloud/compute/locate.ts';
-import { cluesOf, type Node } from '../kube/objects.ts';
+import { cluesOf, hasTaint, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { Fleet, Member } from './inputs.ts';
 
 const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const GO_FALSE = /^(0|f|F|false|False|FALSE)$/;
-const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
-const LEAVING_TAINTS: readonly string[] = ['ToBeDeletedByClusterAutoscaler'];
+const LEAVING_TAINT = 'ToBeDeletedByClusterAutoscaler';
 const FARGATE = /\/fargate-|^fargate-/;
 
 export const NO_FLEET: Fleet = { members: [], groupIds: new Set() };
@@ -43,17 +42,18 @@ export function reachOf(before: Node | undefined, after: Node | undefined): 'all
   return is && !isDeepStrictEqual(before?.metadata.labels, after?.metadata.labels) ? 'selective' : 'none';
 }
 
-export function isExcluded({ metadata, spec }: Node): boolean {
+export function isExcluded(node: Node): boolean {
+  const { metadata } = node;
   const label = metadata.labels[EXCLUDE_LABEL];
   return (
     (label !== undefined && !GO_FALSE.test(label)) ||
     metadata.deletionTimestamp !== undefined ||
-    spec.taints.some(({ key }) => LEAVING_TAINTS.includes(key))
+    hasTaint(node, LEAVING_TAINT)
   );
 }
 
 /** A Node that is about to get its providerID is not looked up by name. */
-function isCandidate({ spec }: Node): boolean {
-  if (spec.providerID) return !FARGATE.test(spec.providerID);
-  return !spec.taints.some(({ key }) => key === UNINITIALIZED_TAINT);
+function isCandidate(node: Node): boolean {
+  const { providerID } = node.spec;
+  return providerID ? !FARGATE.test(providerID) : !hasTaint(node, UNINITIALIZED_TAINT);
 }

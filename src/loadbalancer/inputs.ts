@@ -10,6 +10,7 @@ export interface BalancerOptions {
   readonly clusterName: string;
   readonly extraTags: Tags;
   readonly sharedBackendGroup: boolean;
+  readonly paused: boolean;
 }
 
 /** A Node, as load balancers see it. */

@@ -6,10 +6,12 @@ import type { Attributes } from '../cloud/model.ts';
 import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
+import { keepsBalancer } from './duty.ts';
 import { NO_FLEET } from './fleet.ts';
 import type { Fleet, Observed, ObservedDetails } from './inputs.ts';
 import { type Estate, findOwned, type Owned, ownerOf } from './ownership/ownership.ts';
 import { Past } from './ownership/past.ts';
+import { withAdopted } from './ownership/retention.ts';
 import { peekSettings } from './settings/settings.ts';
 
 /** Quotas change by request, a few times in an account's life. */
@@ -64,10 +66,16 @@ export class Observer {
     ) {
       estate = { ...estate, addresses: await cloud.inventory.publicIps?.addresses.read(ctx, maxAgeMs) };
     }
-    const owned = findOwned(cloud, service, estate, this.allServices);
+    const owned = this.#owned(service, estate);
+    // Retaining a network balancer means emptying its target groups.
+    const targets = new Map<string, readonly string[]>();
+    for (const group of keepsBalancer(service, cloud.profile.balancing) ? owned.targetGroups : []) {
+      targets.set(group.arn, (await cloud.inventory.network?.targetsOf(ctx, group, maxAgeMs)) ?? []);
+    }
     return {
       ...estate,
       ...noDetails(),
+      targets,
       owned,
       fleet: NO_FLEET,
       subnets: new Map(),
@@ -100,7 +108,7 @@ export class Observer {
 
     // Those reads took time, in which a shared group may have changed.
     const estate = { ...estateOf(this.cloud), addresses };
-    const current = findOwned(this.cloud, service, estate, this.allServices);
+    const current = this.#owned(service, estate);
     return {
       ...estate,
       ...details,
@@ -112,6 +120,11 @@ export class Observer {
       limits,
       failures,
     };
+  }
+
+  #owned(service: Service, estate: Estate): Owned {
+    const { cloud, allServices } = this;
+    return withAdopted(cloud, service, findOwned(cloud, service, estate, allServices), estate, allServices);
   }
 
   async #readDetails(

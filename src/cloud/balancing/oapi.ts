@@ -14,7 +14,15 @@ import { fromWireTags, toWireTags } from '../tags.ts';
 
 const POOL_TAG = 'OscK8sIPPool';
 
-/** Every call we make to OAPI, with the part of its reply that we read. */
+/** Every call we make to OAPI. */
+export const OAPI_ACTIONS = [
+  'CreateLoadBalancer',
+  'UpdateLoadBalancer',
+  'ReadLoadBalancers',
+  'ReadPublicIps',
+] as const;
+
+/** The part of each reply that we read. */
 interface Replies {
   CreateLoadBalancer: { LoadBalancer?: { DnsName?: string } };
   UpdateLoadBalancer: object;
@@ -101,7 +109,7 @@ export class Oapi {
     });
   }
 
-  async #call<Action extends keyof Replies>(
+  async #call<Action extends (typeof OAPI_ACTIONS)[number]>(
     ctx: Context,
     action: Action,
     input: object,

@@ -43,9 +43,12 @@ export class PublicIps {
       if (this.listing.items.get(address)?.inUse !== false || this.#reserved.has(address)) continue;
       this.#reserved.add(address);
       try {
+        const left = this.addresses.items.get(balancer)?.publicIp;
         await this.addresses.writing(link(address));
         this.listing.record(address, (ip) => ip && { ...ip, inUse: true });
-        this.addresses.record(balancer, (seen) => ({ ...seen, publicIp: address }));
+        this.addresses.record(balancer, (seen) =>
+          seen?.publicIp === left ? { ...seen, publicIp: address } : seen,
+        );
         return;
       } catch (error) {
         // Someone outside this cluster was quicker.

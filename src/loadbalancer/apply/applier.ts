@@ -93,7 +93,7 @@ export class Applier {
     return (
       `${group ? `${group.id} (${group.name})` : 'The group'} holds ${group?.rules.length ?? 0} rules and needs ${action.rules.length} more. ` +
       (isFromBalancers
-        ? 'With --shared-backend-security-group, one rule serves all balancers.'
+        ? 'With --shared-backend-security-group, one rule serves all balancers: free one for it first.'
         : 'Each port needs a rule for each source range.')
     );
   }

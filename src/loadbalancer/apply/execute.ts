@@ -75,10 +75,7 @@ export async function execute(
 
   const { stake } = plan;
   const failuresBefore = report.failures.length;
-  await attempt(
-    () => shared.settle(ctx, key, resolved(stake, symbols), stake.balancerNames.length === 0),
-    false,
-  );
+  await attempt(() => shared.settle(ctx, key, resolved(stake, symbols), plan.ingress?.length === 0), false);
   if (report.failures.length === failuresBefore) await takeAll(cleanup);
   return report;
 }

@@ -7,7 +7,7 @@ import type { Draft } from './draft.ts';
 export function ingressOf(draft: Draft, isFrozen: boolean): readonly LoadBalancerIngress[] | undefined {
   const { service, settings, serving, observed, findings } = draft;
   const published = service.status.loadBalancer.ingress;
-  if (isFrozen && serving.some((live) => isPublished(service, live, observed))) return published;
+  if (isFrozen) return isAnnounced(draft) || observed.failures.length > 0 ? published : [];
 
   const { ingressAddress = 'hostname', ingressIpMode: ipMode = 'Proxy' } = settings;
   if (ingressAddress === 'hostname' && settings.ingressIpMode) {
@@ -27,4 +27,8 @@ export function ingressOf(draft: Draft, isFrozen: boolean): readonly LoadBalance
     return ip === undefined ? undefined : { ...(ingressAddress === 'both' && { hostname }), ip, ipMode };
   });
   return entries.every((entry) => entry !== undefined) ? entries : undefined;
+}
+
+export function isAnnounced({ service, serving, observed }: Draft): boolean {
+  return serving.some((live) => isPublished(service, live, observed));
 }

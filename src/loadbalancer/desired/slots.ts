@@ -37,6 +37,13 @@ export function findServing({ site, service, observed }: Inputs): AnyBalancer[] 
 
 export function desireSlots(draft: Draft): Slot[] {
   const { settings, serving, past, findings } = draft;
+  if (settings.adopt !== undefined && !serving.some(({ name }) => name === settings.adopt)) {
+    const message =
+      `outrigger.ccm/adopt names ${settings.adopt}, which is not free to adopt: it must have been retained in this ` +
+      'namespace, and the Service must have no balancer yet. Correct or remove the annotation.';
+    if (serving.length === 0) throw new UserError(message, 'NotAdoptable');
+    findings.problem('NotAdoptable', message);
+  }
   const names = wantedNames(draft);
   const count = past.count ?? (serving.length || names.length);
   const renamed = serving.filter(({ name }) => !names.includes(name));

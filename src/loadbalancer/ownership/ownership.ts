@@ -19,6 +19,9 @@ export const SERVICE_TAG = 'kubernetes.io/service-name';
 /** On a group that its Service has let go, for the collector. */
 export const COLLECT_TAG = `${OWN_TAG_PREFIX}collect`;
 
+/** On a balancer that its Service has left behind on purpose. */
+export const RETAINED_TAG = `${OWN_TAG_PREFIX}retained`;
+
 /** What the cloud holds for one Service. */
 export interface Owned {
   readonly balancers: readonly AnyBalancer[];
@@ -106,6 +109,10 @@ export function isBackendGroup(site: Site, { description, tags }: SecurityGroup)
 export function isLetGo({ profile, cluster }: Site, { tags }: { readonly tags: Tags }): boolean {
   const { collectTag = COLLECT_TAG } = profile.balancing;
   return (tags.has(COLLECT_TAG) || tags.has(collectTag)) && cluster.owns(tags);
+}
+
+export function isRetained({ tags }: { readonly tags: Tags }): boolean {
+  return tags.has(RETAINED_TAG);
 }
 
 /** Whether the resource has been through our hands, as opposed to a predecessor's alone. */

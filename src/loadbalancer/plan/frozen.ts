@@ -3,6 +3,7 @@ import { type Backends, registeredIdsOf } from '../desired/backends.ts';
 import { probedPort } from '../desired/classic.ts';
 import type { Draft } from '../desired/draft.ts';
 import { type Groups, groupsAsAttached } from '../desired/groups.ts';
+import { isAnnounced } from '../desired/ingress.ts';
 import { markedRules, needsAsMarked } from '../desired/network-rules.ts';
 import { type Needs, needsFromGroup } from '../desired/rules.ts';
 import { withinTargetQuota } from '../desired/target-quota.ts';
@@ -14,13 +15,15 @@ import { planTargets } from './target-groups.ts';
 
 /** The balancers stay as they are, while their backends still follow the Nodes. */
 export function planFrozen(draft: Draft, backends: Backends): Course {
-  const [first] = draft.serving;
+  // One that was never announced may be a namesake's, and more exposed than this Service wants.
+  const serving = isAnnounced(draft) || draft.observed.failures.length > 0 ? draft.serving : [];
+  const [first] = serving;
   const groups = groupsAsAttached(draft);
   const needs: Needs = first ? needsAsItIs(draft, first, groups, backends) : new Map();
   return {
     steps: [
       ...planOpening(draft, needs),
-      ...draft.serving.flatMap((live) => planBackendsOf(draft, live, backends)),
+      ...serving.flatMap((live) => planBackendsOf(draft, live, backends)),
     ],
     stake: { needs, groupIds: groups.attachedIds, balancerNames: [] },
   };

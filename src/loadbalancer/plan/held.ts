@@ -1,12 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { without } from '../../base/lists.ts';
+import type { Service } from '../../kube/objects.ts';
 import { heldWord } from '../desired/draft.ts';
+import { flavourOf } from '../desired/flavour.ts';
 import { findServing } from '../desired/slots.ts';
 import type { Finding } from '../findings.ts';
 import type { Inputs } from '../inputs.ts';
 import { Past } from '../ownership/past.ts';
 import type { Predecessor } from '../settings/annotations.ts';
 import { mayHaveIgnored, shortKey, spellingsOf, type Written } from '../settings/spelling.ts';
-import { flavourOf } from '../desired/flavour.ts';
 import type { Plan } from './plan.ts';
 import { OWN_TAGS } from './tags.ts';
 
@@ -27,7 +29,7 @@ export function chooseHeld(inputs: Inputs, planHolding: (held: readonly Written[
   const { shortNameTag = '' } = inputs.site.profile.balancing;
   const predecessors: Predecessor[] =
     flavour !== 'LBU' ? [flavour] : live.tags.has(shortNameTag) ? ['LBU 1.x'] : ['LBU 0.x', 'LBU 1.x'];
-  const cost = (held: readonly Written[]): number => costOf(planHolding(held));
+  const cost = (held: readonly Written[]): number => costOf(planHolding(held), inputs.service);
   let held = written.filter((entry) =>
     predecessors.some((predecessor) => mayHaveIgnored(predecessor, entry)),
   );
@@ -59,8 +61,13 @@ export function reportHeld(plan: Plan, held: readonly Written[]): Plan {
   };
 }
 
-function costOf({ frozen, problems, steps }: Plan): number {
+function costOf({ frozen, problems, steps, ingress }: Plan, { status }: Service): number {
+  const published = status.loadBalancer.ingress;
+  const movesAddress = published.length > 0 && !isDeepStrictEqual(ingress, published);
   return (
-    (frozen ? 1e6 : 0) + problems.length * 1e3 + steps.filter(({ change }) => change.part !== OWN_TAGS).length
+    (frozen ? 1e6 : 0) +
+    problems.length * 1e3 +
+    Number(movesAddress) +
+    steps.filter(({ change }) => change.part !== OWN_TAGS).length
   );
 }

@@ -92,11 +92,30 @@ export function planListeners(
   };
 }
 
-function needsReplacing({ past }: Draft, present: Listener, wanted: Listener): boolean {
+function needsReplacing(
+  { service, settings, past, findings }: Draft,
+  present: Listener,
+  wanted: Listener,
+): boolean {
   const [before, after] = [describeListener(present), describeListener(wanted)];
-  // The predecessors disagree on the protocols of a port without a certificate.
-  const isAlike = present.backendPort === wanted.backendPort && !present.certificate && !wanted.certificate;
-  return before !== after && !past.inherits('listener', before, after, isAlike);
+  if (before === after) return false;
+  // The predecessors disagree on protocols without a certificate, and miss a TLS port that follows a space.
+  const hasSpacedPorts = Object.entries(service.metadata.annotations).some(
+    ([key, raw]) => key.endsWith('-ssl-ports') && /\s/.test(raw),
+  );
+  const isTheirWay =
+    present.backendPort === wanted.backendPort &&
+    !present.certificate &&
+    (!wanted.certificate || hasSpacedPorts);
+  if (!past.inherits('listener', before, after, isTheirWay)) return true;
+  if (present.protocol !== wanted.protocol) {
+    findings.notice(
+      'InheritedSetting',
+      `Port ${present.port} stays ${present.protocol}, as it was when the balancer was taken over: to make it ${wanted.protocol}, ` +
+        `remove ${settings.keyOf(wanted.certificate ? 'certificate' : 'backendProtocol')} and add it again.`,
+    );
+  }
+  return false;
 }
 
 /** A listener is removed before its successor is made, so an untried certificate is first tried on a spare port. */

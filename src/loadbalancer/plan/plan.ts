@@ -1,5 +1,5 @@
 import { UserError } from '../../base/errors.ts';
-import { mention, without } from '../../base/lists.ts';
+import { mention, ranked, without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import { type Backends, desireBackends } from '../desired/backends.ts';
@@ -9,7 +9,7 @@ import { ingressOf } from '../desired/ingress.ts';
 import type { Needs } from '../desired/rules.ts';
 import type { Finding } from '../findings.ts';
 import type { Inputs } from '../inputs.ts';
-import { isPublished } from '../ownership/ownership.ts';
+import { isPublished, isRetained } from '../ownership/ownership.ts';
 import { Past } from '../ownership/past.ts';
 import type { Written } from '../settings/spelling.ts';
 import { planClassic } from './classic.ts';
@@ -20,7 +20,7 @@ import { titleOfBalancer } from './listeners.ts';
 import { planNetwork } from './network.ts';
 import { deleteBalancer, retagBalancer } from './removal.ts';
 import type { Step } from './steps.ts';
-import { planTags } from './tags.ts';
+import { isOwnTagging, planTags } from './tags.ts';
 
 /** What a Service counts on in the groups that it shares with others. */
 export interface Stake {
@@ -84,7 +84,8 @@ function converge(draft: Draft, backends: Backends): Course {
       : planNetwork(draft, desired, shape, balancer),
   );
   // Tags are planned last, when it is known what to remember, and are written first.
-  const tags = draft.serving.flatMap((live) => {
+  // The balancer that an adoption names changes hands last, as the way to all the rest.
+  const tags = ranked(draft.serving, ({ name }) => [name !== draft.settings.adopt]).flatMap((live) => {
     const retag = retagBalancer(live);
     return planTags(
       draft,
@@ -94,7 +95,14 @@ function converge(draft: Draft, backends: Backends): Course {
     );
   });
   return {
-    steps: [...groups.before, ...tags, ...balancers, ...planSurplus(draft), ...groups.after],
+    steps: [
+      ...groups.before,
+      ...balancers.filter(isOwnTagging),
+      ...tags,
+      ...balancers.filter((step) => !isOwnTagging(step)),
+      ...planSurplus(draft),
+      ...groups.after,
+    ],
     stake: {
       needs: desired.needs,
       groupIds: desired.groups.attachedIds,
@@ -110,6 +118,7 @@ function planSurplus({ service, observed, serving, findings }: Draft): Step[] {
     const { adopted } = new Past([balancer]);
     return (
       !adopted &&
+      !isRetained(balancer) &&
       !isPublished(service, balancer, observed) &&
       serving.some((live) => isPublished(service, live, observed))
     );

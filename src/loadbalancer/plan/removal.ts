@@ -1,45 +1,80 @@
+import { mention, without } from '../../base/lists.ts';
 import { ALL_PROTOCOLS } from '../../cloud/compute/rules.ts';
 import type { Rule, TagChange } from '../../cloud/model.ts';
-import type { AnyBalancer } from '../../cloud/network-model.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/network-model.ts';
+import type { Backends } from '../desired/backends.ts';
 import { type Draft, openDraft } from '../desired/draft.ts';
 import type { Needs } from '../desired/rules.ts';
+import { keepsBalancer } from '../duty.ts';
 import type { Inputs } from '../inputs.ts';
+import { isRetained, RETAINED_TAG } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
 import { spellingsOf } from '../settings/spelling.ts';
+import { planClassicBackends } from './classic.ts';
 import { deleteGroup, markGroup, planOpening } from './groups.ts';
 import { titleOfBalancer } from './listeners.ts';
-import type { Plan } from './plan.ts';
+import type { Plan, Stake } from './plan.ts';
 import type { Action, Step } from './steps.ts';
 import { missingOwnerTags, tagStep } from './tags.ts';
-import { deleteTargetGroup, retagTargetGroup, titleOfTargetGroup } from './target-groups.ts';
+import { deleteTargetGroup, planTargets, retagTargetGroup, titleOfTargetGroup } from './target-groups.ts';
 
-/** Plans toward nothing, from what the cloud shows to be ours. No annotation counts. */
+const NOBODY: Backends = { instances: [], undecidedIds: new Set() };
+
+export const NO_STAKE: Stake = { needs: new Map(), groupIds: [], balancerNames: [] };
+
+/** Plans toward nothing, from what the cloud shows to be ours. No annotation counts but the deletion policy. */
 export function planRemoval(inputs: Inputs): Plan {
-  const { balancers, targetGroups, groups } = inputs.observed.owned;
-  const draft = openDraft(inputs, spellingsOf(inputs.service, inputs.site.profile.balancing).written);
+  const { site, service, observed } = inputs;
+  const { balancers, targetGroups, groups } = observed.owned;
+  const draft = openDraft(inputs, spellingsOf(service, site.profile.balancing).written);
+  const kept = keepsBalancer(service, site.profile.balancing) ? balancers : balancers.filter(isRetained);
+  const keptIds = kept.flatMap((balancer) => [
+    ...balancer.groupIds,
+    ...(balancer.kind === 'network' ? [balancer.arn] : []),
+  ]);
+  const isKept = ({ balancerArns }: TargetGroup): boolean =>
+    balancerArns.some((arn) => keptIds.includes(arn));
+  const names = kept.map(({ name }) => name);
+  const message = `Retained ${mention(names)}: a new Service in this namespace can have it through outrigger.ccm/adopt.`;
   return {
     steps: [
       ...groups.flatMap((group) => markGroup(draft, group)),
-      ...targetGroups.flatMap((group) =>
-        tagStep(
-          'path',
-          titleOfTargetGroup(group),
-          group.tags,
-          { set: missingOwnerTags(draft, group.tags), remove: [] },
-          retagTargetGroup(group),
-        ),
-      ),
+      ...targetGroups.flatMap((group) => markTargetGroup(draft, group)),
       ...planOpening(draft, predecessorsRules(draft)),
-      ...balancers.map(deleteBalancer),
-      ...targetGroups.map(deleteTargetGroup),
-      ...groups.map(deleteGroup),
+      ...kept.flatMap((balancer) => retain(draft, balancer)),
+      ...targetGroups
+        .filter(isKept)
+        .flatMap((group) => planTargets(NOBODY, group, observed.targets.get(group.arn), false)),
+      ...without(balancers, kept).map(deleteBalancer),
+      ...targetGroups.filter((group) => !isKept(group)).map(deleteTargetGroup),
+      ...groups.filter(({ id }) => !keptIds.includes(id)).map(deleteGroup),
     ],
-    stake: { needs: new Map(), groupIds: [], balancerNames: [] },
+    stake: { ...NO_STAKE, balancerNames: names },
     frozen: false,
     problems: [],
-    notices: [],
+    notices: kept.length > 0 ? [{ reason: 'RetainedLoadBalancer', message }] : [],
     ingress: [],
   };
+}
+
+function retain(draft: Draft, balancer: AnyBalancer): Step[] {
+  const set = new Map(missingOwnerTags(draft, balancer.tags));
+  if (!isRetained(balancer)) set.set(RETAINED_TAG, 'true');
+  return [
+    ...tagStep(
+      'path',
+      titleOfBalancer(balancer),
+      balancer.tags,
+      { set, remove: [] },
+      retagBalancer(balancer),
+    ),
+    ...(balancer.kind === 'classic' ? planClassicBackends(NOBODY, balancer.name, balancer) : []),
+  ];
+}
+
+function markTargetGroup(draft: Draft, group: TargetGroup): Step[] {
+  const change = { set: missingOwnerTags(draft, group.tags), remove: [] };
+  return tagStep('path', titleOfTargetGroup(group), group.tags, change, retagTargetGroup(group));
 }
 
 export function deleteBalancer(balancer: AnyBalancer): Step {

@@ -10,6 +10,7 @@ import {
   type Estate,
   isKnownToUs,
   isLetGo,
+  isRetained,
   ownerOf,
   ownerOfGroup,
 } from '../ownership/ownership.ts';
@@ -113,7 +114,8 @@ function isInDoubt(commons: Commons, group: SecurityGroup, rule: Rule): boolean 
     );
   };
   return allBalancers(commons).some(
-    (balancer) => mayDependOnIt(balancer) && !ledger.hasSettled('balancer', balancer.name),
+    (balancer) =>
+      mayDependOnIt(balancer) && !isRetained(balancer) && !ledger.hasSettled('balancer', balancer.name),
   );
 }
 

@@ -1,9 +1,10 @@
 import { mention } from '../../base/lists.ts';
 import type { TagChange, Tags } from '../../cloud/model.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
+import { keyOf } from '../../kube/objects.ts';
 import type { Draft } from '../desired/draft.ts';
 import { digest, recall, remember } from '../ownership/memory.ts';
-import { ownerTags, SERVICE_TAG } from '../ownership/ownership.ts';
+import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../ownership/ownership.ts';
 import type { Action, Step } from './steps.ts';
 
 /** In every memory, so that it is never empty and a later release can tell the format. */
@@ -22,12 +23,14 @@ export function birthTags(draft: Draft, userTags: Tags, words: Iterable<string> 
   return new Map([...userTags, ...ownerTags(draft.site, draft.service), ...memory]);
 }
 
-/** The tags to add so that a predecessor's resource, or one that we had no time to tag, is plainly ours. */
+/** The tags to add so that a resource that is adopted, or that we had no time to tag, is plainly the Service's. */
 export function missingOwnerTags({ site, service }: Pick<Draft, 'site' | 'service'>, tags: Tags): Tags {
-  const isInCluster = site.cluster.owns(tags);
-  return new Map(
-    [...ownerTags(site, service)].filter(([key]) => !tags.has(key) && (key === SERVICE_TAG || !isInCluster)),
+  const { shortNameTag = '' } = site.profile.balancing;
+  const wanted = new Map(
+    site.cluster.owns(tags) ? [[SERVICE_TAG, keyOf(service)]] : ownerTags(site, service),
   );
+  if (tags.has(shortNameTag)) wanted.set(shortNameTag, service.metadata.name);
+  return new Map([...wanted].filter(([key, value]) => tags.get(key) !== value));
 }
 
 /**
@@ -64,7 +67,10 @@ export function planTags(
   const remembering = (keys: readonly string[], given: Tags): TagChange =>
     remember(given, [FORMAT, ...(words?.() ?? []), ...keys.map(keyWord)]);
   const first = remembering([...ourKeys, ...stale], tags);
-  const own = { set: new Map([...missingOwnerTags(draft, tags), ...first.set]), remove: first.remove };
+  const own = {
+    set: new Map([...missingOwnerTags(draft, tags), ...first.set]),
+    remove: [...first.remove, ...(tags.has(RETAINED_TAG) ? [RETAINED_TAG] : [])],
+  };
   const last = remembering(
     ourKeys,
     new Map([...tags, ...first.set].filter(([key]) => !first.remove.includes(key))),
@@ -102,6 +108,10 @@ export function tagStep(
 
 /** The `part` of a step that touches nothing but our bookkeeping. */
 export const OWN_TAGS = "Outrigger's own tags";
+
+export function isOwnTagging({ role, change }: Step): boolean {
+  return role === 'path' && change.part === OWN_TAGS;
+}
 
 function keyWord(key: string): string {
   return `t:${digest(key)}`;

@@ -351,6 +351,27 @@ export const ANNOTATIONS = {
       '`preserve_client_ip.enabled`, `proxy_protocol_v2.enabled` and ' +
       '`deregistration_delay.timeout_seconds`.',
   },
+  deletionPolicy: {
+    names: ['outrigger.ccm/deletion-policy'],
+    type: value.oneOf('delete', 'retain'),
+    flavours: ALL,
+    default: 'delete',
+    help: 'With `retain`, the balancer and its address outlive the Service, with no backends.',
+  },
+  adopt: {
+    names: ['outrigger.ccm/adopt'],
+    type: value.matching(/^[a-z\d-]{1,32}$/i, "a retained balancer's name"),
+    flavours: ALL,
+    default: 'none',
+    help: 'Gives a new Service a balancer that was retained in its namespace.',
+  },
+  paused: {
+    names: ['outrigger.ccm/paused'],
+    type: value.boolean,
+    flavours: ALL,
+    default: 'false',
+    help: 'Stops all cloud writes for the Service, its deletion too.',
+  },
 } as const satisfies Record<string, Annotation>;
 
 export type SettingName = keyof typeof ANNOTATIONS;

@@ -67,10 +67,11 @@ export function shortKey(key: string): string {
 }
 
 /** Whether this Go controller may have taken no notice of the annotation. */
-export function mayHaveIgnored(predecessor: Predecessor, { setting, key }: Written): boolean {
+export function mayHaveIgnored(predecessor: Predecessor, { setting, key, raw }: Written): boolean {
   const { ignoredBy = [] }: Annotation = ANNOTATIONS[setting];
   if (ignoredBy.includes(predecessor)) return true;
   if (predecessor === 'LBU 1.x') return false;
+  if (setting === 'type' && raw !== raw.trim().toLowerCase()) return true;
   return key !== key.toLowerCase() || (key.includes('/osc-') && !EARLY_OSC_NAMES.test(key));
 }
 

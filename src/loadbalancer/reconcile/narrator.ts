@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
-import { mention } from '../base/lists.ts';
-import type { EventRecorder } from '../kube/events.ts';
-import type { Service } from '../kube/objects.ts';
-import type { Metrics } from '../metrics/metrics.ts';
-import type { Report } from './apply/execute.ts';
-import type { Finding } from './findings.ts';
-import { describeChange, isAboutBackends, type Step } from './plan/steps.ts';
-import { OWN_TAGS } from './plan/tags.ts';
+import { mention } from '../../base/lists.ts';
+import type { EventRecorder } from '../../kube/events.ts';
+import type { Service } from '../../kube/objects.ts';
+import type { Metrics } from '../../metrics/metrics.ts';
+import type { Report } from '../apply/execute.ts';
+import type { Finding } from '../findings.ts';
+import { describeChange, isAboutBackends, type Step } from '../plan/steps.ts';
+import { OWN_TAGS } from '../plan/tags.ts';
 import { readyConditionOf, withoutRequestIds } from './status.ts';
 
 /** Why a Service is being reconciled. */
@@ -15,6 +15,8 @@ export interface Occasion {
   readonly isEdit: boolean;
   /** When the change was seen, or the sweep began. */
   readonly since: number;
+  /** Whether it is this Service's turn for the reads that cost a call for each balancer. */
+  readonly readsDetails: boolean;
 }
 
 /** Tells what happens to Services in events and metrics, under the reasons that the Go controllers use. */
@@ -24,12 +26,22 @@ export class Narrator {
     private readonly metrics: Metrics,
   ) {}
 
-  beginning(service: Service, steps: readonly Step[], { isEdit }: Occasion): void {
-    if (isEdit && !steps.every(isAboutBackends))
+  /** Runs `apply`, and tells how it went. */
+  async telling(
+    service: Service,
+    steps: readonly Step[],
+    occasion: Occasion,
+    apply: () => Promise<Report>,
+  ): Promise<Report> {
+    const startedAt = performance.now();
+    if (occasion.isEdit && !steps.every(isAboutBackends))
       this.events.normal(service, 'EnsuringLoadBalancer', 'Ensuring load balancer');
+    const report = await apply();
+    this.#applied(service, steps, report, occasion, startedAt);
+    return report;
   }
 
-  applied(
+  #applied(
     service: Service,
     steps: readonly Step[],
     report: Report,

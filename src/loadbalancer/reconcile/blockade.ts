@@ -1,11 +1,11 @@
-import type { Context } from '../base/context.ts';
-import { mention } from '../base/lists.ts';
-import type { Cloud } from '../cloud/cloud.ts';
-import { titleOf } from './desired/references.ts';
-import type { Finding } from './findings.ts';
-import { estateOf } from './observe.ts';
-import { allBalancers, COLLECT_TAG } from './ownership/ownership.ts';
-import type { Action, Step } from './plan/steps.ts';
+import type { Context } from '../../base/context.ts';
+import { mention } from '../../base/lists.ts';
+import type { Cloud } from '../../cloud/cloud.ts';
+import { titleOf } from '../desired/references.ts';
+import type { Finding } from '../findings.ts';
+import { estateOf } from '../observe.ts';
+import { allBalancers, COLLECT_TAG } from '../ownership/ownership.ts';
+import type { Action, Step } from '../plan/steps.ts';
 
 /** A deleted balancer's interfaces hold its group for up to about 90 s. */
 const PATIENCE_MS = 120_000;

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Context } from '../base/context.ts';
-import { UserError } from '../base/errors.ts';
-import { CloudError } from '../cloud/calls/cloud-error.ts';
-import type { ErrorKind } from '../cloud/profiles/calls.ts';
-import type { Condition, LoadBalancerIngress, Service } from '../kube/objects.ts';
-import type { ObjectWriter } from '../kube/writer.ts';
-import { FINALIZER } from './duty.ts';
-import type { Finding } from './findings.ts';
+import type { Context } from '../../base/context.ts';
+import { UserError } from '../../base/errors.ts';
+import { CloudError } from '../../cloud/calls/cloud-error.ts';
+import type { ErrorKind } from '../../cloud/profiles/calls.ts';
+import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
+import type { ObjectWriter } from '../../kube/writer.ts';
+import { FINALIZER } from '../duty.ts';
+import type { Finding } from '../findings.ts';
 
 export const READY = 'LoadBalancerReady';
 const MAX_MESSAGE_LENGTH = 4096;

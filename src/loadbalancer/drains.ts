@@ -1,0 +1,174 @@
+import type { Context } from '../base/context.ts';
+import { DRAINING_SECONDS } from '../cloud/balancing/elbv2.ts';
+import type { ControllerKit } from '../kube/controller.ts';
+import { type Condition, type Node, nodeCondition } from '../kube/objects.ts';
+import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
+import type { ObjectWriter } from '../kube/writer.ts';
+import { isExcluded } from './fleet.ts';
+import type { Fleet, Observed } from './inputs.ts';
+
+const DRAINED = 'LoadBalancersDrained';
+const CONCURRENCY = 32;
+const MAX_WAIT_MS = 1000;
+
+/** What a Service's balancers held when it was last observed. */
+interface Holding {
+  readonly fleet: Fleet;
+  /** Undefined if that could not be read. */
+  readonly registries:
+    readonly { readonly instanceIds: readonly string[]; readonly drainingSeconds: number }[] | undefined;
+}
+
+/**
+ * Tells, in a Node condition, when a leaving Node may be terminated. That is once every Service has dropped it
+ * and the longest draining time has passed, which holds across a restart at the price of some waiting.
+ */
+export class Drains {
+  readonly queue: WorkQueue;
+  readonly #holdings = new Map<string, Holding>();
+  /** By Node name. Only those that some Service has yet to drop are absent. */
+  readonly #droppedAt = new Map<string, { readonly at: number; readonly drainingMs: number }>();
+  readonly #waiting = new Set<string>();
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly writer: ObjectWriter<Node>,
+    private readonly servedKeys: () => readonly string[],
+  ) {
+    this.queue = new WorkQueue({
+      name: 'drains',
+      concurrency: CONCURRENCY,
+      backoff: { firstMs: 500, maxMs: 60_000 },
+      metrics: kit.metrics,
+      log: kit.log,
+      reconcile: (name, ctx) => this.#reconcile(ctx, name),
+    });
+  }
+
+  start(): void {
+    const consider = (before: Node | undefined, after: Node | undefined): void => {
+      const node = after ?? before;
+      if (!node) return;
+      const { name } = node.metadata;
+      const isLeaving = after !== undefined && isExcluded(after);
+      if (!isLeaving) this.#forgetNode(name);
+      if (after && (isLeaving ? !isDrained(after) : nodeCondition(after, DRAINED))) this.queue.add(name);
+    };
+    this.kit.nodes.onChange(consider);
+    for (const node of this.kit.nodes.list()) consider(undefined, node);
+  }
+
+  note(key: string, observed: Observed): void {
+    this.#holdings.set(key, { fleet: observed.fleet, registries: registriesOf(observed) });
+    this.#wake();
+  }
+
+  forget(key: string): void {
+    if (this.#holdings.delete(key)) this.#wake();
+  }
+
+  #wake(): void {
+    for (const name of this.#waiting) this.queue.add(name);
+    this.#waiting.clear();
+  }
+
+  #forgetNode(name: string): void {
+    this.#droppedAt.delete(name);
+    this.#waiting.delete(name);
+  }
+
+  async #reconcile(ctx: Context, name: string): Promise<Outcome> {
+    const node = this.kit.nodes.get(name);
+    if (!node) return;
+    if (!isExcluded(node)) return this.#write(ctx, node, undefined);
+    if (isDrained(node)) return void this.#forgetNode(name);
+
+    const dropped = this.#droppedAt.get(name) ?? this.#findDropped(name);
+    if (!dropped) {
+      this.#waiting.add(name);
+      // A Node that was kept out all along is spared this step.
+      if (!this.#isHeld(name)) return;
+      return this.#write(ctx, node, {
+        status: 'False',
+        reason: 'Deregistering',
+        message: 'A load balancer still holds the Node.',
+      });
+    }
+    this.#droppedAt.set(name, dropped);
+    const leftMs = dropped.at + dropped.drainingMs - performance.now();
+    if (leftMs <= 0)
+      return this.#write(ctx, node, {
+        status: 'True',
+        reason: 'Drained',
+        message: 'No load balancer sends it traffic.',
+      });
+    const message = `Open connections have up to ${dropped.drainingMs / 1000} s to finish.`;
+    await this.#write(ctx, node, { status: 'False', reason: 'Draining', message });
+    return { retryAfterMs: Math.min(leftMs, MAX_WAIT_MS) };
+  }
+
+  #findDropped(name: string): { at: number; drainingMs: number } | undefined {
+    const holdings = [...this.#holdings.values()];
+    // A Service that was observed before the Node began to leave may be registering it right now.
+    const isCurrent = ({ fleet, registries }: Holding): boolean =>
+      registries !== undefined && fleet.members.every((member) => member.name !== name || member.excluded);
+    const isKnown = this.servedKeys().every((key) => this.#holdings.has(key));
+    if (!isKnown || !holdings.every(isCurrent) || this.#isHeld(name)) return undefined;
+    const seconds = holdings.flatMap(({ registries = [] }) =>
+      registries.map(({ drainingSeconds }) => drainingSeconds),
+    );
+    return { at: performance.now(), drainingMs: 1000 * Math.max(0, ...seconds) };
+  }
+
+  #isHeld(name: string): boolean {
+    return [...this.#holdings.values()].some(({ fleet, registries = [] }) => {
+      const location = fleet.members.find((member) => member.name === name)?.location;
+      const id =
+        location?.kind === 'found'
+          ? location.instance.id
+          : location?.kind === 'absent'
+            ? location.instanceId
+            : '';
+      return registries.some(({ instanceIds }) => instanceIds.includes(id));
+    });
+  }
+
+  /** Without `wanted`, the condition is removed. */
+  async #write(ctx: Context, node: Node, wanted: Omit<Condition, 'type'> | undefined): Promise<undefined> {
+    const present = nodeCondition(node, DRAINED);
+    if (present?.reason === wanted?.reason) return;
+    const now = new Date().toISOString();
+    const condition = wanted
+      ? { ...wanted, lastHeartbeatTime: now, lastTransitionTime: now }
+      : { $patch: 'delete' };
+    const patch = { status: { conditions: [{ type: DRAINED, ...condition }] } };
+    await this.writer.patch(ctx, node, patch, {
+      subresource: 'status',
+      unchanged: wanted?.status === 'True',
+    });
+  }
+}
+
+function isDrained(node: Node): boolean {
+  return nodeCondition(node, DRAINED)?.status === 'True';
+}
+
+function registriesOf({
+  owned,
+  attributes,
+  networkAttributes,
+  targets,
+  failures,
+}: Observed): Holding['registries'] {
+  if (failures.length > 0) return undefined;
+  const classic = owned.balancers.flatMap((balancer) => {
+    if (balancer.kind !== 'classic') return [];
+    const { draining, drainingTimeoutSeconds = 300 } = attributes.get(balancer.name) ?? {};
+    return { instanceIds: balancer.instanceIds, drainingSeconds: draining ? drainingTimeoutSeconds : 0 };
+  });
+  const network = owned.targetGroups.map(({ arn }) => ({
+    instanceIds: targets.get(arn) ?? [],
+    drainingSeconds: Number(networkAttributes.get(arn)?.get(DRAINING_SECONDS) ?? 300),
+  }));
+  return [...classic, ...network];
+}
