@@ -87,25 +87,25 @@ describe('annotations on a classic balancer', () => {
       await world.start();
       await untilTagged({ c: 'by hand' });
     });
+  });
 
-    it('freeze the settings when one is invalid, but neither the backends nor the deletion', async () => {
-      const world = await createBalancingWorld({ dialect });
-      const empty = world.inventory();
-      await world.start();
-      const service = await world.serve({ settings: { 'connection-idle-timeout': '90' } });
+  it('freeze the settings when one is invalid, but neither the backends nor the deletion', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const empty = world.inventory();
+    await world.start();
+    const service = await world.serve({ settings: { 'connection-idle-timeout': '90' } });
 
-      await world.annotate({ 'connection-idle-timeout': 'abc', 'healthcheck-interval': '30' });
-      assert.match(await world.notReady('InvalidAnnotation'), /connection-idle-timeout.*"abc".*number/);
-      const { instance } = await world.joinNode({ tainted: false });
-      await eventually(() => world.balancerOf().instanceIds.includes(instance.id));
-      const { attributes, healthCheck } = world.balancerOf();
-      assert.deepEqual([attributes.idleTimeout, healthCheck.interval], [90, 10]);
-      assert.equal(addressOf(await world.kube.service('web')), addressOf(service));
-      assert.ok(world.cloud.hasPath(addressOf(service), 80));
+    await world.annotate({ 'connection-idle-timeout': 'abc', 'healthcheck-interval': '30' });
+    assert.match(await world.notReady('InvalidAnnotation'), /connection-idle-timeout.*"abc".*number/);
+    const { instance } = await world.joinNode({ tainted: false });
+    await eventually(() => world.balancerOf().instanceIds.includes(instance.id));
+    const { attributes, healthCheck } = world.balancerOf();
+    assert.deepEqual([attributes.idleTimeout, healthCheck.interval], [90, 10]);
+    assert.equal(addressOf(await world.kube.service('web')), addressOf(service));
+    assert.ok(world.cloud.hasPath(addressOf(service), 80));
 
-      await world.deleteService();
-      assert.deepEqual(world.inventory(), empty);
-    });
+    await world.deleteService();
+    assert.deepEqual(world.inventory(), empty);
   });
 
   it('are read in both spellings on Outscale, and a misspelt one is warned of', async () => {

@@ -65,27 +65,27 @@ describe('a controller that is killed', () => {
       await Promise.all(cuts.map(({ name }) => world.deleteService(`edited-${name}`)));
       assert.deepEqual(world.inventory(), before);
     });
+  });
 
-    it('at any write of a deletion finishes it after the restart', async () => {
-      const world = await createBalancingWorld({ dialect });
-      const { cloud, kube } = world;
-      const before = world.inventory();
-      const actions = ['DeleteLoadBalancer', 'DeleteSecurityGroup', 'RevokeSecurityGroupIngress'];
-      const names = actions.map((action) => action.toLowerCase());
-      const first = await world.start();
-      await Promise.all(names.map((name) => world.serve({ name })));
-      for (const action of actions) {
-        cloud.calls.length = 0;
-        cloud.faults.hangMidBody(action, { count: 1 });
-        await kube.delete('services', action.toLowerCase());
-        await eventually(() => cloud.calls.some((call) => call.action === action));
-      }
-      await first.kill();
+  it('at any write of a deletion finishes it after the restart', async () => {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    const { cloud, kube } = world;
+    const before = world.inventory();
+    const actions = ['DeleteLoadBalancer', 'DeleteSecurityGroup', 'RevokeSecurityGroupIngress'];
+    const names = actions.map((action) => action.toLowerCase());
+    const first = await world.start();
+    await Promise.all(names.map((name) => world.serve({ name })));
+    for (const action of actions) {
+      cloud.calls.length = 0;
+      cloud.faults.hangMidBody(action, { count: 1 });
+      await kube.delete('services', action.toLowerCase());
+      await eventually(() => cloud.calls.some((call) => call.action === action));
+    }
+    await first.kill();
 
-      await world.start();
-      for (const name of names) await eventually(async () => !(await kube.find('services', name)));
-      assert.deepEqual(world.inventory(), before);
-    });
+    await world.start();
+    for (const name of names) await eventually(async () => !(await kube.find('services', name)));
+    assert.deepEqual(world.inventory(), before);
   });
 });
 

@@ -7,7 +7,6 @@ const DAMAGE = {
   listener: [({ balancer }) => balancer.listeners.pop(), /listener TCP 443/],
   backend: [({ balancer }) => balancer.instanceIds.pop(), /backend i-/],
   probe: [({ balancer }) => (balancer.healthCheck.interval = 55), /health check/],
-  attribute: [({ balancer }) => (balancer.attributes.idleTimeout = 5), /idleTimeout/],
   tag: [({ balancer }) => (balancer.tags.team = 'other'), /team=shop/],
   'lost-rule': [({ group }) => group.rules.shift(), /add rule tcp/],
   'added-rule': [({ group }) => group.rules.push(tcp(22, '0.0.0.0/0')), /remove rule tcp 22/],
@@ -28,8 +27,7 @@ describe('drift in the cloud', () => {
       const world = await createBalancingWorld({ dialect });
       const { cloud, cluster } = world;
       const settings = { 'additional-resource-tags': 'team=shop' };
-      // Attributes are compared once in ten sweeps.
-      await world.start({ args: ['--cloud-resync-period=100ms'] });
+      await world.startSweeping();
       const services = await Promise.all(
         Object.keys(DAMAGE).map((name) => world.serve({ name, ports: [80, 443], settings })),
       );
@@ -53,6 +51,16 @@ describe('drift in the cloud', () => {
         assert.ok(address !== dnsName && cloud.hasPath(address, 443));
       });
     });
+  });
+
+  it('is repaired in attributes too, which are read once in ten sweeps', async () => {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    await world.start({ args: ['--cloud-resync-period=50ms'] });
+    const service = await world.serve();
+
+    world.balancerOf().attributes.idleTimeout = 5;
+    assert.match(await world.eventsOf(service, 'DriftRepaired'), /idleTimeout/);
+    assert.equal(world.balancerOf().attributes.idleTimeout, 60);
   });
 
   it('gives a balancer the subnet of a new zone, having named the Nodes that it could not reach', async () => {

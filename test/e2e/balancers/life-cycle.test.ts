@@ -27,10 +27,7 @@ describe('a Service of type LoadBalancer', () => {
       await eventually(() => assert.deepEqual(world.balancerOf().instanceIds.toSorted(), backends));
       await world.eventsOf(service, 'UpdatedLoadBalancer');
 
-      await world.sweeps();
-      world.takeWrites();
-      await world.sweeps(3);
-      assert.deepEqual(world.takeWrites(), []);
+      await world.assertAtRest();
 
       await world.deleteService();
       assert.deepEqual(world.inventory(), empty);

@@ -14,7 +14,7 @@ describe("an LBU's address", () => {
   it('is published as an IP once the cloud has one, in the form and mode that are asked for', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     world.cloud.behaviour.publicIpDelayMs = Infinity;
-    await world.start();
+    await world.startSweeping();
     await world.refused('Provisioning', {
       settings: osc({ 'ingress-address': 'ip', 'proxy-protocol': '*' }),
     });

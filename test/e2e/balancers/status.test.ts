@@ -15,27 +15,30 @@ describe('the LoadBalancerReady condition', () => {
       cloud.faults.fail(named('denied'), 'AccessDenied');
       await world.startSweeping();
 
+      const unknown = await world.refused('UnknownReference', {
+        name: 'subnet',
+        settings: { subnets: 'dmz' },
+      });
+      assert.match(unknown, RegExp(cluster.subnets[0].id));
+
       const failures = [
         ['quota', {}, 'QuotaExceeded', /TooManyLoadBalancers.*quota/is],
         ['denied', {}, 'AccessDenied', /AccessDenied.*elasticloadbalancing:CreateLoadBalancer/s],
         ['tls', { 'ssl-cert': certificate.id }, 'CloudRefused', /CertificateNotFound.*ssl-cert/s],
       ];
-      for (const [name, settings, reason, explanation] of failures) {
-        const message = await world.refused(reason, { name, settings: { name, ...settings } });
-        assert.match(message, explanation);
-        assert.ok(
-          cloud.calls.filter(named(name)).some(({ requestId }) => message.includes(requestId)),
-          message,
-        );
-      }
-      const message = await world.refused('UnknownReference', {
-        name: 'subnet',
-        settings: { subnets: 'dmz' },
-      });
-      assert.match(message, RegExp(cluster.subnets[0].id));
+      await Promise.all(
+        failures.map(async ([name, settings, reason, explanation]) => {
+          const message = await world.refused(reason, { name, settings: { name, ...settings } });
+          assert.match(message, explanation);
+          assert.ok(
+            cloud.calls.filter(named(name)).some(({ requestId }) => message.includes(requestId)),
+            message,
+          );
+        }),
+      );
 
       // A failure that repeats is told once.
-      await world.sweeps();
+      await eventually(() => cloud.calls.filter(named('quota')).length > 1);
       const pending = await kube.service('quota');
       const warnings = (await kube.events(pending)).filter(({ type }) => type === 'Warning');
       assert.deepEqual(

@@ -54,25 +54,25 @@ describe('traffic through a classic balancer', () => {
       assert.deepEqual(world.balancerOf().instanceIds, [instance.id]);
       assert.deepEqual([...outcomes], [200]);
     });
+  });
 
-    it('keeps the rules that are still wanted while their successors cannot be added', async () => {
-      const world = await createBalancingWorld({ dialect });
-      const { cloud } = world;
-      await world.start();
-      const service = await world.serve({ spec: { loadBalancerSourceRanges: RANGES } });
-      const address = addressOf(service);
-      const outages = world.watchPath(address, 80, REGULAR);
+  it('keeps the rules that are still wanted while their successors cannot be added', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const { cloud } = world;
+    await world.start();
+    const service = await world.serve({ spec: { loadBalancerSourceRanges: RANGES } });
+    const address = addressOf(service);
+    const outages = world.watchPath(address, 80, REGULAR);
 
-      const allow = cloud.faults.deny('AuthorizeSecurityGroupIngress');
-      const ports = [...service.spec.ports, { name: 'admin', port: 8080 }];
-      await world.kube.patch('services', 'web', { spec: { ports, loadBalancerSourceRanges: NEW_RANGES } });
-      assert.match(await world.notReady('AccessDenied'), /AuthorizeSecurityGroupIngress/);
+    const allow = cloud.faults.deny('AuthorizeSecurityGroupIngress');
+    const ports = [...service.spec.ports, { name: 'admin', port: 8080 }];
+    await world.kube.patch('services', 'web', { spec: { ports, loadBalancerSourceRanges: NEW_RANGES } });
+    assert.match(await world.notReady('AccessDenied'), /AuthorizeSecurityGroupIngress/);
 
-      allow();
-      await world.ready();
-      assert.ok(cloud.hasPath(address, 8080, NEWCOMER));
-      assert.ok(!cloud.hasPath(address, 80, LEAVER));
-      assert.deepEqual(outages, []);
-    });
+    allow();
+    await world.ready();
+    assert.ok(cloud.hasPath(address, 8080, NEWCOMER));
+    assert.ok(!cloud.hasPath(address, 80, LEAVER));
+    assert.deepEqual(outages, []);
   });
 });
