@@ -1,7 +1,7 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { accessByEnvironment } from '../cloud-access.ts';
-import type { Cloud } from '../cloud/index.ts';
+import type { Cloud, Cluster } from '../cloud/index.ts';
 import { withoutCloudAccess } from '../processes/environment.ts';
 import { Program } from '../processes/program.ts';
 
@@ -37,4 +37,18 @@ export function launchController({ cloud, kubeconfig, home, logFile, args }: Con
 
 export function untilStarted(controller: Program): Promise<void> {
   return controller.until('start', () => controller.output.includes('"msg":"controllers started"'));
+}
+
+/** A cloud config written for a real cluster would otherwise fail much later, as a refused signature. */
+export function checkSite(controller: Program, { region }: Cloud, { clusterId, vpc }: Cluster): void {
+  const line = controller.output.split('\n').find((each) => each.includes('"msg":"cloud found"'));
+  const found = JSON.parse(line ?? '{}') as Record<string, unknown>;
+  const differences = Object.entries({ region, vpc: vpc.id, cluster: clusterId })
+    .filter(([fact, value]) => found[fact] !== value)
+    .map(([fact, value]) => `${fact} ${String(found[fact])}, not ${value}`);
+  if (differences.length === 0) return;
+  throw new Error(
+    `the cloud config describes another cluster than the emulated one: ${differences.join('; ')}. ` +
+      'Leave out Zone, Region, VPC, SubnetID and the cluster ID.',
+  );
 }

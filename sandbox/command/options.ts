@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import type { DialectName } from '../cloud/index.ts';
 
@@ -54,7 +55,22 @@ export function parseOptions(args: string[]): Options {
   const controllerArgs = args.slice(divider + 1);
   const reserved = controllerArgs.map((arg) => RESERVED_FLAG.exec(arg)?.[0]).find(Boolean);
   if (reserved) throw new Error(`the sandbox sets the controller's ${reserved} itself. See --help.`);
+  refuseOverrides(controllerArgs);
   return { command: 'run', dialect, once, logs, controllerArgs };
+}
+
+/** A ServiceOverride outranks the emulator's endpoints, and may well name a real cloud. */
+function refuseOverrides(controllerArgs: string[]): void {
+  const words = controllerArgs.flatMap((arg) => /^(--cloud-config)=(.*)$/s.exec(arg)?.slice(1) ?? arg);
+  const file = words.findLast((_, index) => words[index - 1] === '--cloud-config');
+  if (!file) return;
+  // Without its NULs, UTF-16 reads as ASCII too.
+  const text = readFileSync(file, 'latin1').replaceAll('\0', '');
+  if (/^[^;#\n\r]*\[\s*ServiceOverride/im.test(text)) {
+    throw new Error(
+      `${file} has a ServiceOverride, which would lead out of the sandbox. Use a copy without it.`,
+    );
+  }
 }
 
 function parseOwn(args: string[]) {

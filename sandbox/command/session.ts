@@ -7,7 +7,7 @@ import type { Service } from '../control-plane/objects.ts';
 import { isInitialised } from '../kubelet.ts';
 import type { Program } from '../processes/program.ts';
 import { createScratch } from '../processes/scratch.ts';
-import { launchController, untilStarted } from './controller.ts';
+import { checkSite, launchController, untilStarted } from './controller.ts';
 import { Fleet } from './fleet.ts';
 import { invitation } from './hints.ts';
 import { serveInstanceCommands, SESSION_PREFIX } from './instance-command.ts';
@@ -53,9 +53,11 @@ class Session {
   async start(): Promise<void> {
     const controlPlane = await this.#startControlPlane();
     const cloud = await this.#startCloud();
-    const fleet = new Fleet(cloud, seedCluster(cloud), controlPlane.kube);
+    const cluster = seedCluster(cloud);
+    const fleet = new Fleet(cloud, cluster, controlPlane.kube);
     const observer = this.#observe(controlPlane, cloud);
     const controller = await this.#startController(cloud);
+    checkSite(controller, cloud, cluster);
     const [firstInstance] = await this.#joinNodes(fleet, controller, observer);
     const sample = await this.#applySample(controlPlane, controller, observer);
     await this.#fetchPage(cloud, controller, sample);

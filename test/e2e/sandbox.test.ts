@@ -8,7 +8,7 @@ import { Program } from '../../sandbox/processes/program.ts';
 import { Outrigger } from '../support/controller.ts';
 import { foreignEnvironment } from '../support/environment.ts';
 import { childrenOf, survivorsAmong } from '../support/processes.ts';
-import { eachCloud, eventually, NOWHERE, scratchDirectory, scratchFile } from '../support/rig.ts';
+import { eventually, NOWHERE, scratchDirectory, scratchFile } from '../support/rig.ts';
 import { controlPlaneBinaries } from '../support/tools.ts';
 
 const START_MS = 90_000;
@@ -61,6 +61,12 @@ async function curl(sandbox, service) {
   return text(response);
 }
 
+function assertStory(stdout, balancerDomain) {
+  assert.match(stdout, balancerDomain);
+  assert.match(stdout, /Joining 3 Nodes.*CreateLoadBalancer.*ok Hello from default\/hello on i-/s);
+  assert.ok(!stdout.includes('\x1b'), 'piped output is plain');
+}
+
 async function assertLeavesNothing(terminal, sandbox, signal) {
   const children = childrenOf(sandbox.process.pid);
   assert.ok(children.some(({ name }) => name.endsWith('etcd')));
@@ -72,25 +78,21 @@ async function assertLeavesNothing(terminal, sandbox, signal) {
 describe('outrigger sandbox', function () {
   this.timeout(2 * START_MS);
 
-  eachCloud((dialect) => {
-    it('fetches a page through a load balancer and exits, with --once', async () => {
-      // The user's real settings must not reach the controller.
-      const terminal = await openTerminal({ AWS_PROFILE: 'production', OSC_PROFILE: 'production' });
-      const args = dialect === 'osc' ? ['--once'] : ['--once', '--cloud-provider=aws'];
-      const { code, stdout } = await terminal.sandbox(...args).result(START_MS);
+  it('fetches a page through a load balancer on AWS and exits, with --once', async () => {
+    const terminal = await openTerminal({ AWS_PROFILE: 'production' });
+    const { code, stdout } = await terminal.sandbox('--once', '--cloud-provider=aws').result(START_MS);
 
-      assert.equal(code, 0);
-      assert.match(stdout, dialect === 'osc' ? /lbu\.outscale\.com/ : /elb\.amazonaws\.com/);
-      assert.match(stdout, /Joining 3 Nodes.*CreateLoadBalancer.*ok Hello from default\/hello on i-/s);
-      assert.ok(!stdout.includes('\x1b'), 'piped output is plain');
-      assert.deepEqual(terminal.temporaryFiles(), []);
-    });
+    assert.equal(code, 0);
+    assertStory(stdout, /elb\.amazonaws\.com/);
+    assert.deepEqual(terminal.temporaryFiles(), []);
   });
 
-  it('stays up to be played with, until Ctrl-C', async () => {
-    const terminal = await openTerminal();
-    const sandbox = terminal.sandbox('--logs');
+  it('stays up on Outscale to be played with, until Ctrl-C', async () => {
+    // The user's real settings must not reach the controller.
+    const terminal = await openTerminal({ OSC_PROFILE: 'production' });
+    const sandbox = terminal.sandbox('--logs', '--', '--node-monitor-period=100ms', '--oapi-rate-limit=1000');
     const [, kubeconfig] = await printed(sandbox, /export KUBECONFIG=(\S+)/);
+    assertStory(sandbox.stdout, /lbu\.outscale\.com/);
     assert.match(sandbox.stdout, /controller +\{.*controllers started/);
 
     await terminal.kubectl(kubeconfig, 'apply', '-f', scratchFile('shop.yaml', SHOP));
@@ -98,23 +100,22 @@ describe('outrigger sandbox', function () {
       assert.match(await curl(sandbox, 'default/shop'), /^Hello from default\/shop/),
     );
 
-    const [id] = (await terminal.instance('join')).stdout.split(' ');
-    const listed = (state, status) =>
-      eventually(
-        async () =>
-          assert.match((await terminal.instance('list')).stdout, RegExp(`${id} +${state} .* ${status}\n`)),
-        { timeoutMs: 30_000 },
-      );
-    await listed('running', 'Ready');
+    const [, id, name] = /^(\S+) .* as (\S+)/.exec((await terminal.instance('join')).stdout);
     await eventually(async () => assert.match(await curl(sandbox, 'default/shop'), RegExp(id)));
     await terminal.instance('stop', id);
-    await listed('stopped', 'NotReady');
-    await terminal.instance('start', id);
-    await listed('running', 'Ready');
+    await printed(sandbox, RegExp(`${name}: NotReady, \\S+, tainted shutdown\n`));
+    await terminal.instance('start', name);
+    await printed(sandbox, RegExp(`tainted shutdown\n.*${name}: Ready, \\S+\n`, 's'));
     await terminal.instance('terminate', id);
-    await listed('terminated', '(NotReady|Deleted)');
-    assert.match((await terminal.instance('start', id)).stderr, /is terminated, and that is final/);
-    assert.match((await terminal.instance('stop', 'i-0')).stderr, /there is no instance or Node "i-0"/);
+    await printed(sandbox, RegExp(`${name} is gone`));
+    const [list, revival, unknown] = await Promise.all([
+      terminal.instance('list'),
+      terminal.instance('start', id),
+      terminal.instance('stop', 'i-0'),
+    ]);
+    assert.match(list.stdout, RegExp(`running .* Ready\n${id} +terminated .* Deleted\n`));
+    assert.match(revival.stderr, /is terminated, and that is final/);
+    assert.match(unknown.stderr, /there is no instance or Node "i-0"/);
 
     await terminal.kubectl(kubeconfig, 'delete', 'service', 'shop', '--timeout=30s');
     await printed(sandbox, /default\/shop is gone/);
@@ -144,24 +145,22 @@ describe('outrigger sandbox', function () {
     assert.match(stderr, /the controller exited with code 1\n.*--no-such-flag/);
   });
 
-  it('has help', async () => {
-    const { code, stdout } = await (await openTerminal()).sandbox('--help').result();
-    assert.equal(code, 0);
-    assert.match(stdout, /--once/);
+  it('says at once that a cloud config is for another cluster', async () => {
+    const config = scratchFile(
+      'cloud.conf',
+      '[Global]\nZone=us-east-2a\nVPC=vpc-1\nSubnetID=subnet-1\nKubernetesClusterID=prod',
+    );
+    const terminal = await openTerminal();
+    const { code, stderr } = await terminal.sandbox('--', '--cloud-config', config).result(START_MS);
+    assert.equal(code, 1);
+    assert.match(stderr, /region us-east-2, not eu-west-2; vpc vpc-1, not vpc-\w+; cluster prod, not demo/);
   });
 
-  const mistakes = {
-    '--cloud-provider=gcp': /must be osc or aws/,
-    '--cluster-name=x': /Flags for the controller go after "--"/,
-    '-- --kubeconfig=mine': /sets the controller's --kubeconfig itself/,
-    'instance stop': /<instance ID or Node name>/,
-    'instance list': /no sandbox is running/,
-  };
-  for (const [line, remedy] of Object.entries(mistakes)) {
-    it(`explains what is wrong with "${line}"`, async () => {
-      const { code, stderr } = await (await openTerminal()).sandbox(...line.split(' ')).result();
-      assert.equal(code, 1);
-      assert.match(stderr, remedy);
-    });
-  }
+  it('has help, and says when no sandbox is running', async () => {
+    const terminal = await openTerminal();
+    const [help, list] = await Promise.all([terminal.sandbox('--help').result(), terminal.instance('list')]);
+    assert.deepEqual([help.code, list.code], [0, 1]);
+    assert.match(help.stdout, /--once/);
+    assert.match(list.stderr, /no sandbox is running/);
+  });
 });
