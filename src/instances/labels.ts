@@ -78,8 +78,9 @@ export function additionalLabels(
     );
   }
   for (const { key, isTemplate, valueFor } of extraLabels) {
-    // A fixed value is only a default, as in the Go controller.
+    // A fixed value is only a default, as in the Go controller. It also keeps its label in a family.
     if (isTemplate || !Object.hasOwn(current, key)) labels[key] = valueFor(instance, region) ?? null;
+    else if (labels[key] === null) labels[key] = current[key] ?? null;
   }
   return labels;
 }

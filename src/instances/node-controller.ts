@@ -4,7 +4,7 @@ import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
-import { isNotFound } from '../kube/errors.ts';
+import { isConflict, isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { ageMs, cluesOf, hasTaint, isReady, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
@@ -13,7 +13,7 @@ import { ObjectWriter } from '../kube/writer.ts';
 import type { InstanceMetadata, InstancesV2 } from './instances-v2.ts';
 import { type NodePlan, planNode } from './node-plan.ts';
 import { nodeQueue } from './node-queue.ts';
-import { StandingWarnings } from './warnings.ts';
+import { StandingWarnings, type Warning } from './warnings.ts';
 
 /** A new instance can take a while to be listed, so a Node that matches none is tried again. */
 const UNMATCHED_RETRY = { minMs: 500, maxMs: 60_000, shareOfAge: 0.25 };
@@ -86,12 +86,14 @@ export class NodeController implements Controller {
       return;
 
     const plan = planNode(node, metadata);
-    this.#warnings.report(node, plan.warnings, log);
     try {
       await this.#apply(ctx, node, plan, log);
     } catch (error) {
-      if (!isNotFound(error)) throw error;
+      if (isNotFound(error)) return;
+      this.#reportFailure(ctx, node, error, plan.warnings, log);
+      throw error;
     }
+    this.#warnings.report(node, plan.warnings, log);
     if (plan.initialize || !isNew(node)) return undefined;
     const { minMs, maxMs, shareOfAge } = UNMATCHED_RETRY;
     return { retryAfterMs: Math.min(maxMs, Math.max(minMs, ageMs(node) * shareOfAge)) };
@@ -108,11 +110,15 @@ export class NodeController implements Controller {
     } catch (error) {
       if (error instanceof UserError) return error;
       if (isBack) this.#away.add(node.metadata.name);
-      if (isNew(node) && !ctx.signal.aborted) {
-        this.#warnings.report(node, [{ reason: 'SyncFailed', message: messageOf(error) }], log);
-      }
+      this.#reportFailure(ctx, node, error, [], log);
       throw error;
     }
+  }
+
+  /** Says why a Node keeps its taint. For Nodes at work the log will do, as one outage fails them all. */
+  #reportFailure(ctx: Context, node: Node, error: unknown, others: readonly Warning[], log: Logger): void {
+    if (!isNew(node) || ctx.signal.aborted || isConflict(error)) return;
+    this.#warnings.report(node, [...others, { reason: 'SyncFailed', message: messageOf(error) }], log);
   }
 
   /** Addresses go first, so that no pod is scheduled onto a Node that has none. */

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import { UserError } from '../base/errors.ts';
+import { messageOf, UserError } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { locate, preferringRecent, RECENT_MS } from '../cloud/compute/locate.ts';
+import { parseFargateId } from '../cloud/compute/provider-id.ts';
 import { FRESH } from '../cloud/inventory/listing.ts';
 import type { RouteTable } from '../cloud/model.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
@@ -71,6 +72,7 @@ export class RouteController implements Controller {
   /** Undefined for a Node that gets no routes, or none until it has been given its providerID. */
   #inputsOf(node: Node | undefined): unknown {
     if (!node || this.ranges.destinationsOf(node).length === 0) return undefined;
+    if (parseFargateId(node.spec.providerID ?? '')) return undefined;
     const isWaiting = !node.spec.providerID && hasTaint(node, UNINITIALIZED_TAINT);
     return isWaiting ? undefined : [node.spec.podCIDRs, cluesOf(node)];
   }
@@ -88,9 +90,10 @@ export class RouteController implements Controller {
       plan = await this.#plan(ctx, node, this.#recentMs);
       if (plan.steps.length > 0) plan = await this.#plan(ctx, node, FRESH);
     } catch (error) {
+      ctx.signal.throwIfAborted();
+      // A lost tag or a failed read breaks no route, so it must not mark a working Node as unavailable.
+      if (!isRouted(node)) await this.#report(ctx, node, [messageOf(error)], log);
       if (!(error instanceof UserError)) throw error;
-      // A lost tag breaks no route, so it must not mark a working Node as unavailable.
-      if (!isRouted(node)) await this.#report(ctx, node, [error.message], log);
       return this.#retryUnlessSwept();
     }
     // The pod CIDR of a Node that left meanwhile may already be another's.

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { isInitialised } from '../../sandbox/kubelet.ts';
 import { createWorld, eachCloud, providerIdOf } from '../support/rig.ts';
+import { rule, tokenWith } from './kube-accounts.ts';
 import {
   addressesOf,
   callsOf,
@@ -177,6 +178,18 @@ describe('Node initialisation', () => {
     await labelled(world, name, { [TYPE]: 'tinav7.c8r16p1' });
   });
 
+  it('says on a new Node that the API server refuses to change it', async () => {
+    const world = await createWorld({ dialect: 'osc' });
+    const token = await tokenWith(
+      world,
+      rule('list watch', 'nodes services'),
+      rule('create patch', 'events'),
+    );
+    const joined = await world.joinNode();
+    await world.start({ args: [ONLY_NODES], kubeconfig: world.kubeconfig({ token }) });
+    await eventAbout(world, joined, 'SyncFailed', /cannot patch resource "nodes\/status"/);
+  });
+
   it('serves Fargate Nodes and network topology on AWS', async () => {
     const world = await createWorld({ dialect: 'aws' });
     const [{ id: subnetId, zone }] = world.cluster.subnets;
@@ -213,7 +226,14 @@ describe('Node initialisation', () => {
     const world = await createWorld({ dialect: 'aws' });
     const waiting = Array.from({ length: 1000 }, () => world.cluster.launch());
     world.cloud.faults.delay('*', 100);
-    const controller = await world.start({ args: ['-v=0'] });
+    // Only reads are counted, so the API server is spared 1,000 events and as many address patches.
+    const token = await tokenWith(world, rule('list watch patch', 'nodes nodes/status services'));
+    const addressesFor = ({ privateIp, privateDnsName }) => [
+      { type: 'InternalIP', address: privateIp },
+      { type: 'InternalDNS', address: privateDnsName },
+      { type: 'Hostname', address: privateDnsName },
+    ];
+    const controller = await world.start({ args: ['-v=0'], kubeconfig: world.kubeconfig({ token }) });
     world.cloud.calls.length = 0;
 
     const joinInTurn = async (named: boolean) => {
@@ -221,6 +241,7 @@ describe('Node initialisation', () => {
         await world.joinNode({
           instance,
           ready: false,
+          status: { addresses: addressesFor(instance) },
           providerID: named ? providerIdOf(instance) : undefined,
         });
       }

@@ -121,20 +121,26 @@ describe('The route controller', () => {
     });
   });
 
-  it('says that no table is tagged, without marking a working Node as unavailable', async () => {
+  it('explains tables that are unreadable or untagged, and marks no working or Fargate Node unavailable', async () => {
     const world = await createWorld({ dialect: 'aws' });
+    const fargate = await join(world, ['100.96.9.0/24'], {
+      tainted: false,
+      providerID: 'aws:///us-west-2a/fargate-10.0.8.8',
+    });
     const working = await join(world, ['100.96.1.0/24']);
     await world.start({ args: [...ARGS, FAST_SWEEPS] });
     await network(world, working, 'False');
+    const version = await versionOf(world, working.name);
+
+    const allow = world.cloud.faults.deny('DescribeRouteTables');
+    const waiting = await join(world, ['100.96.2.0/24']);
+    await network(world, waiting, 'True', /Allow ec2:DescribeRouteTables/);
     world.cluster.routeTable.tags = {};
-    await world.controller.untilLogged(/No route table has the tag/);
-    await network(
-      world,
-      await join(world, ['100.96.2.0/24']),
-      'True',
-      /kubernetes.io\/cluster\/demo.*RouteTableID/,
-    );
-    await network(world, working, 'False');
+    allow();
+    await network(world, waiting, 'True', /kubernetes.io\/cluster\/demo.*RouteTableID/);
+    await moreCalls(world, 'DescribeRouteTables', 2);
+    assert.equal(await versionOf(world, working.name), version);
+    assert.deepEqual((await world.kube.node(fargate.name)).status.conditions, fargate.node.status.conditions);
   });
 
   it('manages no routes without --cluster-cidr', async () => {

@@ -7,7 +7,8 @@ export interface ProviderId {
   readonly zone?: string;
 }
 
-const FORMS = /^(?:(?:aws|osc):\/\/\/*(?:(?<zone>[^/]+)\/)?)?(?<instanceId>i-[0-9a-z]+)\/?$/;
+// The ID's length is bounded, since an overlong filter value fails a read that other Nodes share.
+const FORMS = /^(?:(?:aws|osc):\/\/\/*(?:(?<zone>[^/]+)\/)?)?(?<instanceId>i-[0-9a-z]{1,32})\/?$/;
 const FARGATE_FORMS = /^(?:aws:\/\/\/*(?:(?<zone>[^/]+)\/)?(?:[^/]+\/)?)?fargate-(?<host>[^/]+)$/;
 
 /** Reads `aws:///zone/id`, `aws://zone/id`, `aws:///id`, the same with `osc`, and a bare ID. */

@@ -28,6 +28,7 @@ describe('providerIDs', () => {
     'aws:///eu-west-2a/',
     `gce://zone/${SHORT}`,
     'aws:///zone/i-*',
+    `aws:///zone/i-${'0'.repeat(33)}`,
     'fargate-10.0.0.1',
   ]) {
     it(`finds no instance in "${text}"`, () => assert.equal(parseProviderId(text), undefined));

@@ -73,18 +73,23 @@ describe('--extra-node-labels', () => {
 });
 
 describe('additional labels', () => {
-  const labelsOf = (tags: object, current = {}) =>
+  const labelsOf = (tags: object, current = {}, extraLabels = []) =>
     additionalLabels(
       { instance: instance({ tags }), region: '', networkLayers: [] },
       current,
       PROFILES.osc.nodes,
-      [],
+      extraLabels,
     );
 
   it('prefer the newer kops tag, and leave the label alone without one', () => {
     const key = 'kops.k8s.io/instancegroup';
     assert.deepEqual(labelsOf({ KopsInstanceGroup: 'old', [key]: 'new' }), { [key]: 'new' });
     assert.deepEqual(labelsOf({}, { [key]: 'from-kubelet' }), {});
+  });
+  it('keep a role that --extra-node-labels sets, and so come to rest', () => {
+    const role = { 'role.outscale.com/ingress': 'yes' };
+    const extraLabels = parseExtraLabels(new Map(Object.entries(role)));
+    assert.deepEqual([labelsOf({}, {}, extraLabels), labelsOf({}, role, extraLabels)], [role, role]);
   });
   it('drop the role whose tag is gone', () => {
     assert.deepEqual(labelsOf({ 'OscK8sRole/worker': 'x' }, { 'role.outscale.com/nat': '', other: '' }), {
