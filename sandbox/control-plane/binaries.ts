@@ -12,7 +12,7 @@ export interface Binaries {
   kubectl: string;
 }
 
-const FROM_CONDA: CondaEnvironment = {
+export const KUBERNETES: CondaEnvironment = {
   name: 'kubernetes-1.34.3',
   packages: ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3', 'etcd'],
   programs: ['kube-apiserver', 'etcd', 'kubectl'],
@@ -29,7 +29,7 @@ export async function findBinaries(options: InstallOptions): Promise<Binaries> {
   }
   const cache = cacheDirectory(env);
   return (
-    binariesIn(join(cache, FROM_CONDA.name, 'bin')) ??
+    binariesIn(join(cache, KUBERNETES.name, 'bin')) ??
     binariesIn(join(cache, ENVTEST_RELEASE)) ??
     binariesIn(env.PATH) ??
     (await install(options))
@@ -38,7 +38,7 @@ export async function findBinaries(options: InstallOptions): Promise<Binaries> {
 
 async function install(options: InstallOptions): Promise<Binaries> {
   const sources = [
-    () => installFromConda(FROM_CONDA, options),
+    () => installFromConda(KUBERNETES, options),
     () => installArchive(envtestArchive(options.env), options),
   ];
   const problems: string[] = [];
@@ -62,6 +62,6 @@ async function install(options: InstallOptions): Promise<Binaries> {
 }
 
 function binariesIn(searchPath: string | undefined): Binaries | undefined {
-  const [apiServer, etcd, kubectl] = FROM_CONDA.programs.map((name) => findExecutable(name, searchPath));
+  const [apiServer, etcd, kubectl] = KUBERNETES.programs.map((name) => findExecutable(name, searchPath));
   return apiServer && etcd && kubectl ? { apiServer, etcd, kubectl } : undefined;
 }

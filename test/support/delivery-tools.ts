@@ -23,19 +23,24 @@ export function needsTools(...tools: Tool[]) {
 }
 
 /** Starts a program that is killed after the test. Unless given an `env`, it can reach only loopback. */
-export async function launch(command: string, args: string[], options: ProgramOptions = {}) {
-  const program = new Program(command, args, { cwd: ROOT, env: await foreignEnvironment(), ...options });
-  afterTest(() => program.kill());
-  onFailure(() => (program.running ? `The last lines from ${program.name}:\n${program.tail()}` : ''));
+export async function launch(command: string, args: string[], options?: ProgramOptions) {
+  const program = await start(command, args, options);
+  onFailure(() => `The last lines from ${program.name}:\n${program.tail()}`);
   return program;
 }
 
 /** Runs a program to its end, which must be a good one, and gives its stdout. */
 export async function run(command: string, args: string[], options?: ProgramOptions) {
-  const program = await launch(command, args, options);
+  const program = await start(command, args, options);
   const lines: string[] = [];
   program.on('line', (line, stream) => stream === 'stdout' && lines.push(line));
   const { code } = await program.exited;
   assert.ok(code === 0, `${program.name} ${args[0]} exited with ${code}\n${program.tail(40)}`);
   return lines.join('\n');
+}
+
+async function start(command: string, args: string[], options?: ProgramOptions) {
+  const program = new Program(command, args, { cwd: ROOT, env: await foreignEnvironment(), ...options });
+  afterTest(() => program.kill());
+  return program;
 }
