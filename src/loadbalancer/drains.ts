@@ -51,7 +51,7 @@ export class Drains {
       if (!node) return;
       const { name } = node.metadata;
       const isLeaving = after !== undefined && isExcluded(after);
-      if (!isLeaving) this.#forgetNode(name);
+      if (!isLeaving || isDrained(after)) this.#forgetNode(name);
       if (after && (isLeaving ? !isDrained(after) : nodeCondition(after, DRAINED))) this.queue.add(name);
     };
     this.kit.nodes.onChange(consider);
@@ -81,7 +81,7 @@ export class Drains {
     const node = this.kit.nodes.get(name);
     if (!node) return;
     if (!isExcluded(node)) return this.#write(ctx, node, undefined);
-    if (isDrained(node)) return void this.#forgetNode(name);
+    if (isDrained(node)) return;
 
     const dropped = this.#droppedAt.get(name) ?? this.#findDropped(name);
     if (!dropped) {

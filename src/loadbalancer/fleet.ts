@@ -39,7 +39,9 @@ export function reachOf(before: Node | undefined, after: Node | undefined): 'all
     node && isCandidate(node) && [node.spec.providerID, isExcluded(node)];
   const [was, is] = [standing(before) ?? false, standing(after) ?? false];
   if (!isDeepStrictEqual(was, is)) return 'all';
-  return is && !isDeepStrictEqual(before?.metadata.labels, after?.metadata.labels) ? 'selective' : 'none';
+  return is !== false && !isDeepStrictEqual(before?.metadata.labels, after?.metadata.labels)
+    ? 'selective'
+    : 'none';
 }
 
 export function isExcluded(node: Node): boolean {

@@ -12,8 +12,8 @@ import { performNetwork } from './network.ts';
 export class Symbols {
   readonly #ids = new Map<string, string>();
 
-  define(name: string, id: string): void {
-    this.#ids.set(symbolFor(name), id);
+  async define(name: string, creation: Promise<string>): Promise<void> {
+    this.#ids.set(symbolFor(name), await creation);
   }
 
   readonly id = (idOrSymbol: string): string => this.#ids.get(idOrSymbol) ?? idOrSymbol;
@@ -54,7 +54,7 @@ export class Applier {
     const { groups, networkWrites } = this.inventory;
     switch (action.kind) {
       case 'create-group':
-        return symbols.define(action.name, await this.#createGroup(ctx, action));
+        return symbols.define(action.name, this.#createGroup(ctx, action));
       case 'tag-group':
         return groups.retag(ctx, action.groupId, action.change);
       case 'authorize':

@@ -15,7 +15,7 @@ export async function performNetwork(
       const { spec } = action;
       return symbols.define(
         spec.name,
-        await writes.create(ctx, { ...spec, groupIds: spec.groupIds.map(symbols.id) }),
+        writes.create(ctx, { ...spec, groupIds: spec.groupIds.map(symbols.id) }),
       );
     }
     case 'delete-network-balancer':
@@ -37,7 +37,7 @@ export async function performNetwork(
     case 'remove-network-listener':
       return writes.deleteListener(ctx, action.balancer, action.listenerArn);
     case 'create-target-group':
-      return symbols.define(action.spec.name, await writes.createTargetGroup(ctx, action.spec));
+      return symbols.define(action.spec.name, writes.createTargetGroup(ctx, action.spec));
     case 'delete-target-group':
       return writes.deleteTargetGroup(ctx, action.group);
     case 'tag-target-group':

@@ -72,8 +72,10 @@ export class Narrator {
     metrics.backendSyncs.inc();
     metrics.backendUpdateLatency.observe((performance.now() - startedAt) / 1000);
     metrics.backendSyncLatency.observe((performance.now() - occasion.since) / 1000);
-    if (succeeded)
-      return events.normal(service, 'UpdatedLoadBalancer', 'Updated load balancer with new hosts');
+    if (succeeded) {
+      events.normal(service, 'UpdatedLoadBalancer', 'Updated load balancer with new hosts');
+      return;
+    }
     metrics.backendSyncErrors.inc();
     events.warning(
       service,

@@ -97,10 +97,10 @@ export class SharedGroups {
     // A rule from a group that is yet to be made cannot be among those being revoked.
     const { groups } = this.commons;
     await Promise.all(
-      contested.map(([groupId, needed]) => {
+      contested.map(async ([groupId, needed]) => {
         const present = groups.get(groupId)?.rules ?? [];
         const rules = needed.filter(({ source }) => present.some((rule) => rule.source === source));
-        return rules.length > 0 ? this.open(ctx, groupId, { rules, claims: [] }) : undefined;
+        if (rules.length > 0) await this.open(ctx, groupId, { rules, claims: [] });
       }),
     );
   }
