@@ -6,6 +6,7 @@ const DENIAL_LIFETIME_MS = 15 * 60_000;
 
 /** The actions that the cloud policy denies, as the calls show them. Each is named as a policy names it. */
 export class Rights {
+  readonly #tried = new Set<string>();
   readonly #deniedAt = new Map<string, number>();
 
   constructor(
@@ -22,7 +23,12 @@ export class Rights {
     return [...this.#deniedAt.keys()].filter((action) => this.#isMissing(action)).sort();
   }
 
+  wasTried(action: string): boolean {
+    return this.#tried.has(action);
+  }
+
   denied(action: string): void {
+    this.#tried.add(action);
     if (!this.#isMissing(action)) {
       this.log.warn({ action }, `A cloud right is missing: allow ${action} in the ${this.policyName}`);
     }
@@ -30,6 +36,7 @@ export class Rights {
   }
 
   allowed(action: string): void {
+    this.#tried.add(action);
     if (this.#deniedAt.delete(action)) this.log.info({ action }, `${action} is allowed now`);
   }
 

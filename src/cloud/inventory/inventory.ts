@@ -74,4 +74,20 @@ export function createInventory(
   };
 }
 
+type AnyListing = Pick<Listing<unknown>, 'ageMs' | 'takeOver'>;
+
+/** The listings that start-up fills and every sweep renews, by their names in metrics. */
+export function mainListings(inventory: Inventory): ReadonlyMap<string, AnyListing> {
+  const { balancers, groups, subnets, routeTables, network } = inventory;
+  return new Map<string, AnyListing>(
+    Object.entries({
+      load_balancers: balancers.listing,
+      security_groups: groups.listing,
+      subnets,
+      route_tables: routeTables,
+      ...(network && { network_load_balancers: network.listing, target_groups: network.targetGroups }),
+    }),
+  );
+}
+
 type Describe<T> = (...args: Parameters<typeof describeSubnets>) => Promise<T[]>;

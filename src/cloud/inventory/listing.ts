@@ -60,6 +60,12 @@ export class Listing<T> {
     this.#outdatedAt = performance.now();
   }
 
+  /** Allows for what another process wrote until now. A read within `maxAgeMs` passes for one that lags. */
+  takeOver(maxAgeMs: number): void {
+    this.#unknownWriteAt = performance.now();
+    this.#outdatedAt = Math.max(this.#outdatedAt, performance.now() - maxAgeMs);
+  }
+
   /** Awaits a write. A failure may mean that our picture was wrong, or that the write landed unseen. */
   async writing<Reply>(write: Promise<Reply>): Promise<Reply> {
     try {

@@ -28,6 +28,7 @@ export interface TaggedSource<T> {
  * once, and again only when they are called into doubt.
  */
 export class TaggedListing<T extends Tagged> extends Listing<T> {
+  readonly #madeAt = performance.now();
   #doubted = new Set<string>();
 
   constructor(
@@ -40,6 +41,12 @@ export class TaggedListing<T extends Tagged> extends Listing<T> {
   /** Makes the next read fetch the tags of these again. */
   doubtTags(names: Iterable<string> = this.items.keys()): void {
     for (const name of names) this.#doubted.add(name);
+  }
+
+  override takeOver(maxAgeMs: number): void {
+    // Tags may be as old as the first read, however recent the last.
+    if (performance.now() - this.#madeAt > maxAgeMs) this.doubtTags();
+    super.takeOver(maxAgeMs);
   }
 
   async #list(ctx: Context): Promise<[string, T][]> {

@@ -6,13 +6,16 @@ import { Caller } from '../calls/caller.ts';
 import type { Cloud, CloudOptions, Site } from '../cloud.ts';
 import { describeInstances, describeSubnets } from '../compute/describe.ts';
 import { filter } from '../compute/ec2.ts';
-import { createInventory, type Inventory } from '../inventory/inventory.ts';
+import { createInventory, type Inventory, mainListings } from '../inventory/inventory.ts';
 import { type AccessOptions, resolveAccess } from './access.ts';
 import { probe, type ReadRight } from './probes.ts';
 import { discoverSelf } from './self.ts';
 
 /** Reads rarely trail a write by more than a few seconds. */
 const READ_LAG_MS = 15_000;
+/** A process that leads as soon as it has started keeps its first reads. One that stood by reads again. */
+const FIRST_READS_LAST_MS = 2000;
+const NO_SUCH_NETWORK = 'vpc-00000000';
 
 export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secret'> {
   /** What the chosen controllers must be allowed to read. */
@@ -22,9 +25,9 @@ export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secre
 /** The cloud as a standby knows it. */
 export interface CloudConnection {
   readonly site: Site;
-  /** For the moment of taking the lead: an inventory allows for writes that came just before it was made. */
+  /** For the moment of taking the lead, just before which another process may have written. */
   open(): Cloud;
-  /** Tries the rights to read. It never rejects. */
+  /** Fills the inventory, and tries the rights to read that no call has needed. It never rejects. */
   checkRights(ctx: Context): Promise<void>;
   /** Tries again what was refused, so that a mended policy or key is noticed even with no work to do. */
   recheck(ctx: Context): Promise<void>;
@@ -37,7 +40,10 @@ export async function connectToCloud(ctx: Context, options: ConnectOptions): Pro
   const access = await resolveAccess(options);
   const caller = new Caller({ profile: profile.calls, callsPerSecond, keys: access.keys, metrics, log });
   const apis = connectApis(access, caller);
-  const checkRights = (ctx: Context): Promise<void> => probe(ctx, apis, readRights);
+  // Trusting our own writes for longer than a period would hide drift from the sweep.
+  const lagMs = Math.min(READ_LAG_MS, resyncPeriodMs || Infinity);
+  const checkRights = (ctx: Context, inventory: Inventory): Promise<void> =>
+    probe(ctx, { ...apis, ...inventory }, readRights, (right) => !caller.rights.wasTried(right));
 
   const { self, cluster } = await discoverSelf(access, {
     instance: async (id) => (await describeInstances(ctx, apis.ec2, filter('instance-id', [id])))[0],
@@ -45,41 +51,34 @@ export async function connectToCloud(ctx: Context, options: ConnectOptions): Pro
   }).catch(async (error: unknown) => {
     if (caller.rights.missing.length === 0) throw error;
     // One edit of the policy should be enough.
-    await checkRights(ctx);
+    await checkRights(ctx, createInventory(apis, profile, NO_SUCH_NETWORK, lagMs));
     throw new UserError(`${messageOf(error)} Denied so far: ${caller.rights.missing.join(', ')}.`);
   });
 
   const site = { profile, config: access.config, region: access.region, self, cluster };
+  const inventory = createInventory(apis, profile, self.vpcId, lagMs);
   return {
     site,
     open() {
-      // Trusting our own writes for longer than a period would hide drift from the sweep.
-      const lagMs = Math.min(READ_LAG_MS, resyncPeriodMs || Infinity);
-      const inventory = createInventory(apis, profile, self.vpcId, lagMs);
+      for (const listing of mainListings(inventory).values()) listing.takeOver(FIRST_READS_LAST_MS);
       measureAges(inventory, metrics);
       return { ...site, inventory };
     },
-    checkRights,
+    checkRights: (ctx) => checkRights(ctx, inventory),
     recheck(ctx) {
       const refused = [...caller.rights.missing, ...caller.refusingApis];
       const isRefused = (right: ReadRight): boolean =>
         refused.some((name) => right === name || right.startsWith(`${name}:`));
-      return probe(ctx, apis, readRights.filter(isRefused));
+      return probe(ctx, { ...apis, ...inventory }, readRights.filter(isRefused), () => true);
     },
     missingRights: () => caller.rights.missing,
     refusingApis: () => caller.refusingApis,
   };
 }
 
-function measureAges({ balancers, groups, subnets, routeTables }: Inventory, metrics: Metrics): void {
-  const listings = {
-    load_balancers: balancers.listing,
-    security_groups: groups.listing,
-    subnets,
-    route_tables: routeTables,
-  };
+function measureAges(inventory: Inventory, metrics: Metrics): void {
   metrics.onScrape(metrics.inventoryAge, (gauge) => {
-    for (const [kind, { ageMs }] of Object.entries(listings)) {
+    for (const [kind, { ageMs }] of mainListings(inventory)) {
       if (ageMs < Infinity) gauge.set({ kind }, ageMs / 1000);
     }
   });

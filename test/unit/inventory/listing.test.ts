@@ -101,6 +101,21 @@ describe('Listing', () => {
     });
   }
 
+  for (const [stoodByMs, reads] of [
+    [1000, 1],
+    [LAG_MS, 2],
+  ]) {
+    it(`on taking over ${stoodByMs} ms after a read, has read ${reads} times and expects late writes`, async () => {
+      const { cloud, listing, read, advance } = setUp();
+      await advance(LAG_MS);
+      await read(FRESH);
+      await advance(stoodByMs);
+      listing.takeOver(2000);
+      await read(CACHED);
+      assert.deepEqual([cloud.reads.length, listing.unsureForMs > 0], [reads, true]);
+    });
+  }
+
   it('doubts its first reads, since an earlier process may have just written', async () => {
     const { listing, read, advance } = setUp();
     await read(FRESH);
