@@ -2,14 +2,11 @@ import type { CondaEnvironment } from '../sandbox/tools/conda.ts';
 
 const PACKAGES = {
   helm: ['kubernetes-helm', '4.2.0'],
-  prometheus: ['prometheus', '2.34.0'],
-  promtool: ['prometheus', '2.34.0'],
-  buildah: ['buildah', '1.43.0'],
   // The release line of the Dockerfile.
   node: ['nodejs', '26.10.0'],
 } as const;
 
-/** A program that the chart, the alerts or the image is rendered or tested with. */
+/** A program from conda-forge that the chart or the image is rendered or tested with. */
 export type Tool = keyof typeof PACKAGES;
 
 export function environmentOf(tool: Tool): CondaEnvironment {

@@ -67,7 +67,7 @@ describe('the chart', () => {
 
   it('turns every value into objects that the API server takes, and flags that the controller does', async () => {
     const objects = await render(EVERYTHING, { namespace: 'cloud' });
-    const world = await createKubeWorld({ apiServerArgs: [] });
+    const world = await createKubeWorld();
     await world.kube.create('namespaces', { metadata: { name: 'cloud' } });
     await apply(
       world,

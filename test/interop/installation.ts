@@ -6,7 +6,7 @@ import { freePort } from '../../sandbox/processes/ports.ts';
 import { objectsIn, tokenOf } from '../support/chart.ts';
 import { Outrigger } from '../support/controller.ts';
 import { ROOT } from '../support/delivery-tools.ts';
-import type { World } from '../support/rig.ts';
+import { afterTest, type World } from '../support/rig.ts';
 
 export const MANIFEST_NAMES = { osc: 'outscale', aws: 'aws' };
 
@@ -20,6 +20,7 @@ export async function provideCredentials({ cloud, kube }: World) {
   if (access_key) {
     const metadata = { namespace: 'kube-system', name: 'osc-secret' };
     await kube.create('secrets', { metadata, stringData: { access_key, secret_key } });
+    afterTest(() => kube.delete('secrets', 'kube-system/osc-secret'));
   }
   return rest;
 }

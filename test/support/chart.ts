@@ -3,6 +3,7 @@ import { parseAllDocuments } from 'yaml';
 import { findTool, run } from './delivery-tools.ts';
 import type { KubeWorld } from './kube-world.ts';
 import { scratchFile } from './scratch.ts';
+import { afterTest } from './teardown.ts';
 
 export const CHART = 'config/chart';
 
@@ -34,8 +35,10 @@ export function kubectl({ controlPlane }: KubeWorld, ...args: string[]) {
   return run(controlPlane.binaries.kubectl, [`--kubeconfig=${controlPlane.kubeconfig}`, ...args]);
 }
 
+/** They are deleted after the test, since the API server is shared. */
 export function apply(world: KubeWorld, objects: object[]) {
   const list = scratchFile('list.json', JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }));
+  afterTest(() => kubectl(world, 'delete', '--ignore-not-found', '--wait=false', '--filename', list));
   return kubectl(world, 'apply', '--validate=strict', '--filename', list);
 }
 

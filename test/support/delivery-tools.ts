@@ -1,8 +1,9 @@
-// The programs that the chart, the alerts and the image are tested with, installed on first use.
+// The programs that the chart, the alerts and the image are tested with.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Program, type ProgramOptions } from '../../sandbox/processes/program.ts';
+import { findExecutable } from '../../sandbox/tools/search-path.ts';
 import { environmentOf, type Tool } from '../../scripts/tools.ts';
 import { foreignEnvironment } from './environment.ts';
 import { afterTest, onFailure } from './teardown.ts';
@@ -10,6 +11,14 @@ import { condaTools, INSTALL_TIMEOUT_MS } from './tools.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
+/** These come from the system, since conda-forge has no promtool, and its buildah lacks a helper. */
+export function systemTool(name: 'prometheus' | 'promtool' | 'buildah') {
+  const path = findExecutable(name, process.env.PATH);
+  assert.ok(path, `${name} is not on PATH. On Debian: apt-get install prometheus buildah`);
+  return path;
+}
+
+/** Installed on first use. */
 export async function findTool(tool: Tool) {
   return join(await condaTools(environmentOf(tool)), tool);
 }
@@ -35,7 +44,7 @@ export async function run(command: string, args: string[], options?: ProgramOpti
   const lines: string[] = [];
   program.on('line', (line, stream) => stream === 'stdout' && lines.push(line));
   const { code } = await program.exited;
-  assert.ok(code === 0, `${program.name} ${args[0]} exited with ${code}\n${program.tail(40)}`);
+  assert.ok(code === 0, `${program.name} exited with ${code}\n${program.tail(40)}`);
   return lines.join('\n');
 }
 

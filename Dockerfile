@@ -1,0 +1,30 @@
+ARG BUILD_IMAGE=node:26-slim
+# It needs node on PATH, and a shell for the labeler's alias and the preflight Job.
+ARG RUNTIME_IMAGE=node:26-slim
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /build
+COPY package.json package-lock.json ./
+RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN npm run build
+
+FROM ${RUNTIME_IMAGE}
+LABEL org.opencontainers.image.title="Outrigger" \
+      org.opencontainers.image.description="A Kubernetes cloud controller manager for Outscale and AWS" \
+      org.opencontainers.image.licenses="Apache-2.0"
+COPY LICENSE /opt/outrigger/
+COPY --from=build /build/dist/outrigger.js /opt/outrigger/outrigger.mjs
+
+# Manifests written for the Go controllers call these paths, and Outscale's mount a profile at /root/.osc.
+RUN for name in outrigger osc-cloud-controller-manager aws-cloud-controller-manager; do \
+      ln -s /opt/outrigger/outrigger.mjs "/bin/$name" || exit 1; \
+    done \
+    && printf '#!/bin/sh\nexec /bin/outrigger label-node "$@"\n' > /bin/osc-labeler \
+    && chmod 755 /bin/osc-labeler /opt/outrigger/outrigger.mjs /root
+ENV HOME=/root NODE_ENV=production
+
+# A number, so that the kubelet can check runAsNonRoot.
+USER 65532:65532
+EXPOSE 10258
+ENTRYPOINT ["/bin/outrigger"]
