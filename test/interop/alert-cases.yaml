@@ -1,0 +1,205 @@
+# For `promtool test rules`. Each alert is checked once while quiet and once while firing.
+rule_files: [../../config/chart/files/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: OutriggerNoLeader fires when only standbys are left
+    interval: 1m
+    input_series:
+      - series: leader_election_master_status{job="outrigger",instance="a"}
+        values: 1x10 0x20
+      - series: leader_election_master_status{job="outrigger",instance="b"}
+        values: 0x30
+    alert_rule_test:
+      - { alertname: OutriggerNoLeader, eval_time: 14m, exp_alerts: [] }
+      - alertname: OutriggerNoLeader
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: 'No replica is seen to lead, so new Nodes and Services wait.'
+
+  - name: OutriggerReplicaDown outlasts a restart
+    interval: 1m
+    input_series:
+      - series: up{job="outrigger",instance="a"}
+        values: 0x30
+      - series: up{job="outrigger",instance="b"}
+        values: 1x30
+    alert_rule_test:
+      - { alertname: OutriggerReplicaDown, eval_time: 10m, exp_alerts: [] }
+      - alertname: OutriggerReplicaDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: outrigger, instance: a }
+            exp_annotations:
+              summary: 'a cannot be scraped. Read its log.'
+
+  - name: OutriggerWatchStale lets a minute pass
+    interval: 1m
+    input_series:
+      - series: outrigger_watch_age_seconds{job="outrigger",instance="a",resource="nodes"}
+        values: 0+60x20
+      - series: outrigger_watch_age_seconds{job="outrigger",instance="a",resource="services"}
+        values: 60x20
+    alert_rule_test:
+      - { alertname: OutriggerWatchStale, eval_time: 6m, exp_alerts: [] }
+      - alertname: OutriggerWatchStale
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: outrigger, instance: a, resource: nodes }
+            exp_annotations:
+              summary: 'a hears no news of nodes from the API server.'
+
+  - name: OutriggerCloudRightMissing fires once for all replicas
+    interval: 1m
+    input_series:
+      - series: outrigger_cloud_missing_rights{job="outrigger",instance="a",action="ec2:CreateTags"}
+        values: 1x10
+      - series: outrigger_cloud_missing_rights{job="outrigger",instance="b",action="ec2:CreateTags"}
+        values: 1x10
+    alert_rule_test:
+      - { alertname: OutriggerCloudRightMissing, eval_time: 3m, exp_alerts: [] }
+      - alertname: OutriggerCloudRightMissing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, action: 'ec2:CreateTags' }
+            exp_annotations:
+              summary: 'The cloud policy denies ec2:CreateTags. Allow it.'
+
+  - name: OutriggerCloudCallsFailing ignores a few failures
+    interval: 1m
+    input_series:
+      - series: cloudprovider_aws_api_request_errors{job="outrigger"}
+        values: 0+1x30 30+50x30
+      - series: cloudprovider_aws_api_request_duration_seconds_count{job="outrigger"}
+        values: 0+10x60
+    alert_rule_test:
+      - { alertname: OutriggerCloudCallsFailing, eval_time: 30m, exp_alerts: [] }
+      - alertname: OutriggerCloudCallsFailing
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: 'Most cloud calls fail. Run outrigger doctor.'
+
+  - name: OutriggerCloudCallsFailing fires when no call has ever succeeded
+    interval: 1m
+    input_series:
+      - series: cloudprovider_aws_api_request_errors{job="outrigger"}
+        values: 0+1x30
+    alert_rule_test:
+      - { alertname: OutriggerCloudCallsFailing, eval_time: 10m, exp_alerts: [] }
+      - alertname: OutriggerCloudCallsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: 'Most cloud calls fail. Run outrigger doctor.'
+
+  - name: OutriggerThrottled ignores light throttling
+    interval: 1m
+    input_series:
+      - series: cloudprovider_aws_api_throttled_requests_total{job="outrigger"}
+        values: 0+1x60 60+30x60
+    alert_rule_test:
+      - { alertname: OutriggerThrottled, eval_time: 60m, exp_alerts: [] }
+      - alertname: OutriggerThrottled
+        eval_time: 110m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: 'The cloud keeps throttling calls. Raise --cloud-resync-period, or find who else uses the account.'
+
+  - name: OutriggerServicesFailed counts only failed ones
+    interval: 1m
+    input_series:
+      - series: outrigger_services{job="outrigger",state="failed"}
+        values: 0x20 2x20
+      - series: outrigger_services{job="outrigger",state="ready"}
+        values: 9x40
+    alert_rule_test:
+      - { alertname: OutriggerServicesFailed, eval_time: 30m, exp_alerts: [] }
+      - alertname: OutriggerServicesFailed
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: 'Services whose load balancer fails: 2. Their LoadBalancerReady condition says why.'
+
+  - name: OutriggerServicesStuck spares paused ones
+    interval: 1m
+    input_series:
+      - series: outrigger_services{job="outrigger",state="deleting"}
+        values: 1x70
+      - series: outrigger_services{job="outrigger",state="pending"}
+        values: 1x30 0 1x40
+      - series: outrigger_services{job="outrigger",state="paused"}
+        values: 1x70
+    alert_rule_test:
+      - { alertname: OutriggerServicesStuck, eval_time: 50m, exp_alerts: [] }
+      - alertname: OutriggerServicesStuck
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { severity: warning, state: deleting }
+            exp_annotations:
+              summary: 'Some Service has been deleting at every moment of the last hour.'
+
+  - name: OutriggerQueueStuck names the queue
+    interval: 1m
+    input_series:
+      - series: workqueue_longest_running_processor_seconds{job="outrigger",name="service"}
+        values: 0+60x20
+    alert_rule_test:
+      - { alertname: OutriggerQueueStuck, eval_time: 12m, exp_alerts: [] }
+      - alertname: OutriggerQueueStuck
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: { severity: warning, name: service }
+            exp_annotations:
+              summary: 'A reconcile in the service queue has run for over ten minutes.'
+
+  - name: OutriggerRepeatedDrift ignores a single repair
+    interval: 1m
+    input_series:
+      - series: outrigger_drift_repairs_total{job="outrigger",step="authorize"}
+        values: 0x30 1x30 1+1x30
+    alert_rule_test:
+      - { alertname: OutriggerRepeatedDrift, eval_time: 60m, exp_alerts: [] }
+      - alertname: OutriggerRepeatedDrift
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: { severity: warning, step: authorize }
+            exp_annotations:
+              summary: 'Something else keeps changing the load balancers, and authorize keeps undoing it.'
+
+  - name: OutriggerNodeDeletionHeld outlasts the usual wait for proof
+    interval: 1m
+    input_series:
+      - series: outrigger_node_deletions_held{job="outrigger",reason="a"}
+        values: 1x40
+      - series: outrigger_node_deletions_held{job="outrigger",reason="b"}
+        values: 1x6 0x34
+    alert_rule_test:
+      - { alertname: OutriggerNodeDeletionHeld, eval_time: 10m, exp_alerts: [] }
+      - alertname: OutriggerNodeDeletionHeld
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { severity: warning, reason: a }
+            exp_annotations:
+              summary: 'Nodes without a visible instance are kept (a). Their events say why.'
+
+  - name: OutriggerOrphans leaves time for a restore
+    interval: 1m
+    input_series:
+      - series: outrigger_orphans{job="outrigger",kind="a"}
+        values: 1x400
+      - series: outrigger_orphans{job="outrigger",kind="b"}
+        values: 0x400
+    alert_rule_test:
+      - { alertname: OutriggerOrphans, eval_time: 5h, exp_alerts: [] }
+      - alertname: OutriggerOrphans
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: info, kind: a }
+            exp_annotations:
+              summary: 'Cloud resources have outlived their Service (a). Run outrigger orphans.'
