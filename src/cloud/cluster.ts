@@ -41,6 +41,14 @@ export class Cluster {
     return clusterIdsIn(tags, this.#tagging).length > 0;
   }
 
+  /** Whether the tags give another cluster a share in the resource, or say that it is not ours alone. */
+  isSharedOrForeign(tags: Tags): boolean {
+    const { prefix, legacyKey, legacyMarksMembership } = this.#tagging;
+    const legacyId = legacyMarksMembership ? tags.get(legacyKey) : undefined;
+    const named = [...clusterIdsIn(tags, this.#tagging), ...(legacyId ? [legacyId] : [])];
+    return named.some((id) => !this.ids.includes(id) || tags.get(prefix + id) === 'shared');
+  }
+
   /** The tags that mark a new resource as this cluster's. */
   ownerTags(): Tags {
     const tags = new Map([[this.#tagging.prefix + this.id, 'owned']]);

@@ -32,6 +32,23 @@ interface Page {
   readonly items: readonly Untrimmed[];
 }
 
+/** All objects of one resource as they are now, read once, in pages. */
+export async function listAll<T extends KubeObject>(
+  ctx: Context,
+  client: KubeClient,
+  resource: Resource<T>,
+  pageSize = DEFAULT_SETTINGS.pageSize,
+): Promise<{ objects: T[]; version: string }> {
+  const objects: T[] = [];
+  const query = new URLSearchParams({ limit: String(pageSize) });
+  for (;;) {
+    const { items, metadata } = await client.get<Page>(ctx, `${resource.path}?${query.toString()}`);
+    for (const item of items) objects.push(resource.trim(item));
+    if (!metadata.continue) return { objects, version: metadata.resourceVersion };
+    query.set('continue', metadata.continue);
+  }
+}
+
 /** All objects of one resource, kept current by a single list-and-watch loop. */
 export class WatchCache<T extends KubeObject> {
   readonly resource: Resource<T>;
@@ -115,15 +132,9 @@ export class WatchCache<T extends KubeObject> {
   async #list(ctx: Context): Promise<void> {
     let version: string | undefined;
     await this.#store.replace(async () => {
-      const objects: T[] = [];
-      const query = new URLSearchParams({ limit: String(this.#settings.pageSize) });
-      do {
-        const page = await this.#client.get<Page>(ctx, `${this.resource.path}?${query.toString()}`);
-        for (const item of page.items) objects.push(this.resource.trim(item));
-        version = page.metadata.resourceVersion;
-        query.set('continue', page.metadata.continue ?? '');
-      } while (query.get('continue'));
-      return objects;
+      const listed = await listAll(ctx, this.#client, this.resource, this.#settings.pageSize);
+      version = listed.version;
+      return listed.objects;
     });
     this.#resumeFrom = version;
     this.#heardAt = performance.now();

@@ -26,6 +26,7 @@ import { peekSettings } from './settings/settings.ts';
 import { Collector } from './sharing/collector.ts';
 import { SharedGroups } from './sharing/shared-groups.ts';
 import { readyConditionOf, StatusWriter } from './reconcile/status.ts';
+import { countOrphans } from './tools/orphan-count.ts';
 
 /** Reads that cost a call for each balancer are spread over this many sweeps. */
 const DETAIL_SWEEPS = 10;
@@ -200,6 +201,7 @@ export class ServiceController implements Controller {
     ]);
     patience.abort();
     await this.#cleanUp(ctx);
+    countOrphans(this.kit, this.cloud, await this.#roster.read(ctx));
     this.kit.log.debug({ services: keys.length }, 'sweep finished');
   }
 

@@ -171,6 +171,12 @@ export const METRIC_DEFINITIONS = {
     labels: [],
     buckets: [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 900],
   },
+  orphans: {
+    type: 'gauge',
+    name: 'outrigger_orphans',
+    help: 'Resources whose Service is gone, as of the last sweep: load_balancer, rule, target_group or security_group.',
+    labels: ['kind'],
+  },
   driftRepairs: {
     type: 'counter',
     name: 'outrigger_drift_repairs_total',

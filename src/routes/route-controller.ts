@@ -4,20 +4,25 @@ import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { locate, preferringRecent, RECENT_MS } from '../cloud/compute/locate.ts';
-import { parseFargateId } from '../cloud/compute/provider-id.ts';
 import { FRESH } from '../cloud/inventory/listing.ts';
 import type { RouteTable } from '../cloud/model.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
-import { cluesOf, hasTaint, type Node, nodeCondition, UNINITIALIZED_TAINT } from '../kube/objects.ts';
+import { cluesOf, type Node, nodeCondition } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { applyRouteSteps } from './apply.ts';
 import { planNetworkCondition } from './network-condition.ts';
 import type { PodRanges } from './pod-ranges.ts';
-import { chooseTables, type NodeRoutePlan, planNodeRoutes, planStaleRoutes } from './route-plan.ts';
+import {
+  chooseTables,
+  getsRoutes,
+  type NodeRoutePlan,
+  planNodeRoutes,
+  planStaleRoutes,
+} from './route-plan.ts';
 
 /** The other keys are Node names, which cannot look like this. */
 const STALE_ROUTES = '(stale routes)';
@@ -69,12 +74,8 @@ export class RouteController implements Controller {
     return this.#queue.stopped();
   }
 
-  /** Undefined for a Node that gets no routes, or none until it has been given its providerID. */
   #inputsOf(node: Node | undefined): unknown {
-    if (!node || this.ranges.destinationsOf(node).length === 0) return undefined;
-    if (parseFargateId(node.spec.providerID ?? '')) return undefined;
-    const isWaiting = !node.spec.providerID && hasTaint(node, UNINITIALIZED_TAINT);
-    return isWaiting ? undefined : [node.spec.podCIDRs, cluesOf(node)];
+    return node && getsRoutes(node, this.ranges) ? [node.spec.podCIDRs, cluesOf(node)] : undefined;
   }
 
   #enqueueAll(): void {

@@ -1,9 +1,10 @@
 import { UserError } from '../base/errors.ts';
 import type { Site } from '../cloud/cloud.ts';
 import type { Location } from '../cloud/compute/locate.ts';
+import { parseFargateId } from '../cloud/compute/provider-id.ts';
 import type { RouteTarget } from '../cloud/compute/route-writes.ts';
 import type { Instance, Route, RouteTable } from '../cloud/model.ts';
-import type { Node } from '../kube/objects.ts';
+import { hasTaint, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { PodRanges } from './pod-ranges.ts';
 
 interface Slot {
@@ -41,6 +42,13 @@ export function chooseTables(
           "Nodes' subnets, or set RouteTableID in the cloud config.",
     'NoRouteTable',
   );
+}
+
+/** A new Node gets none until it has been given its providerID. */
+export function getsRoutes(node: Node, ranges: PodRanges): boolean {
+  const { providerID } = node.spec;
+  if (ranges.destinationsOf(node).length === 0) return false;
+  return providerID ? !parseFargateId(providerID) : !hasTaint(node, UNINITIALIZED_TAINT);
 }
 
 /** What it takes for every table to lead the Node's pod CIDRs to its instance. */

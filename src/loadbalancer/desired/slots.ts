@@ -3,7 +3,7 @@ import { mention, ranked, unique } from '../../base/lists.ts';
 import type { Scheme } from '../../cloud/model.ts';
 import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { Inputs } from '../inputs.ts';
-import { defaultNames, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
+import { cutName, defaultNames, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
 import { isKnownToUs, isPublished, SERVICE_TAG } from '../ownership/ownership.ts';
 import { Past } from '../ownership/past.ts';
 import type { SettingName } from '../settings/annotations.ts';
@@ -119,9 +119,7 @@ function wantedNames(draft: Draft): string[] {
   const { count = 1, nameLength = MAX_NAME_LENGTH } = settings;
   const whole =
     oneForEach(draft, 'names', settings.names) ?? defaultNames(service, site.profile.balancing, count);
-  const names = whole.map((name) =>
-    name.slice(0, Math.min(nameLength, MAX_NAME_LENGTH)).replace(/^-+|-+$/g, ''),
-  );
+  const names = whole.map((name) => cutName(name, nameLength));
   if (unique(names).length === count && !names.includes('')) return names;
   throw new UserError(
     `Once cut to length, the names are empty or alike (${mention(names)}): change ${settings.keyOf('names')}.`,

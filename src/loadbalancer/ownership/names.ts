@@ -21,6 +21,10 @@ export function derivedNames(service: Service, profile: BalancingProfile): strin
   return [...defaultNames(service, profile, 1), ...defaultNames(service, profile, ZONE_LETTERS.length)];
 }
 
+export function cutName(name: string, length: number): string {
+  return name.slice(0, Math.min(length, MAX_NAME_LENGTH)).replace(/^-+|-+$/g, '');
+}
+
 export function classicGroupName(balancerName: string): string {
   return `k8s-elb-${balancerName}`;
 }
@@ -43,7 +47,7 @@ export function isChildName(service: Service, name: string): boolean {
   return name.replace(/[\da-f]{10}$/, '') === childPrefix(service);
 }
 
-function childPrefix({ metadata: { namespace = '', name } }: Service): string {
+export function childPrefix({ metadata: { namespace = '', name } }: Service): string {
   const short = (text: string): string => text.replace(/[^a-z\d]/gi, '').slice(0, 8);
   return `k8s-${short(namespace)}-${short(name)}-`;
 }

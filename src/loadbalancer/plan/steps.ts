@@ -1,3 +1,4 @@
+import { type Change, verbOf } from '../../base/preview.ts';
 import type { Handle } from '../../cloud/balancing/network-writes.ts';
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
 import type {
@@ -18,6 +19,8 @@ import type {
   TargetGroupSpec,
   TargetHealthCheck,
 } from '../../cloud/network-model.ts';
+
+export type { Change };
 
 /** One write, as data. */
 export type Action = GroupAction | ClassicAction | NetworkAction;
@@ -77,15 +80,6 @@ export type NetworkAction =
  */
 export type Role = 'path' | 'extra' | 'always' | 'cleanup';
 
-/** What a step does, in words. Without `before` it creates something, and without `after` it removes it. */
-export interface Change {
-  readonly resource: string;
-  /** The part of the resource, if it is not the whole. */
-  readonly part?: string;
-  readonly before?: string;
-  readonly after?: string;
-}
-
 export interface Step {
   readonly role: Role;
   readonly action: Action;
@@ -99,10 +93,6 @@ export interface Step {
 /** Stands for the ID of something that an earlier step creates under this name. */
 export function symbolFor(name: string): string {
   return `<${name}>`;
-}
-
-export function verbOf({ before, after }: Change): 'create' | 'change' | 'delete' {
-  return before === undefined ? 'create' : after === undefined ? 'delete' : 'change';
 }
 
 export function describeChange(change: Change): string {

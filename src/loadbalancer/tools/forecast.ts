@@ -1,0 +1,84 @@
+import { without } from '../../base/lists.ts';
+import { ruleKey } from '../../cloud/compute/rules.ts';
+import type { Balancer, SecurityGroup } from '../../cloud/model.ts';
+import type { NetworkBalancer, TargetGroup } from '../../cloud/network-model.ts';
+import { withTags } from '../../cloud/tags.ts';
+import type { Estate } from '../ownership/ownership.ts';
+import { type Action, symbolFor } from '../plan/steps.ts';
+
+/**
+ * The estate as it would be after some steps, in the respects that the plans of shared groups and the
+ * collector look at. A new group's ID stays a symbol.
+ */
+export class Forecast implements Estate {
+  readonly balancers: Map<string, Balancer>;
+  readonly networkBalancers: Map<string, NetworkBalancer>;
+  readonly targetGroups: Map<string, TargetGroup>;
+  readonly groups: Map<string, SecurityGroup>;
+
+  constructor(estate: Estate) {
+    this.balancers = new Map(estate.balancers);
+    this.networkBalancers = new Map(estate.networkBalancers);
+    this.targetGroups = new Map(estate.targetGroups);
+    this.groups = new Map(estate.groups);
+  }
+
+  take(action: Action): void {
+    const { balancers, networkBalancers, targetGroups, groups } = this;
+    switch (action.kind) {
+      case 'create-group': {
+        const { name, description, tags } = action;
+        groups.set(symbolFor(name), { id: symbolFor(name), name, description, tags, rules: [] });
+        return;
+      }
+      case 'tag-group':
+        return edit(groups, action.groupId, (group) =>
+          withTags(group, action.change.set, action.change.remove),
+        );
+      case 'authorize':
+        return edit(groups, action.groupId, (group) => ({
+          ...group,
+          rules: [...group.rules, ...action.rules],
+        }));
+      case 'revoke':
+        return edit(groups, action.groupId, (group) => ({
+          ...group,
+          rules: without(group.rules, action.rules, ruleKey),
+        }));
+      case 'delete-group':
+        return void groups.delete(action.groupId);
+      case 'tag-balancer':
+        return edit(balancers, action.name, (live) =>
+          withTags(live, action.change.set, action.change.remove),
+        );
+      case 'set-groups':
+        return edit(balancers, action.name, (live) => ({ ...live, groupIds: action.groupIds }));
+      case 'delete-balancer':
+        return void balancers.delete(action.name);
+      case 'tag-network-balancer':
+        return edit(networkBalancers, action.balancer.name, (live) =>
+          withTags(live, action.change.set, action.change.remove),
+        );
+      case 'set-network-groups':
+        return edit(networkBalancers, action.balancer.name, (live) => ({
+          ...live,
+          groupIds: action.groupIds,
+        }));
+      case 'delete-network-balancer':
+        return void networkBalancers.delete(action.balancer.name);
+      case 'tag-target-group':
+        return edit(targetGroups, action.group.name, (group) =>
+          withTags(group, action.change.set, action.change.remove),
+        );
+      case 'delete-target-group':
+        return void targetGroups.delete(action.group.name);
+      default:
+        return;
+    }
+  }
+}
+
+function edit<T>(resources: Map<string, T>, id: string, change: (resource: T) => T): void {
+  const resource = resources.get(id);
+  if (resource) resources.set(id, change(resource));
+}

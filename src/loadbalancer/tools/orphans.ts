@@ -1,0 +1,178 @@
+import { mention } from '../../base/lists.ts';
+import type { Site } from '../../cloud/cloud.ts';
+import type { SecurityGroup, Tags } from '../../cloud/model.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/network-model.ts';
+import type { Service } from '../../kube/objects.ts';
+import { classicGroupName, serviceInDescription } from '../ownership/names.ts';
+import {
+  allBalancers,
+  type Estate,
+  isBackendGroup,
+  isLetGo,
+  isRetained,
+  ownerOf,
+  ownerOfGroup,
+  SERVICE_TAG,
+} from '../ownership/ownership.ts';
+import { deleteGroup } from '../plan/groups.ts';
+import { deleteBalancer } from '../plan/removal.ts';
+import type { Step } from '../plan/steps.ts';
+import { deleteTargetGroup } from '../plan/target-groups.ts';
+import { Claimants } from './claimants.ts';
+import { findOrphanedRules, shortNameInDescription } from './orphaned-rules.ts';
+
+/** In the order in which they can be deleted. */
+export const ORPHAN_KINDS = ['load_balancer', 'rule', 'target_group', 'security_group'] as const;
+
+export interface Orphan {
+  readonly kind: (typeof ORPHAN_KINDS)[number];
+  /** A later resource of the same name has another. */
+  readonly id: string;
+  readonly title: string;
+  /** Clauses that together show that it was this cluster's, and that nothing needs it. */
+  readonly evidence: readonly string[];
+  readonly deletion: Step;
+}
+
+export interface Holdings {
+  readonly site: Site;
+  readonly estate: Estate;
+  /** Listed after the estate was read, so that no resource is newer than our view of who needs it. */
+  readonly services: readonly Service[];
+  readonly nodeGroupIds: ReadonlySet<string>;
+  /** The IDs of orphaned balancers that are to stay, with all that they use. */
+  readonly spared?: ReadonlySet<string>;
+}
+
+/** Load-balancer controllers and installers that work under the same cluster tag. */
+const OTHER_MANAGERS =
+  /\.k8s\.aws\/|^(sigs\.k8s\.io\/|kops\.k8s\.io\/|k8s\.io\/role\/|kubernetes\.io\/ingress-name$|aws:cloudformation:|aws:eks:|OscK8s(Role\/|MainSG\/|NoDelete$))/;
+const GO_NLB_GROUP_DESCRIPTION = '[k8s] Managed SecurityGroup for LoadBalancer';
+const CHILD_NAME = /^(k8s-[a-z\d]*-[a-z\d]*-)[\da-f]{10}$/i;
+
+/** What was made for a Service that is gone. Doubt always means no. Linear in Services, resources and rules. */
+export function findOrphans(holdings: Holdings): Orphan[] {
+  const { site, estate, services, nodeGroupIds, spared } = holdings;
+  const claimants = new Claimants(site, services);
+  const balancers = allBalancers(estate).flatMap((balancer) => {
+    const why = spared?.has(balancer.dnsName) ? undefined : judgeBalancer(holdings, claimants, balancer);
+    return why ? { balancer, why } : [];
+  });
+
+  const doomed = new Set(balancers.map(({ balancer }) => balancer));
+  const survivors = allBalancers(estate).filter((balancer) => !doomed.has(balancer));
+  const usedIds = new Set(
+    survivors.flatMap((live) => [...live.groupIds, ...('arn' in live ? [live.arn] : [])]),
+  );
+  const retainedKeys = new Set(survivors.filter(isRetained).flatMap((live) => ownerOf(site, live) ?? []));
+  const isFree = (resource: SecurityGroup | TargetGroup): boolean =>
+    !isSomeoneElses(site, resource.tags) && !retainedKeys.has(ownerOf(site, resource) ?? '');
+
+  const targetGroups = [...estate.targetGroups.values()].flatMap((group) => {
+    const isUnused = isFree(group) && !group.balancerArns.some((arn) => usedIds.has(arn));
+    const why = isUnused && site.cluster.owns(group.tags) && judgeChild(site, claimants, group);
+    return why ? { group, why } : [];
+  });
+  const groups = [...estate.groups.values()].flatMap((group) => {
+    const isUsed =
+      usedIds.has(group.id) ||
+      nodeGroupIds.has(group.id) ||
+      group.id === site.config.elbSecurityGroup ||
+      claimants.refersTo(group);
+    const why = !isUsed && isFree(group) && judgeGroup(site, claimants, group);
+    return why ? { group, why } : [];
+  });
+
+  const orphan = (kind: Orphan['kind'], id: string, deletion: Step, why: string[], tags: Tags): Orphan => {
+    const mark = site.cluster.owns(tags)
+      ? 'it has the cluster tag'
+      : "its description has this cluster's mark";
+    return { kind, id, title: deletion.change.resource, evidence: [mark, ...why], deletion };
+  };
+  const { rules, referrersOf } = findOrphanedRules({
+    ...holdings,
+    claimants,
+    survivors,
+    doomedNames: new Set([...doomed].flatMap(({ kind, name }) => (kind === 'network' ? name : []))),
+    doomedGroups: new Map(groups.map(({ group }) => [group.id, group])),
+  });
+  const unused = 'no balancer that stays uses it';
+  return [
+    ...balancers.map(({ balancer, why }) =>
+      orphan('load_balancer', balancer.dnsName, deleteBalancer(balancer), why, balancer.tags),
+    ),
+    ...rules,
+    ...targetGroups.map(({ group, why }) =>
+      orphan('target_group', group.arn, deleteTargetGroup(group), [...why, unused], group.tags),
+    ),
+    ...groups.map(({ group, why }) => {
+      const referrers = referrersOf(group.id);
+      const block = `it cannot be deleted until you remove the rule that refers to it in ${mention(referrers)}`;
+      const evidence = [...why, unused, ...(referrers.length > 0 ? [block] : [])];
+      return orphan('security_group', group.id, deleteGroup(group), evidence, group.tags);
+    }),
+  ];
+}
+
+function isSomeoneElses({ cluster }: Site, tags: Tags): boolean {
+  return cluster.isSharedOrForeign(tags) || [...tags.keys()].some((key) => OTHER_MANAGERS.test(key));
+}
+
+function judgeBalancer(
+  { site, estate }: Holdings,
+  claimants: Claimants,
+  live: AnyBalancer,
+): string[] | undefined {
+  const { tags } = live;
+  if (!site.cluster.owns(tags) || isSomeoneElses(site, tags)) return undefined;
+  if (isRetained(live) || claimants.shows(live, estate)) return undefined;
+  const unshown = `no Service shows its address, ${live.dnsName}`;
+  const key = tags.get(SERVICE_TAG);
+  if (key !== undefined) {
+    const why = judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
+    return why && [...why, unshown];
+  }
+  const { shortNameTag = SERVICE_TAG } = site.profile.balancing;
+  const serviceName = tags.get(shortNameTag);
+  if (!serviceName || claimants.mayBeNamedBy(serviceName, live, estate)) return undefined;
+  return [`its tag ${shortNameTag} names ${serviceName}`, 'no Service asks for its name', unshown];
+}
+
+function judgeKey(claimants: Claimants, key: string, origin: string): string[] | undefined {
+  const why = claimants.whyGone(key);
+  return why === undefined ? undefined : [`${origin} names ${key}`, why];
+}
+
+/** For a target group, or the group of a network balancer. */
+function judgeChild(
+  site: Site,
+  claimants: Claimants,
+  child: SecurityGroup | TargetGroup,
+): string[] | undefined {
+  if (isLetGo(site, child)) return ['a controller has tagged it for deletion'];
+  const key = child.tags.get(SERVICE_TAG);
+  if (key !== undefined) return judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
+  const [, prefix] = CHILD_NAME.exec(child.name) ?? [];
+  if (prefix === undefined || claimants.childPrefixes.has(prefix)) return undefined;
+  return ["its name is one that is derived from a Service's", `no Service has a name that gives ${prefix}`];
+}
+
+function judgeGroup(site: Site, claimants: Claimants, group: SecurityGroup): string[] | undefined {
+  const { name, description, tags } = group;
+  if (isBackendGroup(site, group))
+    return claimants.isEmpty ? ['it is the shared backend group', 'no Service wants a balancer'] : undefined;
+  if (!site.cluster.owns(tags)) {
+    const key = ownerOfGroup(site, group);
+    return key === undefined ? undefined : judgeKey(claimants, key, 'its description');
+  }
+  if (isLetGo(site, group) || tags.has(SERVICE_TAG) || description === GO_NLB_GROUP_DESCRIPTION)
+    return judgeChild(site, claimants, group);
+
+  const prefix = classicGroupName('');
+  if (!name.startsWith(prefix) || claimants.balancerNames.has(name.slice(prefix.length))) return undefined;
+  const key = serviceInDescription(description);
+  if (key !== undefined) return judgeKey(claimants, key, 'its description');
+  const serviceName = shortNameInDescription(description);
+  if (serviceName === undefined || claimants.unfinished.has(serviceName)) return undefined;
+  return [`its description names the Service ${serviceName}`, 'no Service asks for the balancer in its name'];
+}

@@ -1,0 +1,138 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Context } from '../../base/context.ts';
+import { ranked } from '../../base/lists.ts';
+import { type Preview, type PreviewStep, remarks } from '../../base/preview.ts';
+import { keyOf, type LoadBalancerIngress } from '../../kube/objects.ts';
+import { FINALIZER, isPaused } from '../duty.ts';
+import { estateOf } from '../observe.ts';
+import { isManaged } from '../ownership/rules.ts';
+import { deleteGroup } from '../plan/groups.ts';
+import { type Plan, planService } from '../plan/plan.ts';
+import { planRemoval } from '../plan/removal.ts';
+import {
+  type Commons,
+  isCollectable,
+  isCollectableTargetGroup,
+  planAdditions,
+  planRevocations,
+} from '../plan/shared-group.ts';
+import { type Step, symbolFor } from '../plan/steps.ts';
+import { OWN_TAGS } from '../plan/tags.ts';
+import { deleteTargetGroup } from '../plan/target-groups.ts';
+import { explain } from '../reconcile/status.ts';
+import { Ledger } from '../sharing/ledger.ts';
+import { Forecast } from './forecast.ts';
+import { type Case, type Scope, survey } from './survey.ts';
+
+const PAUSED = { reason: 'Paused', message: 'Nothing is changed or deleted while the Service is paused.' };
+
+/** What the service controller would do: for each Service, and then in the groups that they share. */
+export async function previewServices(ctx: Context, scope: Scope): Promise<Preview[]> {
+  const { cloud: site, options } = scope;
+  const cases = ranked(await survey(ctx, scope), ({ service }) => [keyOf(service)]);
+  const onDuty = new Set(cases.map(({ service }) => keyOf(service)));
+  const rehearsal = new Rehearsal({ site, ...estateOf(site), isOnDuty: (key) => onDuty.has(key) });
+
+  const previews = cases.map((each): Preview => {
+    const subject = { kind: 'Service', name: keyOf(each.service) } as const;
+    if (isPaused(each.service, site.profile.balancing, options))
+      return { ...subject, steps: [], remarks: remarks('notice', [PAUSED]) };
+    const plan = each.isLeaving ? planRemoval(each) : planService(each);
+    return {
+      ...subject,
+      steps: [...rehearsal.play(subject.name, plan).map(shown), ...stepsOnService(each, plan)],
+      remarks: [
+        ...remarks('unknown', each.observed.failures.map(explain)),
+        ...remarks('problem', plan.problems),
+        ...remarks('notice', plan.notices),
+      ],
+    };
+  });
+  const steps = options.paused ? [] : rehearsal.cleanUp().map(shown);
+  return [...previews, { kind: 'Shared', name: 'groups and leftovers', steps, remarks: [] }];
+}
+
+/** Goes through plans as `execute`, the shared groups' queue and the collector do, against a forecast. */
+class Rehearsal {
+  readonly #forecast: Forecast;
+  readonly #commons: Commons;
+
+  constructor(commons: Omit<Commons, 'ledger'>) {
+    this.#forecast = new Forecast(commons);
+    const { balancers, networkBalancers, targetGroups, groups } = this.#forecast;
+    this.#commons = { ...commons, balancers, networkBalancers, targetGroups, groups, ledger: new Ledger() };
+  }
+
+  /** The writes behind the plan, less those that an earlier Service has made for it. */
+  play(key: string, plan: Plan): Step[] {
+    const { ledger, groups } = this.#commons;
+    if (plan.frozen) ledger.hold(key, plan.stake);
+    else ledger.settle(key, plan.stake);
+    return plan.steps.flatMap((step) => {
+      const { action } = step;
+      if (action.kind === 'create-group' && groups.has(symbolFor(action.name))) return [];
+      if (action.kind !== 'open') return this.#take([step]);
+      const group = groups.get(action.groupId);
+      return group ? this.#take(planAdditions(this.#commons, group, [action])) : [];
+    });
+  }
+
+  cleanUp(): Step[] {
+    const commons = this.#commons;
+    const groups = [...commons.groups.values()];
+    const revocations = groups
+      .filter((group) => !isManaged(commons.site, group))
+      .flatMap((group) => this.#take(planRevocations(commons, group, true)));
+    return [
+      ...revocations,
+      ...groups.filter((group) => isCollectable(commons, group)).map(deleteGroup),
+      ...[...commons.targetGroups.values()]
+        .filter((group) => isCollectableTargetGroup(commons, group))
+        .map(deleteTargetGroup),
+    ];
+  }
+
+  #take(steps: Step[]): Step[] {
+    for (const { action } of steps) this.#forecast.take(action);
+    return steps;
+  }
+}
+
+function shown({ action, change, disruptive }: Step): PreviewStep {
+  return { action, change, disruptive, bookkeeping: change.part === OWN_TAGS };
+}
+
+/** The writes to the Service itself. Its condition is left out, since the remarks say the same. */
+function stepsOnService({ service, isLeaving }: Case, { ingress, steps }: Plan): PreviewStep[] {
+  const resource = 'Service';
+  if (isLeaving) {
+    const change = { resource, part: 'finalizer', before: FINALIZER };
+    const bookkeeping = service.metadata.deletionTimestamp === undefined;
+    return [{ action: { kind: 'release-service' }, change, bookkeeping }];
+  }
+
+  const writes: PreviewStep[] = [];
+  if (!service.metadata.finalizers.includes(FINALIZER)) {
+    const change = { resource, part: 'finalizer', after: FINALIZER };
+    writes.push({ action: { kind: 'hold-service' }, change, bookkeeping: true });
+  }
+  const published = service.status.loadBalancer.ingress;
+  const isBuilding = steps.some(({ action }) => /^create-(network-)?balancer$/.test(action.kind));
+  if (isBuilding || (ingress && !isDeepStrictEqual(ingress, published))) {
+    const after = isBuilding ? 'known once the balancer exists' : spell(ingress);
+    writes.push({
+      action: { kind: 'set-ingress', ingress: isBuilding ? undefined : ingress },
+      change: { resource, part: 'address', before: spell(published), after },
+      disruptive: published.some(({ hostname, ip }) => {
+        const stays = ingress?.some((entry) => (hostname ? entry.hostname === hostname : entry.ip === ip));
+        return !stays;
+      }),
+    });
+  }
+  return writes;
+}
+
+function spell(ingress: readonly LoadBalancerIngress[] = []): string | undefined {
+  const words = ingress.map(({ hostname, ip, ipMode }) => [hostname, ip, ipMode && `(${ipMode})`]);
+  return words.map((entry) => entry.filter(Boolean).join(' ')).join(', ') || undefined;
+}

@@ -1,0 +1,153 @@
+import { groupBy, mention, sameMembers, unique } from '../../base/lists.ts';
+import { type Draft, heldWord, openDraft } from '../desired/draft.ts';
+import type { Inputs } from '../inputs.ts';
+import { cutName, defaultNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
+import { isBackendGroup } from '../ownership/ownership.ts';
+import { ANNOTATIONS, type Predecessor, type SettingName } from '../settings/annotations.ts';
+import { keyFor, shortKey, spellingsOf, type Written } from '../settings/spelling.ts';
+import { GAPS, PREDECESSOR_TITLES } from './predecessors.ts';
+
+/** A live balancer does not need these to be read, or other checks speak for them. */
+const HARMLESS_UNREAD: readonly SettingName[] = [
+  'names',
+  'nameLength',
+  'count',
+  'subregions',
+  'ingressIpMode',
+];
+
+const RECREATE =
+  'Create a Service that does without it, move clients to the new address, and delete this one.';
+
+/** Something that a Service uses and a Go controller lacks. */
+export interface Obstacle {
+  readonly lackedBy: readonly string[];
+  readonly problem: string;
+  readonly undo: string;
+}
+
+type Finding = Omit<Obstacle, 'lackedBy'>;
+
+/** What stands in the way of handing the Service back. Pure. */
+export function findObstacles(inputs: Inputs): Obstacle[] {
+  const draft = openDraft(inputs, []);
+  const { past, settings } = draft;
+  // What Outrigger has not touched yet, or has held back since, is as the Go controller had it.
+  if (past.adopting) return [];
+  const { written } = spellingsOf(inputs.service, inputs.site.profile.balancing);
+  const inEffect = written.filter(
+    (entry) => settings[entry.setting] !== undefined && !past.recalls(heldWord(entry)),
+  );
+  const predecessors: Predecessor[] = draft.flavour === 'LBU' ? ['LBU 0.x', 'LBU 1.x'] : [draft.flavour];
+  const found = predecessors.flatMap((predecessor) =>
+    [
+      ...nameObstacles(draft, predecessor, written),
+      ...shapeObstacles(draft, predecessor),
+      ...inEffect.flatMap((entry) => annotationObstacles(draft, predecessor, entry)),
+    ].map((finding) => ({ ...finding, title: PREDECESSOR_TITLES[predecessor] })),
+  );
+  const alike = groupBy(found, ({ problem, undo }) => problem + undo).values();
+  return [...alike].flatMap((same) =>
+    same
+      .slice(0, 1)
+      .map(({ problem, undo }) => ({ lackedBy: same.map(({ title }) => title), problem, undo })),
+  );
+}
+
+/** The Go controllers find a balancer by nothing but the name that they would give it. */
+function nameObstacles(draft: Draft, predecessor: Predecessor, written: readonly Written[]): Finding[] {
+  const { site, service, settings, serving } = draft;
+  const { names, nameLength = MAX_NAME_LENGTH } = settings;
+  const actual = serving.map(({ name }) => name);
+  if (actual.length === 0) return [];
+  if (actual.length > 1 && predecessor === 'LBU 0.x')
+    return [
+      { problem: `The Service has ${actual.length} LBUs, and only one can be managed.`, undo: RECREATE },
+    ];
+
+  const reads = (setting: SettingName): boolean =>
+    written.some((entry) => entry.setting === setting && entry.key === keyReadBy(predecessor, entry));
+  const isNameable = draft.flavour === 'LBU';
+  const whole =
+    (isNameable && reads('names') && names) || defaultNames(service, site.profile.balancing, actual.length);
+  const length = predecessor === 'LBU 0.x' && reads('nameLength') ? nameLength : MAX_NAME_LENGTH;
+  const sought = whole.map((name) => cutName(name, length));
+  if (sameMembers(sought, actual)) return [];
+  return [
+    {
+      problem: `The balancer is named ${mention(actual)}, so it would not be found, and a second would be made.`,
+      undo: isNameable
+        ? `Set osc-load-balancer-name to ${actual.join()}.`
+        : 'Create a Service with the default name, move clients to the new address, and delete this one.',
+    },
+  ];
+}
+
+function shapeObstacles({ site, service, serving, observed }: Draft, predecessor: Predecessor): Finding[] {
+  const { ports, loadBalancerIP } = service.spec;
+  const groups = serving.flatMap(({ groupIds }) => groupIds).flatMap((id) => observed.groups.get(id) ?? []);
+  const findings: Finding[] = [];
+  const add = (problem: string, undo: string): number => findings.push({ problem, undo });
+
+  if (unique(ports, ({ protocol }) => protocol).length > 1)
+    add('A Service with both TCP and UDP ports is refused.', 'Move the UDP ports to a Service of their own.');
+  if (loadBalancerIP)
+    add(
+      'spec.loadBalancerIP is not honoured.',
+      `Set osc-load-balancer-ip-id to ${loadBalancerIP}, and remove it.`,
+    );
+  if (serving.some((live) => live.kind === 'network' && live.dualStack)) {
+    add(
+      'The NLB is dual-stack, and its rules for IPv6 clients would not be kept up.',
+      'Set aws-load-balancer-ip-address-type to ipv4.',
+    );
+  }
+  if (groups.some((group) => isBackendGroup(site, group))) {
+    add(
+      'The balancer reaches the Nodes through the shared backend group, which would never be deleted.',
+      'Run Outrigger without --shared-backend-security-group until outrigger plan shows no changes.',
+    );
+  }
+  if (predecessor === 'NLB' && groups.length > 0 && site.config.nlbSecurityGroupMode !== 'Managed') {
+    add(
+      'The NLB has a security group, whose rules would no longer follow the Service.',
+      'Set NLBSecurityGroupMode = Managed in the cloud config.',
+    );
+  }
+  if (predecessor.startsWith('LBU') && site.config.healthProbeMode === 'Shared') {
+    add(
+      'The shared health probe would go back to a probe of the first node port.',
+      'Remove ClusterServiceLoadBalancerHealthProbeMode from the cloud config.',
+    );
+  }
+  return findings;
+}
+
+function annotationObstacles({ settings }: Draft, predecessor: Predecessor, entry: Written): Finding[] {
+  const key = shortKey(entry.key);
+  const gaps = GAPS.filter(
+    ({ setting, in: lacking }) => setting === entry.setting && lacking.includes(predecessor),
+  );
+  const findings = gaps
+    .filter(({ when }) => when?.(settings, entry.raw) ?? true)
+    .map(({ ignoredSo, effect = `is ignored, so ${ignoredSo}`, undo }) => ({
+      problem: `${key} ${effect}.`,
+      undo,
+    }));
+  const readKey = keyReadBy(predecessor, entry);
+  const isKeyMoot = gaps.some(({ ignoredSo }) => ignoredSo) || HARMLESS_UNREAD.includes(entry.setting);
+  if (readKey === entry.key || isKeyMoot) return findings;
+  return [
+    ...findings,
+    { problem: `${key} is not read under that key.`, undo: `Rename it to ${shortKey(readKey)}.` },
+  ];
+}
+
+function keyReadBy(predecessor: Predecessor, { setting, key }: Written): string {
+  const [name] = ANNOTATIONS[setting].names;
+  if (predecessor === 'CLB' || predecessor === 'NLB') return keyFor(name, 'aws');
+  if (predecessor === 'LBU 1.x')
+    return setting === 'subnets' && /subnets$/i.test(key) ? keyFor('subnet-id', 'osc') : key;
+  if (setting === 'subnets') return keyFor('subnet-id', 'osc');
+  return keyFor(name, setting === 'names' || setting === 'nameLength' ? 'osc' : 'aws');
+}
