@@ -23,7 +23,7 @@ export default defineConfig(
   js.configs.recommended,
   tseslint.configs.strict,
   {
-    files: ['{src,sandbox,scripts}/**/*.ts'],
+    files: ['{src,sandbox,scripts,bench}/**/*.ts'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -1,3 +1,4 @@
+/// <reference types="mocha" />
 // The Go peer: the AWS provider inside kube-controller-manager 1.25, from which both cloud-provider-aws
 // and cloud-provider-osc descend. It has no node initialisation, so give its Nodes `tainted: false`.
 import { join } from 'node:path';
@@ -12,11 +13,13 @@ const PROGRAM = 'kube-controller-manager';
 const WAIT_MS = 30_000;
 const LINES_ON_FAILURE = 30;
 
+type Subnet = { id: string; zone: string };
+
 /** A world has all of this. */
 export interface PeerSetting {
   controlPlane: { kubeconfig: string };
   cloud: CloudAddress;
-  cluster: { clusterId: string; vpc: { id: string }; subnets: { id: string; zone: string }[] };
+  cluster: { clusterId: string; vpc: { id: string }; subnets: [Subnet, ...Subnet[]] };
 }
 
 export interface PeerOptions {

@@ -9,15 +9,18 @@ const compiled = new Map<string, string>();
  * here, since a TypeScript loader in the child would also work through the product's whole bundle.
  */
 export function preloadOption(module: string) {
-  if (!compiled.has(module)) {
-    const { outputFiles } = buildSync({
-      entryPoints: [fileURLToPath(new URL(module, import.meta.url))],
-      bundle: true,
-      platform: 'node',
-      format: 'esm',
-      write: false,
-    });
-    compiled.set(module, scratchFile('preload.mjs', outputFiles[0].contents));
-  }
-  return `--import=${pathToFileURL(compiled.get(module))}`;
+  const path = compiled.get(module) ?? compile(module);
+  compiled.set(module, path);
+  return `--import=${pathToFileURL(path)}`;
+}
+
+function compile(module: string) {
+  const { outputFiles } = buildSync({
+    entryPoints: [fileURLToPath(new URL(module, import.meta.url))],
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    write: false,
+  });
+  return scratchFile('preload.mjs', outputFiles.map(({ text }) => text).join(''));
 }

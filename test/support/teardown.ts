@@ -22,7 +22,7 @@ export async function runCleanups() {
     try {
       await cleanup();
     } catch (error) {
-      errors.push(error);
+      errors.push(error as Error);
     }
   }
   return errors;

@@ -1,17 +1,10 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import dgram from 'node:dgram';
 import dns from 'node:dns';
 import { syncBuiltinESMExports } from 'node:module';
 import net from 'node:net';
+import { isExempt } from './exemption.ts';
 import { refuse } from './journal.ts';
 import { mayConnect, mayLookUp } from './policy.ts';
-
-const exemption = new AsyncLocalStorage<true>();
-
-/** Lets one piece of work, and nothing that runs beside it, reach the network. For installing tools. */
-export function outsideGuard<T>(work: () => T): T {
-  return exemption.run(true, work);
-}
 
 /** Makes this process refuse all but loopback. HTTP, TLS and fetch() all pass through these calls. */
 export function interceptNetwork() {
@@ -43,7 +36,7 @@ function guardNames(api, fail) {
 function guard(owner, method, forbidden, fail) {
   const original = owner[method];
   function guarded(...args) {
-    const attempt = !exemption.getStore() && forbidden(args);
+    const attempt = !isExempt() && forbidden(args);
     return attempt ? fail(refuse(attempt), this, args) : original.apply(this, args);
   }
   // util.promisify() reads its hints from the function's own properties.

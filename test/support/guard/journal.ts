@@ -12,7 +12,9 @@ export function refuse(attempt: string) {
 
 /** The refusals since the last call. */
 export function takeRefusals() {
-  const refusals = readFileSync(process.env[JOURNAL], 'utf8').split('\n').filter(Boolean);
-  if (refusals.length > 0) writeFileSync(process.env[JOURNAL], '');
+  const journal = process.env[JOURNAL];
+  if (!journal) throw new Error('no journal of refusals is open');
+  const refusals = readFileSync(journal, 'utf8').split('\n').filter(Boolean);
+  if (refusals.length > 0) writeFileSync(journal, '');
   return refusals;
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { refuse } from './journal.ts';
 
 let trap: Promise<string> | undefined;
@@ -31,5 +32,5 @@ async function startTrap() {
     socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  return `http://127.0.0.1:${server.address().port}`;
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }

@@ -10,7 +10,7 @@ import { promisify } from 'node:util';
 import { withoutCloudAccess } from '../../../sandbox/processes/environment.ts';
 import { Program } from '../../../sandbox/processes/program.ts';
 import { childEnvironment, foreignEnvironment } from '../../support/environment.ts';
-import { outsideGuard } from '../../support/guard/intercept.ts';
+import { outsideGuard } from '../../support/guard/exemption.ts';
 import { takeRefusals } from '../../support/guard/journal.ts';
 import { ALSO_FORBIDDEN, mayConnect, mayLookUp } from '../../support/guard/policy.ts';
 import { scratchFile } from '../../support/scratch.ts';

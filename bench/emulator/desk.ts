@@ -1,0 +1,107 @@
+import type { CloudAddress } from '../../sandbox/cloud-access.ts';
+import { type Cloud, type Cluster, type Quotas, seedCluster } from '../../sandbox/cloud/index.ts';
+
+export const LATENCY_MS = 100;
+
+const RAISED_QUOTAS: Partial<Quotas> = {
+  balancers: Infinity,
+  networkBalancers: 10_000,
+  instancesPerBalancer: Infinity,
+  rulesPerGroup: Infinity,
+};
+const THROTTLE_CODES = ['Throttling', 'RequestLimitExceeded'];
+
+export interface Site {
+  readonly cloud: CloudAddress;
+  readonly cluster: Pick<Cluster, 'clusterId' | 'vpc' | 'subnets'>;
+}
+
+export interface Machine {
+  readonly id: string;
+  readonly name: string;
+  readonly zone: string;
+  readonly ip: string;
+}
+
+/** What the cloud has seen since the last reset. */
+export interface Tally {
+  readonly calls: number;
+  readonly writes: number;
+  readonly throttled: number;
+  readonly byAction: Readonly<Record<string, number>>;
+  /** The time that the emulator's event loop was at work. */
+  readonly busySeconds: number;
+  readonly silentMs: number;
+}
+
+/** What the benchmark can ask of the emulator's process. */
+export class Desk {
+  readonly #cloud: Cloud;
+  readonly #cluster: Cluster;
+  #loopAtReset = performance.eventLoopUtilization();
+  #lastCallAt = performance.now();
+
+  constructor(cloud: Cloud) {
+    this.#cloud = cloud;
+    this.#cluster = seedCluster(cloud);
+    Object.assign(cloud.quotas, RAISED_QUOTAS);
+    cloud.faults.delay('*', LATENCY_MS);
+    cloud.onCall(() => (this.#lastCallAt = performance.now()));
+  }
+
+  site(): Site {
+    const { dialect, region, credentials, endpoints } = this.#cloud;
+    const { clusterId, vpc, subnets } = this.#cluster;
+    return { cloud: { dialect, region, credentials, endpoints }, cluster: { clusterId, vpc, subnets } };
+  }
+
+  launch(count: number): Machine[] {
+    return Array.from({ length: count }, () => {
+      const { id, privateDnsName, zone, interfaces } = this.#cluster.launch();
+      return { id, name: privateDnsName, zone, ip: interfaces[0]?.ipv4[0] ?? '' };
+    });
+  }
+
+  purge(ids: readonly string[]): void {
+    for (const id of ids) this.#cloud.state.instances.delete(id);
+  }
+
+  /** Turns on AWS's published token buckets, full. */
+  rateLimit(): void {
+    this.#cloud.faults.rateLimit();
+  }
+
+  /** How many balancers and target groups send traffic to an instance. */
+  holders(instanceId: string): number {
+    const { balancers, targetGroups } = this.#cloud.state;
+    return (
+      [...balancers.values()].filter(({ instanceIds }) => instanceIds.includes(instanceId)).length +
+      [...targetGroups.values()].filter(({ targets }) => targets.some(({ id }) => id === instanceId)).length
+    );
+  }
+
+  balancers(): number {
+    const { balancers, networkBalancers } = this.#cloud.state;
+    return balancers.size + networkBalancers.size;
+  }
+
+  reset(): void {
+    this.#cloud.calls.length = 0;
+    this.#loopAtReset = performance.eventLoopUtilization();
+    this.#lastCallAt = performance.now();
+  }
+
+  tally(): Tally {
+    const calls = this.#cloud.calls.filter(({ service }) => service !== 'metadata');
+    const byAction: Record<string, number> = {};
+    for (const { action } of calls) byAction[action] = (byAction[action] ?? 0) + 1;
+    return {
+      calls: calls.length,
+      writes: calls.filter(({ write }) => write).length,
+      throttled: calls.filter(({ errorCode = '' }) => THROTTLE_CODES.includes(errorCode)).length,
+      byAction,
+      busySeconds: performance.eventLoopUtilization(this.#loopAtReset).active / 1000,
+      silentMs: performance.now() - this.#lastCallAt,
+    };
+  }
+}
