@@ -37,11 +37,15 @@ export function planListeners(
     const present = live.listeners.find((listener) => listener.port === port);
     if (!present) added.push(wanted);
     else if (needsReplacing(draft, present, wanted)) replaced.push(wanted);
-    else if (certificate !== undefined && certificate.toLowerCase() !== present.certificate?.toLowerCase()) {
+    else if (
+      certificate !== undefined &&
+      present.certificate !== undefined &&
+      certificate.toLowerCase() !== present.certificate.toLowerCase()
+    ) {
       const change = {
         resource: titleOfBalancer(live),
         part: `certificate on ${port}`,
-        before: present.certificate ?? 'none',
+        before: present.certificate,
         after: certificate,
       };
       swaps.push({
@@ -180,7 +184,10 @@ function planTlsPolicy(
 
   const steps = listeners.flatMap((listener): Step[] => {
     const { port, certificate } = listener;
-    if (certificate === undefined) return [];
+    const staysPlain =
+      !replaced.includes(listener) &&
+      live.listeners.some((other) => other.port === port && !other.certificate);
+    if (certificate === undefined || staysPlain) return [];
     const present = replaced.includes(listener) ? [] : (live.listenerPolicies.get(port) ?? []);
     const sticky = present.filter((policy) => live.stickinessPolicyNames.includes(policy));
     const before = present.filter((policy) => !sticky.includes(policy) && policy !== PROXY_POLICY.name);
