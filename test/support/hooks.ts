@@ -2,16 +2,14 @@
 import { openJournal, sealEnvironment } from './environment.ts';
 import { interceptNetwork } from './guard/intercept.ts';
 import { takeRefusals } from './guard/journal.ts';
+import { sharedControlPlane } from './shared-control-plane.ts';
 import { runCleanups, takeTestimony } from './teardown.ts';
+import { INSTALL_TIMEOUT_MS } from './tools.ts';
 
 const NEEDS_API_SERVER = /[/]test[/](e2e|interop)[/]/;
 
 openJournal();
 interceptNetwork();
-
-// Loaded late, so that a run of unit tests does not pay for them.
-const tools = () => import('./tools.ts');
-const controlPlane = () => import('./shared-control-plane.ts');
 
 export const mochaHooks = {
   beforeAll() {
@@ -23,8 +21,8 @@ export const mochaHooks = {
   // Done here, so that no test has to allow time for an install.
   async beforeEach() {
     if (!NEEDS_API_SERVER.test(this.currentTest.file)) return;
-    this.timeout((await tools()).INSTALL_TIMEOUT_MS);
-    await (await controlPlane()).sharedControlPlane();
+    this.timeout(INSTALL_TIMEOUT_MS);
+    await sharedControlPlane();
   },
 
   async afterEach() {
