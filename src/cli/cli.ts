@@ -11,6 +11,8 @@ import { LABEL_NODE_HELP, labelNode } from './label-node.ts';
 import { createLogger } from './logger.ts';
 import { runControllers } from './run.ts';
 import { hideSecrets } from './secrets.ts';
+import { orphans } from './tools/orphans.ts';
+import { plan } from './tools/plan.ts';
 
 interface Command {
   readonly help: string;
@@ -19,6 +21,8 @@ interface Command {
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
+  plan,
+  orphans,
   'check-config': { help: CHECK_CONFIG_HELP, run: checkConfig },
   'label-node': { help: LABEL_NODE_HELP, run: labelNode },
   sandbox: {

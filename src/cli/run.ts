@@ -1,17 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import { unique } from '../base/lists.ts';
-import { PROFILES } from '../cloud/profile.ts';
 import { connectToCloud } from '../cloud/startup/connect.ts';
 import { pause } from '../kube/abort.ts';
 import { KubeClient } from '../kube/client.ts';
 import { findConnection } from '../kube/connection.ts';
 import { NODES, SERVICES } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
-import { readSecret } from '../kube/secret.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
 import { createMetrics } from '../metrics/metrics.ts';
+import { cloudOptionsOf } from './cloud-options.ts';
 import { chooseControllers } from './controller-choice.ts';
 import type { Flags } from './flags.ts';
 import { healthChecks, type Vitals } from './health-checks.ts';
@@ -50,21 +48,7 @@ async function startUp(
   const vitals: Vitals = { elections: leadership.elections };
   if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(vitals), metrics, log });
 
-  const secret = flags['credentials-secret'];
-  const cloud = await connectToCloud(ctx, {
-    profile: PROFILES[flags['cloud-provider']],
-    configFile: flags['cloud-config'],
-    env: process.env,
-    secret: secret && {
-      title: `the Secret ${secret.namespace}/${secret.name}`,
-      read: () => readSecret(ctx, client, secret),
-    },
-    readRights: unique(chosen.flatMap(({ reads }) => reads)),
-    callsPerSecond: flags['oapi-rate-limit'],
-    resyncPeriodMs: flags['cloud-resync-period'],
-    metrics,
-    log,
-  });
+  const cloud = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { client, metrics, log }));
   const { profile, region, self, cluster } = cloud.site;
   log.info(
     { cloud: profile.title, region, zone: self.zone, vpc: self.vpcId, self: self.name, cluster: cluster.id },

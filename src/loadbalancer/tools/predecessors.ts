@@ -9,6 +9,10 @@ export const PREDECESSOR_TITLES: Readonly<Record<Predecessor, string>> = {
   'LBU 1.x': 'cloud-provider-osc 1.x',
 };
 
+/** Outscale's controller has two generations, and nothing tells which one the operator would go back to. */
+export const PREDECESSOR_CHOICES = ['any', '0.x', '1.x'] as const;
+export type PredecessorChoice = (typeof PREDECESSOR_CHOICES)[number];
+
 /** A use of an annotation that some Go controllers cannot carry on with. */
 interface Gap {
   readonly setting: SettingName;

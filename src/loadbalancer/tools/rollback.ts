@@ -5,7 +5,7 @@ import { cutName, defaultNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
 import { isBackendGroup } from '../ownership/ownership.ts';
 import { ANNOTATIONS, type Predecessor, type SettingName } from '../settings/annotations.ts';
 import { keyFor, shortKey, spellingsOf, type Written } from '../settings/spelling.ts';
-import { GAPS, PREDECESSOR_TITLES } from './predecessors.ts';
+import { GAPS, PREDECESSOR_TITLES, type PredecessorChoice } from './predecessors.ts';
 
 /** A live balancer does not need these to be read, or other checks speak for them. */
 const HARMLESS_UNREAD: readonly SettingName[] = [
@@ -29,7 +29,7 @@ export interface Obstacle {
 type Finding = Omit<Obstacle, 'lackedBy'>;
 
 /** What stands in the way of handing the Service back. Pure. */
-export function findObstacles(inputs: Inputs): Obstacle[] {
+export function findObstacles(inputs: Inputs, choice: PredecessorChoice): Obstacle[] {
   const draft = openDraft(inputs, []);
   const { past, settings } = draft;
   // What Outrigger has not touched yet, or has held back since, is as the Go controller had it.
@@ -38,7 +38,8 @@ export function findObstacles(inputs: Inputs): Obstacle[] {
   const inEffect = written.filter(
     (entry) => settings[entry.setting] !== undefined && !past.recalls(heldWord(entry)),
   );
-  const predecessors: Predecessor[] = draft.flavour === 'LBU' ? ['LBU 0.x', 'LBU 1.x'] : [draft.flavour];
+  const generations: Predecessor[] = choice === 'any' ? ['LBU 0.x', 'LBU 1.x'] : [`LBU ${choice}`];
+  const predecessors = draft.flavour === 'LBU' ? generations : [draft.flavour];
   const found = predecessors.flatMap((predecessor) =>
     [
       ...nameObstacles(draft, predecessor, written),

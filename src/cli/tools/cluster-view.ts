@@ -1,0 +1,71 @@
+import { messageOf, UserError } from '../../base/errors.ts';
+import { without } from '../../base/lists.ts';
+import type { Cloud } from '../../cloud/cloud.ts';
+import { connectToCloud } from '../../cloud/startup/connect.ts';
+import { connectKube, type KubeClient } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import {
+  type KubeObject,
+  type Node,
+  NODES,
+  type Resource,
+  type Service,
+  SERVICES,
+} from '../../kube/objects.ts';
+import { listAll } from '../../kube/watch-cache.ts';
+import { cloudOptionsOf } from '../cloud-options.ts';
+import { chooseControllers } from '../controller-choice.ts';
+import type { ControllerEntry } from '../controllers.ts';
+import { planMigration } from '../migration.ts';
+import { checkNodeFlags } from '../node-controllers.ts';
+import type { Workbench } from './tool.ts';
+
+/** The cluster and its cloud, read once. There is no watch and no Lease. */
+export interface ClusterView {
+  readonly client: KubeClient;
+  readonly cloud: Cloud;
+  readonly controllers: readonly ControllerEntry[];
+  readonly nodes: readonly Node[];
+  readonly services: readonly Service[];
+}
+
+export async function viewCluster(bench: Workbench): Promise<ClusterView> {
+  const { ctx, flags, terminal } = bench;
+  const controllers = await controllersThatRun(bench);
+  terminal.progress('Reading Nodes and Services');
+  const client = await openKube(bench);
+  const [nodes, services] = await Promise.all([list(bench, client, NODES), list(bench, client, SERVICES)]);
+  terminal.progress('Finding the cloud');
+  const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...bench, client }));
+  return { client, cloud: connection.open(), controllers, nodes, services };
+}
+
+export async function controllersThatRun({ flags, log }: Workbench): Promise<ControllerEntry[]> {
+  const chosen = chooseControllers(flags.controllers);
+  checkNodeFlags(flags, chosen, log);
+  if (!flags['enable-leader-migration']) return chosen;
+  return without(chosen, (await planMigration(chosen, flags['leader-migration-config'])).elsewhere);
+}
+
+export function runs({ controllers }: Pick<ClusterView, 'controllers'>, alias: string): boolean {
+  return controllers.some((entry) => entry.alias === alias);
+}
+
+export function openKube({ flags: { kubeconfig, master }, metrics, log }: Workbench): Promise<KubeClient> {
+  return connectKube({ kubeconfig, master, metrics, log });
+}
+
+export async function list<T extends KubeObject>(
+  { ctx }: Workbench,
+  client: KubeClient,
+  resource: Resource<T>,
+): Promise<T[]> {
+  try {
+    return (await listAll(ctx, client, resource)).objects;
+  } catch (error) {
+    const remedy = hasStatus(error, 403)
+      ? `Grant ${client.identity} "list" on "${resource.plural}" in a ClusterRole.`
+      : `Check the address of the API server, and the credentials of ${client.identity}.`;
+    throw new UserError(`Cannot list ${resource.plural}. ${messageOf(error).replace(/\.$/, '')}. ${remedy}`);
+  }
+}

@@ -1,0 +1,120 @@
+import { UserError } from '../../base/errors.ts';
+import { CACHED } from '../../cloud/inventory/listing.ts';
+import { SERVICES } from '../../kube/objects.ts';
+import { readFleet } from '../../loadbalancer/fleet.ts';
+import type { Fleet } from '../../loadbalancer/inputs.ts';
+import { type Fate, OrphanSearch } from '../../loadbalancer/tools/orphan-search.ts';
+import type { Orphan } from '../../loadbalancer/tools/orphans.ts';
+import { boolean, duration } from '../flag-types.ts';
+import { counted, type Line } from '../reports/terminal.ts';
+import { type ClusterView, list, viewCluster } from './cluster-view.ts';
+import { commandOf, EXIT, OUTPUT_FLAG, type Result, TOOL_GROUP, type Workbench } from './tool.ts';
+
+const OUTCOME_STYLES = { deleted: 'green', kept: 'yellow', failed: 'red' } as const;
+
+export const ORPHANS_FLAGS = {
+  delete: {
+    group: TOOL_GROUP,
+    type: boolean,
+    default: 'false',
+    help: 'Delete the orphans, after asking. Each is checked again first.',
+  },
+  yes: { group: TOOL_GROUP, short: 'y', type: boolean, default: 'false', help: 'With --delete, do not ask.' },
+  wait: {
+    group: TOOL_GROUP,
+    type: duration,
+    default: '2m',
+    help: 'With --delete, how long to wait for a deleted balancer to let go of its groups.',
+  },
+  ...OUTPUT_FLAG,
+} as const;
+
+export const orphans = commandOf({
+  name: 'orphans',
+  help: "List this cluster's balancers, target groups, security groups and rules whose Service is gone.",
+  exitCodes: '0 if no orphan is left, 2 if some are, 1 for an error or a deletion that failed.',
+  flags: ORPHANS_FLAGS,
+  async run(bench, own) {
+    const { ctx, terminal } = bench;
+    if (own.yes && !own.delete) throw new UserError('--yes needs --delete.');
+    const view = await viewCluster(bench);
+    terminal.progress('Reading load balancers and security groups');
+    const fleet = await readFleet(ctx, view.cloud, view.nodes, CACHED);
+    const search = new OrphanSearch(view.cloud, fleet, () => list(bench, view.client, SERVICES));
+    const found = await search.look(ctx);
+    if (found.length > 0) await checkSameCluster(bench, view, fleet);
+    const listing = listingOf(found);
+    if (!own.delete || found.length === 0) return listing;
+
+    // With JSON, the list goes beside the question.
+    await (own.output === 'json' ? terminal.aside(listing.lines) : terminal.print(listing.lines));
+    const question = `Delete ${counted(found.length, 'resource')} of cluster ${view.cloud.cluster.id} for good?`;
+    if (!own.yes && !(await terminal.confirm(question, process.stdin)))
+      return { ...listing, lines: [['Nothing was deleted. In a script, add --yes.']] };
+    return deleteAll(bench, search, found, own.wait);
+  },
+});
+
+/** Against another cluster's list of Services, every balancer looks like an orphan. */
+async function checkSameCluster(
+  { terminal }: Workbench,
+  { cloud, nodes }: ClusterView,
+  { members }: Fleet,
+): Promise<void> {
+  const { cluster } = cloud;
+  if (members.some(({ location }) => location.kind === 'found' && cluster.owns(location.instance.tags)))
+    return;
+  if (nodes.length === 0) {
+    const doubt = ` No Node shows that this is the API server of cluster ${cluster.id}: check --kubeconfig.`;
+    return terminal.aside([[['yellow', 'warning:'], doubt]]);
+  }
+  throw new UserError(
+    `No Node has an instance that is tagged for cluster ${cluster.id}, so these may be another cluster's ` +
+      'Services. Check --kubeconfig and the cluster ID. If the machines are gone, delete their Nodes first.',
+  );
+}
+
+function listingOf(found: readonly Orphan[]): Result {
+  const lines = found.flatMap(({ kind, id, title, evidence }): Line[] => [
+    [['bold', title], kind === 'security_group' ? ` (${id})` : ''],
+    ...evidence.map((clause) => [`  - ${clause}`]),
+    [],
+  ]);
+  const verdict: Line = [
+    found.length > 0 ? ['bold', `${counted(found.length, 'orphan')}.`] : ['green', 'No orphans.'],
+  ];
+  return {
+    exitCode: found.length > 0 ? EXIT.found : EXIT.clean,
+    lines: [...lines, verdict],
+    json: { orphans: found.map(orphanJson) },
+  };
+}
+
+function orphanJson({ kind, id, title, evidence }: Orphan): object {
+  return { kind, id, title, evidence };
+}
+
+async function deleteAll(
+  { ctx, terminal, log }: Workbench,
+  search: OrphanSearch,
+  found: readonly Orphan[],
+  waitMs: number,
+): Promise<Result> {
+  const fates: Fate[] = [];
+  const showProgress = (): void => terminal.progress(`Deleting: ${fates.length} of ${found.length} done`);
+  showProgress();
+  // Each is told at once, so that an interrupted run leaves a record.
+  for await (const fate of search.delete(ctx, found, waitMs, log)) {
+    const { orphan, outcome, error } = fate;
+    const why = outcome === 'kept' ? ': it is gone already, or needed after all' : error ? `: ${error}` : '';
+    fates.push(fate);
+    await terminal.aside([[[OUTCOME_STYLES[outcome], outcome], ` ${orphan.title}${why}`]]);
+    showProgress();
+  }
+  const count = (wanted: Fate['outcome']): number => fates.filter(({ outcome }) => outcome === wanted).length;
+  return {
+    exitCode: count('failed') > 0 ? EXIT.failed : EXIT.clean,
+    lines: [[['bold', `${count('deleted')} deleted, ${count('kept')} kept, ${count('failed')} failed.`]]],
+    json: { orphans: fates.map(({ orphan, outcome, error }) => ({ ...orphanJson(orphan), outcome, error })) },
+  };
+}

@@ -1,0 +1,61 @@
+import type { Preview } from '../../base/preview.ts';
+import { InstancesV2 } from '../../instances/instances-v2.ts';
+import { LifecycleFindings } from '../../instances/lifecycle-findings.ts';
+import { previewNodes } from '../../instances/preview.ts';
+import type { Node, Service } from '../../kube/objects.ts';
+import type { Scope } from '../../loadbalancer/tools/survey.ts';
+import { previewServices } from '../../loadbalancer/tools/preview.ts';
+import { previewRoutes } from '../../routes/preview.ts';
+import { balancerOptionsOf } from '../controllers.ts';
+import { extraLabelsOf, podRangesOf } from '../node-controllers.ts';
+import { type ClusterView, runs } from './cluster-view.ts';
+import type { Workbench } from './tool.ts';
+
+/** What each controller that the flags choose would do. Each sees the Nodes as the Node controllers leave them. */
+export class Previewer {
+  #ofNodes: Promise<{ previews: Preview[]; nodesAfter: Node[] }> | undefined;
+
+  constructor(
+    private readonly bench: Workbench,
+    private readonly view: ClusterView,
+  ) {}
+
+  async nodes(): Promise<Preview[]> {
+    return (await this.#previewNodes()).previews;
+  }
+
+  async routes(): Promise<Preview[]> {
+    const { ctx, flags, terminal } = this.bench;
+    const ranges = runs(this.view, 'route') && podRangesOf(flags);
+    if (!ranges) return [];
+    const { nodesAfter } = await this.#previewNodes();
+    terminal.progress('Reading route tables');
+    return previewRoutes(ctx, this.view.cloud, nodesAfter, ranges);
+  }
+
+  async services(services = this.view.services): Promise<Preview[]> {
+    return runs(this.view, 'service') ? previewServices(this.bench.ctx, await this.scope(services)) : [];
+  }
+
+  async scope(services: readonly Service[] = this.view.services): Promise<Scope> {
+    const { flags, terminal } = this.bench;
+    const { nodesAfter: nodes } = await this.#previewNodes();
+    terminal.progress('Reading load balancers and security groups');
+    const onProgress = (done: number, total: number): void =>
+      terminal.progress(`Reading the balancers of Services: ${done} of ${total}`);
+    return { cloud: this.view.cloud, options: balancerOptionsOf(flags), services, nodes, onProgress };
+  }
+
+  #previewNodes(): Promise<{ previews: Preview[]; nodesAfter: Node[] }> {
+    const { view } = this;
+    const { ctx, flags, terminal } = this.bench;
+    if (this.#ofNodes) return this.#ofNodes;
+    terminal.progress(`Reading the instances of ${view.nodes.length} Nodes`);
+    const instances = new InstancesV2(view.cloud, extraLabelsOf(flags));
+    return (this.#ofNodes = previewNodes(ctx, view.nodes, {
+      instances: runs(view, 'cloud-node') ? instances : undefined,
+      findings: runs(view, 'cloud-node-lifecycle') ? new LifecycleFindings(view.cloud, instances) : undefined,
+      tags: runs(view, 'tagging') ? flags.tags : undefined,
+    }));
+  }
+}

@@ -1,0 +1,34 @@
+import type { Context } from '../../base/context.ts';
+import { ranked } from '../../base/lists.ts';
+import { keyOf } from '../../kube/objects.ts';
+import type { PredecessorChoice } from '../../loadbalancer/tools/predecessors.ts';
+import { findObstacles } from '../../loadbalancer/tools/rollback.ts';
+import { type Scope, survey } from '../../loadbalancer/tools/survey.ts';
+import { counted, type Line } from '../reports/terminal.ts';
+import { EXIT, type Result } from './tool.ts';
+
+export async function planRollback(ctx: Context, scope: Scope, choice: PredecessorChoice): Promise<Result> {
+  const served = (await survey(ctx, scope)).filter(({ isLeaving }) => !isLeaving);
+  const services = ranked(served, ({ service }) => [keyOf(service)])
+    .map((each) => ({ name: keyOf(each.service), obstacles: findObstacles(each, choice) }))
+    .filter(({ obstacles }) => obstacles.length > 0);
+
+  const lines = services.flatMap(({ name, obstacles }): Line[] => [
+    [['bold', `Service ${name}`]],
+    ...obstacles.flatMap(({ lackedBy, problem, undo }): Line[] => [
+      ['  ', ['yellow', `With ${lackedBy.join(' and ')}:`], ` ${problem}`],
+      ['    ', ['cyan', 'undo:'], ` ${undo}`],
+    ]),
+    [],
+  ]);
+  const all = counted(served.length, 'Service');
+  const verdict: Line =
+    services.length > 0
+      ? [['bold', `${services.length} of ${all} must change before going back.`]]
+      : [['green', 'Nothing stands in the way of going back.'], ` Checked ${all}.`];
+  return {
+    exitCode: services.length > 0 ? EXIT.found : EXIT.clean,
+    lines: [...lines, verdict],
+    json: { checked: served.length, services },
+  };
+}

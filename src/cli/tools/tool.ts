@@ -1,0 +1,137 @@
+import { setMaxListeners } from 'node:events';
+import type { Logger } from 'pino';
+import type { Context } from '../../base/context.ts';
+import { messageOf } from '../../base/errors.ts';
+import { createMetrics, type Metrics } from '../../metrics/metrics.ts';
+import { type FlagTable, type ParsedFlags, parseFlags, withDefaults } from '../flag-parser.ts';
+import { oneOf, repeated, objectName } from '../flag-types.ts';
+import { FLAGS, type Flags } from '../flags.ts';
+import { describeFlag } from '../help.ts';
+import { createLogger } from '../logger.ts';
+import { type Line, Terminal } from '../reports/terminal.ts';
+
+export const EXIT = { clean: 0, failed: 1, found: 2 } as const;
+export const TOOL_GROUP = 'Command';
+
+export const OUTPUT_FLAG = {
+  output: {
+    group: TOOL_GROUP,
+    short: 'o',
+    type: oneOf(['text', 'json']),
+    default: 'text',
+    help: 'The form of the report.',
+  },
+} as const satisfies FlagTable;
+
+export const MANIFEST_FLAGS = {
+  filename: {
+    group: TOOL_GROUP,
+    short: 'f',
+    type: { ...repeated, placeholder: 'FILE' },
+    default: '',
+    help: 'A YAML or JSON file of Services that are yet to be applied, or - for standard input. May be repeated.',
+  },
+  namespace: {
+    group: TOOL_GROUP,
+    short: 'n',
+    type: objectName,
+    default: 'default',
+    help: 'The namespace of a Service whose manifest names none.',
+  },
+} as const satisfies FlagTable;
+
+/** What an operator command is handed. */
+export interface Workbench {
+  readonly ctx: Context;
+  /** The controller's own, so that the command sees what the controller would. */
+  readonly flags: Flags;
+  readonly terminal: Terminal;
+  readonly metrics: Metrics;
+  readonly log: Logger;
+  /** What the controller would have logged as warnings so far. Whatever is left here is printed at the end. */
+  readonly warnings: string[];
+}
+
+export interface Result {
+  readonly exitCode: number;
+  readonly lines: readonly Line[];
+  readonly json: object;
+}
+
+export interface Tool<Own extends FlagTable> {
+  readonly name: string;
+  readonly help: string;
+  readonly exitCodes: string;
+  readonly flags: Own & typeof OUTPUT_FLAG;
+  run(bench: Workbench, own: ParsedFlags<Own & typeof OUTPUT_FLAG>): Promise<Result>;
+}
+
+/** Makes a command that takes the controller's flags besides its own, and prints nothing unchecked. */
+export function commandOf<Own extends FlagTable>(
+  tool: Tool<Own>,
+): { help: string; run(args: string[]): Promise<number> } {
+  const run = async (args: string[]): Promise<number> => {
+    const terminal = new Terminal(process.stdout, process.stderr, process.env);
+    const warnings: string[] = [];
+    const tell = (): Promise<void> =>
+      terminal.aside(warnings.map((text): Line => [['yellow', 'warning:'], ` ${text}`]));
+    let isJson = false;
+    try {
+      const given: Record<string, unknown> = parseFlags({ ...FLAGS, ...tool.flags }, args);
+      if (given.help) return await printHelp(tool, terminal);
+      isJson = given.output === 'json';
+      const flags = withDefaults(FLAGS, given);
+      const bench = { ctx: neverAborted(), flags, terminal, warnings, metrics: createMetrics() };
+      const log = toolLogger(flags.v, terminal, warnings);
+      const { exitCode, lines, json } = await tool.run(
+        { ...bench, log },
+        withDefaults(tool.flags, given as never),
+      );
+      await tell();
+      await (isJson ? terminal.printJson(json) : terminal.print(lines));
+      return exitCode;
+    } catch (error) {
+      await tell();
+      const [first, ...details] = messageOf(error).split('\n  ');
+      await terminal.aside([[`outrigger: ${first}`], ...details.map((detail) => [`  ${detail}`])]);
+      if (isJson) await terminal.printJson({ error: messageOf(error) });
+      return EXIT.failed;
+    }
+  };
+  return { help: `${tool.help} See ${tool.name} --help.`, run };
+}
+
+async function printHelp<Own extends FlagTable>(tool: Tool<Own>, terminal: Terminal): Promise<number> {
+  const text = [
+    tool.help,
+    '',
+    `Usage: outrigger ${tool.name} --cloud-provider=osc|aws [the controller's flags] [flags]`,
+    '',
+    ...Object.entries(tool.flags).map(([name, flag]) => describeFlag(name, flag)),
+    '',
+    `Exit codes: ${tool.exitCodes}`,
+  ];
+  await terminal.print(text.flatMap((item) => item.split('\n')).map((line) => [line]));
+  return EXIT.clean;
+}
+
+/** A signal ends a command in the usual way, since it holds nothing that it must give back. */
+function neverAborted(): Context {
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  return { signal, priority: 'urgent' };
+}
+
+/** A DaemonSet's flags often include -v, so the log is shown only from the level at which it traces calls. */
+function toolLogger(verbosity: number, terminal: Terminal, warnings: string[]): Logger {
+  const log = createLogger(verbosity, {
+    write(line) {
+      const { level, msg, action } = JSON.parse(line) as { level: string; msg: string; action?: string };
+      // A missing right is named by the read that it fails.
+      if (level === 'warn' && action === undefined) warnings.push(msg);
+      else if (log.isLevelEnabled('trace')) void terminal.aside([[line.trimEnd()]]);
+    },
+  });
+  process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));
+  return log;
+}
