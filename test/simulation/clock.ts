@@ -1,0 +1,60 @@
+import { syncBuiltinESMExports } from 'node:module';
+import FakeTimers from '@sinonjs/fake-timers';
+
+const realSetImmediate = setImmediate;
+
+/**
+ * Virtual time over real sockets. Requests go one at a time and the clock stands still during each, so minutes
+ * of back-off cost nothing and a history plays out the same way again.
+ */
+export class Clock {
+  #timers = FakeTimers.install({
+    now: Date.now(),
+    shouldClearNativeTimers: true,
+    toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date', 'performance'],
+  });
+  #line = Promise.resolve();
+  #busy = 0;
+  #immediates = 0;
+
+  constructor() {
+    syncBuiltinESMExports();
+    globalThis.setImmediate = (callback, ...args) => {
+      this.#immediates++;
+      return realSetImmediate(() => {
+        this.#immediates--;
+        callback(...args);
+      });
+    };
+  }
+
+  /** Does real I/O, after all that was asked for before. */
+  real(work) {
+    this.#busy++;
+    const result = this.#line.then(work).finally(() => this.#busy--);
+    this.#line = result.catch(() => undefined);
+    return result;
+  }
+
+  /** Lets so much time pass, or less if `isDone` says so. */
+  async pass(ms, isDone = () => false) {
+    let isOver = false;
+    const timer = setTimeout(() => (isOver = true), ms);
+    for (await this.#settle(); !isOver && !isDone(); await this.#settle()) this.#timers.next();
+    clearTimeout(timer);
+  }
+
+  async #settle() {
+    do {
+      if (this.#busy > 0) await this.#line;
+      await new Promise((resolve) => realSetImmediate(resolve));
+    } while (this.#busy > 0 || this.#immediates > 0);
+  }
+
+  async stop() {
+    await this.#settle();
+    globalThis.setImmediate = realSetImmediate;
+    this.#timers.uninstall();
+    syncBuiltinESMExports();
+  }
+}

@@ -1,0 +1,135 @@
+// What users ask for, and what should follow from it. It shares nothing with the product.
+import fc from 'fast-check';
+
+export const FLAVOURS = ['CLB', 'NLB', 'LBU'];
+export const NAMES = ['web', 'shop'];
+export const PORTS = [80, 443];
+export const CLIENTS = { office: '192.0.2.7', partner: '198.51.100.7', stranger: '203.0.113.9' };
+
+const RANGES = {
+  all: { cidrs: [], clients: ['office', 'partner', 'stranger'] },
+  office: { cidrs: ['192.0.2.0/24'], clients: ['office'] },
+  campus: { cidrs: ['192.0.0.0/16'], clients: ['office'] },
+  both: { cidrs: ['192.0.2.0/25', '198.51.100.0/24'], clients: ['office', 'partner'] },
+};
+
+export const PLAIN = {
+  ports: [80],
+  nodePorts: 0,
+  ranges: 'all',
+  certificate: undefined,
+  local: false,
+  proxy: false,
+  crossZone: false,
+  tags: undefined,
+  userGroup: false,
+  selective: false,
+  invalid: false,
+};
+
+const rarely = fc.nat(4).map((roll) => roll === 4);
+
+const spec = fc.record({
+  ports: fc.constantFrom([80], [443], [80, 443], [443, 80]),
+  nodePorts: fc.nat(1),
+  ranges: fc.constantFrom(...Object.keys(RANGES)),
+  certificate: fc.constantFrom(undefined, 0, 1),
+  local: rarely,
+  proxy: rarely,
+  crossZone: rarely,
+  tags: fc.constantFrom(undefined, 'a=1,b=2', 'a=3'),
+  userGroup: rarely,
+  selective: rarely,
+  invalid: fc.nat(9).map((roll) => roll === 9),
+});
+
+const name = fc.constantFrom(...NAMES);
+const event = (kind, fields = {}) =>
+  fc.record({
+    kind: fc.constant(kind),
+    ...fields,
+    thenMs: fc.constantFrom(2000, 0, 120, 400, 20_000, 70_000),
+  });
+
+const events = fc.oneof(
+  { weight: 8, arbitrary: event('apply', { name, spec }) },
+  { weight: 2, arbitrary: event('remove', { name, how: fc.constantFrom('delete', 'retype') }) },
+  { weight: 2, arbitrary: event('join', { zone: fc.constantFrom('a', 'b', 'c'), ownGroup: rarely }) },
+  {
+    weight: 3,
+    arbitrary: event('leave', { how: fc.constantFrom('delete', 'exclude', 'terminate', 'stop', 'silence') }),
+  },
+  {
+    weight: 2,
+    arbitrary: event('tamper', {
+      name,
+      what: fc.constantFrom('listener', 'rule', 'backend', 'balancer', 'opening'),
+    }),
+  },
+  {
+    weight: 4,
+    arbitrary: event('fault', {
+      what: fc.constantFrom('throttle', 'error', 'lostReply', 'hang', 'page', 'lag', 'blind'),
+      count: fc.integer({ min: 1, max: 8 }),
+    }),
+  },
+  {
+    weight: 3,
+    arbitrary: event('crash', { afterWrites: fc.nat(6), when: fc.constantFrom('before', 'after') }),
+  },
+);
+
+export const histories = fc.record({
+  flavour: fc.constantFrom(...FLAVOURS),
+  sharedGroup: rarely,
+  twoLbus: rarely,
+  lingers: rarely,
+  endsInTakeover: rarely,
+  first: spec,
+  events: fc.array(events, { maxLength: 10, size: 'max' }),
+});
+
+export function allows({ ports, ranges, userGroup }, port, client) {
+  // The user's group admits the office, by a rule made by hand.
+  return ports.includes(port) && (userGroup ? client === 'office' : RANGES[ranges].clients.includes(client));
+}
+
+/** What a listener is made of, as far as changing it means replacing it. */
+export function listenerOf({ ports, nodePorts, certificate }, port) {
+  return ports.includes(port) ? `${nodePorts} ${port === 443 && certificate !== undefined}` : undefined;
+}
+
+export function manifestOf(serviceName, wish, { flavour, twoLbus, certificates, userGroup }) {
+  const base = 31000 + 100 * NAMES.indexOf(serviceName);
+  const hasTls = wish.certificate !== undefined && wish.ports.includes(443);
+  const settings = {
+    type: flavour === 'NLB' ? 'nlb' : null,
+    instances: flavour === 'LBU' && twoLbus ? '2' : null,
+    'ssl-cert': hasTls ? certificates[wish.certificate].id : null,
+    'ssl-ports': hasTls ? '443' : null,
+    'proxy-protocol': wish.proxy ? '*' : null,
+    'cross-zone-load-balancing-enabled': wish.crossZone && flavour !== 'LBU' ? 'true' : null,
+    'additional-resource-tags': wish.tags ?? null,
+    'security-groups': wish.userGroup ? userGroup.id : null,
+    'target-node-labels': wish.selective ? 'pool=edge' : null,
+    'healthcheck-interval': wish.invalid ? 'often' : null,
+  };
+  const annotations = Object.entries(settings).map(([key, value]) => [
+    `service.beta.kubernetes.io/aws-load-balancer-${key}`,
+    value,
+  ]);
+  return {
+    metadata: { name: serviceName, annotations: Object.fromEntries(annotations) },
+    spec: {
+      type: 'LoadBalancer',
+      ports: wish.ports.map((port) => ({
+        name: `p${port}`,
+        port,
+        nodePort: base + 10 * wish.nodePorts + PORTS.indexOf(port),
+      })),
+      loadBalancerSourceRanges: RANGES[wish.userGroup ? 'office' : wish.ranges].cidrs,
+      externalTrafficPolicy: wish.local ? 'Local' : 'Cluster',
+      healthCheckNodePort: wish.local ? base + 50 : null,
+    },
+  };
+}

@@ -1,0 +1,12 @@
+// What the simulation runs. It takes this module as an argument, so that a sabotaged build can stand in.
+export { CONTROLLERS } from '../../src/cli/controllers.ts';
+export { parseFlags, withDefaults } from '../../src/cli/flag-parser.ts';
+export { FLAGS } from '../../src/cli/flags.ts';
+export { Caller } from '../../src/cloud/calls/caller.ts';
+export { PROFILES } from '../../src/cloud/profile.ts';
+export { connectToCloud } from '../../src/cloud/startup/connect.ts';
+export { KubeClient } from '../../src/kube/client.ts';
+export { findConnection } from '../../src/kube/connection.ts';
+export { NODES, SERVICES } from '../../src/kube/objects.ts';
+export { Store } from '../../src/kube/store.ts';
+export { createMetrics } from '../../src/metrics/metrics.ts';

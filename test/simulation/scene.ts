@@ -1,0 +1,241 @@
+import assert from 'node:assert/strict';
+import { seedCluster, startCloud } from '../../sandbox/cloud/index.ts';
+import { registerNode, reportReadiness } from '../../sandbox/kubelet.ts';
+import { scratchDirectory, scratchFile } from '../support/scratch.ts';
+import { emptyCluster } from '../support/shared-control-plane.ts';
+import { Clock } from './clock.ts';
+import { manifestOf, NAMES, PORTS } from './model.ts';
+import { Process } from './process.ts';
+import { Referee } from './referee.ts';
+
+export const SERVICE_TAG = 'kubernetes.io/service-name';
+export const PERIOD_MS = 60_000;
+
+const home = scratchDirectory();
+
+/** A cluster in the emulated cloud and on a real API server, beside a look-alike, with the controller at work. */
+export class Scene {
+  home = home;
+  log = [];
+  /** As the API server last showed them. */
+  services = new Map();
+  nodes = new Map();
+  /** What each Service has asked for since it last had time to converge, the latest last. */
+  wishes = new Map();
+  machines = [];
+
+  /** Runs `play` on a new scene. */
+  static async with(stage, options, play) {
+    const scene = Object.assign(new Scene(), stage, options);
+    await scene.#build();
+    const { Caller } = stage.product;
+    const { call } = Caller.prototype;
+    Caller.prototype.call = function (ctx, api, action, send) {
+      const { process } = scene;
+      return call.call(this, ctx, api, action, (signal) => process.callCloud(action, () => send(signal)));
+    };
+    scene.clock = new Clock();
+    try {
+      await scene.restart();
+      return await play(scene);
+    } catch (error) {
+      error.message += `\n${scene.log
+        .filter((line) => !line.includes('cloud call succeeded'))
+        .slice(-30)
+        .join('')}`;
+      throw error;
+    } finally {
+      scene.process?.kill();
+      scene.cloud.lag.ms = 0;
+      await scene.clock.stop();
+      Caller.prototype.call = call;
+      await Promise.all([scene.cloud.close(), scene.#clear()]);
+    }
+  }
+
+  async #build() {
+    const dialect = this.flavour === 'LBU' ? 'osc' : 'aws';
+    const cloud = (this.cloud = await startCloud({
+      dialect,
+      behaviour: { balancerReleaseMs: this.lingers ? 3000 : 0 },
+    }));
+    const cluster = (this.cluster = seedCluster(cloud));
+    const [{ id: subnetId }] = cluster.subnets;
+    const vpcId = cluster.vpc.id;
+    cluster.addSubnet({ zone: `${cloud.region}c` });
+    this.certificates = [cloud.addCertificate(), cloud.addCertificate()];
+    const byHand = PORTS.map((port) => ({
+      protocol: 'tcp',
+      fromPort: port,
+      toPort: port,
+      source: '192.0.2.0/26',
+    }));
+    this.userGroup = cloud.addGroup({ vpcId, rules: byHand, tags: cluster.clusterTags });
+    this.secondNodeGroup = cloud.addGroup({ vpcId });
+    cluster.nodeGroup.rules.push({ protocol: 'tcp', fromPort: 22, toPort: 22, source: this.userGroup.id });
+
+    const [ourTag] = Object.keys(cluster.clusterTags);
+    for (const name of NAMES) {
+      const tags = {
+        [ourTag.replace(cluster.clusterId, 'neighbour')]: 'owned',
+        [SERVICE_TAG]: `default/${name}`,
+      };
+      const description = `Security group for Kubernetes ELB ${name} (default/${name})`;
+      const group = cloud.addGroup({ vpcId, name: `k8s-elb-${name}`, description, tags });
+      cloud.addBalancer({
+        name,
+        subnetIds: [subnetId],
+        groupIds: [group.id],
+        listeners: [{ port: 80, instancePort: 30000 }],
+        tags,
+      });
+      cluster.nodeGroup.rules.push({ protocol: '-1', source: group.id });
+      if (dialect === 'aws')
+        cloud.addTargetGroup({ name: `k8s-default-${name}-0123456789`, vpcId, port: 31000, tags });
+    }
+    cloud.addBalancer({
+      name: 'api',
+      subnetIds: [subnetId],
+      listeners: [{ port: 6443, instancePort: 6443 }],
+      tags: cluster.clusterTags,
+    });
+
+    const keys = `Zone=${cloud.region}a\nVPC=${vpcId}\nSubnetID=${subnetId}\nKubernetesClusterID=${cluster.clusterId}`;
+    // An NLB can take a user's group only if it was born with one.
+    this.configFile = scratchFile(
+      'cloud.conf',
+      `[Global]\n${keys}\n${this.managedNlbs ? 'NLBSecurityGroupMode=Managed' : ''}`,
+    );
+    this.referee = new Referee(this);
+    await this.join({ zone: 'a', labels: { pool: 'edge' }, tainted: false });
+    await this.join({ zone: 'b', tainted: false });
+  }
+
+  async #clear() {
+    if (this.services.size > 0) return emptyCluster(this.kube);
+    await this.kube.request('DELETE', '/api/v1/nodes');
+  }
+
+  async restart() {
+    this.process?.kill();
+    this.process = new Process(this.product, this);
+    const args = [
+      `--cloud-provider=${this.cloud.dialect}`,
+      '--node-monitor-period=30s',
+      `--shared-backend-security-group=${Boolean(this.sharedGroup)}`,
+    ];
+    await this.process.start(this.client, args);
+  }
+
+  /** Lets time pass. A controller that dies meanwhile is started again. */
+  async pass(ms, isDone = () => false) {
+    const end = Date.now() + ms;
+    do {
+      if (this.process.isDead) await this.restart();
+      await this.clock.pass(end - Date.now(), () => this.process.isDead || isDone());
+      this.referee.assertNoFoul();
+    } while (Date.now() < end && !isDone());
+  }
+
+  async apply(name, wish) {
+    if (this.services.get(name)?.metadata.deletionTimestamp) return;
+    const manifest = manifestOf(name, wish, this);
+    this.wishes.set(name, [...(this.wishes.get(name) ?? []), wish]);
+    if (!this.services.has(name))
+      manifest.metadata.annotations = Object.fromEntries(
+        Object.entries(manifest.metadata.annotations).filter(([, value]) => value),
+      );
+    this.#see(
+      'services',
+      await (this.services.has(name)
+        ? this.kube.patch('services', name, manifest)
+        : this.kube.create('services', manifest)),
+    );
+  }
+
+  async remove(name, how = 'delete') {
+    if (!this.services.has(name)) return;
+    this.wishes.set(name, [...this.wishes.get(name), undefined]);
+    if (how === 'retype') {
+      const spec = { type: 'ClusterIP', loadBalancerSourceRanges: null };
+      return this.#see('services', await this.kube.patch('services', name, { spec }));
+    }
+    const left = await this.kube.request('DELETE', `/api/v1/namespaces/default/services/${name}`);
+    if (left.metadata.finalizers?.length) this.#see('services', left);
+    else this.#seeDeletion('services', name);
+  }
+
+  async join({ zone, ownGroup, labels, tainted = true }) {
+    const instance = this.cluster.launch({
+      zone: this.cloud.region + zone,
+      ...(ownGroup && { groupIds: [this.secondNodeGroup.id] }),
+    });
+    const machine = { name: instance.privateDnsName, instance, labels };
+    this.machines.push(machine);
+    const providerID = tainted ? undefined : `aws:///${instance.zone}/${instance.id}`;
+    this.#see('nodes', await registerNode(this.kube, { name: machine.name, labels, tainted, providerID }));
+  }
+
+  /** Strikes the oldest Node that has been spared so far, but never the first, which keeps every Service alive. */
+  async leave(how) {
+    const machine = this.machines.slice(1).find(({ fate }) => !fate);
+    if (!machine) return;
+    const { name, instance } = machine;
+    machine.fate = how;
+    if (how === 'delete') return this.kube.delete('nodes', name).then(() => this.#seeDeletion('nodes', name));
+    if (how === 'exclude') {
+      const labels = { 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+      return this.#see('nodes', await this.kube.patch('nodes', name, { metadata: { labels } }));
+    }
+    if (how !== 'silence')
+      this.cloud.setInstanceState(instance.id, how === 'stop' ? 'stopped' : 'terminated');
+    this.#see('nodes', await reportReadiness(this.kube, name, 'unknown'));
+  }
+
+  /** For the controller's cloud writes. */
+  watching(action, send) {
+    return this.referee.watch(action, send);
+  }
+
+  /** For the controller's Kubernetes writes, whose replies it passes on. */
+  sawReply(verb, path, reply) {
+    const [, resource, name] = /(nodes|services)\/([^/]+)/.exec(path);
+    if (verb === 'delete') this.referee.checkNodeDeletion(name);
+    const isGone =
+      verb === 'delete' || (reply.metadata.deletionTimestamp && !reply.metadata.finalizers?.length);
+    if (isGone) this[resource].delete(name);
+    else this[resource].set(name, reply);
+    return reply;
+  }
+
+  /** The cloud's resources of one kind that this cluster has for a Service. */
+  ownedBy(name, ...kinds) {
+    const [ourTag] = Object.keys(this.cluster.clusterTags);
+    const all = kinds.flatMap((kind) => [...this.cloud.state[kind].values()]);
+    return all.filter(({ tags }) => tags[ourTag] && tags[SERVICE_TAG] === `default/${name}`);
+  }
+
+  balancersOf(name) {
+    return this.ownedBy(name, 'balancers', 'networkBalancers');
+  }
+
+  #see(resource, object) {
+    assert.ok(object.metadata.uid);
+    this[resource].set(object.metadata.name, object);
+    this.process?.[resource].see(object);
+  }
+
+  #seeDeletion(resource, name) {
+    this.process[resource].seeDeletion(this[resource].get(name));
+    this[resource].delete(name);
+  }
+}
+
+/** What scenes share: the API server, and the product's client for it. */
+export async function stageFor(product, controlPlane) {
+  const connection = await product.findConnection({ kubeconfig: controlPlane.kubeconfig });
+  const log = { child: () => log, debug: () => undefined, trace: () => undefined, warn: () => undefined };
+  const client = new product.KubeClient(connection, { metrics: product.createMetrics(), log });
+  await emptyCluster(controlPlane.kube);
+  return { product, kube: controlPlane.kube, client };
+}

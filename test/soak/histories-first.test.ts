@@ -1,0 +1,3 @@
+import { declareHalf } from './histories.ts';
+
+declareHalf(0);
