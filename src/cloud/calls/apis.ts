@@ -34,8 +34,8 @@ export function connectApis(access: Access, caller: Caller): Apis {
       call: sdkApi(caller, 'ec2', compute, EC2_COMMANDS),
       pageSize: (most) => (calls.takesPageSize ? most : undefined),
     },
-    elb: sdkApi(caller, 'elasticloadbalancing', classic, ELB_COMMANDS),
-    elbv2: network && sdkApi(caller, 'elasticloadbalancing', network, ELBV2_COMMANDS),
+    elb: sdkApi(caller, 'elasticloadbalancing', classic, ELB_COMMANDS, 'elb'),
+    elbv2: network && sdkApi(caller, 'elasticloadbalancing', network, ELBV2_COMMANDS, 'elbv2'),
     oapi: balancing.hasOapi ? new Oapi(caller, access, requestHandler) : undefined,
   };
 }

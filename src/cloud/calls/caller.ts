@@ -6,9 +6,9 @@ import { type Context, PRIORITY_RANK } from '../../base/context.ts';
 import { toError, UserError } from '../../base/errors.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { type CallProfile, type ErrorKind, isRead } from '../profiles/calls.ts';
+import { Budgets } from './budgets.ts';
 import { CloudError, type Refusal, toCloudError } from './cloud-error.ts';
 import { KeyGuard, type Keys } from './key-guard.ts';
-import { Pace } from './pace.ts';
 import { Rights } from './rights.ts';
 
 export const MAX_CONCURRENT_CALLS = 64;
@@ -29,7 +29,7 @@ const SERVICE_LABELS: Readonly<Record<string, string>> = {
 
 export interface CallerOptions {
   readonly profile: CallProfile;
-  /** Holds where the profile paces calls from the start. */
+  /** Holds where the cloud publishes no budgets. */
   readonly callsPerSecond: number;
   readonly keys?: Keys;
   readonly metrics: Metrics;
@@ -44,15 +44,13 @@ export class Caller {
   readonly rights: Rights;
   readonly #guard: KeyGuard;
   readonly #slots = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
-  readonly #paces = new Map<string, Pace>();
+  readonly #budgets: Budgets;
 
   constructor(private readonly options: CallerOptions) {
     const { profile, keys = FIXED_KEYS, metrics, log } = options;
     this.rights = new Rights(profile.policyName, metrics, log);
     this.#guard = new KeyGuard(keys);
-    metrics.onScrape(metrics.cloudCallRateLimit, (gauge) => {
-      for (const [callClass, { perSecond }] of this.#paces) gauge.set({ class: callClass }, perSecond);
-    });
+    this.#budgets = new Budgets(metrics);
   }
 
   /** The APIs that refuse our credentials. */
@@ -60,10 +58,10 @@ export class Caller {
     return this.#guard.refusingApis;
   }
 
-  /** `api` is the prefix that the action has in a policy, such as `ec2`. */
-  async call<T>(ctx: Context, api: string, action: string, send: Send<T>): Promise<T> {
-    const { profile, metrics, log } = this.options;
-    const pace = this.#paceOf(profile.classOf(api, action));
+  /** `api` is the prefix that the action has in a policy, such as `ec2`. A `family` shares budgets. */
+  async call<T>(ctx: Context, api: string, action: string, send: Send<T>, family = api): Promise<T> {
+    const { profile, callsPerSecond, metrics, log } = this.options;
+    const budgets = profile.budgetsOf(family, action, callsPerSecond);
 
     for (let attempt = 1; ; attempt++) {
       const recordWait = metrics.cloudCallWait.startTimer({ priority: ctx.priority });
@@ -73,27 +71,28 @@ export class Caller {
         keyVersion = await this.#guard.admit(api);
         return this.#timed(ctx, requestLabel(action), send);
       };
-      await pace.take(ctx);
+      const report = await this.#budgets.draw(ctx, budgets);
       try {
         const reply = await this.#slots.add(inTurn, {
           signal: ctx.signal,
           priority: PRIORITY_RANK[ctx.priority],
         });
+        report('accepted');
         log.trace({ api, action }, 'cloud call succeeded');
         this.#noteAccess(api, action);
         return reply;
       } catch (thrown) {
+        const error = toCloudError(thrown, `${api}:${action}`, profile);
+        report(error.kind === 'throttled' ? 'throttled' : 'unknown');
         ctx.signal.throwIfAborted();
         // Neither kind of call was sent.
         if (thrown instanceof UserError || thrown instanceof CloudError) throw thrown;
-        const error = toCloudError(thrown, `${api}:${action}`, profile);
         log.debug(
           { api, action, attempt, code: error.code, requestId: error.requestId },
           'cloud call failed',
         );
         this.#countFailure(api, action, error, thrown);
         this.#noteAccess(api, action, error);
-        if (error.kind === 'throttled') pace.slowDown();
         if (error.kind === 'unauthenticated' && (await this.#guard.refused(api, keyVersion, error))) continue;
         if (attempt >= attemptsAllowed(error, action)) throw error;
         await sleep(backoffMs(RETRY_BACKOFF, attempt), null, { signal: ctx.signal });
@@ -121,13 +120,6 @@ export class Caller {
         status_code: status,
       });
     }
-  }
-
-  #paceOf(callClass: string): Pace {
-    const { profile, callsPerSecond } = this.options;
-    const pace = this.#paces.get(callClass) ?? new Pace(profile.pacedFromStart ? callsPerSecond : Infinity);
-    this.#paces.set(callClass, pace);
-    return pace;
   }
 
   /** The deadline is a race as well as an abort, because the SDK does not watch its signal at every stage. */

@@ -28,12 +28,13 @@ export function sdkApi<Table extends CommandTable>(
   api: string,
   client: SdkClient,
   commands: Table,
+  family = api,
 ): SdkApi<Table> {
   return (ctx, action, input) => {
     const Command = commands[action] as new (input: object) => unknown;
-    return caller.call(ctx, api, action, (abortSignal) =>
-      client.send(new Command(input) as never, { abortSignal }),
-    );
+    const send = (abortSignal: AbortSignal): Promise<unknown> =>
+      client.send(new Command(input) as never, { abortSignal });
+    return caller.call(ctx, api, action, send, family);
   };
 }
 

@@ -10,12 +10,19 @@ export type ErrorKind =
   | 'invalid'
   | 'unavailable';
 
+/** A token bucket of the cloud's. A throttle answer to one call that draws on it slows them all. */
+export interface Budget {
+  readonly name: string;
+  readonly burst: number;
+  readonly perSecond: number;
+  /** Whether calls may go beyond it until the cloud objects. */
+  readonly mayBeLarger: boolean;
+}
+
 /** How a cloud wants to be called, and how it says no. */
 export interface CallProfile {
-  /** Whether calls are paced from the start, and not only after a throttle answer. */
-  readonly pacedFromStart: boolean;
-  /** Calls of one class draw on one budget, so a throttle answer to one of them slows them all. */
-  readonly classOf: (api: string, action: string) => string;
+  /** What a call draws on, narrowest first. `callsPerSecond` is the operator's figure. */
+  readonly budgetsOf: (family: string, action: string, callsPerSecond: number) => readonly Budget[];
   /** Whether compute reads may name a page size. */
   readonly takesPageSize: boolean;
   /** The first pattern that matches an error code gives its kind. */
@@ -39,21 +46,46 @@ const QUERY_API_CODES: CallProfile['errorCodes'] = [
   [/^TooMany|LimitExceeded$/, 'quota'],
 ];
 
-// AWS gives these their own, smaller buckets, which should not slow other writes.
-const AWS_OWN_BUCKETS = /^CreateLoadBalancer$|^(Register|Deregister)|Tags$/;
+type Published = readonly (readonly [actions: RegExp, name: string, burst: number, perSecond: number])[];
+
+// AWS's default buckets, which an account can have raised. The first that matches is the action's own.
+const EC2_BUCKETS: Published = [
+  [/^DescribeInstanceTopology$/, 'topology', 1, 1],
+  [/^Describe/, 'read', 100, 20],
+  [/Tags$/, 'tags', 100, 10],
+  [/./, 'write', 50, 5],
+];
+const BALANCING_BUCKETS: Published = [
+  [/^Describe/, 'read', 40, 10],
+  [/^(Register|Deregister)/, 'registration', 20, 4],
+  [/^CreateLoadBalancer$|Subnets$/, 'placement', 10, 0.2],
+  [/./, 'write', 20, 3],
+];
+const ALL_BALANCING: Published[number] = [/./, 'all', 40, 10];
+const OUTSCALE_BURST_SECONDS = 4;
+
+function awsBudgetsOf(family: string, action: string): Budget[] {
+  const own = (buckets: Published): Published => buckets.filter(([names]) => names.test(action)).slice(0, 1);
+  const buckets = family === 'ec2' ? own(EC2_BUCKETS) : [...own(BALANCING_BUCKETS), ALL_BALANCING];
+  return buckets.map(([, name, burst, perSecond]) => ({
+    name: `${family}:${name}`,
+    burst,
+    perSecond,
+    mayBeLarger: true,
+  }));
+}
 
 export const awsCalls: CallProfile = {
-  pacedFromStart: false,
-  classOf: (api, action) =>
-    `${api}:${isRead(action) ? 'read' : (AWS_OWN_BUCKETS.exec(action)?.[0] ?? 'write')}`,
+  budgetsOf: awsBudgetsOf,
   takesPageSize: true,
   errorCodes: QUERY_API_CODES,
   policyName: 'IAM policy',
 };
 
 export const outscaleCalls: CallProfile = {
-  pacedFromStart: true,
-  classOf: () => 'account',
+  budgetsOf: (_family, _action, perSecond) => [
+    { name: 'account', burst: perSecond * OUTSCALE_BURST_SECONDS, perSecond, mayBeLarger: false },
+  ],
   // Unconfirmed for FCU, whose next-page tokens are followed all the same.
   takesPageSize: false,
   errorCodes: [

@@ -3,7 +3,6 @@ import { getEventListeners, setMaxListeners } from 'node:events';
 import { UserError } from '../../../src/base/errors.ts';
 import { Caller, MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/caller.ts';
 import { toCloudError } from '../../../src/cloud/calls/cloud-error.ts';
-import { Pace } from '../../../src/cloud/calls/pace.ts';
 import { awsCalls, outscaleCalls } from '../../../src/cloud/profiles/calls.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
 import { recordedLog } from '../kube/recorded-log.ts';
@@ -118,31 +117,6 @@ describe('Caller', () => {
     const text = await metrics.registry.metrics();
     assert.match(text, /throttled_requests_total{operation_name="DescribeInstances"} 1$/m);
     assert.match(text, /request_errors{request="describe_instance"} 1$/m);
-  });
-});
-
-describe('Pace', () => {
-  it('halves once for a volley of throttle answers, and recovers gradually', async () => {
-    const { advance } = virtualTime();
-    const pace = new Pace(8);
-    for (let answer = 0; answer < 10; answer++) pace.slowDown();
-    assert.equal(pace.perSecond, 4);
-    await advance(5000);
-    assert.ok(pace.perSecond > 4 && pace.perSecond < 6);
-    await advance(60_000);
-    assert.equal(pace.perSecond, 8);
-  });
-
-  it('lets an urgent call overtake those that wait', async () => {
-    const { finish } = virtualTime();
-    const pace = new Pace(0.25);
-    const order = [];
-    const { signal } = new AbortController();
-    const takes = ['background', 'background', 'background', 'urgent'].map((priority, index) =>
-      pace.take({ signal, priority }).then(() => order.push(index)),
-    );
-    await finish(Promise.all(takes));
-    assert.deepEqual(order, [0, 3, 1, 2]);
   });
 });
 

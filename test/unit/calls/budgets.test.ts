@@ -1,0 +1,86 @@
+import assert from 'node:assert/strict';
+import { setMaxListeners } from 'node:events';
+import { awsRateLimits, TokenBuckets } from '../../../sandbox/cloud/token-buckets.ts';
+import { Caller } from '../../../src/cloud/calls/caller.ts';
+import { Pace } from '../../../src/cloud/calls/pace.ts';
+import { awsCalls } from '../../../src/cloud/profiles/calls.ts';
+import { createMetrics } from '../../../src/metrics/metrics.ts';
+import { recordedLog } from '../kube/recorded-log.ts';
+import { virtualTime } from './virtual-time.ts';
+
+const LATENCY_MS = 100;
+const CALLS = 200;
+const THROTTLED = Object.assign(new Error('Rate exceeded.'), { Code: 'Throttling' });
+
+/** Sends a burst to a cloud with the emulator's buckets, scaled by `room`. The seconds are virtual. */
+async function burst(action: string, room: number) {
+  const { finish } = virtualTime();
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  const options = { profile: awsCalls, callsPerSecond: 5, metrics: createMetrics(), log: recordedLog().log };
+  const caller = new Caller(options);
+  const levels = new TokenBuckets();
+  const buckets = awsRateLimits({ service: 'loadBalancing', action, write: true, params: {} }).map(
+    ({ name, size, refillPerSecond }) => ({
+      name,
+      size: size * room,
+      refillPerSecond: refillPerSecond * room,
+    }),
+  );
+  let throttled = 0;
+  const send = async () => {
+    await new Promise((resolve) => setTimeout(resolve, LATENCY_MS));
+    if (levels.take(buckets)) return;
+    throttled++;
+    throw THROTTLED;
+  };
+  const call = () => caller.call({ signal, priority: 'urgent' }, 'elasticloadbalancing', action, send);
+  await finish(Promise.all(Array.from({ length: CALLS }, call)));
+  return { throttled, seconds: performance.now() / 1000 };
+}
+
+describe(`a burst of ${CALLS} calls to AWS`, () => {
+  for (const [action, floorSeconds] of [
+    ['RegisterInstancesWithLoadBalancer', (CALLS - 20) / 4],
+    ['DeleteLoadBalancer', (CALLS - 20) / 3],
+  ] as const) {
+    it(`keeps to the published bucket of ${action}, and is seldom throttled`, async () => {
+      const { throttled, seconds } = await burst(action, 1);
+      assert.ok(throttled > 0 && throttled < 0.05 * CALLS, `${throttled} throttled`);
+      assert.ok(seconds < 1.1 * floorSeconds, `${seconds} s`);
+    });
+  }
+
+  it('is over in a few round trips where the account has room', async () => {
+    const { throttled, seconds } = await burst('RegisterInstancesWithLoadBalancer', 100);
+    assert.equal(throttled, 0);
+    assert.ok(seconds <= (12 * LATENCY_MS) / 1000, `${seconds} s`);
+  });
+});
+
+describe('Pace', () => {
+  const strict = (perSecond: number) => new Pace({ name: 'all', burst: 1, perSecond, mayBeLarger: false });
+
+  it('halves once for a volley of throttle answers, and recovers gradually', async () => {
+    const { advance } = virtualTime();
+    const pace = strict(8);
+    for (let answer = 0; answer < 10; answer++) pace.slowDown();
+    assert.equal(pace.limitPerSecond, 4);
+    await advance(5000);
+    assert.ok(pace.limitPerSecond > 4 && pace.limitPerSecond < 6);
+    await advance(60_000);
+    assert.equal(pace.limitPerSecond, 8);
+  });
+
+  it('lets an urgent call overtake those that wait', async () => {
+    const { finish } = virtualTime();
+    const pace = strict(0.25);
+    const order = [];
+    const { signal } = new AbortController();
+    const takes = ['background', 'background', 'background', 'urgent'].map((priority, index) =>
+      pace.take({ signal, priority }).then(() => order.push(index)),
+    );
+    await finish(Promise.all(takes));
+    assert.deepEqual(order, [0, 3, 1, 2]);
+  });
+});
