@@ -63,10 +63,11 @@ describe('Caller', () => {
   });
 
   it('bounds the calls in flight, frees hung ones at the deadline, then serves urgent ones first', async () => {
-    const { call, sent, stop, finish } = setUp();
+    const { call, sent, stop, advance, finish } = setUp();
     const hung = Array.from({ length: MAX_CONCURRENT_CALLS }, () =>
       assert.rejects(call('DescribeHung', never), { code: 'DeadlineExceeded', kind: 'unavailable' }),
     );
+    await advance(0);
     await finish(Promise.all([...hung, call('Sweep', undefined, 'background'), call('Edit')]));
     assert.deepEqual(
       sent.slice(MAX_CONCURRENT_CALLS).map(({ action, at }) => `${action} at ${at}`),
