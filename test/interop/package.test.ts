@@ -65,14 +65,22 @@ describe('the package', function () {
   });
 
   it('works when installed from a git URL', async () => {
-    const [source, project] = [freshCopy(), scratchDirectory()];
+    const [source, prefix] = [freshCopy(), scratchDirectory()];
     const git = (...args: string[]) =>
       run('git', ['-c', 'user.name=test', '-c', 'user.email=test@localhost', ...args], { cwd: source });
     await git('init');
     await git('add', '--all');
     await git('commit', '--message=Everything');
-    await npm(project, 'install', `--prefix=${project}`, `git+${pathToFileURL(source)}`);
-    await assertSandboxPasses(join(project, 'node_modules/.bin/outrigger'), []);
+    // Without --install-links, npm links the command to a clone that it then deletes.
+    await npm(
+      prefix,
+      'install',
+      '--global',
+      '--install-links',
+      `--prefix=${prefix}`,
+      `git+${pathToFileURL(source)}`,
+    );
+    await assertSandboxPasses(join(prefix, 'bin/outrigger'), []);
   });
 
   it("runs on the image's release of Node", async () => {
