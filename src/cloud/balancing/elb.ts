@@ -3,6 +3,7 @@ import { ranked } from '../../base/lists.ts';
 import type { SdkApi } from '../calls/sdk-api.ts';
 import { given } from '../compute/describe.ts';
 import type { Attributes, Balancer, HealthCheck, Listener } from '../model.ts';
+import { unpackInstanceList } from './instance-lists.ts';
 
 /** Every call we make to classic ELB, or to LBU on Outscale. */
 export const ELB_COMMANDS = {
@@ -47,7 +48,7 @@ export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
     groupIds: wire.SecurityGroups ?? [],
     listeners: ranked(listeners, ({ port }) => [port]),
     healthCheck: HealthCheck?.Target ? fromWireHealthCheck(HealthCheck) : undefined,
-    instanceIds: (wire.Instances ?? []).flatMap(({ InstanceId }) => InstanceId ?? []),
+    instanceIds: unpackInstanceList(wire.Instances ?? []),
     policyNames: OtherPolicies,
     stickinessPolicyNames: [...AppCookieStickinessPolicies, ...LBCookieStickinessPolicies].flatMap(
       ({ PolicyName }) => PolicyName ?? [],

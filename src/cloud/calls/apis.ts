@@ -3,6 +3,7 @@ import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balanci
 import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { type Elb, ELB_COMMANDS } from '../balancing/elb.ts';
 import { type ElbV2, ELBV2_COMMANDS } from '../balancing/elbv2.ts';
+import { packInstanceLists } from '../balancing/instance-lists.ts';
 import { Oapi } from '../balancing/oapi.ts';
 import { type Ec2, EC2_COMMANDS } from '../compute/ec2.ts';
 import type { Access } from '../startup/access.ts';
@@ -25,7 +26,11 @@ export function connectApis(access: Access, caller: Caller): Apis {
   const transport = { requestHandler: checkingReplies(requestHandler), maxAttempts: 1 };
 
   const compute = new EC2Client({ ...clientOptions(access, 'compute'), ...transport });
-  const classic = new ElasticLoadBalancingClient({ ...clientOptions(access, 'loadBalancing'), ...transport });
+  const classic = new ElasticLoadBalancingClient({
+    ...clientOptions(access, 'loadBalancing'),
+    ...transport,
+    requestHandler: checkingReplies(requestHandler, packInstanceLists),
+  });
   const network = balancing.flavours.includes('NLB')
     ? new ElasticLoadBalancingV2Client({ ...clientOptions(access, 'networkLoadBalancing'), ...transport })
     : undefined;

@@ -11,7 +11,7 @@ const CLOSING_TAG = /(<\/[\w:]+Response\s*>|<[\w:]+Response\b[^<>]*\/>)\s*$/;
  * The SDK reads an empty body or a proxy's page as a success with nothing in it, which would pass for a
  * list of no instances. It also overlooks the request ID in EC2's refusals.
  */
-export function checkingReplies(http: HttpHandler): HttpHandler {
+export function checkingReplies(http: HttpHandler, rewrite?: (xml: string) => string): HttpHandler {
   return {
     async handle(request, options) {
       const { response } = await http.handle(request, options);
@@ -22,7 +22,7 @@ export function checkingReplies(http: HttpHandler): HttpHandler {
       }
       const requestId = /<RequestID>([\w-]+)</i.exec(ending)?.[1];
       if (requestId) response.headers['x-amzn-requestid'] ??= requestId;
-      response.body = body;
+      response.body = rewrite ? Buffer.from(rewrite(body.toString())) : body;
       return { response };
     },
   };

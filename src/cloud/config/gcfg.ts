@@ -37,7 +37,8 @@ const SPECIAL = new RegExp(
   [
     String.raw`"(?<quoted>(?:[^"\\]|\\.)*)"`,
     // gcfg would keep these quotes as text, but no setting starts with one, so they are meant as quotes.
-    String.raw`(?=['‘“])(?<=[=,]\s*|^\s*\[\w+\s+)['‘“](?<loose>[^'’”]*)['’”](?=\s*(?:$|[;#,\]]))`,
+    // Curly quotes are escaped, since one character beyond Latin-1 doubles the bundle's size in memory.
+    String.raw`(?=['\u2018\u201c])(?<=[=,]\s*|^\s*\[\w+\s+)['\u2018\u201c](?<loose>[^'\u2019\u201d]*)['\u2019\u201d](?=\s*(?:$|[;#,\]]))`,
     String.raw`(?<comment>[;#].*)`,
     String.raw`(?<continuation>\\\s*$)`,
     String.raw`\\"|["'\\]`,
