@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, UserError } from '../base/errors.ts';
 import { nearest } from '../base/nearest.ts';
 import { CHECK_CONFIG_HELP, checkConfig } from './check-config.ts';
+import { doctor } from './doctor/doctor.ts';
 import { parseFlags, withDefaults } from './flag-parser.ts';
 import { FLAGS } from './flags.ts';
 import { formatHelp } from './help.ts';
@@ -21,6 +22,7 @@ interface Command {
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
+  doctor,
   plan,
   orphans,
   'check-config': { help: CHECK_CONFIG_HELP, run: checkConfig },

@@ -56,7 +56,7 @@ export async function planLeadership(
   };
 }
 
-function electionSettings(flags: Flags): ElectionSettings {
+export function electionSettings(flags: Flags): ElectionSettings {
   const leaseDurationMs = flags['leader-elect-lease-duration'];
   const renewDeadlineMs = flags['leader-elect-renew-deadline'];
   const retryPeriodMs = flags['leader-elect-retry-period'];

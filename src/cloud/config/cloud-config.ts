@@ -15,6 +15,8 @@ export interface LoadedConfig {
   readonly config: CloudConfig;
   /** Each starts with its file and line. */
   readonly warnings: readonly string[];
+  /** The file and line that set each field of `[Global]`. */
+  readonly origins: ReadonlyMap<string, string>;
 }
 
 /** Without a file, every key has its default. */
@@ -43,7 +45,8 @@ export function parseCloudConfig(text: string, file = 'cloud config'): LoadedCon
     findings.warn(lines.get('sourceArn') ?? 1, 'SourceARN has no effect without RoleARN');
   }
   const overrides = readOverrides(overrideSections, findings);
-  return { config: { ...values, overrides }, warnings: findings.conclude() };
+  const origins = new Map(Array.from(lines, ([field, line]) => [field, findings.locate(line)]));
+  return { config: { ...values, overrides }, warnings: findings.conclude(), origins };
 }
 
 /** Sections of the same name are one section, as in gcfg. */

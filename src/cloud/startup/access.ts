@@ -25,6 +25,8 @@ export interface Access extends Location {
   readonly transport: CloudTransport;
   /** Throws a UserError that names the missing setting, so ask only for a service that is needed. */
   endpoint(service: ApiService): Endpoint;
+  /** The URL of the service, and the setting that would change it. */
+  describeEndpoint(service: ApiService): string;
   /** Where calls to the service go and as whom, with the settings behind both, in words for a message. */
   describeRoute(service: ApiService): string;
 }
@@ -80,6 +82,7 @@ export async function resolveAccess({
     keys,
     transport,
     endpoint: (service) => endpoints.resolve(service),
+    describeEndpoint: (service) => endpoints.describe(service),
     describeRoute: (service) => `${endpoints.describe(service)}, with credentials from ${keys.origin}`,
   };
 }

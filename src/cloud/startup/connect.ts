@@ -7,7 +7,7 @@ import type { Cloud, CloudOptions, Site } from '../cloud.ts';
 import { describeInstances, describeSubnets } from '../compute/describe.ts';
 import { filter } from '../compute/ec2.ts';
 import { createInventory, type Inventory, mainListings } from '../inventory/inventory.ts';
-import { type AccessOptions, resolveAccess } from './access.ts';
+import { type Access, type AccessOptions, resolveAccess } from './access.ts';
 import { probe, type ReadRight } from './probes.ts';
 import { discoverSelf } from './self.ts';
 
@@ -36,8 +36,15 @@ export interface CloudConnection {
 }
 
 export async function connectToCloud(ctx: Context, options: ConnectOptions): Promise<CloudConnection> {
+  return connectWith(ctx, await resolveAccess(options), options);
+}
+
+export async function connectWith(
+  ctx: Context,
+  access: Access,
+  options: ConnectOptions,
+): Promise<CloudConnection> {
   const { profile, callsPerSecond, resyncPeriodMs, readRights, metrics, log } = options;
-  const access = await resolveAccess(options);
   const caller = new Caller({ profile: profile.calls, callsPerSecond, keys: access.keys, metrics, log });
   const apis = connectApis(access, caller);
   // Trusting our own writes for longer than a period would hide drift from the sweep.

@@ -1,0 +1,100 @@
+import type { Site } from '../../cloud/cloud.ts';
+import { Cluster } from '../../cloud/cluster.ts';
+import { type CloudConfig, loadCloudConfig } from '../../cloud/config/cloud-config.ts';
+import { PROFILES } from '../../cloud/profile.ts';
+import { Environment } from '../../cloud/startup/environment.ts';
+import { keyOf } from '../../kube/objects.ts';
+import { dutyFor } from '../../loadbalancer/duty.ts';
+import { lintService } from '../../loadbalancer/tools/lint.ts';
+import { balancerOptionsOf } from '../controllers.ts';
+import { boolean } from '../flag-types.ts';
+import { FLAGS, type Flags } from '../flags.ts';
+import { noticesOfNoEffect } from '../inert-flags.ts';
+import { electionSettings } from '../leadership.ts';
+import { doctorLines } from '../reports/doctor-report.ts';
+import { counted } from '../reports/terminal.ts';
+import { admit } from '../tools/admission.ts';
+import { controllersThatRun } from '../tools/cluster-view.ts';
+import { type Manifest, readManifests } from '../tools/manifests.ts';
+import { commandOf, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from '../tools/tool.ts';
+import { CHECKS, Checkup, noteRemarks, type Notes } from './checkup.ts';
+import { checkOnline } from './online.ts';
+import { configSettings, flagSettings, variableSettings } from './settings.ts';
+
+export const DOCTOR_FLAGS = {
+  offline: {
+    group: TOOL_GROUP,
+    type: boolean,
+    default: 'false',
+    help: 'Check only the flags, the cloud config and the manifests. Calls nothing and needs no credentials.',
+  },
+  strict: { group: TOOL_GROUP, type: boolean, default: 'false', help: 'Exit with 1 for a warning too.' },
+  ...MANIFEST_FLAGS,
+  ...OUTPUT_FLAG,
+} as const;
+
+export const doctor = commandOf({
+  name: 'doctor',
+  help: 'Check the settings, the rights, the network, the Nodes and the Services. Writes nothing.',
+  exitCodes: '0 if no check found an error, 1 if one did.',
+  flags: DOCTOR_FLAGS,
+  async run(bench, own) {
+    const { flags } = bench;
+    const checkup = new Checkup(bench);
+    const settings = flagSettings(flags);
+    const controllers = await checkup.run('flags', async (notes) => {
+      const chosen = await controllersThatRun(bench);
+      if (flags['leader-elect']) electionSettings(flags);
+      notes.ok(`The controllers are ${chosen.map(({ alias }) => alias).join(', ') || 'none'}.`);
+      noticesOfNoEffect(FLAGS, flags.given).forEach(notes.ok);
+      return chosen;
+    });
+    const config = await checkup.run('config', async (notes) => {
+      const file = flags['cloud-config'];
+      const loaded = await loadCloudConfig(file);
+      loaded.warnings.forEach(notes.warning);
+      notes.ok(file ? `Read ${file}.` : 'There is no cloud config, so every key has its default.');
+      settings.push(...configSettings(loaded));
+      return loaded.config;
+    });
+    const manifests = await checkup.run('services', () => readManifests(own.filename, own.namespace));
+
+    if (own.offline) {
+      if (config && manifests?.length)
+        await checkup.run('services', (notes) => lint(notes, flags, config, manifests));
+    } else if (controllers) {
+      const environment = await checkup.run('config', () =>
+        Environment.load(PROFILES[flags['cloud-provider']], process.env),
+      );
+      if (environment) settings.push(...variableSettings(environment));
+      await checkOnline(
+        { bench, checkup, controllers, manifests: manifests ?? [], settings },
+        Boolean(config && environment),
+      );
+    }
+
+    const findings = checkup.diagnoses(own.offline ? (manifests?.length ? ['services'] : []) : CHECKS);
+    const hasFailed = findings.some(({ level }) => level === 'error' || (own.strict && level === 'warning'));
+    return {
+      exitCode: hasFailed ? EXIT.failed : EXIT.clean,
+      lines: doctorLines(settings, findings),
+      json: { settings, findings },
+    };
+  },
+});
+
+function lint(notes: Notes, flags: Flags, config: CloudConfig, manifests: readonly Manifest[]): void {
+  const profile = PROFILES[flags['cloud-provider']];
+  // Where the cluster is has no bearing on what can be checked without the cloud.
+  const cluster = new Cluster(profile.clusterTags, { id: config.clusterId ?? flags['cluster-name'] });
+  const site: Site = { profile, config, region: config.region ?? '', self: { id: '', name: '' }, cluster };
+  const served = admit(manifests, []).filter(
+    ({ service }) => dutyFor(service, profile.balancing) === 'serve',
+  );
+  const results = served.map(({ service }) => ({
+    name: keyOf(service),
+    remarks: lintService(site, balancerOptionsOf(flags), service),
+  }));
+  if (noteRemarks(notes, results))
+    notes.ok(`Nothing is wrong with ${counted(served.length, 'Service')} of type LoadBalancer.`);
+}

@@ -1,0 +1,33 @@
+import type { Diagnosis } from '../doctor/checkup.ts';
+import type { EffectiveSetting } from '../doctor/settings.ts';
+import { counted, type Line } from './terminal.ts';
+
+const STYLES = { ok: 'green', skipped: 'dim', warning: 'yellow', error: 'red' } as const;
+
+/** The findings come last, where a terminal leaves them in view. */
+export function doctorLines(settings: readonly EffectiveSetting[], findings: readonly Diagnosis[]): Line[] {
+  const widest = (texts: readonly string[]): number => Math.max(0, ...texts.map(({ length }) => length));
+  const [nameWidth, checkWidth] = [
+    widest(settings.map(({ name }) => name)),
+    widest(findings.map(({ check }) => check)),
+  ];
+  const count = (wanted: Diagnosis['level']): number =>
+    findings.filter(({ level }) => level === wanted).length;
+  const verdict = count('error') > 0 ? 'error' : count('warning') > 0 ? 'warning' : 'ok';
+  return [
+    [['bold', 'Settings']],
+    ...settings.map(({ name, value, origin }): Line => [
+      `  ${name.padEnd(nameWidth)}  ${value}  `,
+      ['dim', `(${origin})`],
+    ]),
+    [],
+    [['bold', 'Checks']],
+    ...findings.map(({ check, level, message }): Line => [
+      '  ',
+      [STYLES[level], level.padEnd(widest(Object.keys(STYLES)))],
+      `  ${check.padEnd(checkWidth)}  ${message}`,
+    ]),
+    [],
+    [[STYLES[verdict], `${counted(count('error'), 'error')}, ${counted(count('warning'), 'warning')}.`]],
+  ];
+}

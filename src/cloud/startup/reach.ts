@@ -1,0 +1,47 @@
+import type { Readable } from 'node:stream';
+import type { HttpRequest } from '@smithy/types';
+import type { ApiService } from '../profile.ts';
+import type { Access } from './access.ts';
+
+const TIMEOUT_MS = 10_000;
+
+/** Reads, so that even a cloud that took the request without a signature would change nothing. */
+const KNOCKS: Readonly<Record<ApiService, { path?: string; query?: Record<string, string> }>> = {
+  compute: { query: { Action: 'DescribeRegions' } },
+  loadBalancing: { query: { Action: 'DescribeLoadBalancers' } },
+  networkLoadBalancing: { query: { Action: 'DescribeLoadBalancers' } },
+  oapi: { path: '/ReadRegions' },
+};
+
+export interface Answer {
+  readonly status: number;
+  /** How far this machine's clock is ahead of the endpoint's, where it tells the time. */
+  readonly skewMs?: number;
+}
+
+/**
+ * Sends an endpoint one request by the way that calls take. It has no signature, so it works with any key or
+ * clock, and counts toward no lockout. Any answer shows that the endpoint can be reached.
+ */
+export async function reach(access: Access, service: ApiService): Promise<Answer> {
+  const { path = '', query = {} } = KNOCKS[service];
+  const { protocol, host, hostname, port, pathname } = new URL(access.endpoint(service).url + path);
+  const request: HttpRequest = {
+    method: 'GET',
+    protocol,
+    hostname,
+    port: port ? Number(port) : undefined,
+    path: pathname,
+    query,
+    headers: { host },
+  };
+  const abortSignal = AbortSignal.timeout(TIMEOUT_MS);
+  const { response } = await access.transport
+    .handle(request as Parameters<Access['transport']['handle']>[0], { abortSignal })
+    .catch((error: unknown) => {
+      throw abortSignal.aborted ? new Error(`no answer within ${TIMEOUT_MS / 1000} s`) : error;
+    });
+  (response.body as Readable).resume();
+  const skewMs = Date.now() - Date.parse(response.headers.date ?? '');
+  return { status: response.statusCode, skewMs: Number.isNaN(skewMs) ? undefined : skewMs };
+}
