@@ -1,11 +1,23 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 
 // The sandbox is a bundle of its own, so the controller never loads it and an image can leave it out.
 const ENTRY_POINTS = [
   { in: 'src/main.ts', out: 'outrigger' },
   { in: 'sandbox/main.ts', out: 'sandbox' },
 ];
+
+// We use the Kubernetes library only to read a kubeconfig. Its API client, which that module imports, would
+// be a quarter of the bundle.
+const WITHOUT_API_CLIENT: Plugin = {
+  name: 'without-api-client',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ path, importer }) =>
+      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'left-out' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'left-out' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
 
 const { outputFiles } = await build({
   entryPoints: ENTRY_POINTS,
@@ -21,6 +33,7 @@ const { outputFiles } = await build({
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },
+  plugins: [WITHOUT_API_CLIENT],
   minifyWhitespace: true,
   minifySyntax: true,
   // Node prints the whole source line of an uncaught error.
