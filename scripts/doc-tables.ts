@@ -7,6 +7,7 @@ import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
 import type { KeyTable } from '../src/cloud/config/section.ts';
 import { VARIABLES } from '../src/cloud/startup/variables.ts';
+import { type Annotation, ANNOTATIONS } from '../src/loadbalancer/settings/annotations.ts';
 import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 
 /** What goes between `<!-- table NAME -->` and `<!-- end -->` in a page under docs/. */
@@ -23,6 +24,13 @@ export const TABLES: Readonly<Record<string, () => string>> = {
       .join('\n'),
   environment: () => table(VARIABLES, ([names, help]) => ({ Variable: code(...names), Meaning: help })),
   metrics: metricTable,
+  annotations: () =>
+    table<Annotation>(Object.values(ANNOTATIONS), (a) => ({
+      Name: code(...a.names),
+      For: a.flavours.join(', '),
+      Default: a.default,
+      Meaning: `${a.help} Write ${a.type.expects}.`,
+    })),
 };
 
 /** The keys of a row are the headings. */
