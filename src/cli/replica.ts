@@ -22,7 +22,7 @@ export class Replica {
   /** Resolves once `signal` has aborted and the last write has ended. */
   async run(entries: readonly ControllerEntry[], signal: AbortSignal): Promise<void> {
     const { metrics, log } = this.shared;
-    const cloud = (this.#cloud ??= this.cloudConnection.open());
+    const cloud = (this.#cloud ??= this.cloudConnection.open(this.flags['leader-elect']));
     const clientOf = (account: string): KubeClient => this.#clientFor(account, signal);
     const started = entries.flatMap(({ alias, account, create }) => {
       const kit = { ...this.shared, client: clientOf(account), clientOf, signal };

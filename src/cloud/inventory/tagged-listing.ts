@@ -44,9 +44,11 @@ export class TaggedListing<T extends Tagged> extends Listing<T> {
   }
 
   override takeOver(maxAgeMs: number): void {
-    // Tags may be as old as the first read, however recent the last.
-    if (performance.now() - this.#madeAt > maxAgeMs) this.doubtTags();
     super.takeOver(maxAgeMs);
+    // Tags may be as old as the first read, however recent the last.
+    if (performance.now() - this.#madeAt <= maxAgeMs) return;
+    this.doubtTags();
+    this.outdate();
   }
 
   async #list(ctx: Context): Promise<[string, T][]> {

@@ -26,7 +26,7 @@ export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secre
 export interface CloudConnection {
   readonly site: Site;
   /** For the moment of taking the lead, just before which another process may have written. */
-  open(): Cloud;
+  open(wasElected?: boolean): Cloud;
   /** Fills the inventory, and tries the rights to read that no call has needed. It never rejects. */
   checkRights(ctx: Context): Promise<void>;
   /** Tries again what was refused, so that a mended policy or key is noticed even with no work to do. */
@@ -66,8 +66,10 @@ export async function connectWith(
   const inventory = createInventory(apis, profile, self.vpcId, lagMs);
   return {
     site,
-    open() {
-      for (const listing of mainListings(inventory).values()) listing.takeOver(FIRST_READS_LAST_MS);
+    open(wasElected) {
+      // Without an election, no other process can have been writing since we started.
+      const maxAgeMs = wasElected ? FIRST_READS_LAST_MS : Infinity;
+      for (const listing of mainListings(inventory).values()) listing.takeOver(maxAgeMs);
       measureAges(inventory, metrics);
       return { ...site, inventory };
     },
