@@ -71,16 +71,9 @@ describe('the package', function () {
     await git('init');
     await git('add', '--all');
     await git('commit', '--message=Everything');
-    // Without --install-links, npm links the command to a clone that it then deletes.
-    await npm(
-      prefix,
-      'install',
-      '--global',
-      '--install-links',
-      `--prefix=${prefix}`,
-      `git+${pathToFileURL(source)}`,
-    );
-    await assertSandboxPasses(join(prefix, 'bin/outrigger'), []);
+    // Not global: npm would then install the clone's build tools globally too, and the build would miss them.
+    await npm(prefix, 'install', `--prefix=${prefix}`, `git+${pathToFileURL(source)}`);
+    await assertSandboxPasses(join(prefix, 'node_modules/.bin/outrigger'), []);
   });
 
   it("runs on the image's release of Node", async () => {

@@ -11,7 +11,7 @@ import { condaTools, INSTALL_TIMEOUT_MS } from './tools.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** These come from the system, since conda-forge has no promtool, and its buildah lacks a helper. */
+/** These come from the system, since conda-forge has no promtool, and its buildah lacks netavark. */
 export function systemTool(name: 'prometheus' | 'promtool' | 'buildah') {
   const path = findExecutable(name, process.env.PATH);
   assert.ok(path, `${name} is not on PATH. On Debian: apt-get install prometheus buildah`);
