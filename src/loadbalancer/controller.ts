@@ -3,8 +3,7 @@ import type { Logger } from 'pino';
 import type { Context, Priority } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
-import { pause } from '../kube/abort.ts';
+import { CACHED } from '../cloud/inventory/listing.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
@@ -12,26 +11,22 @@ import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { Applier } from './apply/applier.ts';
-import { Drains } from './drains.ts';
-import { Blockade } from './reconcile/blockade.ts';
 import { Census } from './census.ts';
+import { Drains } from './drains.ts';
 import { type Duty, dutyFor, FINALIZER } from './duty.ts';
 import type { BalancerOptions } from './inputs.ts';
-import { Narrator } from './reconcile/narrator.ts';
 import { Observer, readEstate } from './observe.ts';
+import { Blockade } from './reconcile/blockade.ts';
+import { Narrator } from './reconcile/narrator.ts';
 import { reconcile } from './reconcile/reconcile.ts';
+import { readyConditionOf, StatusWriter } from './reconcile/status.ts';
 import { type Parts, Turn } from './reconcile/turn.ts';
 import { type Reach, Roster } from './roster.ts';
 import { peekSettings } from './settings/settings.ts';
 import { Collector } from './sharing/collector.ts';
 import { SharedGroups } from './sharing/shared-groups.ts';
-import { readyConditionOf, StatusWriter } from './reconcile/status.ts';
+import { Sweep } from './sweep.ts';
 import { countOrphans } from './tools/orphan-count.ts';
-
-/** Reads that cost a call for each balancer are spread over this many sweeps. */
-const DETAIL_SWEEPS = 10;
-/** A sweep waits at least this long for its slowest Service before the next may begin. */
-const SWEEP_PATIENCE_MS = 10_000;
 
 export interface ServiceControllerOptions extends BalancerOptions {
   readonly concurrency: number;
@@ -48,7 +43,6 @@ export class ServiceController implements Controller {
   readonly #edited = new Set<string>();
   readonly #askedAt = new Map<string, number>();
   readonly #dueForDetails = new Set<string>();
-  #sweeps = 0;
 
   constructor(
     private readonly kit: ControllerKit,
@@ -107,9 +101,11 @@ export class ServiceController implements Controller {
 
     const queues = [this.#queue, shared.queue, collector.queue, drains.queue];
     for (const queue of queues) queue.start(signal);
-    every(this.options.resyncPeriodMs, signal, log, () => this.#sweep({ signal, priority: 'background' }));
-    readEstate({ signal, priority: 'background' }, this.cloud, CACHED)
-      .then(() => this.#cleanUp({ signal, priority: 'background' }))
+    const background: Context = { signal, priority: 'background' };
+    const sweep = new Sweep(this.cloud, this.#roster, this.options.resyncPeriodMs);
+    every(this.options.resyncPeriodMs, signal, log, () => this.#sweep(background, sweep));
+    readEstate(background, this.cloud, CACHED)
+      .then(() => this.#cleanUp(background))
       .catch((error: unknown) => signal.aborted || log.error(messageOf(error)));
     await Promise.all(queues.map((queue) => queue.stopped()));
   }
@@ -133,16 +129,12 @@ export class ServiceController implements Controller {
     let isConverged = false;
     try {
       const outcome = await reconcile(new Turn(this.#parts, ctx, occasion, service, log), duty);
-      const reported = this.kit.services.get(key);
-      isConverged = outcome === undefined && (!reported || readyConditionOf(reported)?.status !== 'False');
+      isConverged = outcome === undefined && !isFailing(this.kit.services.get(key));
       return outcome;
     } finally {
-      if (!isConverged && (occasion.isEdit || this.#wasFailing(service))) this.#edited.add(key);
+      // Until it has converged, what it writes is still the edit's doing and no sign of drift.
+      if (!isConverged && (occasion.isEdit || isFailing(service))) this.#edited.add(key);
     }
-  }
-
-  #wasFailing(service: Service): boolean {
-    return readyConditionOf(service)?.status === 'False';
   }
 
   #followService(before: Service | undefined, after: Service | undefined): void {
@@ -169,37 +161,13 @@ export class ServiceController implements Controller {
     this.#queue.add(key, priority);
   }
 
-  /** Reads the cloud in bulk, and then compares every Service with it. */
-  async #sweep(ctx: Context): Promise<void> {
-    const { balancers, network, subnets, routeTables, publicIps } = this.cloud.inventory;
-    const startedAt = performance.now();
+  async #sweep(ctx: Context, sweep: Sweep): Promise<void> {
     const keys = this.#servicesOnDuty().map(keyOf);
-    for (const listing of [balancers.listing, network?.listing, network?.targetGroups]) listing?.doubtTags();
-    publicIps?.listing.outdate();
-    publicIps?.addresses.outdate();
-    await Promise.all([
-      readEstate(ctx, this.cloud, FRESH),
-      ...(keys.length > 0
-        ? [
-            subnets.read(ctx, FRESH),
-            routeTables.read(ctx, FRESH),
-            this.#roster.refresh(ctx, this.options.resyncPeriodMs / 2),
-          ]
-        : []),
-    ]);
-
-    const share = this.#sweeps++ % DETAIL_SWEEPS;
-    const reconciles = keys.sort().map((key, index) => {
-      if (index % DETAIL_SWEEPS === share) this.#dueForDetails.add(key);
-      if (!this.#askedAt.has(key)) this.#askedAt.set(key, startedAt);
+    await sweep.run(ctx, keys, (key, since, readsDetails) => {
+      if (readsDetails) this.#dueForDetails.add(key);
+      if (!this.#askedAt.has(key)) this.#askedAt.set(key, since);
       return this.#queue.run(key, 'background');
     });
-    const patience = new AbortController();
-    await Promise.race([
-      Promise.allSettled(reconciles),
-      pause(Math.max(SWEEP_PATIENCE_MS, this.options.resyncPeriodMs / 2), patience.signal),
-    ]);
-    patience.abort();
     await this.#cleanUp(ctx);
     countOrphans(this.kit, this.cloud, await this.#roster.read(ctx));
     this.kit.log.debug({ services: keys.length }, 'sweep finished');
@@ -218,6 +186,10 @@ export class ServiceController implements Controller {
   #dutyFor(service: Service | undefined): Duty {
     return dutyFor(service, this.cloud.profile.balancing);
   }
+}
+
+function isFailing(service: Service | undefined): boolean {
+  return service !== undefined && readyConditionOf(service)?.status === 'False';
 }
 
 function inputsOf(service: Service | undefined): unknown {
