@@ -26,6 +26,7 @@ const URGENT_RETRIES = 3;
 const QUIET_CONFLICTS = 6;
 const CONFLICT_BACKOFF: Backoff = { firstMs: 25, maxMs: 1000 };
 const BACKGROUND_SHARE = 0.75;
+const ECHO_SECONDS = 10;
 const GAUGE_PERIOD_MS = 1000;
 
 /** One reconcile of a key, from when it is asked for until it ends. */
@@ -61,6 +62,7 @@ export class WorkQueue {
   readonly #running = new Map<Entry, Turn>();
   readonly #drained = deferred();
   #runningInBackground = 0;
+  #lastFailure?: { readonly key: string; readonly message: string; readonly at: number };
   #signal: AbortSignal | undefined;
   #isDispatchDue = false;
 
@@ -189,7 +191,16 @@ export class WorkQueue {
       return backoffMs(CONFLICT_BACKOFF, entry.conflicts);
     }
     const retryInMs = Math.round(backoffMs(this.#options.backoff, ++entry.failures));
-    log.error({ failures: entry.failures, retryInMs, ...stackField(log, error) }, messageOf(error));
+    const message = messageOf(error);
+    // One failed read fails every key that waited for it, and is worth one line.
+    const last = this.#lastFailure;
+    const isEcho =
+      last?.message === message && last.key !== entry.key && secondsSince(last.at) < ECHO_SECONDS;
+    if (!isEcho) this.#lastFailure = { key: entry.key, message, at: performance.now() };
+    log[isEcho ? 'debug' : 'error'](
+      { failures: entry.failures, retryInMs, ...stackField(log, error) },
+      message,
+    );
     return retryInMs;
   }
 

@@ -144,6 +144,18 @@ describe('WorkQueue', () => {
       });
     }
 
+    it('logs one line for a failure that many keys share', async () => {
+      const { queue, runs, lines } = startQueue();
+      for (const key of 'abc') queue.add(key);
+      await settle();
+      runs.forEach(({ key, reject }) => reject(new Error(key === 'c' ? 'its own' : 'the read failed')));
+      await settle();
+      assert.deepEqual(
+        lines.map(({ msg }) => msg),
+        ['the read failed', 'its own'],
+      );
+    });
+
     it('comes back after the delay that a reconcile asks for', async () => {
       const { queue, endLatest, started, lines } = startQueue();
       queue.add('a');
