@@ -40,7 +40,11 @@ export class Clock {
   async pass(ms, isDone = () => false) {
     let isOver = false;
     const timer = setTimeout(() => (isOver = true), ms);
-    for (await this.#settle(); !isOver && !isDone(); await this.#settle()) this.#timers.next();
+    for (await this.#settle(); !isOver && !isDone(); await this.#settle()) {
+      const before = Date.now();
+      // A real timer takes at least a millisecond, and code that waits out a fraction of one counts on that.
+      if (this.#timers.next() === before) this.#timers.tick(1);
+    }
     clearTimeout(timer);
   }
 

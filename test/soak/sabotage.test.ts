@@ -1,0 +1,109 @@
+// Shows that the simulation has teeth: each promise is broken on purpose, and must be the one reported.
+import assert from 'node:assert/strict';
+import { readFileSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import fc from 'fast-check';
+import { play } from '../simulation/history.ts';
+import { histories } from '../simulation/model.ts';
+import { stageFor } from '../simulation/scene.ts';
+import { sharedControlPlane } from '../support/shared-control-plane.ts';
+import { afterTest } from '../support/teardown.ts';
+
+const MOST_HISTORIES = 400;
+
+const SABOTAGE = [
+  {
+    promise: 1,
+    what: 'balancers are claimed without the cluster tag',
+    file: 'loadbalancer/ownership/ownership.ts',
+    swap: ['!site.cluster.owns(balancer.tags)', 'false'],
+  },
+  {
+    promise: 2,
+    what: 'rules in shared groups are never revoked',
+    file: 'loadbalancer/plan/shared-group.ts',
+    swap: ['!ledger.needsRule(group.id, rule)', 'false'],
+  },
+  {
+    promise: 3,
+    what: 'old rules go before new ones are added',
+    file: 'loadbalancer/plan/groups.ts',
+    swap: [
+      "before: ruleStep('path', 'authorize', own, missing)",
+      "before: [...ruleStep('path', 'revoke', own, unwanted), ...ruleStep('path', 'authorize', own, missing)]",
+    ],
+  },
+  {
+    promise: 4,
+    what: 'one read that misses an instance deletes its Node',
+    file: 'instances/lifecycle-plan.ts',
+    swap: ['return judgeAbsence(finding)', "return { kind: 'delete', why: 'unlisted' }"],
+  },
+  {
+    promise: 5,
+    what: 'an invalid annotation is passed over',
+    file: 'loadbalancer/settings/settings.ts',
+    swap: ["findings.refuse('InvalidAnnotation', message)", ''],
+  },
+  {
+    promise: 6,
+    what: "a predecessor's default is overwritten",
+    file: 'loadbalancer/ownership/past.ts',
+    swap: ['return this.adopted &&', 'return false &&'],
+  },
+  {
+    promise: 7,
+    what: 'there is no sweep',
+    file: 'loadbalancer/controller.ts',
+    swap: ['every(this.options.resyncPeriodMs,', 'every(0,'],
+  },
+  {
+    promise: 8,
+    what: 'the credentials are logged',
+    file: 'cloud/startup/connect.ts',
+    swap: ['const caller =', 'log.trace(await access.credentials()); const caller ='],
+  },
+];
+
+const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+
+async function sabotaged({ promise, file, swap: [right, wrong] }) {
+  const source = readFileSync(pathOf(`../../src/${file}`), 'utf8');
+  assert.ok(source.includes(right), `${file} no longer holds ${right}`);
+  const contents = source.replace(right, wrong);
+  // Inside the checkout, where its imports resolve.
+  const outfile = pathOf(`../../node_modules/.cache/sabotage-${promise}.mjs`);
+  afterTest(() => rmSync(outfile));
+  await build({
+    entryPoints: [pathOf('../simulation/product.ts')],
+    outfile,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    packages: 'external',
+    plugins: [
+      {
+        name: 'sabotage',
+        setup: (bundler) =>
+          bundler.onLoad({ filter: new RegExp(`src/${file}$`) }, () => ({ contents, loader: 'ts' })),
+      },
+    ],
+  });
+  return import(outfile);
+}
+
+describe('the simulation notices', function () {
+  this.timeout(0);
+  for (const sabotage of SABOTAGE) {
+    it(`that promise ${sabotage.promise} is broken when ${sabotage.what}`, async function () {
+      const stage = await stageFor(await sabotaged(sabotage), await sharedControlPlane());
+      for (const [index, history] of fc.sample(histories, { seed: 1, numRuns: MOST_HISTORIES }).entries()) {
+        const failure = await play(stage, history).catch((error) => error);
+        if (failure?.message.startsWith(`Promise ${sabotage.promise}:`))
+          return void (this.test.title += `, in history ${index + 1}`);
+      }
+      assert.fail(`${MOST_HISTORIES} histories did not show it`);
+    });
+  }
+});
