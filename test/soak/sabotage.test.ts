@@ -82,6 +82,7 @@ async function sabotaged({ promise, file, swap: [right, wrong] }) {
     format: 'esm',
     platform: 'node',
     packages: 'external',
+    logLevel: 'error',
     plugins: [
       {
         name: 'sabotage',

@@ -1,3 +1,4 @@
+import { HttpRequest } from '@smithy/core/protocols';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { Sha256 } from '@aws-crypto/sha256-js';
@@ -133,7 +134,7 @@ export class Oapi {
         },
         body,
       });
-      const { response } = await this.http.handle(request as Parameters<NodeHttpHandler['handle']>[0], {
+      const { response } = await this.http.handle(new HttpRequest(request), {
         abortSignal,
       });
       const reply = await text(response.body as Readable);
