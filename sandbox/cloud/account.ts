@@ -46,6 +46,11 @@ export class Account {
     return count;
   }
 
+  timestamp(epochMs: number): string {
+    const utc = new Date(epochMs).toISOString();
+    return { utc, offset: utc.replace('Z', '+0000'), empty: '' }[this.behaviour.timestamps];
+  }
+
   /** IDs sort in the order they were made. */
   newId(prefix: string): string {
     return `${prefix}-0${(0xa000000 + this.next(prefix)).toString(16).padEnd(this.dialect.idDigits - 1, '0')}`;

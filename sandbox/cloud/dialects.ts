@@ -21,6 +21,8 @@ export interface Behaviour {
   backendPoliciesIn: 'backends' | 'listeners' | 'both';
   /** What a metadata service without tokens makes of a request for one. */
   tokenRequest: 'refused' | 'empty' | 'hangs';
+  /** How replies spell the time at which an instance or a classic balancer was made. */
+  timestamps: 'utc' | 'offset' | 'empty';
   /** The status of a throttled call, when not the documented one. */
   throttleStatus?: number;
   /** Lists an instance's interfaces in a new order each time, as the API is free to. */
@@ -57,6 +59,8 @@ export interface Quotas {
   routesPerTable: number;
   tagsPerResource: number;
   filterValues: number;
+  /** Classic balancers in one DescribeTags. */
+  namesPerTagRead: number;
   /** The most that one reply holds, whatever the client asks for. */
   pageSize: number;
 }
@@ -153,6 +157,7 @@ const aws: Dialect = {
     crossZoneAttribute: 'kept',
     backendPoliciesIn: 'backends',
     tokenRequest: 'refused',
+    timestamps: 'utc',
     shuffleInterfaces: true,
     balancerReleaseMs: 0,
     publicIpDelayMs: 0,
@@ -177,6 +182,7 @@ const aws: Dialect = {
     routesPerTable: 500,
     tagsPerResource: 50,
     filterValues: 200,
+    namesPerTagRead: 20,
     pageSize: 1000,
   },
 };

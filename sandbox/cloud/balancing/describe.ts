@@ -65,6 +65,6 @@ function describeBalancer(request: ApiRequest, balancer: Balancer): Reply {
     },
     HealthCheck: describeHealthCheck(balancer.healthCheck),
     Instances: describeBackends(balancer),
-    CreatedTime: new Date(balancer.createdAt).toISOString(),
+    CreatedTime: request.account.timestamp(balancer.createdAt),
   };
 }

@@ -5,8 +5,6 @@ import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { balancerNamed } from './lookup.ts';
 
-const MOST_NAMES_DESCRIBED = 20;
-
 export function addTags(request: ApiRequest): Reply {
   const balancer = soleBalancer(request);
   balancer.tags = withAddedTags(request.account, balancer.tags, request.params.requiredList('Tags'));
@@ -20,11 +18,10 @@ export function removeTags(request: ApiRequest): Reply {
   return {};
 }
 
-export function describeTags({ params, state }: ApiRequest): Reply {
+export function describeTags({ account, params, state }: ApiRequest): Reply {
   const names = params.requiredTexts('LoadBalancerNames');
-  if (names.length > MOST_NAMES_DESCRIBED) {
-    params.invalid('LoadBalancerNames', `may hold at most ${MOST_NAMES_DESCRIBED} names`);
-  }
+  const most = account.quotas.namesPerTagRead;
+  if (names.length > most) params.invalid('LoadBalancerNames', `may hold at most ${most} names`);
   const describe = (name: string) => ({
     LoadBalancerName: name,
     Tags: tagList(balancerNamed(state, name).tags),

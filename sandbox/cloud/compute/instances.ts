@@ -111,7 +111,7 @@ function describeInstance(request: ApiRequest, instance: Instance): Reply {
     instanceId: instance.id,
     instanceState: { code: STATE_CODES[instance.state], name: instance.state },
     instanceType: instance.type,
-    launchTime: new Date(instance.launchedAt).toISOString(),
+    launchTime: request.account.timestamp(instance.launchedAt),
     placement: { availabilityZone: instance.zone, tenancy: 'default' },
     tagSet: tagSet(instance.tags),
   };

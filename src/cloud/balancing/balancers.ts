@@ -1,4 +1,6 @@
 import type { Context } from '../../base/context.ts';
+import { isCloudError } from '../calls/cloud-error.ts';
+import { readInParts } from '../calls/isolate.ts';
 import { allPages } from '../calls/sdk-api.ts';
 import { Details } from '../inventory/details.ts';
 import { TaggedListing } from '../inventory/tagged-listing.ts';
@@ -35,10 +37,16 @@ export class Balancers {
             return [page, NextMarker];
           }),
         async readTags(ctx, balancers) {
-          const LoadBalancerNames = balancers.map(({ name }) => name);
-          const { TagDescriptions = [] } = await elb(ctx, 'DescribeTags', { LoadBalancerNames });
-          return LoadBalancerNames.map((name) =>
-            fromWireTags(TagDescriptions.find(({ LoadBalancerName }) => LoadBalancerName === name)?.Tags),
+          const names = balancers.map(({ name }) => name);
+          // Outscale does not say how many names a call may hold.
+          const described = await readInParts(
+            names,
+            async (part) =>
+              (await elb(ctx, 'DescribeTags', { LoadBalancerNames: [...part] })).TagDescriptions ?? [],
+            (error) => isCloudError(error, 'quota', 'invalid'),
+          );
+          return names.map((name) =>
+            fromWireTags(described.find(({ LoadBalancerName }) => LoadBalancerName === name)?.Tags),
           );
         },
         identityOf: ({ dnsName }) => dnsName,

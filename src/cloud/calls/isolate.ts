@@ -27,3 +27,21 @@ export async function isolating<T>(
     ];
   }
 }
+
+/** For a read whose largest batch is not known: asks for fewer items at a time while it is refused. */
+export async function readInParts<T, Result>(
+  items: readonly T[],
+  read: (batch: readonly T[]) => Promise<readonly Result[]>,
+  isTooMany: (error: unknown) => boolean,
+): Promise<readonly Result[]> {
+  try {
+    return await read(items);
+  } catch (error) {
+    if (items.length <= 1 || !isTooMany(error)) throw error;
+    const middle = Math.ceil(items.length / 2);
+    return [
+      ...(await readInParts(items.slice(0, middle), read, isTooMany)),
+      ...(await readInParts(items.slice(middle), read, isTooMany)),
+    ];
+  }
+}

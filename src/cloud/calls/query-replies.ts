@@ -6,12 +6,14 @@ export type HttpHandler = Pick<NodeHttpHandler, 'handle'>;
 
 const EDGE_BYTES = 400;
 const CLOSING_TAG = /(<\/[\w:]+Response\s*>|<[\w:]+Response\b[^<>]*\/>)\s*$/;
+/** We use no timestamps, and one that is empty or ends in `+0000` makes the SDK reject the whole reply. */
+const TIMESTAMP = /<(launchTime|attachTime|CreatedTime)\s*(?:\/>|>[^<]*<\/\1>)/g;
 
 /**
  * The SDK reads an empty body or a proxy's page as a success with nothing in it, which would pass for a
  * list of no instances. It also overlooks the request ID in EC2's refusals.
  */
-export function checkingReplies(http: HttpHandler, rewrite?: (xml: string) => string): HttpHandler {
+export function checkingReplies(http: HttpHandler, rewrite = (xml: string): string => xml): HttpHandler {
   return {
     async handle(request, options) {
       const { response } = await http.handle(request, options);
@@ -22,7 +24,7 @@ export function checkingReplies(http: HttpHandler, rewrite?: (xml: string) => st
       }
       const requestId = /<RequestID>([\w-]+)</i.exec(ending)?.[1];
       if (requestId) response.headers['x-amzn-requestid'] ??= requestId;
-      response.body = rewrite ? Buffer.from(rewrite(body.toString())) : body;
+      response.body = Buffer.from(rewrite(body.toString().replace(TIMESTAMP, '')));
       return { response };
     },
   };

@@ -136,7 +136,9 @@ function toSubnet(subnet: wire.Subnet): Subnet {
     vpcId: subnet.VpcId ?? '',
     zone: subnet.AvailabilityZone ?? '',
     cidr: subnet.CidrBlock ?? '',
-    hasIpv6: (subnet.Ipv6CidrBlockAssociationSet ?? []).length > 0,
+    hasIpv6: (subnet.Ipv6CidrBlockAssociationSet ?? []).some(
+      ({ Ipv6CidrBlockState }) => Ipv6CidrBlockState?.State === 'associated',
+    ),
     freeAddresses: subnet.AvailableIpAddressCount,
     tags: fromWireTags(subnet.Tags),
   };

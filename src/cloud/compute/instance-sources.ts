@@ -1,4 +1,6 @@
 import type { Context } from '../../base/context.ts';
+import { isCloudError } from '../calls/cloud-error.ts';
+import { readInParts } from '../calls/isolate.ts';
 import type { Instance } from '../model.ts';
 import { describeAttachedInterfaces, describeInstances } from './describe.ts';
 import { type Ec2, filter, inVpc } from './ec2.ts';
@@ -6,13 +8,19 @@ import { type Ec2, filter, inVpc } from './ec2.ts';
 /** The two ways to read machines of one kind. */
 export interface InstanceSource {
   inNetwork(ctx: Context): Promise<Instance[]>;
-  withIds(ctx: Context, ids: readonly string[]): Promise<Instance[]>;
+  withIds(ctx: Context, ids: readonly string[]): Promise<readonly Instance[]>;
 }
 
 export function virtualMachines(ec2: Ec2, vpcId: string | undefined): InstanceSource {
   return {
     inNetwork: (ctx) => describeInstances(ctx, ec2, inVpc(vpcId)),
-    withIds: (ctx, ids) => describeInstances(ctx, ec2, filter('instance-id', ids)),
+    // Outscale does not say how many values a filter may hold.
+    withIds: (ctx, ids) =>
+      readInParts(
+        ids,
+        (part) => describeInstances(ctx, ec2, filter('instance-id', part)),
+        (error) => isCloudError(error, 'quota', 'invalid'),
+      ),
   };
 }
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { isolating } from '../../../src/cloud/calls/isolate.ts';
+import { isolating, readInParts } from '../../../src/cloud/calls/isolate.ts';
 import { allPages } from '../../../src/cloud/calls/sdk-api.ts';
 
 describe('isolating', () => {
@@ -40,5 +40,26 @@ describe('allPages', () => {
   it('gives no partial list, and does not go round in circles', async () => {
     await assert.rejects(reading({ first: [[1], 'a'] }), /page lost/);
     await assert.rejects(reading({ first: [[1], 'a'], a: [[2], 'a'] }), /same page twice/);
+  });
+});
+
+describe('readInParts', () => {
+  const tooMany = new Error('too many');
+  const takingAtMost = (most) => (batch) =>
+    batch.length > most ? Promise.reject(tooMany) : Promise.resolve(batch);
+
+  it('gives every answer in order, however few the cloud takes at once', async () => {
+    assert.deepEqual(await readInParts([1, 2, 3, 4, 5], takingAtMost(2), () => true), [1, 2, 3, 4, 5]);
+  });
+
+  it('gives no partial answer', async () => {
+    await assert.rejects(
+      readInParts([1, 2], takingAtMost(0), () => true),
+      tooMany,
+    );
+    await assert.rejects(
+      readInParts([1, 2], takingAtMost(1), () => false),
+      tooMany,
+    );
   });
 });
