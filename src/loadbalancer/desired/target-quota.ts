@@ -11,6 +11,12 @@ const TARGETS_PER_ZONE = 'targets-per-availability-zone-per-network-load-balance
 /** AWS does not report this one for NLBs. */
 const TARGETS_PER_GROUP = 1000;
 
+/** How many Nodes fit behind each listener. */
+interface Room {
+  readonly perZone: number;
+  readonly inAll: number;
+}
+
 /**
  * Every Node is a target on every port, so a large cluster can exceed an NLB's quotas. It then gets as many
  * Nodes as fit, evenly over the zones, and those that it has already stay.
@@ -21,24 +27,18 @@ export function withinTargetQuota(
   lanes: number,
   registeredIds: ReadonlySet<string>,
 ): Backends {
-  const { service, settings, observed, findings } = draft;
-  const limit = (name: string): number => observed.limits?.get(name) ?? Infinity;
-  const perZone = Math.floor(limit(TARGETS_PER_ZONE) / lanes);
-  // With cross-zone balancing, every zone's quota counts all targets.
-  const inAll = Math.min(
-    Math.floor(limit(TARGETS) / lanes),
-    settings.crossZone ? perZone : Infinity,
-    Math.max(TARGETS_PER_GROUP, registeredIds.size),
-  );
-  const zones = [...groupBy(backends.instances, ({ zone }) => zone).values()];
-  if (backends.instances.length <= inAll && zones.every(({ length }) => length <= perZone)) return backends;
+  const { service, settings, findings } = draft;
+  const room = roomFor(draft, lanes);
+  const { perZone } = room;
+  const inAll = Math.min(room.inAll, Math.max(TARGETS_PER_GROUP, registeredIds.size));
+  if (fits(backends.instances, { perZone, inAll })) return backends;
 
   const preference = ({ id, state }: Instance): (boolean | string)[] => [
     state === 'running',
     registeredIds.has(id),
     digest(service.metadata.uid, id),
   ];
-  const queued = zones.flatMap((zone) =>
+  const queued = byZone(backends.instances).flatMap((zone) =>
     ranked(zone, preference)
       .slice(0, perZone)
       .map((instance, turn) => ({ instance, turn })),
@@ -55,11 +55,35 @@ export function withinTargetQuota(
   return { ...backends, instances, isCapped: true };
 }
 
-export function assertListenersFit({ observed }: Draft, lanes: number): void {
-  const most = observed.limits?.get(LISTENERS) ?? Infinity;
+/** Whether an NLB can have so many listeners at once, each with these Nodes behind it. */
+export function hasRoomFor(draft: Draft, { instances }: Backends, lanes: number): boolean {
+  return lanes <= limitOf(draft, LISTENERS) && fits(instances, roomFor(draft, lanes));
+}
+
+export function assertListenersFit(draft: Draft, lanes: number): void {
+  const most = limitOf(draft, LISTENERS);
   if (lanes <= most) return;
   throw new UserError(
     `The Service needs ${lanes} listeners, and the quota for an NLB is ${most}: split the Service.`,
     'QuotaExceeded',
   );
+}
+
+function limitOf({ observed }: Draft, name: string): number {
+  return observed.limits?.get(name) ?? Infinity;
+}
+
+function roomFor(draft: Draft, lanes: number): Room {
+  const perZone = Math.floor(limitOf(draft, TARGETS_PER_ZONE) / lanes);
+  const inAll = Math.floor(limitOf(draft, TARGETS) / lanes);
+  // With cross-zone balancing, every zone's quota counts all targets.
+  return { perZone, inAll: draft.settings.crossZone ? Math.min(inAll, perZone) : inAll };
+}
+
+function fits(instances: readonly Instance[], { perZone, inAll }: Room): boolean {
+  return instances.length <= inAll && byZone(instances).every(({ length }) => length <= perZone);
+}
+
+function byZone(instances: readonly Instance[]): Instance[][] {
+  return [...groupBy(instances, ({ zone }) => zone).values()];
 }

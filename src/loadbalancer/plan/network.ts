@@ -10,6 +10,7 @@ import type {
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
 import type { Draft } from '../desired/draft.ts';
 import type { NetworkShape } from '../desired/network.ts';
+import { hasRoomFor } from '../desired/target-quota.ts';
 import { planBackendsOf } from './frozen.ts';
 import { titleOfBalancer } from './listeners.ts';
 import { type Step, symbolFor } from './steps.ts';
@@ -41,13 +42,23 @@ export function planNetwork(
   const wanted = shape.lanes.map(({ port, protocol, certificate, tlsPolicy }): NetworkListenerSpec => {
     return { port, protocol, certificate, tlsPolicy, targetGroupArn: targets.arnByPort.get(port) ?? '' };
   });
-  const remove = without<{ port: number }>(listeners, wanted, ({ port }) => port).map(({ port }) => port);
+  const removals = listeners
+    .filter((listener) => !wanted.some(({ port }) => port === listener.port))
+    .map((listener): Step => ({
+      role: 'path',
+      action: { kind: 'remove-network-listener', balancer, listenerArn: listener.arn },
+      change: { resource: titleOfBalancer(balancer), part: 'listener', before: describeListener(listener) },
+    }));
+  // At its quota a balancer must drop the ports that are no longer wanted before it can take others.
+  const isCrowded =
+    removals.length > 0 && !hasRoomFor(draft, desired.backends, wanted.length + removals.length);
 
   return [
     ...(live
       ? planPlacement(draft, desired, shape, live, mappings)
       : [create(draft, desired, shape, slot.name, mappings)]),
     ...(attributes ? planAttributes(draft, balancer, attributes, shape.attributes) : []),
+    ...(isCrowded ? removals : []),
     ...targets.before,
     ...wanted.flatMap((listener) =>
       planListener(
@@ -57,13 +68,7 @@ export function planNetwork(
         listener,
       ),
     ),
-    ...listeners
-      .filter(({ port }) => remove.includes(port))
-      .map((listener): Step => ({
-        role: 'path',
-        action: { kind: 'remove-network-listener', balancer, listenerArn: listener.arn },
-        change: { resource: titleOfBalancer(balancer), part: 'listener', before: describeListener(listener) },
-      })),
+    ...(isCrowded ? [] : removals),
     ...targets.after,
   ];
 }
