@@ -20,12 +20,15 @@ const FIELDS = new Map<string, Piece>([
   ['.Region', (_, region) => region],
   ['.VmType', ({ type }) => type],
 ]);
+const MAX_TEMPLATE_LENGTH = 1024;
 const ACTION = /(?:\s*\{\{-\s|\{\{)(.*?)(?:\s-\}\}\s*|\}\})/;
 const TAG = /^(?:\.Tags\.(\w+)|index\s+\.Tags\s+(?:"([^"\\]*)"|`([^`]*)`))$/;
 
 export function parseExtraLabels(pairs: ReadonlyMap<string, string>): ExtraLabel[] {
   return Array.from(pairs, ([key, template]) => {
     if (!isLabelKey(key)) refuse(key, `the name, after any domain and "/", must be ${LABEL_FORM}`);
+    if (template.length > MAX_TEMPLATE_LENGTH)
+      refuse(key, `the value is longer than ${MAX_TEMPLATE_LENGTH} characters`);
     // Text and actions alternate.
     const parts = template.split(ACTION);
     const isTemplate = parts.length > 1;

@@ -37,7 +37,10 @@ export interface Manifest {
 export async function readManifests(files: readonly string[], namespace: string): Promise<Manifest[]> {
   const manifests: Manifest[] = [];
   for (const file of files.filter(Boolean)) {
-    const text = file === '-' ? await readAll(process.stdin) : await readTextFile(file, 'the manifest');
+    const text =
+      file === '-'
+        ? await readAll(process.stdin)
+        : await readTextFile(file, 'the manifest', MAX_MANIFEST_LENGTH);
     if (text === undefined) throw new UserError(`The manifest ${file} does not exist. Correct --filename.`);
     manifests.push(...parseManifests(text, file === '-' ? 'standard input' : file, namespace));
   }

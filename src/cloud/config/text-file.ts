@@ -1,7 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { createReadStream, existsSync } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { messageOf, UserError } from '../../base/errors.ts';
+
+const MEBIBYTE = 2 ** 20;
+const MAX_FILE_BYTES = 4 * MEBIBYTE;
 
 const REASONS: Readonly<Record<string, string>> = {
   EACCES: 'this user may not read it. Check its mode and owner',
@@ -9,14 +12,21 @@ const REASONS: Readonly<Record<string, string>> = {
 };
 
 /** The text of a file however an editor saved it, or undefined if there is no such file. */
-export async function readTextFile(path: string, what: string): Promise<string | undefined> {
+export async function readTextFile(
+  path: string,
+  what: string,
+  maxBytes = MAX_FILE_BYTES,
+): Promise<string | undefined> {
   let bytes: Buffer;
   try {
-    bytes = await readFile(path);
+    bytes = await buffer(createReadStream(path, { end: maxBytes }));
   } catch (error) {
     const { code = '' } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
     throw new UserError(`Cannot read ${what} ${path}: ${REASONS[code] ?? messageOf(error)}.`);
+  }
+  if (bytes.length > maxBytes) {
+    throw new UserError(`Cannot read ${what} ${path}: it is larger than ${maxBytes / MEBIBYTE} MiB.`);
   }
   // Byte-order marks also turn up inside files that were joined, and zero-width spaces in pasted text.
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/[\uFEFF\u200B]/g, '');

@@ -4,7 +4,7 @@ import type { Rule, Scheme, Tags } from '../../cloud/model.ts';
 import { type Backends, registeredIdsOf } from './backends.ts';
 import { type ClassicShape, desireClassic, probedPort } from './classic.ts';
 import type { Draft } from './draft.ts';
-import { admittedRanges, askedRanges, desirePorts, EVERYONE, type Port } from './exposure.ts';
+import { admittedRanges, askedRanges, assertRulesFit, desirePorts, EVERYONE, type Port } from './exposure.ts';
 import { desireGroups, type Groups, NO_GROUPS } from './groups.ts';
 import { desireMappings } from './mappings.ts';
 import { desireNetwork, type NetworkShape } from './network.ts';
@@ -52,6 +52,7 @@ export function desire(draft: Draft, candidates: Backends): Desired {
 
   const asked = askedRanges(draft);
   const ranges = admittedRanges(draft, asked, isNetwork && shape.dualStack);
+  assertRulesFit(ports, ranges);
   const sketch = { scheme, balancers, shape, backends };
   const groups = groupsFor(draft, sketch, asked !== undefined && !asked.includes(EVERYONE));
   checkSuppliedGroups(draft, groups, ports, asked);

@@ -11,6 +11,9 @@ import type { Draft } from './draft.ts';
 export const EVERYONE = '0.0.0.0/0';
 export const EVERYONE_ON_IPV6 = '::/0';
 
+/** Twice what AWS allows in a group at most. Each port needs a rule for each range. */
+const MAX_RULES = 2000;
+
 export interface Port extends ServicePort {
   readonly nodePort: number;
   readonly certificate?: string;
@@ -100,6 +103,15 @@ export function admittedRanges(
     );
   }
   return asked?.filter((range) => !isIpv6(range)) ?? [EVERYONE];
+}
+
+/** Refuses before any rule is worked out, since a million of them would hold up every other Service. */
+export function assertRulesFit(ports: readonly Port[], ranges: readonly string[]): void {
+  if (ports.length * ranges.length <= MAX_RULES) return;
+  throw new UserError(
+    `${ports.length} ports and ${ranges.length} source ranges need more than ${MAX_RULES} rules: merge the ranges, or split the Service.`,
+    'QuotaExceeded',
+  );
 }
 
 export function isIpv6(range: string): boolean {

@@ -7,6 +7,8 @@ import { type Annotation, ANNOTATIONS, type Predecessor, type SettingName } from
 const DOMAIN = 'service.beta.kubernetes.io/';
 const PREFIXED = /^service\.beta\.kubernetes\.io\/(aws|osc)-load-?balancer-(.*)$/;
 const MAX_STRAYS = 10;
+/** For each setting. Letter case gives a key thousands of spellings, and a takeover plans for each. */
+const MAX_MIXED_CASE_KEYS = 2;
 
 /** The names that Outscale's 0.x controller reads after `osc-`. It reads all others after `aws-` only. */
 const EARLY_OSC_NAMES = /osc-load-balancer-(name|name-length|subnet-id)$/;
@@ -39,6 +41,8 @@ const SETTINGS_BY_NAME = new Map(
 export function spellingsOf({ metadata }: Service, profile: BalancingProfile): Spellings {
   const written: Written[] = [];
   const strays: Stray[] = [];
+  const mixedCaseKeys = (setting: SettingName): number =>
+    written.filter((entry) => entry.setting === setting && entry.key !== entry.key.toLowerCase()).length;
   for (const [key, raw] of Object.entries(metadata.annotations)) {
     const lower = key.toLowerCase();
     const [, cloud, name = lower] = PREFIXED.exec(lower) ?? [];
@@ -47,7 +51,11 @@ export function spellingsOf({ metadata }: Service, profile: BalancingProfile): S
     const prefix =
       profile.annotationPrefixes.find((known) => known === cloud) ?? profile.annotationPrefixes[0];
     const setting = SETTINGS_BY_NAME.get(name);
-    if (setting && lower === keyFor(name, prefix)) {
+    if (
+      setting &&
+      lower === keyFor(name, prefix) &&
+      (key === lower || mixedCaseKeys(setting) < MAX_MIXED_CASE_KEYS)
+    ) {
       // A predecessor reads a blank `internal` as true.
       if ((setting === 'internal' ? raw : raw.trim()) !== '') written.push({ setting, key, raw });
     } else if (strays.length < MAX_STRAYS) {
