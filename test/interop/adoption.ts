@@ -11,8 +11,8 @@ export async function takeOver(world: World, keys: string[]) {
   return controller;
 }
 
-/** Starts our controller on a predecessor's Services, which must cost no write but our tags, and no warning. */
-export async function assertQuietTakeover(world: World, keys: string[]) {
+/** Starts our controller on a predecessor's Services, which must cost no write but our tags, and no other warning. */
+export async function assertQuietTakeover(world: World, keys: string[], expected: RegExp[] = []) {
   const [cloudBefore, ingressBefore] = [snapshot(world.cloud), await ingressOf(world)];
   world.cloud.calls.length = 0;
 
@@ -27,9 +27,10 @@ export async function assertQuietTakeover(world: World, keys: string[]) {
   assert.deepEqual(snapshot(world.cloud), cloudBefore);
   assert.deepEqual(await ingressOf(world), ingressBefore);
   const warnings = await world.kube.list('events', { fieldSelector: 'type=Warning' });
+  const texts = warnings.map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`);
   assert.deepEqual(
-    warnings.map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`),
-    [],
+    new Set(texts.map((text) => expected.find((each) => each.test(text)) ?? text)),
+    new Set(expected),
   );
 }
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { annotated } from '../e2e/balancers/fixture.ts';
 import { needsMoto } from '../support/moto.ts';
 import { createMotoWorld } from '../support/moto-world.ts';
 import { addressOf, eachCloud, eventually, FAST_SWEEPS, providerIdOf } from '../support/rig.ts';
@@ -46,8 +47,89 @@ function expectation(service, nodes) {
   };
 }
 
+/** The same for the one network balancer. */
+async function observeNetwork(world) {
+  const { elbv2 } = world;
+  const [{ LoadBalancerArn, DNSName }, ...others] = (await elbv2.describeLoadBalancers({})).LoadBalancers;
+  assert.deepEqual(others, []);
+  const { TargetGroups } = await elbv2.describeTargetGroups({});
+  const lanes = [];
+  for (const { Protocol, Port, DefaultActions } of (await elbv2.describeListeners({ LoadBalancerArn }))
+    .Listeners) {
+    const [{ TargetGroupArn }] = DefaultActions;
+    const group = TargetGroups.find((each) => each.TargetGroupArn === TargetGroupArn);
+    const { TargetHealthDescriptions } = await elbv2.describeTargetHealth({ TargetGroupArn });
+    const ids = TargetHealthDescriptions.filter(({ TargetHealth }) => TargetHealth.State !== 'draining').map(
+      ({ Target }) => Target.Id,
+    );
+    lanes.push(`${Protocol} ${Port} to ${group.Port} of ${ids.sort()}`);
+  }
+  const nodeGroup = (await world.groups()).find(({ GroupId }) => GroupId === world.cluster.nodeGroup.id);
+  return {
+    address: DNSName,
+    lanes: lanes.sort(),
+    groups: TargetGroups.length,
+    nodeRules: rulesOf(nodeGroup),
+  };
+}
+
+function networkExpectation(service, nodes) {
+  const {
+    ports,
+    loadBalancerSourceRanges: [range],
+  } = service.spec;
+  const ids = nodes.map(({ instance }) => instance.id).sort();
+  const rulesFor = ({ protocol, nodePort }) => [
+    `${protocol.toLowerCase()} ${nodePort}-${nodePort} from ${range}`,
+    ...['10.0.0.0/24', '10.0.1.0/24'].map((subnet) => `tcp ${nodePort}-${nodePort} from ${subnet}`),
+  ];
+  return {
+    address: addressOf(service),
+    lanes: ports.map(({ protocol, port, nodePort }) => `${protocol} ${port} to ${nodePort} of ${ids}`).sort(),
+    groups: ports.length,
+    nodeRules: [`${PATH_MTU} from ${range}`, ...ports.flatMap(rulesFor)].sort(),
+  };
+}
+
 describe('against moto', () => {
   needsMoto();
+
+  it('takes a network balancer from its creation to a deletion that leaves nothing', async () => {
+    const world = await createMotoWorld();
+    const [first, second] = [await world.joinNode(), await world.joinNode()];
+    const groupsBefore = await world.groups();
+    const controller = await world.start({ args: [FAST_SWEEPS] });
+    const converges = (nodes) =>
+      eventually(async () =>
+        assert.deepEqual(await observeNetwork(world), networkExpectation(await world.ready(), nodes)),
+      );
+
+    await world.createService({
+      ports: [80, { port: 53, protocol: 'UDP' }],
+      annotations: annotated({ type: 'nlb', 'cross-zone-load-balancing-enabled': 'true' }),
+      spec: { loadBalancerSourceRanges: ['192.0.2.0/24'] },
+    });
+    await converges([first, second]);
+
+    await world.setPorts('web', [{ port: 80, nodePort: 30001 }, 443]);
+    await converges([first, second]);
+
+    await world.kube.patch('services', 'web', { spec: { loadBalancerSourceRanges: ['198.51.100.0/24'] } });
+    const third = await world.joinNode();
+    await world.kube.delete('nodes', first.name);
+    await converges([second, third]);
+
+    // Listeners, targets and attributes are read once in ten sweeps.
+    await controller.sweeps();
+    world.moto.calls.length = 0;
+    await controller.sweeps(11);
+    assert.deepEqual(world.moto.writes(), []);
+
+    await world.deleteService();
+    assert.deepEqual((await world.elbv2.describeLoadBalancers({})).LoadBalancers, []);
+    assert.deepEqual((await world.elbv2.describeTargetGroups({})).TargetGroups, []);
+    assert.deepEqual(await world.groups(), groupsBefore);
+  });
 
   eachCloud((dialect) => {
     it('initialises Nodes', async () => {
