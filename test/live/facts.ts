@@ -1,0 +1,143 @@
+// Asks the cloud what no source confirms for Outscale, on a group and a balancer made for the purpose.
+import assert from 'node:assert/strict';
+import { MAX_FILTER_VALUES } from '../../src/cloud/compute/ec2.ts';
+import { DIALECTS } from '../../sandbox/cloud/dialects.ts';
+import type { Account } from './account.ts';
+import { patiently } from './patience.ts';
+
+export interface Fact {
+  readonly question: string;
+  /** What the emulator answers by default. */
+  readonly assumed: string;
+  readonly found: string;
+  /** The cloud's code, if it refused. */
+  readonly code?: string;
+}
+
+const LISTENER = { Protocol: 'TCP', LoadBalancerPort: 80, InstanceProtocol: 'TCP', InstancePort: 30080 };
+const POLICY = 'proxy';
+
+function rule(port: number, Description?: string) {
+  return {
+    IpProtocol: 'tcp',
+    FromPort: port,
+    ToPort: port,
+    IpRanges: [{ CidrIp: '192.0.2.0/24', Description }],
+  };
+}
+
+export async function askFacts(account: Account, signal: AbortSignal, report: (fact: Fact) => void) {
+  const { ec2, elb, prefix, settings } = account;
+  const { behaviour, unknownActions } = DIALECTS[settings.cloud];
+  const inVpc = { Name: 'vpc-id', Values: [settings.vpcId] };
+
+  /** A refusal is an answer, unless it is about rights, pace or the cloud's own trouble. */
+  async function ask(question: string, assumed: string, attempt: () => Promise<string>) {
+    signal.throwIfAborted();
+    const answer = await attempt().then(
+      (found) => ({ found }),
+      (error) => {
+        const code = error.Code ?? error.Error?.Code ?? error.name;
+        const isAnswer = error.$metadata?.httpStatusCode === 400 && !/Throttl|Denied|Unauthorized/.test(code);
+        return { found: isAnswer ? 'refused' : 'unknown', code };
+      },
+    );
+    report({ question, assumed, ...answer });
+  }
+  const accepted = (call: Promise<unknown>) => call.then(() => 'accepted');
+
+  const spec = { GroupName: `${prefix}-facts`, Description: 'Outrigger live check', VpcId: settings.vpcId };
+  const findGroup = async () =>
+    (await account.groups()).find(({ GroupName }) => GroupName === spec.GroupName);
+  const readGroup = (isCurrent = (group) => Boolean(group)) =>
+    patiently(async () => {
+      const group = await findGroup();
+      assert.ok(group && isCurrent(group), `${spec.GroupName} does not show the last write`);
+      return group;
+    }, signal);
+  let GroupId: string | undefined;
+  await ask('Tags given to CreateSecurityGroup', behaviour.tagOnCreate, async () => {
+    const TagSpecifications = [{ ResourceType: 'security-group', Tags: [{ Key: 'check', Value: prefix }] }];
+    ({ GroupId } = await ec2.createSecurityGroup({ ...spec, TagSpecifications }));
+    return (await readGroup()).Tags?.length > 0 ? 'applied' : 'dropped';
+  });
+  GroupId ??= (await ec2.createSecurityGroup(spec)).GroupId;
+  await readGroup();
+
+  await ask('A description on a rule', behaviour.ruleDescriptions, async () => {
+    await ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions: [rule(1, 'check')] });
+    const { IpPermissions } = await readGroup((group) => group.IpPermissions?.length > 0);
+    return IpPermissions[0].IpRanges[0].Description ? 'kept' : 'ignored';
+  });
+  await ask('Revoking a rule that is not there', behaviour.revokeMissingRule, () =>
+    ec2.revokeSecurityGroupIngress({ GroupId, IpPermissions: [rule(2)] }).then(() => 'ignored'),
+  );
+  await ask(
+    'MaxResults on DescribeInstances',
+    behaviour.maxResults === 'refused' ? 'refused' : 'accepted',
+    () => accepted(ec2.describeInstances({ Filters: [inVpc], MaxResults: 5 })),
+  );
+  await ask(`${MAX_FILTER_VALUES} values in a filter`, 'accepted', () => {
+    const Values = Array.from(
+      { length: MAX_FILTER_VALUES },
+      (_, index) => `i-${String(index).padStart(8, '0')}`,
+    );
+    return accepted(ec2.describeInstances({ Filters: [{ Name: 'instance-id', Values }] }));
+  });
+  await ask('A tag filter on DescribeSubnets', behaviour.subnetTagFilters, async () => {
+    const { Subnets = [] } = await ec2.describeSubnets({
+      Filters: [inVpc, { Name: 'tag-key', Values: [prefix] }],
+    });
+    return Subnets.length === 0 ? 'honoured' : 'ignored';
+  });
+  await ask(
+    'Zone IDs',
+    unknownActions.includes('DescribeAvailabilityZones') ? 'refused' : 'given',
+    async () => {
+      const { AvailabilityZones = [] } = await ec2.describeAvailabilityZones({});
+      return AvailabilityZones.some(({ ZoneId }) => ZoneId) ? 'given' : 'absent';
+    },
+  );
+
+  const balancer = { LoadBalancerName: `${prefix}-facts` };
+  const readBalancer = async () => {
+    const found = (await account.classicBalancers()).find(
+      (each) => each.LoadBalancerName === balancer.LoadBalancerName,
+    );
+    assert.ok(found, `${balancer.LoadBalancerName} is not listed`);
+    return found;
+  };
+  const placement = { Scheme: 'internal', Subnets: [settings.subnetId], SecurityGroups: [GroupId] };
+  await elb.createLoadBalancer({ ...balancer, ...placement, Listeners: [LISTENER] });
+  await patiently(readBalancer, signal);
+
+  await ask('Creating a listener again', behaviour.repeatListener, () =>
+    accepted(elb.createLoadBalancerListeners({ ...balancer, Listeners: [LISTENER] })),
+  );
+  await ask('ApplySecurityGroupsToLoadBalancer', behaviour.applySecurityGroups, () =>
+    accepted(elb.applySecurityGroupsToLoadBalancer({ ...balancer, SecurityGroups: [GroupId] })),
+  );
+  await ask('The cross-zone attribute', behaviour.crossZoneAttribute, async () => {
+    const LoadBalancerAttributes = { CrossZoneLoadBalancing: { Enabled: true } };
+    await elb.modifyLoadBalancerAttributes({ ...balancer, LoadBalancerAttributes });
+    const reply = await elb.describeLoadBalancerAttributes(balancer);
+    return reply.LoadBalancerAttributes?.CrossZoneLoadBalancing?.Enabled ? 'kept' : 'ignored';
+  });
+  await ask('Where a backend policy shows', behaviour.backendPoliciesIn, async () => {
+    await elb.createLoadBalancerPolicy({
+      ...balancer,
+      PolicyName: POLICY,
+      PolicyTypeName: 'ProxyProtocolPolicyType',
+      PolicyAttributes: [{ AttributeName: 'ProxyProtocol', AttributeValue: 'true' }],
+    });
+    const { InstancePort } = LISTENER;
+    await elb.setLoadBalancerPoliciesForBackendServer({ ...balancer, InstancePort, PolicyNames: [POLICY] });
+    const { ListenerDescriptions = [], BackendServerDescriptions = [] } = await readBalancer();
+    const shows = (entries) => entries.some(({ PolicyNames }) => PolicyNames?.includes(POLICY));
+    if (shows(ListenerDescriptions)) return shows(BackendServerDescriptions) ? 'both' : 'listeners';
+    return shows(BackendServerDescriptions) ? 'backends' : 'nowhere';
+  });
+  await ask('DescribeLoadBalancerPolicies', behaviour.describePolicies, () =>
+    accepted(elb.describeLoadBalancerPolicies(balancer)),
+  );
+}
