@@ -6,7 +6,7 @@ import type { Stage } from './stage.ts';
 import { cpuSeconds } from './usage.ts';
 
 /** A cloud that has had no call for this long has had all that an event causes. */
-const SILENCE_MS = 1500;
+const SILENCE_MS = 2500;
 
 export interface Measurement extends Tally {
   readonly seconds: number;

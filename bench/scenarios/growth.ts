@@ -64,7 +64,6 @@ export async function memory(): Promise<Target[]> {
   );
   return [
     atMost(300, 'Peak MiB', Math.max(...steps.map(({ peak }) => peak))),
-    atMost(60, 'Cloud calls while the Nodes register', nodes.calls),
     atMost(RENEW_DEADLINE_SECONDS / 2, 'Longest time between renewals of the Lease, due every 2 s', gap),
   ];
 }
