@@ -1,8 +1,11 @@
 import { groupBy } from '../src/base/lists.ts';
 import { CONTROLLERS } from '../src/cli/controllers.ts';
+import { DOCTOR_FLAGS } from '../src/cli/doctor/doctor.ts';
 import { type FlagTable, usageOf } from '../src/cli/flag-parser.ts';
 import { FLAGS } from '../src/cli/flags.ts';
 import { INERT_FLAGS, NO_EFFECT } from '../src/cli/inert-flags.ts';
+import { ORPHANS_FLAGS } from '../src/cli/tools/orphans.ts';
+import { PLAN_FLAGS } from '../src/cli/tools/plan.ts';
 import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
 import type { KeyTable } from '../src/cloud/config/section.ts';
@@ -13,6 +16,9 @@ import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 /** What goes between `<!-- table NAME -->` and `<!-- end -->` in a page under docs/. */
 export const TABLES: Readonly<Record<string, () => string>> = {
   flags: () => flagTables(FLAGS),
+  'plan-flags': () => flagTable(Object.entries(PLAN_FLAGS)),
+  'doctor-flags': () => flagTable(Object.entries(DOCTOR_FLAGS)),
+  'orphans-flags': () => flagTable(Object.entries(ORPHANS_FLAGS)),
   'inert-flags': () => inertFlagTable(INERT_FLAGS),
   controllers: () =>
     table(CONTROLLERS, (c) => ({ Name: code(c.alias, c.name), Account: code(c.account), Job: c.help })),
@@ -55,14 +61,15 @@ function code(...words: (string | undefined)[]): string {
 function flagTables(flags: FlagTable): string {
   const groups = groupBy(Object.entries(flags), ([, { group }]) => group);
   groups.delete(NO_EFFECT);
-  return Array.from(groups, ([group, entries]) => {
-    const rows = table(entries, ([name, flag]) => ({
-      Flag: code(flag.short && `-${flag.short}`, usageOf(name, flag)),
-      Default: flag.default === undefined ? 'required' : code(flag.default),
-      Meaning: flag.help,
-    }));
-    return `### ${group}\n\n${rows}`;
-  }).join('\n\n');
+  return Array.from(groups, ([group, entries]) => `### ${group}\n\n${flagTable(entries)}`).join('\n\n');
+}
+
+function flagTable(entries: readonly [string, FlagTable[string]][]): string {
+  return table(entries, ([name, flag]) => ({
+    Flag: code(flag.short && `-${flag.short}`, usageOf(name, flag)),
+    Default: flag.default === undefined ? 'required' : code(flag.default),
+    Meaning: flag.help,
+  }));
 }
 
 function inertFlagTable(flags: FlagTable): string {

@@ -3,7 +3,7 @@ import { UserError } from '../base/errors.ts';
 import { type Preview, type PreviewStep, type Remark, remarks } from '../base/preview.ts';
 import type { Tags } from '../cloud/model.ts';
 import { CACHED } from '../cloud/inventory/listing.ts';
-import { isReady, type Node, type NodeAddress, UNINITIALIZED_TAINT } from '../kube/objects.ts';
+import { hasTaint, isReady, type Node, type NodeAddress, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { InstancesV2 } from './instances-v2.ts';
 import type { LifecycleFindings } from './lifecycle-findings.ts';
 import { planLifecycle, SHUTDOWN_TAINT } from './lifecycle-plan.ts';
@@ -82,7 +82,8 @@ async function followNode(ctx: Context, instances: InstancesV2, course: Course):
   course.node = afterPlan(course.node, plan);
   // Some labels are looked up only once the Node is at work.
   if (plan.initialize) return followNode(ctx, instances, course);
-  course.remarks.push(...remarks(metadata instanceof UserError ? 'problem' : 'notice', plan.warnings));
+  const isStuck = hasTaint(course.node, UNINITIALIZED_TAINT);
+  course.remarks.push(...remarks(isStuck ? 'problem' : 'notice', plan.warnings));
 }
 
 function nodeSteps(node: Node, { addresses, labels = {}, initialize }: NodePlan): PreviewStep[] {

@@ -8,6 +8,8 @@ import { KubeWorld } from './kube-world.ts';
 import { scratchFile } from './scratch.ts';
 
 export interface LaunchOptions {
+  /** Such as `plan`. Without one, the controllers run. */
+  command?: string;
   /** They follow the usual flags, so they win. */
   args?: string[];
   /** The cloud config. Bytes, or text with a ServiceOverride, stay as they are; the endpoints then go by variable. */
@@ -80,13 +82,14 @@ export function providerIdOf({ zone, id }: Pick<Instance, 'zone' | 'id'>) {
 
 export function launchController(
   cloud: CloudAddress,
-  { args = [], config = '', env, kubeconfig }: LaunchOptions,
+  { command, args = [], config = '', env, kubeconfig }: LaunchOptions,
 ) {
   const isComplete = typeof config !== 'string' || /\[\s*ServiceOverride/i.test(config);
   const access = isComplete ? { config: '', env: accessByEnvironment(cloud) } : accessByConfig(cloud);
   const configFile = scratchFile('cloud.conf', isComplete ? config : `${config}\n${access.config}`);
   const hasRoutes = args.some((arg) => arg.startsWith('--cluster-cidr'));
   const flags = [
+    ...(command ? [command] : []),
     `--cloud-provider=${cloud.dialect}`,
     `--cloud-config=${configFile}`,
     `--kubeconfig=${kubeconfig}`,

@@ -19,8 +19,10 @@ export async function checkMetadata(
   { profile, config, environment, metadata }: Access,
 ): Promise<void> {
   const missing = missingForDummySelf(profile, config, environment);
-  if (missing.length === 0)
-    return notes.ok('Not needed: the cloud config names the network and the cluster.');
+  if (missing.length === 0) {
+    notes.ok('Not needed: the cloud config names the network and the cluster.');
+    return;
+  }
   try {
     notes.ok(`This is instance ${await metadata.get('instance-id')}.`);
   } catch (error) {
@@ -60,10 +62,16 @@ export async function checkEndpoints(notes: Notes, access: Access): Promise<Map<
 
 export function checkClock(notes: Notes, skews: ReadonlyMap<string, number>): void {
   const [worst] = [...skews].sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
-  if (!worst) return notes.skipped('No endpoint told the time.');
+  if (!worst) {
+    notes.skipped('No endpoint told the time.');
+    return;
+  }
   const [title, skewMs] = worst;
   const size = Math.abs(skewMs);
-  if (size < NOTABLE_SKEW_MS) return notes.ok(`Within ${NOTABLE_SKEW_MS / 1000} s of the cloud's.`);
+  if (size < NOTABLE_SKEW_MS) {
+    notes.ok(`Within ${NOTABLE_SKEW_MS / 1000} s of the cloud's.`);
+    return;
+  }
   notes[size < FATAL_SKEW_MS ? 'warning' : 'error'](
     `This machine's clock is ${Math.round(size / 1000)} s ${skewMs > 0 ? 'ahead of' : 'behind'} that of ${title}, ` +
       `and from ${FATAL_SKEW_MS / 1000} s the cloud may refuse every call. Synchronise it, with chrony or systemd-timesyncd.`,

@@ -34,8 +34,10 @@ export function checkClusterTags(notes: Notes, { profile, cluster }: Site, { mem
 }
 
 export function checkSubnets(notes: Notes, { self, profile }: Site, { subnetsFor, backends }: Footing): void {
-  if (self.vpcId === undefined)
-    return notes.ok('The cluster is outside any network, so balancers need none.');
+  if (self.vpcId === undefined) {
+    notes.ok('The cluster is outside any network, so balancers need none.');
+    return;
+  }
   const schemes = (['internet-facing', 'internal'] as const).map((scheme) => ({
     scheme,
     ...subnetsFor(scheme),
@@ -68,9 +70,14 @@ export function checkNodeGroups(
   { backends, nodeGroups, groupNotices }: Footing,
   planned: (group: SecurityGroup) => number,
 ): void {
-  if (config.disableSecurityGroupIngress)
-    return notes.ok('Left alone, because DisableSecurityGroupIngress is set.');
-  if (backends.length === 0) return notes.skipped('No Node can be a backend yet.');
+  if (config.disableSecurityGroupIngress) {
+    notes.ok('Left alone, because DisableSecurityGroupIngress is set.');
+    return;
+  }
+  if (backends.length === 0) {
+    notes.skipped('No Node can be a backend yet.');
+    return;
+  }
   for (const { message } of groupNotices) notes.warning(message);
   const bare = backends.filter(({ groupIds }) => !nodeGroups.some(({ id }) => groupIds.includes(id)));
   if (bare.length > 0) {

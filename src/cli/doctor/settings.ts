@@ -8,7 +8,7 @@ import { missingForDummySelf } from '../../cloud/startup/self.ts';
 import { VARIABLES } from '../../cloud/startup/variables.ts';
 import type { FlagTable } from '../flag-parser.ts';
 import { FLAGS, type Flags } from '../flags.ts';
-import { NO_EFFECT } from '../inert-flags.ts';
+import { noticesOfNoEffect } from '../inert-flags.ts';
 import { HIDDEN } from '../secrets.ts';
 
 const SECRET_VARIABLE = /(KEY|KEY_ID|TOKEN|_B64)$/;
@@ -26,8 +26,9 @@ export function flagSettings(flags: Flags): EffectiveSetting[] {
   const table: FlagTable = FLAGS;
   const values: Readonly<Record<string, unknown>> = flags;
   const given: ReadonlySet<string> = flags.given;
-  return Object.entries(table).flatMap(([name, { group, type, default: usual = '' }]) => {
-    if (group === NO_EFFECT || (!given.has(name) && ['', 'false'].includes(usual))) return [];
+  return Object.entries(table).flatMap(([name, { type, default: usual = '' }]) => {
+    const isInert = noticesOfNoEffect(table, [name]).length > 0;
+    if (isInert || (!given.has(name) && ['', 'false'].includes(usual))) return [];
     if (!given.has(name)) return { name: `--${name}`, value: usual, origin: 'default' };
     const value = type.placeholder === 'DURATION' ? `${Number(values[name]) / 1000}s` : spell(values[name]);
     return {

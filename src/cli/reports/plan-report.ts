@@ -1,4 +1,4 @@
-import { groupBy } from '../../base/lists.ts';
+import { groupBy, without } from '../../base/lists.ts';
 import { type Preview, type PreviewStep, type Remark, verbOf } from '../../base/preview.ts';
 import { counted, type Line, type Span } from './terminal.ts';
 
@@ -47,12 +47,13 @@ export function planLines(previews: readonly Preview[]): Line[] {
 function previewLines({ kind, name, steps, remarks }: Preview): Line[] {
   const changes = steps.filter(({ bookkeeping }) => !bookkeeping);
   if (changes.length + remarks.length === 0) return [];
-  // Steps stay in the order in which they would be taken, so a resource may come up twice.
-  const lines = changes.flatMap((step, index): Line[] => {
-    const { resource, part } = step.change;
-    if (part === undefined || resource === kind) return [stepLine('  ', step)];
-    const isContinued = changes[index - 1]?.change.resource === resource;
-    return [...(isContinued ? [] : [[`    ${resource}`]]), stepLine('      ', step)];
+  const byResource = groupBy(changes, ({ change }) => change.resource);
+  const lines = [...byResource].flatMap(([resource, ofResource]): Line[] => {
+    if (resource === kind) return ofResource.map((step) => stepLine('  ', step));
+    const whole = ofResource.filter(({ change }) => change.part === undefined);
+    const heading: Line[] =
+      whole.length > 0 ? whole.map((step) => stepLine('  ', step)) : [['  ', SIGNS.change, ` ${resource}`]];
+    return [...heading, ...without(ofResource, whole).map((step) => stepLine('      ', step))];
   });
   return [[['bold', `${kind} ${name}`]], ...lines, ...remarks.map(remarkLine), []];
 }
@@ -89,9 +90,9 @@ function bookkeepingLines(previews: readonly Preview[]): Line[] {
 
 function summaryLines(previews: readonly Preview[]): Line[] {
   const { create, change, delete: remove, disruptive, problems, errors } = summarize(previews);
-  const checked = (['Service', 'Node'] as const)
-    .map((noun) => counted(previews.filter(({ kind }) => kind === noun).length, noun))
-    .join(' and ');
+  const countOf = (noun: string): number => previews.filter(({ kind }) => kind === noun).length;
+  const nouns = countOf('Node') > 0 ? ['Service', 'Node'] : ['Service'];
+  const checked = nouns.map((noun) => counted(countOf(noun), noun)).join(' and ');
   const verdict: Span =
     create + change + remove === 0
       ? ['green', errors > 0 ? 'No changes found.' : 'No changes.']

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { HttpRequest } from '@smithy/types';
+import { HttpRequest } from '@smithy/core/protocols';
 import type { ApiService } from '../profile.ts';
 import type { Access } from './access.ts';
 
@@ -26,7 +26,7 @@ export interface Answer {
 export async function reach(access: Access, service: ApiService): Promise<Answer> {
   const { path = '', query = {} } = KNOCKS[service];
   const { protocol, host, hostname, port, pathname } = new URL(access.endpoint(service).url + path);
-  const request: HttpRequest = {
+  const request = new HttpRequest({
     method: 'GET',
     protocol,
     hostname,
@@ -34,13 +34,11 @@ export async function reach(access: Access, service: ApiService): Promise<Answer
     path: pathname,
     query,
     headers: { host },
-  };
+  });
   const abortSignal = AbortSignal.timeout(TIMEOUT_MS);
-  const { response } = await access.transport
-    .handle(request as Parameters<Access['transport']['handle']>[0], { abortSignal })
-    .catch((error: unknown) => {
-      throw abortSignal.aborted ? new Error(`no answer within ${TIMEOUT_MS / 1000} s`) : error;
-    });
+  const { response } = await access.transport.handle(request, { abortSignal }).catch((error: unknown) => {
+    throw abortSignal.aborted ? new Error(`no answer within ${TIMEOUT_MS / 1000} s`) : error;
+  });
   (response.body as Readable).resume();
   const skewMs = Date.now() - Date.parse(response.headers.date ?? '');
   return { status: response.statusCode, skewMs: Number.isNaN(skewMs) ? undefined : skewMs };

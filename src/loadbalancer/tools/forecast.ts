@@ -29,51 +29,59 @@ export class Forecast implements Estate {
       case 'create-group': {
         const { name, description, tags } = action;
         groups.set(symbolFor(name), { id: symbolFor(name), name, description, tags, rules: [] });
-        return;
+        break;
       }
       case 'tag-group':
-        return edit(groups, action.groupId, (group) =>
-          withTags(group, action.change.set, action.change.remove),
-        );
+        edit(groups, action.groupId, (group) => withTags(group, action.change.set, action.change.remove));
+        break;
       case 'authorize':
-        return edit(groups, action.groupId, (group) => ({
+        edit(groups, action.groupId, (group) => ({
           ...group,
           rules: [...group.rules, ...action.rules],
         }));
+        break;
       case 'revoke':
-        return edit(groups, action.groupId, (group) => ({
+        edit(groups, action.groupId, (group) => ({
           ...group,
           rules: without(group.rules, action.rules, ruleKey),
         }));
+        break;
       case 'delete-group':
-        return void groups.delete(action.groupId);
+        groups.delete(action.groupId);
+        break;
       case 'tag-balancer':
-        return edit(balancers, action.name, (live) =>
-          withTags(live, action.change.set, action.change.remove),
-        );
+        edit(balancers, action.name, (live) => withTags(live, action.change.set, action.change.remove));
+        break;
       case 'set-groups':
-        return edit(balancers, action.name, (live) => ({ ...live, groupIds: action.groupIds }));
+        edit(balancers, action.name, (live) => ({ ...live, groupIds: action.groupIds }));
+        break;
       case 'delete-balancer':
-        return void balancers.delete(action.name);
+        balancers.delete(action.name);
+        break;
       case 'tag-network-balancer':
-        return edit(networkBalancers, action.balancer.name, (live) =>
+        edit(networkBalancers, action.balancer.name, (live) =>
           withTags(live, action.change.set, action.change.remove),
         );
+        break;
       case 'set-network-groups':
-        return edit(networkBalancers, action.balancer.name, (live) => ({
+        edit(networkBalancers, action.balancer.name, (live) => ({
           ...live,
           groupIds: action.groupIds,
         }));
+        break;
       case 'delete-network-balancer':
-        return void networkBalancers.delete(action.balancer.name);
+        networkBalancers.delete(action.balancer.name);
+        break;
       case 'tag-target-group':
-        return edit(targetGroups, action.group.name, (group) =>
+        edit(targetGroups, action.group.name, (group) =>
           withTags(group, action.change.set, action.change.remove),
         );
+        break;
       case 'delete-target-group':
-        return void targetGroups.delete(action.group.name);
+        targetGroups.delete(action.group.name);
+        break;
       default:
-        return;
+      // No other write bears on what is shared or collected.
     }
   }
 }

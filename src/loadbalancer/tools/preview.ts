@@ -56,6 +56,8 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
 class Rehearsal {
   readonly #forecast: Forecast;
   readonly #commons: Commons;
+  /** A group goes only after the rules that refer to it. */
+  readonly #cleanups: Step[] = [];
 
   constructor(commons: Omit<Commons, 'ledger'>) {
     this.#forecast = new Forecast(commons);
@@ -71,6 +73,10 @@ class Rehearsal {
     return plan.steps.flatMap((step) => {
       const { action } = step;
       if (action.kind === 'create-group' && groups.has(symbolFor(action.name))) return [];
+      if (step.role === 'cleanup') {
+        this.#cleanups.push(step);
+        return step;
+      }
       if (action.kind !== 'open') return this.#take([step]);
       const group = groups.get(action.groupId);
       return group ? this.#take(planAdditions(this.#commons, group, [action])) : [];
@@ -79,13 +85,13 @@ class Rehearsal {
 
   cleanUp(): Step[] {
     const commons = this.#commons;
-    const groups = [...commons.groups.values()];
-    const revocations = groups
+    const revocations = [...commons.groups.values()]
       .filter((group) => !isManaged(commons.site, group))
       .flatMap((group) => this.#take(planRevocations(commons, group, true)));
+    this.#take(this.#cleanups);
     return [
       ...revocations,
-      ...groups.filter((group) => isCollectable(commons, group)).map(deleteGroup),
+      ...[...commons.groups.values()].filter((group) => isCollectable(commons, group)).map(deleteGroup),
       ...[...commons.targetGroups.values()]
         .filter((group) => isCollectableTargetGroup(commons, group))
         .map(deleteTargetGroup),

@@ -1,0 +1,68 @@
+import assert from 'node:assert/strict';
+import { Readable, Writable } from 'node:stream';
+import fc from 'fast-check';
+import { printable, Terminal } from '../../../src/cli/reports/terminal.ts';
+import { eventually } from '../../support/eventually.ts';
+
+function terminalOn(isTTY: boolean, env = {}) {
+  const stream = () =>
+    Object.assign(
+      new Writable({
+        write(chunk, _, done) {
+          this.text += chunk;
+          done();
+        },
+      }),
+      { isTTY, text: '' },
+    );
+  const [out, err] = [stream(), stream()];
+  return { terminal: new Terminal(out, err, env), out, err };
+}
+
+describe('the terminal', () => {
+  for (const [title, isTTY, env, isColoured] of [
+    ['colours a terminal', true, {}, true],
+    ['leaves a pipe plain', false, {}, false],
+    ['respects NO_COLOR', true, { NO_COLOR: '1', FORCE_COLOR: '1' }, false],
+    ['leaves a dumb terminal plain', true, { TERM: 'dumb' }, false],
+    ['colours a pipe when forced to', false, { FORCE_COLOR: '1' }, true],
+  ]) {
+    it(title, async () => {
+      const { terminal, out } = terminalOn(isTTY, env);
+      await terminal.print([[['red', 'a\u001b'], 'b\r']]);
+      assert.equal(out.text, isColoured ? '\u001b[31ma\\u001b\u001b[39mb\\u000d\n' : 'a\\u001bb\\u000d\n');
+    });
+  }
+
+  it('prints no control character, and JSON that still says the same', () =>
+    fc.assert(
+      fc.asyncProperty(fc.string({ unit: 'binary' }), async (text) => {
+        const { terminal, out } = terminalOn(true);
+        await terminal.printJson(new Map([[text, text]]));
+        assert.doesNotMatch(printable(text) + out.text.replaceAll('\n', ''), /[\p{C}\u2028\u2029]/u);
+        assert.deepEqual(Object.entries(JSON.parse(out.text)), [[text, text]]);
+      }),
+    ));
+
+  it('hides a password in a URL', () =>
+    assert.equal(printable('http://me:pw@proxy'), 'http://[hidden]@proxy'));
+
+  it('shows progress beside the report, and wipes it before printing', async () => {
+    const { terminal, out, err } = terminalOn(true);
+    terminal.progress('Reading\u0007');
+    await eventually(() => assert.match(err.text, /Reading\\u0007 \(\d+ s\)$/));
+    await terminal.print([['done']]);
+    assert.ok(err.text.endsWith('\r\u001b[K'));
+    assert.equal(out.text, 'done\n');
+  });
+
+  it('takes only yes for an answer', async () => {
+    const answer = (text) => terminalOn(false).terminal.confirm('Sure?', Readable.from(text));
+    assert.deepEqual(await Promise.all(['yes\n', 'y\n', '\nyes\n', ''].map(answer)), [
+      true,
+      false,
+      false,
+      false,
+    ]);
+  });
+});
