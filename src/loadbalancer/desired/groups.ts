@@ -104,7 +104,7 @@ function referencedGroups(
   const { site, settings, observed } = draft;
   const key = settings.keyOf(setting);
   return settings[setting]?.map((reference) => {
-    const group = resolve(reference, observed.groups, 'security group', key);
+    const group = resolveGroup(draft, reference, key);
     if (observed.owned.groups.includes(group) || liveGroups(draft).includes(group)) return group;
     // A balancer in one of these groups would get that group's access to the Nodes.
     if (!isManaged(site, group) && !observed.fleet.groupIds.has(group.id)) return group;
@@ -116,10 +116,16 @@ function referencedGroups(
   });
 }
 
-function configuredGroup({ site, flavour, observed }: Draft): SecurityGroup[] | undefined {
+function configuredGroup(draft: Draft): SecurityGroup[] | undefined {
+  const { site, flavour } = draft;
   const reference = site.config.elbSecurityGroup;
   if (!reference || flavour === 'NLB') return undefined;
-  return [resolve(reference, observed.groups, 'security group', "The cloud config's ElbSecurityGroup")];
+  return [resolveGroup(draft, reference, "The cloud config's ElbSecurityGroup")];
+}
+
+/** A tenant chooses the tags of its balancer's group, and could make anyone's reference ambiguous with them. */
+function resolveGroup({ site, observed }: Draft, reference: string, origin: string): SecurityGroup {
+  return resolve(reference, observed.groups, 'security group', origin, (group) => !isManaged(site, group));
 }
 
 function ownGroup(draft: Draft, balancerName: string): ManagedGroup {

@@ -15,12 +15,15 @@ export function resolve<T extends Nameable>(
   known: ReadonlyMap<string, T>,
   noun: 'subnet' | 'security group',
   origin: string,
+  trustsTagsOf: (resource: T) => boolean = () => true,
 ): T {
   const byId = known.get(reference.toLowerCase());
   if (byId) return byId;
 
   const all = [...known.values()];
-  const named = all.filter(({ name, tags }) => name === reference || tags.get('Name') === reference);
+  const named = all.filter(
+    (each) => each.name === reference || (each.tags.get('Name') === reference && trustsTagsOf(each)),
+  );
   const [only] = named;
   if (only && named.length === 1) return only;
   const candidates = mention((only ? named : all).map(titleOf).sort(), 12) || 'none';

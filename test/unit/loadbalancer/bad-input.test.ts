@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { MAX_LIST_LENGTH } from '../../../src/loadbalancer/settings/values.ts';
 import { spellingsOf } from '../../../src/loadbalancer/settings/spelling.ts';
-import { member, plan, PROFILES, serviceOf } from './fixture.ts';
+import { FOR_WEB, group, member, plan, PROFILES, serviceOf } from './fixture.ts';
 
 const ranges = (length) => Array.from({ length }, (_, index) => `10.${index >> 8}.${index & 255}.0/24`);
 const ports = (length) => Array.from({ length }, (_, index) => 1 + index);
@@ -60,6 +60,19 @@ describe('a name that every JavaScript object has', () => {
       ]) {
         assert.ok(plan({ settings }).reasons.includes(reason), JSON.stringify(settings));
       }
+    });
+  }
+});
+
+describe("a Name tag that a tenant puts on its balancer's group", () => {
+  const groups = [group('sg-1', { name: 'edge' }), group('sg-2', { tags: { ...FOR_WEB, Name: 'edge' } })];
+  for (const [origin, given] of [
+    ["another Service's annotation", { settings: { 'security-groups': 'edge' } }],
+    ['the cloud config', { config: 'ElbSecurityGroup = edge' }],
+  ]) {
+    it(`does not disturb a reference in ${origin}`, () => {
+      const { problems, spec } = plan({ name: 'other', groups, ...given });
+      assert.deepEqual([problems, spec?.groupIds], [[], ['sg-1']]);
     });
   }
 });
