@@ -2,20 +2,22 @@ import type { Context } from '../base/context.ts';
 import { toError } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Listing } from '../cloud/inventory/listing.ts';
-import type { Attributes } from '../cloud/model.ts';
+import type { Attributes, Tags } from '../cloud/model.ts';
 import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
 import { keepsBalancer } from './duty.ts';
 import { NO_FLEET } from './fleet.ts';
 import type { Fleet, Observed, ObservedDetails } from './inputs.ts';
-import { type Estate, findOwned, type Owned, ownerOf } from './ownership/ownership.ts';
+import { type Estate, findOwned, type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
 import { Past } from './ownership/past.ts';
 import { withAdopted } from './ownership/retention.ts';
 import { peekSettings } from './settings/settings.ts';
 
 /** Quotas change by request, a few times in an account's life. */
 const LIMITS_MAX_AGE_MS = 10 * 60_000;
+/** However long a Service waited in the queue, no write rests on a read older than this. */
+const MAX_READ_AGE_MS = 10_000;
 
 export interface Freshness {
   /** For what is read in bulk. */
@@ -37,6 +39,27 @@ export function estateOf({ inventory }: Cloud): Estate {
     targetGroups: inventory.network?.targetGroups.items ?? new Map(),
     groups: inventory.groups.listing.items,
   };
+}
+
+/** The estate less what is tagged for other Services, so that a reconcile does not cost more with each. */
+function claimableBy({ inventory }: Cloud, key: string): Estate {
+  const narrowed = <T extends { readonly tags: Tags }>(listing?: Listing<T>): ReadonlyMap<string, T> =>
+    new Map([key, undefined].flatMap((named) => [...(listing?.where(serviceTagOf, named) ?? [])]));
+  return {
+    balancers: narrowed(inventory.balancers.listing),
+    networkBalancers: narrowed(inventory.network?.listing),
+    targetGroups: narrowed(inventory.network?.targetGroups),
+    groups: narrowed(inventory.groups.listing),
+  };
+}
+
+function serviceTagOf({ tags }: { readonly tags: Tags }): string | undefined {
+  return tags.get(SERVICE_TAG);
+}
+
+/** The `maxAgeMs` of a read that may justify a write: one that came after the write's cause. */
+export function readAfter(causedAt: number): number {
+  return Math.min(MAX_READ_AGE_MS, performance.now() - causedAt);
 }
 
 export async function readEstate(ctx: Context, cloud: Cloud, maxAgeMs: number): Promise<Estate> {
@@ -124,7 +147,14 @@ export class Observer {
 
   #owned(service: Service, estate: Estate): Owned {
     const { cloud, allServices } = this;
-    return withAdopted(cloud, service, findOwned(cloud, service, estate, allServices), estate, allServices);
+    const claimable = { ...estate, ...claimableBy(cloud, keyOf(service)) };
+    return withAdopted(
+      cloud,
+      service,
+      findOwned(cloud, service, claimable, allServices),
+      estate,
+      allServices,
+    );
   }
 
   async #readDetails(

@@ -1,6 +1,7 @@
 import type { Context } from '../../base/context.ts';
 import { CloudError } from '../calls/cloud-error.ts';
 import { MergedRead } from './merged-read.ts';
+import { type KeyOf, Partition } from './partition.ts';
 
 const MAX_GAP_MS = 400;
 
@@ -23,6 +24,7 @@ export class Listing<T> {
   #unknownWriteAt = performance.now();
   #outdatedAt = performance.now();
   readonly #reads: MergedRead;
+  readonly #partitions = new Map<KeyOf<T>, Partition<T>>();
 
   constructor(
     list: (ctx: Context) => Promise<Iterable<readonly [id: string, item: T]>>,
@@ -37,6 +39,13 @@ export class Listing<T> {
   /** The last read, with our writes since. */
   get items(): ReadonlyMap<string, T> {
     return this.#items;
+  }
+
+  /** The items with this key, found without a search. Pass the same `keyOf` each time. */
+  where(keyOf: KeyOf<T>, key: string | undefined): ReadonlyMap<string, T> {
+    const partition = this.#partitions.get(keyOf) ?? new Partition(keyOf, this.#items);
+    this.#partitions.set(keyOf, partition);
+    return partition.get(key);
   }
 
   /** Since the last read began. Infinite before the first. */
@@ -91,13 +100,16 @@ export class Listing<T> {
 
   #replace(entries: Iterable<readonly [string, T]>, startedAt: number): void {
     this.#items = new Map(entries);
+    this.#partitions.clear();
     this.#readAt = startedAt;
     this.#recentWrites = this.#recentWrites.filter(({ at }) => at + this.lagMs > startedAt);
     for (const { id, effect } of this.#recentWrites) this.#apply(id, effect);
   }
 
   #apply(id: string, effect: Effect<T>): void {
-    const item = effect(this.#items.get(id));
+    const seen = this.#items.get(id);
+    const item = effect(seen);
+    for (const partition of this.#partitions.values()) partition.move(id, seen, item);
     if (item === undefined) this.#items.delete(id);
     else this.#items.set(id, item);
   }

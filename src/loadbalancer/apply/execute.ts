@@ -22,12 +22,13 @@ export interface Means {
   readonly applier: Applier;
   readonly shared: SharedGroups;
   readonly log: Logger;
+  readonly causedAt: number;
 }
 
 /** Carries out as much of a Service's plan as its failures allow: see `Role`. */
 export async function execute(
   ctx: Context,
-  { applier, shared, log }: Means,
+  { applier, shared, log, causedAt }: Means,
   key: string,
   plan: Plan,
 ): Promise<Report> {
@@ -75,7 +76,8 @@ export async function execute(
 
   const { stake } = plan;
   const failuresBefore = report.failures.length;
-  await attempt(() => shared.settle(ctx, key, resolved(stake, symbols), plan.ingress?.length === 0), false);
+  const occasion = { causedAt, evenIfUnchanged: plan.ingress?.length === 0 };
+  await attempt(() => shared.settle(ctx, key, resolved(stake, symbols), occasion), false);
   if (report.failures.length === failuresBefore) await takeAll(cleanup);
   return report;
 }

@@ -8,7 +8,7 @@ import { execute, type Report } from '../apply/execute.ts';
 import type { Drains } from '../drains.ts';
 import type { Finding } from '../findings.ts';
 import type { BalancerOptions, Inputs, Observed } from '../inputs.ts';
-import type { Freshness, Observer } from '../observe.ts';
+import { type Freshness, type Observer, readAfter } from '../observe.ts';
 import { derivedNames } from '../ownership/names.ts';
 import type { Plan } from '../plan/plan.ts';
 import { isAboutBackends } from '../plan/steps.ts';
@@ -17,9 +17,6 @@ import type { SharedGroups } from '../sharing/shared-groups.ts';
 import type { Blockade } from './blockade.ts';
 import type { Narrator, Occasion } from './narrator.ts';
 import { conditionFor, type StatusWriter } from './status.ts';
-
-/** However long a Service waited in the queue, no write rests on a read older than this. */
-const MAX_READ_AGE_MS = 10_000;
 
 export const FROM_CACHE: Freshness = { maxAgeMs: CACHED, detailMaxAgeMs: CACHED };
 
@@ -83,13 +80,12 @@ export class Turn {
     });
     inventory.balancers.listing.doubtTags(atStake);
     inventory.network?.listing.doubtTags(atStake);
-    const maxAgeMs =
-      atStake.length > 0 ? FRESH : Math.min(MAX_READ_AGE_MS, performance.now() - this.occasion.since);
+    const maxAgeMs = atStake.length > 0 ? FRESH : readAfter(this.occasion.since);
     return { maxAgeMs, detailMaxAgeMs: steps.every(isAboutBackends) ? CACHED : maxAgeMs };
   }
 
   execute(plan: Plan): Promise<Report> {
-    return execute(this.ctx, { ...this.parts, log: this.log }, this.key, plan);
+    return execute(this.ctx, { ...this.parts, log: this.log, causedAt: this.occasion.since }, this.key, plan);
   }
 
   /** Without `ingress`, the addresses in the status stay. */

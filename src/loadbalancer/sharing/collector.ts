@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { batched } from '../../base/batched.ts';
 import type { Context } from '../../base/context.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
@@ -19,6 +20,10 @@ const BLOCKED_RETRY_MS = 30_000;
 /** Deletes our groups and target groups that no Service answers for any more. It never deletes a balancer. */
 export class Collector {
   readonly queue: WorkQueue;
+  readonly #findUnused = batched(() => {
+    const { groups, targetGroups } = this.shared.commons;
+    return [...groups.keys(), ...targetGroups.keys()].filter((id) => this.#deletion(id));
+  });
 
   constructor(
     { metrics, log }: ControllerKit,
@@ -38,8 +43,7 @@ export class Collector {
 
   /** Tries once to delete each. Those that are blocked stay queued. */
   async collect(): Promise<void> {
-    const { groups, targetGroups } = this.shared.commons;
-    const ids = [...groups.keys(), ...targetGroups.keys()].filter((id) => this.#deletion(id));
+    const ids = await this.#findUnused();
     await Promise.allSettled(ids.map((id) => this.queue.run(id, 'background')));
   }
 

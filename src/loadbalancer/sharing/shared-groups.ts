@@ -1,14 +1,14 @@
 import type { Logger } from 'pino';
+import { batched } from '../../base/batched.ts';
 import type { Context } from '../../base/context.ts';
 import { toError } from '../../base/errors.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import { isolating } from '../../cloud/calls/isolate.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
-import { FRESH } from '../../cloud/inventory/listing.ts';
 import type { ControllerKit } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
-import { estateOf, readEstate } from '../observe.ts';
+import { estateOf, readAfter, readEstate } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
 import type { Stake } from '../plan/plan.ts';
 import { type Commons, planAdditions, planRevocations, type Request } from '../plan/shared-group.ts';
@@ -32,6 +32,11 @@ export class SharedGroups {
   readonly #ledger = new Ledger();
   readonly #errands = new Map<string, Errand[]>();
   readonly #revoking = new Set<string>();
+  readonly #findUntidy = batched(() =>
+    [...this.cloud.inventory.groups.listing.items.keys()].filter((id) => this.#revocations(id).length > 0),
+  );
+  /** The latest event that may have made a rule needless. */
+  #causedAt = performance.now();
 
   constructor(
     private readonly kit: ControllerKit,
@@ -64,10 +69,16 @@ export class SharedGroups {
   }
 
   /** The stake is now all that the Service needs. Resolves once what it no longer needs is revoked. */
-  async settle(ctx: Context, key: string, stake: Stake, evenIfUnchanged: boolean): Promise<void> {
+  async settle(
+    ctx: Context,
+    key: string,
+    stake: Stake,
+    { causedAt, evenIfUnchanged }: { causedAt: number; evenIfUnchanged: boolean },
+  ): Promise<void> {
     if (!this.#ledger.settle(key, stake) && !evenIfUnchanged) return;
+    this.#causedAt = Math.max(this.#causedAt, causedAt);
     await this.#outlastRevocations(ctx, stake);
-    await this.tidy(ctx);
+    await this.#revokeNeedless(ctx);
   }
 
   forget(key: string): void {
@@ -86,9 +97,12 @@ export class SharedGroups {
 
   /** Revokes what nobody needs, in every shared group. */
   async tidy(ctx: Context): Promise<void> {
-    const untidy = [...this.cloud.inventory.groups.listing.items.keys()].filter(
-      (id) => this.#revocations(id).length > 0,
-    );
+    this.#causedAt = performance.now();
+    await this.#revokeNeedless(ctx);
+  }
+
+  async #revokeNeedless(ctx: Context): Promise<void> {
+    const untidy = await this.#findUntidy();
     await Promise.all(untidy.map((id) => this.queue.run(id, ctx.priority)));
   }
 
@@ -111,7 +125,7 @@ export class SharedGroups {
     await this.#add(ctx, id, errands, log);
 
     if (this.#revocations(id).length === 0) return;
-    await readEstate(ctx, this.cloud, FRESH);
+    await readEstate(ctx, this.cloud, readAfter(this.#causedAt));
     this.#revoking.add(id);
     try {
       await this.applier.applyAll(ctx, this.#revocations(id), log);

@@ -116,6 +116,23 @@ describe('Listing', () => {
     });
   }
 
+  it('finds items by a key of theirs, through writes and later reads', async () => {
+    const { cloud, listing, read, advance } = setUp({ a: 1, b: 2, c: 3 });
+    const parity = (item) => (item % 2 ? 'odd' : undefined);
+    const parts = () =>
+      ['odd', undefined].map((key) => [...listing.where(parity, key).keys()].sort().join(''));
+    await read(FRESH);
+    assert.deepEqual(parts(), ['ac', 'b']);
+    listing.record('a', () => 4);
+    listing.record('b', () => undefined);
+    listing.record('d', () => 5);
+    assert.deepEqual(parts(), ['cd', 'a']);
+    cloud.items = { e: 6 };
+    await advance(LAG_MS);
+    await read(FRESH);
+    assert.deepEqual(parts(), ['', 'e']);
+  });
+
   it('doubts its first reads, since an earlier process may have just written', async () => {
     const { listing, read, advance } = setUp();
     await read(FRESH);
