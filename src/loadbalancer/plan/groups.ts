@@ -163,8 +163,16 @@ function planOwnRules({ site, past }: Draft, own: ManagedGroup, wanted: readonly
   const unwanted = without(present, wanted, ruleKey);
   const servesWanted = (rule: Rule): boolean =>
     wanted.some(({ source }) => contains(source, rule.source) || contains(rule.source, source));
+  const isCovered = (rule: Rule): boolean =>
+    wanted.some(
+      (other) =>
+        contains(other.source, rule.source) && ruleKey({ ...other, source: rule.source }) === ruleKey(rule),
+    );
   return {
     before: ruleStep('path', 'authorize', own, missing),
-    after: ruleStep(unwanted.some(servesWanted) ? 'path' : 'always', 'revoke', own, unwanted),
+    after: ruleStep(unwanted.some(servesWanted) ? 'path' : 'always', 'revoke', own, unwanted).map((step) => ({
+      ...step,
+      disruptive: !unwanted.every(isCovered),
+    })),
   };
 }

@@ -92,7 +92,7 @@ export function planListeners(
       ...swaps,
       ...planTlsPolicy(draft, shape, live, replaced),
     ],
-    removals: unwanted.length > 0 ? [remove(unwanted)] : [],
+    removals: unwanted.length > 0 ? [{ ...remove(unwanted), disruptive: true }] : [],
   };
 }
 

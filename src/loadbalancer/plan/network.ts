@@ -47,6 +47,7 @@ export function planNetwork(
     .map((listener): Step => ({
       role: 'path',
       action: { kind: 'remove-network-listener', balancer, listenerArn: listener.arn },
+      disruptive: true,
       change: { resource: titleOfBalancer(balancer), part: 'listener', before: describeListener(listener) },
     }));
   // At its quota a balancer must drop the ports that are no longer wanted before it can take others.

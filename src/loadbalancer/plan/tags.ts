@@ -93,7 +93,8 @@ export function tagStep(
 ): Step[] {
   const keys = [...change.set.keys(), ...change.remove];
   if (keys.length === 0) return [];
-  const userKeys = keys.filter((key) => !key.startsWith(OWN_TAG_PREFIX) && key !== SERVICE_TAG);
+  // Only ownership and memory are ever on the path.
+  const userKeys = role === 'path' ? [] : keys.filter((key) => !key.startsWith(OWN_TAG_PREFIX));
   const show = (values: Tags): string | undefined =>
     mention(
       (userKeys.length > 0 ? userKeys : keys).flatMap((key) =>

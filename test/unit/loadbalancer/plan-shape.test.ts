@@ -144,7 +144,10 @@ describe('the plan for a live classic balancer', () => {
         isBefore('add-listeners', 'set-health-check') && isBefore('set-health-check', 'remove-listeners'),
         kinds.join(),
       );
-      assert.ok(!steps.some(({ disruptive }) => disruptive));
+      assert.deepEqual(
+        steps.filter(({ disruptive }) => disruptive).map(({ action }) => action.kind),
+        ['remove-listeners', 'revoke'],
+      );
     });
 
     it(`replaces a listener on its own port back to back on ${cloud}, after the rules, as disruptive`, () => {
