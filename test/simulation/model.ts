@@ -99,8 +99,8 @@ export function listenerOf({ ports, nodePorts, certificate }, port) {
   return ports.includes(port) ? `${nodePorts} ${port === 443 && certificate !== undefined}` : undefined;
 }
 
-export function manifestOf(serviceName, wish, { flavour, twoLbus, certificates, userGroup }) {
-  const base = 31000 + 100 * NAMES.indexOf(serviceName);
+export function manifestOf(serviceName, wish, { flavour, twoLbus, certificates, userGroup, firstNodePort }) {
+  const base = firstNodePort + 5 * NAMES.indexOf(serviceName);
   const hasTls = wish.certificate !== undefined && wish.ports.includes(443);
   const settings = {
     type: flavour === 'NLB' ? 'nlb' : null,
@@ -125,11 +125,11 @@ export function manifestOf(serviceName, wish, { flavour, twoLbus, certificates, 
       ports: wish.ports.map((port) => ({
         name: `p${port}`,
         port,
-        nodePort: base + 10 * wish.nodePorts + PORTS.indexOf(port),
+        nodePort: base + 2 * wish.nodePorts + PORTS.indexOf(port),
       })),
       loadBalancerSourceRanges: RANGES[wish.userGroup ? 'office' : wish.ranges].cidrs,
       externalTrafficPolicy: wish.local ? 'Local' : 'Cluster',
-      healthCheckNodePort: wish.local ? base + 50 : null,
+      healthCheckNodePort: wish.local ? base + 4 : null,
     },
   };
 }

@@ -12,6 +12,7 @@ export const SERVICE_TAG = 'kubernetes.io/service-name';
 export const PERIOD_MS = 60_000;
 
 const home = scratchDirectory();
+let firstNodePort = 31000;
 
 /** A cluster in the emulated cloud and on a real API server, beside a look-alike, with the controller at work. */
 export class Scene {
@@ -25,8 +26,19 @@ export class Scene {
   machines = [];
 
   /** Runs `play` on a new scene. */
-  static async with(stage, options, play) {
-    const scene = Object.assign(new Scene(), stage, options);
+  static async with(stage, options, play, triesLeft = 3) {
+    try {
+      return await Scene.#with(stage, options, play);
+    } catch (error) {
+      // The API server's repair loop can hold on to a node port that was freed while it ran.
+      if (triesLeft === 0 || !error.message.includes('port is already allocated')) throw error;
+      firstNodePort = 31000 + ((firstNodePort + 10) % 1000);
+      return Scene.with(stage, options, play, triesLeft - 1);
+    }
+  }
+
+  static async #with(stage, options, play) {
+    const scene = Object.assign(new Scene(), stage, options, { firstNodePort });
     await scene.#build();
     const { Caller } = stage.product;
     const { call } = Caller.prototype;
@@ -91,7 +103,7 @@ export class Scene {
       });
       cluster.nodeGroup.rules.push({ protocol: '-1', source: group.id });
       if (dialect === 'aws')
-        cloud.addTargetGroup({ name: `k8s-default-${name}-0123456789`, vpcId, port: 31000, tags });
+        cloud.addTargetGroup({ name: `k8s-default-${name}-0123456789`, vpcId, port: firstNodePort, tags });
     }
     cloud.addBalancer({
       name: 'api',
