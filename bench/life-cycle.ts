@@ -56,11 +56,19 @@ export async function race(
     runs.map((run) => {
       const cell = (field: 'calls' | 'seconds' | 'cpuSeconds'): string =>
         withRatio(run[event][field], run === ours ? undefined : ours[event][field]);
-      const { writes, busySeconds } = run[event];
-      return [event, run.name, cell('calls'), writes, cell('seconds'), cell('cpuSeconds'), busySeconds];
+      const { writes, emulatorCpuSeconds } = run[event];
+      return [
+        event,
+        run.name,
+        cell('calls'),
+        writes,
+        cell('seconds'),
+        cell('cpuSeconds'),
+        emulatorCpuSeconds,
+      ];
     }),
   );
-  printTable(['Event', 'Controller', 'Calls', 'Writes', 'Seconds', 'CPU s', 'Emulator busy s'], rows);
+  printTable(['Event', 'Controller', 'Calls', 'Writes', 'Seconds', 'CPU s', 'Emulator CPU s'], rows);
   printTable(
     ['Controller', 'Peak MiB'],
     runs.map((run) => [run.name, withRatio(run.peakMiB, run === ours ? undefined : ours.peakMiB)]),

@@ -14,7 +14,7 @@ export interface Measurement extends Tally {
 }
 
 export async function untilSilent({ emulator }: Stage): Promise<Tally> {
-  await until('the calls to end', async () => (await emulator('tally')).silentMs > SILENCE_MS);
+  await until('the calls to end', async () => (await emulator('silentMs')) > SILENCE_MS);
   const tally = await emulator('tally');
   if (OPTIONS.calls) console.error(`  ${JSON.stringify(tally.byAction)}`);
   return tally;

@@ -29,8 +29,7 @@ export interface Tally {
   readonly writes: number;
   readonly throttled: number;
   readonly byAction: Readonly<Record<string, number>>;
-  /** The time that the emulator's event loop was at work. */
-  readonly busySeconds: number;
+  readonly emulatorCpuSeconds: number;
   readonly silentMs: number;
 }
 
@@ -38,7 +37,7 @@ export interface Tally {
 export class Desk {
   readonly #cloud: Cloud;
   readonly #cluster: Cluster;
-  #loopAtReset = performance.eventLoopUtilization();
+  #cpuAtReset = process.cpuUsage();
   #lastCallAt = performance.now();
 
   constructor(cloud: Cloud) {
@@ -71,12 +70,12 @@ export class Desk {
     this.#cloud.faults.rateLimit();
   }
 
-  /** How many balancers and target groups send traffic to an instance. */
+  /** How many balancers and target groups have this as their newest instance. A search would cost too much. */
   holders(instanceId: string): number {
     const { balancers, targetGroups } = this.#cloud.state;
     return (
-      [...balancers.values()].filter(({ instanceIds }) => instanceIds.includes(instanceId)).length +
-      [...targetGroups.values()].filter(({ targets }) => targets.some(({ id }) => id === instanceId)).length
+      [...balancers.values()].filter(({ instanceIds }) => instanceIds.at(-1) === instanceId).length +
+      [...targetGroups.values()].filter(({ targets }) => targets.at(-1)?.id === instanceId).length
     );
   }
 
@@ -87,12 +86,17 @@ export class Desk {
 
   reset(): void {
     this.#cloud.calls.length = 0;
-    this.#loopAtReset = performance.eventLoopUtilization();
+    this.#cpuAtReset = process.cpuUsage();
     this.#lastCallAt = performance.now();
+  }
+
+  silentMs(): number {
+    return performance.now() - this.#lastCallAt;
   }
 
   tally(): Tally {
     const calls = this.#cloud.calls.filter(({ service }) => service !== 'metadata');
+    const { user, system } = process.cpuUsage(this.#cpuAtReset);
     const byAction: Record<string, number> = {};
     for (const { action } of calls) byAction[action] = (byAction[action] ?? 0) + 1;
     return {
@@ -100,8 +104,8 @@ export class Desk {
       writes: calls.filter(({ write }) => write).length,
       throttled: calls.filter(({ errorCode = '' }) => THROTTLE_CODES.includes(errorCode)).length,
       byAction,
-      busySeconds: performance.eventLoopUtilization(this.#loopAtReset).active / 1000,
-      silentMs: performance.now() - this.#lastCallAt,
+      emulatorCpuSeconds: (user + system) / 1e6,
+      silentMs: this.silentMs(),
     };
   }
 }
