@@ -129,6 +129,8 @@ export class Observer {
       settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
     ]);
 
+    ctx.signal.throwIfAborted();
+
     // Those reads took time, in which a shared group may have changed.
     const estate = { ...estateOf(this.cloud), addresses };
     const current = this.#owned(service, estate);

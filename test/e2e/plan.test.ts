@@ -141,7 +141,12 @@ describe('outrigger plan', () => {
 
       const disruptive = (name) =>
         stepsFor(name).flatMap((step) => (step.disruptive ? step.action.kind : []));
-      assert.deepEqual(disruptive('default/web'), ['remove-listeners', 'add-listeners']);
+      assert.deepEqual(disruptive('default/web'), [
+        'remove-listeners',
+        'add-listeners',
+        'remove-listeners',
+        'revoke',
+      ]);
       assert.match(disruptive('default/leaving').join(), /^delete-(network-)?balancer$/);
       assert.deepEqual(disruptive('shop/new'), []);
     });
