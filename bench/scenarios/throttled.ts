@@ -31,9 +31,11 @@ export async function buckets(): Promise<Target[]> {
 
 export async function restart(): Promise<Target[]> {
   const stage = await convergedUnderBuckets(50, serviceNames(500));
-  await Outrigger.start(stage);
-  const seconds = await secondsFor(() => stage.createServices(['newcomer']));
-  return [atMost(5, 'Seconds until a new Service has its address', seconds)];
+  const seconds = await secondsFor(async () => {
+    await Outrigger.start(stage);
+    await stage.createServices(['newcomer']);
+  });
+  return [atMost(5, 'Seconds from launch until a new Service has its address', seconds)];
 }
 
 /** The buckets come on afterwards, since they would allow one new balancer in five seconds. */
