@@ -1,5 +1,7 @@
 import { UserError } from '../../base/errors.ts';
+import { without } from '../../base/lists.ts';
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
+import { ruleKey } from '../../cloud/compute/rules.ts';
 import type { Rule, Scheme, Tags } from '../../cloud/model.ts';
 import { type Backends, registeredIdsOf } from './backends.ts';
 import { type ClassicShape, desireClassic, probedPort } from './classic.ts';
@@ -9,6 +11,7 @@ import { desireGroups, type Groups, NO_GROUPS } from './groups.ts';
 import { desireMappings } from './mappings.ts';
 import { desireNetwork, type NetworkShape } from './network.ts';
 import { markedRules, needsFromClients } from './network-rules.ts';
+import { assertHoldsNoUnseenNode } from './node-groups.ts';
 import { desirePlaces, type Place } from './placement.ts';
 import { desirePublicIp } from './public-ip.ts';
 import { checkSuppliedGroups, listenerRules, mtuRules, type Needs, needsFromGroup } from './rules.ts';
@@ -128,5 +131,9 @@ function needsFor(
   }
   const probePort = shape.kind === 'classic' ? probedPort(shape.healthCheck) : undefined;
   const needs = new Map(needsFromGroup(draft, groups, instances, nodePorts, probePort));
-  return groups.opened ? needs.set(groups.opened.id, listenerRules(ports, ranges)) : needs;
+  const { opened } = groups;
+  if (!opened) return needs;
+  const rules = listenerRules(ports, ranges);
+  if (without(rules, opened.rules, ruleKey).length > 0) assertHoldsNoUnseenNode(draft, opened);
+  return needs.set(opened.id, rules);
 }

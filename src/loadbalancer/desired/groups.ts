@@ -7,6 +7,7 @@ import { isBackendGroup } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
 import { symbolFor } from '../plan/steps.ts';
 import type { Draft } from './draft.ts';
+import { assertHoldsNoUnseenNode } from './node-groups.ts';
 import { resolve, titleOf } from './references.ts';
 
 /** A group that we make. Until it exists, its ID is a symbol. */
@@ -107,12 +108,15 @@ function referencedGroups(
     const group = resolveGroup(draft, reference, key);
     if (observed.owned.groups.includes(group) || liveGroups(draft).includes(group)) return group;
     // A balancer in one of these groups would get that group's access to the Nodes.
-    if (!isManaged(site, group) && !observed.fleet.groupIds.has(group.id)) return group;
-    throw new UserError(
-      `${key} names ${titleOf(group)}, which ${isManaged(site, group) ? 'the controller manages for others' : 'Nodes are in'}: ` +
-        'name a group that is made for balancers.',
-      'ForbiddenGroup',
-    );
+    if (isManaged(site, group) || observed.fleet.groupIds.has(group.id)) {
+      throw new UserError(
+        `${key} names ${titleOf(group)}, which ${isManaged(site, group) ? 'the controller manages for others' : 'Nodes are in'}: ` +
+          'name a group that is made for balancers.',
+        'ForbiddenGroup',
+      );
+    }
+    assertHoldsNoUnseenNode(draft, group);
+    return group;
   });
 }
 
@@ -142,7 +146,9 @@ function ownGroup(draft: Draft, balancerName: string): ManagedGroup {
   ]);
   if (live) return managed(live);
 
-  const isTaken = [...observed.groups.values()].some(({ name }) => name === usualName);
+  const isTaken =
+    usualName === names.backendGroupName(site) ||
+    [...observed.groups.values()].some(({ name }) => name === usualName);
   const name = isTaken ? `${usualName}-${digest(service.metadata.uid)}` : usualName;
   return { id: symbolFor(name), name, description: names.groupDescription(site, balancerName, service) };
 }

@@ -6,7 +6,7 @@ import type { DesiredBalancer } from './desired.ts';
 import type { Draft } from './draft.ts';
 import { EVERYONE, isIpv6, type Port } from './exposure.ts';
 import type { NetworkShape } from './network.ts';
-import { chooseNodeGroups } from './node-groups.ts';
+import { chooseNodeGroups, rulesOfNodes } from './node-groups.ts';
 import { listenerRules, mtuRules, type Needs, portRule } from './rules.ts';
 
 /** What the Nodes' groups must admit behind an NLB that has no group: the clients themselves, and its probes. */
@@ -57,7 +57,6 @@ export function needsAsMarked(draft: Draft, name: string, backends: readonly Ins
   );
 }
 
-export function markedRules({ observed }: Draft, name: string): Rule[] {
-  const nodeRules = [...observed.fleet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
-  return nodeRules.filter((rule) => isMarkedFor(name, rule));
+export function markedRules(draft: Draft, name: string): Rule[] {
+  return rulesOfNodes(draft).filter((rule) => isMarkedFor(name, rule));
 }

@@ -1,8 +1,10 @@
+import { UserError } from '../../base/errors.ts';
 import { mention, ranked, unique } from '../../base/lists.ts';
 import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
 import { quote } from '../findings.ts';
 import { isManaged, isOurRule } from '../ownership/rules.ts';
 import type { Draft } from './draft.ts';
+import { titleOf } from './references.ts';
 
 const DEFAULT_ROLE = 'worker';
 
@@ -79,4 +81,38 @@ export function chooseNodeGroups(
     ? [...observed.groups.values()].filter((group) => !isManaged(site, group) && wasOpened(group))
     : [];
   return unique([...chosen, ...unseen]);
+}
+
+/** The rules that let traffic into the Nodes, with those that may do so for an instance that a read left out. */
+export function rulesOfNodes(draft: Draft): Rule[] {
+  const { site, observed } = draft;
+  const seen = [...observed.fleet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
+  if (unseenNodes(draft).length === 0) return seen;
+  const likely = [...observed.groups.values()]
+    .filter((group) => !isManaged(site, group))
+    .flatMap((group) =>
+      group.rules.filter(
+        (rule) => site.cluster.owns(group.tags) || isOurRule(site, group, rule, observed.groups),
+      ),
+    );
+  return [...seen, ...likely];
+}
+
+/**
+ * For a group that is about to be attached or opened. A dead Node can linger for minutes, so while other
+ * instances are seen, only a group with the cluster tag is under suspicion.
+ */
+export function assertHoldsNoUnseenNode(draft: Draft, group: SecurityGroup): void {
+  const { site, observed } = draft;
+  const unseen = unseenNodes(draft);
+  if (unseen.length === 0 || (observed.fleet.groupIds.size > 0 && !site.cluster.owns(group.tags))) return;
+  throw new UserError(
+    `The Nodes ${mention(unseen.sort())} may be in ${titleOf(group)}, since the cloud does not list their ` +
+      'instances: wait until it does, or delete those Nodes if they are gone.',
+    'ForbiddenGroup',
+  );
+}
+
+function unseenNodes({ observed }: Draft): string[] {
+  return observed.fleet.members.flatMap(({ name, location }) => (location.kind === 'absent' ? name : []));
 }

@@ -5,7 +5,7 @@ import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
 import type { Draft } from './draft.ts';
 import { isIpv6, type Port } from './exposure.ts';
 import type { Groups } from './groups.ts';
-import { chooseNodeGroups } from './node-groups.ts';
+import { chooseNodeGroups, rulesOfNodes } from './node-groups.ts';
 import { titleOf } from './references.ts';
 
 /** The rules that a Service counts on in groups that are not its own, by group ID. */
@@ -128,10 +128,8 @@ export function contains(outer: string, inner: string): boolean {
   return bits <= innerBits && address.match(network, bits);
 }
 
-function sourceOf(
-  { site, observed, past }: Draft,
-  groups: Groups,
-): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
+function sourceOf(draft: Draft, groups: Groups): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
+  const { site, past } = draft;
   const { outsideSource } = site.profile.balancing;
   if (groups.attachedIds.length === 0)
     return outsideSource && { source: outsideSource.name, sourceOwner: outsideSource.owner };
@@ -139,7 +137,7 @@ function sourceOf(
   if (managed && !(past.adopted && managed === groups.own)) return { source: managed.id };
 
   // The predecessors choose differently among several groups, so the one that the Nodes admit today stays.
-  const nodeRules = [...observed.fleet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
+  const nodeRules = rulesOfNodes(draft);
   const isAdmitted = (id: string): boolean => nodeRules.some(({ source }) => source === id);
   const isTagged = (id: string): boolean =>
     groups.supplied.some((group) => group.id === id && site.cluster.owns(group.tags));

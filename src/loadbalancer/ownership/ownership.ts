@@ -65,7 +65,9 @@ export function findOwned(site: Site, service: Service, estate: Estate, allServi
     if (named === key || (matches(service) && isOnlyMatch())) balancers.push(balancer);
   }
 
-  const names = [...balancers.map(({ name }) => name), ...derivedNames(service, site.profile.balancing)];
+  // A tenant chooses its balancer's name, and an NLB may bear that of someone else's classic balancer.
+  const classicNames = balancers.flatMap(({ kind, name }) => (kind === 'classic' ? name : []));
+  const names = [...classicNames, ...derivedNames(service, site.profile.balancing)];
   const predecessorNames = new Set(names.map(classicGroupName));
   const isNlbGroup = ({ id, name }: SecurityGroup): boolean =>
     balancers.some(({ kind, groupIds }) => kind === 'network' && groupIds.includes(id)) &&
@@ -79,7 +81,8 @@ export function findOwned(site: Site, service: Service, estate: Estate, allServi
       serviceInDescription(group.description) === key ||
       isNlbGroup(group);
     const isOurs = ownerOfGroup(site, group) === key || (wasPredecessors && site.cluster.owns(group.tags));
-    if (isOurs && group.id !== site.config.elbSecurityGroup) groups.push(group);
+    if (isOurs && group.id !== site.config.elbSecurityGroup && !isBackendGroup(site, group))
+      groups.push(group);
   }
 
   const arns = balancers.flatMap((balancer) => (balancer.kind === 'network' ? balancer.arn : []));
