@@ -135,6 +135,19 @@ describe('outrigger orphans', () => {
     assert.ok(!world.cloud.state.groups.has(group.id));
   });
 
+  it('does not delete unasked on the word of an empty API server, while the machines run', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    leak(world, 'default/gone');
+    for (const { name } of world.nodes) await world.kube.delete('nodes', name);
+    const refused = await tool(world, 'orphans', ['--delete', '--yes']);
+    assert.deepEqual([refused.code, world.takeWrites()], [1, []]);
+    assert.match(refused.stderr, /has no Node, yet cluster demo still runs on i-/);
+
+    for (const instance of world.cloud.state.instances.values()) instance.state = 'stopped';
+    const { code, output } = await tool(world, 'orphans', ['--delete', '--yes']);
+    assert.deepEqual([code, world.cloud.state.balancers.size], [0, 0], output);
+  });
+
   it('are counted by the running controller, which leaves them alone', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { group, balancer } = leak(world, 'default/gone');

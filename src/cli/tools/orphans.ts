@@ -1,4 +1,5 @@
 import { UserError } from '../../base/errors.ts';
+import { mention } from '../../base/lists.ts';
 import { CACHED } from '../../cloud/inventory/listing.ts';
 import { SERVICES } from '../../kube/objects.ts';
 import { readFleet } from '../../loadbalancer/fleet.ts';
@@ -42,7 +43,7 @@ export const orphans = commandOf({
     const fleet = await readFleet(ctx, view.cloud, view.nodes, CACHED);
     const search = new OrphanSearch(view.cloud, fleet, () => list(bench, view.client, SERVICES));
     const found = await search.look(ctx);
-    if (found.length > 0) await checkSameCluster(bench, view, fleet);
+    if (found.length > 0) await checkSameCluster(bench, view, fleet, own.yes);
     const listing = listingOf(found);
     if (!own.delete || found.length === 0) return listing;
 
@@ -57,14 +58,23 @@ export const orphans = commandOf({
 
 /** Against another cluster's list of Services, every balancer looks like an orphan. */
 async function checkSameCluster(
-  { terminal }: Workbench,
+  { ctx, terminal }: Workbench,
   { cloud, nodes }: ClusterView,
   { members }: Fleet,
+  isUnattended: boolean,
 ): Promise<void> {
   const { cluster } = cloud;
   if (members.some(({ location }) => location.kind === 'found' && cluster.owns(location.instance.tags)))
     return;
   if (nodes.length === 0) {
+    const instances = isUnattended ? await cloud.inventory.instances.all(ctx, CACHED) : [];
+    const running = instances.filter(({ state, tags }) => state === 'running' && cluster.owns(tags));
+    if (running.length > 0) {
+      throw new UserError(
+        `This API server has no Node, yet cluster ${cluster.id} still runs on ${mention(running.map(({ id }) => id))}, ` +
+          'so its Services may be elsewhere. Check --kubeconfig. To delete all the same, leave out --yes.',
+      );
+    }
     const doubt = ` No Node shows that this is the API server of cluster ${cluster.id}: check --kubeconfig.`;
     return terminal.aside([[['yellow', 'warning:'], doubt]]);
   }
