@@ -70,10 +70,7 @@ export class ServiceController implements Controller {
       narrator: new Narrator(new EventRecorder(client, 'service-controller', signal, log), metrics),
       // Only the node controller's account may write to Nodes.
       drains: new Drains(kit, new ObjectWriter(kit.clientOf('node-controller'), kit.nodes), () =>
-        services
-          .list()
-          .filter((service) => this.#dutyFor(service) === 'serve')
-          .map(keyOf),
+        this.#servicesOnDuty().map(keyOf),
       ),
     };
     this.#queue = new WorkQueue({

@@ -33,7 +33,8 @@ export class Drains {
   constructor(
     private readonly kit: ControllerKit,
     private readonly writer: ObjectWriter<Node>,
-    private readonly servedKeys: () => readonly string[],
+    /** A Service that is being deleted counts too, as its balancer may be unable to go. */
+    private readonly keysOnDuty: () => readonly string[],
   ) {
     this.queue = new WorkQueue({
       name: 'drains',
@@ -64,7 +65,8 @@ export class Drains {
   }
 
   forget(key: string): void {
-    if (this.#holdings.delete(key)) this.#wake();
+    this.#holdings.delete(key);
+    this.#wake();
   }
 
   #wake(): void {
@@ -112,7 +114,7 @@ export class Drains {
     // A Service that was observed before the Node began to leave may be registering it right now.
     const isCurrent = ({ fleet, registries }: Holding): boolean =>
       registries !== undefined && fleet.members.every((member) => member.name !== name || member.excluded);
-    const isKnown = this.servedKeys().every((key) => this.#holdings.has(key));
+    const isKnown = this.keysOnDuty().every((key) => this.#holdings.has(key));
     if (!isKnown || !holdings.every(isCurrent) || this.#isHeld(name)) return undefined;
     const seconds = holdings.flatMap(({ registries = [] }) =>
       registries.map(({ drainingSeconds }) => drainingSeconds),

@@ -1,5 +1,5 @@
 import { toError } from '../../base/errors.ts';
-import { CACHED } from '../../cloud/inventory/listing.ts';
+import { CACHED, FRESH } from '../../cloud/inventory/listing.ts';
 import { isConflict } from '../../kube/errors.ts';
 import type { Outcome } from '../../kube/work-queue.ts';
 import { type Duty, isPaused } from '../duty.ts';
@@ -7,7 +7,7 @@ import { NO_STAKE } from '../plan/removal.ts';
 import { remove } from './remove.ts';
 import { serve } from './serve.ts';
 import { explain, READY } from './status.ts';
-import { FROM_CACHE, type Turn } from './turn.ts';
+import type { Turn } from './turn.ts';
 
 /** Brings one Service's cloud resources and status in line with it. No failure goes unexplained. */
 export async function reconcile(turn: Turn, duty: Exclude<Duty, 'none'>): Promise<Outcome> {
@@ -35,7 +35,7 @@ async function standBy(turn: Turn): Promise<Outcome> {
     : 'outrigger.ccm/paused is set';
   const message = `Nothing is changed or deleted in the cloud for this Service while ${cause}.`;
   await turn.show({ type: READY, status: 'Unknown', reason: 'Paused', message });
-  // The drain signal must still know which Nodes its balancer holds.
-  await turn.observe(FROM_CACHE);
+  // The drain signal must still know which Nodes its balancer holds, whatever is done by hand.
+  await turn.observe({ maxAgeMs: CACHED, detailMaxAgeMs: turn.occasion.readsDetails ? FRESH : CACHED });
   return undefined;
 }

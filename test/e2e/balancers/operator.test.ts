@@ -98,6 +98,25 @@ describe('pausing', () => {
 });
 
 describe('a leaving Node', () => {
+  it("waits, after a restart too, for a deleted Service's balancer that is emptied by hand", async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const { kube } = world;
+    const [{ name }] = world.nodes;
+    const until = (reason) =>
+      eventually(async () => assert.equal(drainedOf(await kube.node(name))?.reason, reason));
+    const first = await world.start();
+    await world.serve({ settings: { type: 'nlb' } });
+    await first.stop();
+    await world.annotate({ 'outrigger.ccm/paused': 'true' });
+    await kube.delete('services', 'web');
+    await kube.patch('nodes', name, { metadata: { labels: { [EXCLUDE]: '' } } });
+
+    await world.start({ args: ['--cloud-resync-period=100ms', '--use-service-account-credentials'] });
+    await until('Deregistering');
+    world.targetGroupsOf()[0].targets.length = 0;
+    await until('Draining');
+  });
+
   eachCloud((dialect) => {
     it('is deregistered at once, and marked as drained when draining has finished', async () => {
       const world = await createBalancingWorld({ dialect });
