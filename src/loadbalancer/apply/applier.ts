@@ -4,7 +4,8 @@ import { CloudError, isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
 import type { Inventory } from '../../cloud/inventory/inventory.ts';
 import type { Rule } from '../../cloud/model.ts';
-import { type Action, describeChange, type Step, symbolFor } from '../plan/steps.ts';
+import { symbolFor } from '../desired/symbols.ts';
+import { type Action, describeChange, type Step } from '../plan/steps.ts';
 import { performClassic } from './classic.ts';
 import { performNetwork } from './network.ts';
 

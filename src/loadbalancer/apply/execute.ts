@@ -3,8 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { toError } from '../../base/errors.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
-import type { Plan, Stake } from '../plan/plan.ts';
-import type { Step } from '../plan/steps.ts';
+import type { Plan, Stake, Step } from '../plan/steps.ts';
 import type { SharedGroups } from '../sharing/shared-groups.ts';
 import { type Applier, Symbols } from './applier.ts';
 

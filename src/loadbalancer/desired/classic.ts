@@ -1,10 +1,9 @@
-import { UserError } from '../../base/errors.ts';
-import { mention } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
 import type { Attributes, HealthCheck, Listener, Policy } from '../../cloud/model.ts';
 import { digest } from '../ownership/memory.ts';
+import { accessLogOf } from './access-log.ts';
 import type { Draft } from './draft.ts';
-import type { Port } from './exposure.ts';
+import { type Port, proxiedPorts } from './exposure.ts';
 import { assertTimeoutFits, desireProbe } from './probe.ts';
 
 export const TLS_POLICY_PREFIX = 'k8s-SSLNegotiationPolicy-';
@@ -36,25 +35,6 @@ export function desireClassic(draft: Draft, ports: readonly [Port, ...Port[]]): 
     tlsPolicy: tlsPolicyOf(draft),
     proxiedPorts: proxiedPorts(draft, ports),
   };
-}
-
-export function probedPort(check: HealthCheck | undefined): number | undefined {
-  const [, port] = /:(\d+)/.exec(check?.target ?? '') ?? [];
-  return port === undefined ? undefined : Number(port);
-}
-
-export function proxiedPorts({ settings, findings }: Draft, ports: readonly Port[]): number[] {
-  const { proxyProtocol = [] } = settings;
-  const nodePorts = ports.map(({ nodePort }) => nodePort);
-  if (proxyProtocol === '*') return nodePorts;
-  const unknown = proxyProtocol.filter((port) => !nodePorts.includes(port));
-  if (unknown.length > 0) {
-    findings.notice(
-      'IgnoredSetting',
-      `${settings.keyOf('proxyProtocol')} names ${mention(unknown.map(String))}: write node ports of the Service, or *.`,
-    );
-  }
-  return nodePorts.filter((port) => proxyProtocol.includes(port));
 }
 
 function listenerFor({ settings }: Draft, { port, nodePort: backendPort, certificate }: Port): Listener {
@@ -108,28 +88,6 @@ function attributesOf(draft: Draft): Attributes {
       ),
     }),
   };
-}
-
-/** Where access logs go, if they are on. */
-export function accessLogOf({
-  settings,
-  findings,
-}: Draft): { accessLogBucket: string; accessLogPrefix: string } | undefined {
-  const { accessLog, accessLogBucket, accessLogPrefix = '' } = settings;
-  if (accessLog && accessLogBucket !== undefined) return { accessLogBucket, accessLogPrefix };
-  if (accessLog) {
-    throw new UserError(
-      `${settings.keyOf('accessLog')} needs a bucket: name one in ${settings.keyOf('accessLogBucket')}.`,
-      'InvalidAnnotation',
-    );
-  }
-  if (accessLog === undefined && accessLogBucket !== undefined) {
-    findings.notice(
-      'IgnoredSetting',
-      `${settings.keyOf('accessLogBucket')} has no effect without ${settings.keyOf('accessLog')}.`,
-    );
-  }
-  return undefined;
 }
 
 function tlsPolicyOf({ settings }: Draft): Policy | undefined {

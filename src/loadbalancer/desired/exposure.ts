@@ -1,3 +1,4 @@
+import ipaddr from 'ipaddr.js';
 import { UserError } from '../../base/errors.ts';
 import { mention, sameMembers, unique } from '../../base/lists.ts';
 import type { ServicePort } from '../../kube/objects.ts';
@@ -9,7 +10,7 @@ import type { Draft } from './draft.ts';
 // Which ports the Service offers, and to whom.
 
 export const EVERYONE = '0.0.0.0/0';
-export const EVERYONE_ON_IPV6 = '::/0';
+const EVERYONE_ON_IPV6 = '::/0';
 
 /** Twice what AWS allows in a group at most. Each port needs a rule for each range. */
 const MAX_RULES = 2000;
@@ -143,4 +144,25 @@ function assertSupported({ site, service, settings, flavour }: Draft): void {
       `spec.loadBalancerIP cannot be honoured: remove it, and use an NLB with ${settings.keyOf('elasticIps')}.`,
     );
   }
+}
+
+export function proxiedPorts({ settings, findings }: Draft, ports: readonly Port[]): number[] {
+  const { proxyProtocol = [] } = settings;
+  const nodePorts = ports.map(({ nodePort }) => nodePort);
+  if (proxyProtocol === '*') return nodePorts;
+  const unknown = proxyProtocol.filter((port) => !nodePorts.includes(port));
+  if (unknown.length > 0) {
+    findings.notice(
+      'IgnoredSetting',
+      `${settings.keyOf('proxyProtocol')} names ${mention(unknown.map(String))}: write node ports of the Service, or *.`,
+    );
+  }
+  return nodePorts.filter((port) => proxyProtocol.includes(port));
+}
+
+export function contains(outer: string, inner: string): boolean {
+  if (!ipaddr.isValidCIDR(outer) || !ipaddr.isValidCIDR(inner) || isIpv6(outer) !== isIpv6(inner))
+    return false;
+  const [[network, bits], [address, innerBits]] = [ipaddr.parseCIDR(outer), ipaddr.parseCIDR(inner)];
+  return bits <= innerBits && address.match(network, bits);
 }

@@ -5,10 +5,10 @@ import { digest } from '../ownership/memory.ts';
 import * as names from '../ownership/names.ts';
 import { isBackendGroup } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
-import { symbolFor } from '../plan/steps.ts';
 import type { Draft } from './draft.ts';
 import { assertHoldsNoUnseenNode } from './node-groups.ts';
 import { resolve, titleOf } from './references.ts';
+import { symbolFor } from './symbols.ts';
 
 /** A group that we make. Until it exists, its ID is a symbol. */
 export interface ManagedGroup {

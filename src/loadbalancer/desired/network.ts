@@ -5,9 +5,9 @@ import type { Scheme } from '../../cloud/model.ts';
 import type { NetworkAttributes, TargetHealthCheck } from '../../cloud/network-model.ts';
 import { quote } from '../findings.ts';
 import * as value from '../settings/values.ts';
-import { accessLogOf, proxiedPorts } from './classic.ts';
+import { accessLogOf } from './access-log.ts';
 import type { Draft } from './draft.ts';
-import type { Port } from './exposure.ts';
+import { type Port, proxiedPorts } from './exposure.ts';
 import { assertTimeoutFits, desireProbe } from './probe.ts';
 import { assertListenersFit } from './target-quota.ts';
 

@@ -68,19 +68,19 @@ export function chooseNodeGroups(
       `No backend is in a group with the role ${quote(settings.targetRole)}: tag one, or correct ${settings.keyOf('targetRole')}.`,
     );
   }
-  // An instance that a read left out may be in any group that we have opened.
-  const isPartial = observed.fleet.members.some(
-    ({ excluded, location }) => !excluded && location.kind === 'absent',
-  );
+  return unique([...chosen, ...groupsOfUnseenBackends(draft, isForThisBalancer)]);
+}
+
+/** An instance that a read left out may be in any group that we have opened. */
+function groupsOfUnseenBackends(
+  { site, observed }: Draft,
+  isForThisBalancer: (rule: Rule) => boolean,
+): SecurityGroup[] {
+  const { fleet, groups, owned } = observed;
+  if (!fleet.members.some(({ excluded, location }) => !excluded && location.kind === 'absent')) return [];
   const wasOpened = (group: SecurityGroup): boolean =>
-    group.rules.some(
-      (rule) =>
-        isForThisBalancer(rule) && isOurRule(site, group, rule, observed.groups, observed.owned.groups),
-    );
-  const unseen = isPartial
-    ? [...observed.groups.values()].filter((group) => !isManaged(site, group) && wasOpened(group))
-    : [];
-  return unique([...chosen, ...unseen]);
+    group.rules.some((rule) => isForThisBalancer(rule) && isOurRule(site, group, rule, groups, owned.groups));
+  return [...groups.values()].filter((group) => !isManaged(site, group) && wasOpened(group));
 }
 
 /** The rules that let traffic into the Nodes, with those that may do so for an instance that a read left out. */

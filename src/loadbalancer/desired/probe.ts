@@ -1,4 +1,5 @@
 import { UserError } from '../../base/errors.ts';
+import type { HealthCheck } from '../../cloud/model.ts';
 import type { Draft } from './draft.ts';
 
 const KUBE_PROXY_PATH = '/healthz';
@@ -55,4 +56,9 @@ export function assertTimeoutFits({ settings }: Draft, timeoutSeconds: number, m
     `${settings.keyOf('healthTimeout')} is ${timeoutSeconds}: write at most ${most}, or raise ${settings.keyOf('healthInterval')}.`,
     'InvalidAnnotation',
   );
+}
+
+export function probedPort(check: HealthCheck | undefined): number | undefined {
+  const [, port] = /:(\d+)/.exec(check?.target ?? '') ?? [];
+  return port === undefined ? undefined : Number(port);
 }

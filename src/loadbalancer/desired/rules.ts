@@ -1,12 +1,10 @@
-import ipaddr from 'ipaddr.js';
-import { mention, ranked, unique } from '../../base/lists.ts';
-import { admitsPort, ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
+import { ranked, unique } from '../../base/lists.ts';
+import { admitsPort, ALL_PROTOCOLS, isFromCidr } from '../../cloud/compute/rules.ts';
 import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
 import type { Draft } from './draft.ts';
 import { isIpv6, type Port } from './exposure.ts';
 import type { Groups } from './groups.ts';
 import { chooseNodeGroups, rulesOfNodes } from './node-groups.ts';
-import { titleOf } from './references.ts';
 
 /** The rules that a Service counts on in groups that are not its own, by group ID. */
 export type Needs = ReadonlyMap<string, readonly Rule[]>;
@@ -84,48 +82,6 @@ export function needsFromGroup(
   return new Map(
     chosen.filter((group) => isOpen(group) || !wasLeftOut(group)).map((group) => [group.id, rulesIn(group)]),
   );
-}
-
-/** Reports where the user's own groups let in more than the Service asks for, or nobody. */
-export function checkSuppliedGroups(
-  { findings }: Draft,
-  { own, opened, supplied }: Groups,
-  ports: readonly Port[],
-  asked: readonly string[] | undefined,
-): void {
-  const admits = (rule: Rule, { protocol, port }: Port): boolean =>
-    admitsPort(rule, protocol.toLowerCase(), port);
-  for (const group of asked ? supplied : []) {
-    const wider = group.rules.filter(
-      (rule) =>
-        isFromCidr(rule) &&
-        ports.some((port) => admits(rule, port)) &&
-        !asked?.some((range) => contains(range, rule.source)),
-    );
-    if (wider.length === 0) continue;
-    findings.problem(
-      'SourceRangesNotEnforced',
-      `${titleOf(group)} admits ${mention(unique(wider, ruleKey).map(describeRule))}, which is more than the source ` +
-        'ranges allow: remove that rule, or the ranges.',
-    );
-  }
-  const closed = ports.filter(
-    (port) => !supplied.some(({ rules }) => rules.some((rule) => admits(rule, port))),
-  );
-  if (!own && !opened && supplied.length > 0 && closed.length > 0) {
-    findings.notice(
-      'PortsClosed',
-      `No rule admits port ${mention(closed.map(({ port }) => String(port)))}, and the controller does not edit ` +
-        `${mention(supplied.map(titleOf))}: add one.`,
-    );
-  }
-}
-
-export function contains(outer: string, inner: string): boolean {
-  if (!ipaddr.isValidCIDR(outer) || !ipaddr.isValidCIDR(inner) || isIpv6(outer) !== isIpv6(inner))
-    return false;
-  const [[network, bits], [address, innerBits]] = [ipaddr.parseCIDR(outer), ipaddr.parseCIDR(inner)];
-  return bits <= innerBits && address.match(network, bits);
 }
 
 function sourceOf(draft: Draft, groups: Groups): Pick<Rule, 'source' | 'sourceOwner'> | undefined {

@@ -1,8 +1,9 @@
 import type { Attributes } from '../../cloud/model.ts';
+import type { NetworkAttributes } from '../../cloud/network-model.ts';
 import type { Draft } from '../desired/draft.ts';
 import type { SettingName } from '../settings/annotations.ts';
-import { titleOfBalancer } from './listeners.ts';
-import type { Step } from './steps.ts';
+import type { Change, Step } from './steps.ts';
+import { titleOfBalancer } from './titles.ts';
 
 type Name = keyof Attributes;
 
@@ -61,4 +62,17 @@ export function planAttributes(draft: Draft, name: string, present: Attributes, 
       `Check ${settings.keyOf('accessLogBucket')}, and that the bucket lets the cloud write.`,
     ),
   ];
+}
+
+export function attributeChange(
+  resource: string,
+  present: NetworkAttributes,
+  wanted: NetworkAttributes,
+): Change | undefined {
+  const keys = [...wanted.keys()].filter((key) => (present.get(key) ?? '') !== wanted.get(key));
+  const show = (values: NetworkAttributes): string =>
+    keys.map((key) => `${key}=${values.get(key) ?? ''}`).join(', ');
+  return keys.length > 0
+    ? { resource, part: 'attributes', before: show(present), after: show(wanted) }
+    : undefined;
 }

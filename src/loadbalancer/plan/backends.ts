@@ -1,6 +1,12 @@
 import { mention, without } from '../../base/lists.ts';
-import type { Backends } from '../desired/backends.ts';
+import type { Handle } from '../../cloud/balancing/network-writes.ts';
+import type { Balancer } from '../../cloud/model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
+import { type Backends, registeredIdsOf } from '../desired/backends.ts';
+import type { Draft } from '../desired/draft.ts';
+import { withinTargetQuota } from '../desired/target-quota.ts';
 import type { Action, Step } from './steps.ts';
+import { handleOf, titleOfBalancer, titleOfTargetGroup } from './titles.ts';
 
 interface Registry {
   readonly resource: string;
@@ -11,7 +17,7 @@ interface Registry {
 }
 
 /** Backends follow the Nodes whatever else is wrong, but old ones go only once their successors are in. */
-export function planBackends({ instances, undecidedIds }: Backends, registry: Registry): Step[] {
+function planBackends({ instances, undecidedIds }: Backends, registry: Registry): Step[] {
   const { resource, registeredIds, isNew, write } = registry;
   const wantedIds = instances.map(({ id }) => id);
   const joining = without(wantedIds, registeredIds);
@@ -30,4 +36,47 @@ export function planBackends({ instances, undecidedIds }: Backends, registry: Re
     });
   }
   return steps;
+}
+
+export function planClassicBackends(backends: Backends, name: string, live: Balancer | undefined): Step[] {
+  return planBackends(backends, {
+    resource: titleOfBalancer({ name }),
+    registeredIds: live?.instanceIds ?? [],
+    isNew: !live,
+    write: (kind, instanceIds) => ({ kind, name, instanceIds }),
+  });
+}
+
+/** `isIdle` says that no listener uses the group yet, and none may until it is filled. */
+export function planTargets(
+  backends: Backends,
+  group: Handle,
+  registeredIds: readonly string[] | undefined,
+  isIdle: boolean,
+): Step[] {
+  if (!registeredIds) return [];
+  // Unlike a classic balancer, an NLB takes running instances only.
+  const registered = new Set(registeredIds);
+  const instances = backends.instances.filter(({ id, state }) => state === 'running' || registered.has(id));
+  return planBackends(
+    { ...backends, instances },
+    {
+      resource: titleOfTargetGroup(group),
+      registeredIds,
+      isNew: isIdle,
+      write: (kind, instanceIds) => ({ kind: `${kind}-targets`, group: handleOf(group), instanceIds }),
+    },
+  );
+}
+
+export function planBackendsOf(draft: Draft, live: AnyBalancer, backends: Backends): Step[] {
+  if (live.kind === 'classic') return planClassicBackends(backends, live.name, live);
+  const { owned, listeners, targets } = draft.observed;
+  const inUse = owned.targetGroups.filter(
+    ({ arn, balancerArns }) =>
+      listeners.get(live.arn)?.some(({ targetGroupArn }) => targetGroupArn === arn) ??
+      balancerArns.includes(live.arn),
+  );
+  const fitting = withinTargetQuota(draft, backends, Math.max(1, inUse.length), registeredIdsOf(draft));
+  return inUse.flatMap((group) => planTargets(fitting, group, targets.get(group.arn), false));
 }

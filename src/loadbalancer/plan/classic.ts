@@ -1,18 +1,19 @@
 import { mention, sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
 import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model.ts';
-import type { Backends } from '../desired/backends.ts';
 import type { ClassicShape } from '../desired/classic.ts';
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
 import type { Draft } from '../desired/draft.ts';
 import { placesOf } from '../desired/placement.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';
 import { planAttributes } from './attributes.ts';
-import { planBackends } from './backends.ts';
-import { describeListener, type Listening, planListeners, titleOfBalancer } from './listeners.ts';
+import { planClassicBackends } from './backends.ts';
+import { describeListener, planListeners } from './listeners.ts';
+import type { Listening } from './policies.ts';
 import { planPublicIp } from './public-ip.ts';
 import type { Step } from './steps.ts';
 import { birthTags } from './tags.ts';
+import { titleOfBalancer } from './titles.ts';
 
 /** Everything about one classic balancer but its tags. */
 export function planClassic(
@@ -44,15 +45,6 @@ export function planClassic(
     ...(live ? planPublicIp(draft, balancer) : []),
     ...planClassicBackends(desired.backends, name, live),
   ];
-}
-
-export function planClassicBackends(backends: Backends, name: string, live: Balancer | undefined): Step[] {
-  return planBackends(backends, {
-    resource: titleOfBalancer({ name }),
-    registeredIds: live?.instanceIds ?? [],
-    isNew: !live,
-    write: (kind, instanceIds) => ({ kind, name, instanceIds }),
-  });
 }
 
 function create(

@@ -1,17 +1,14 @@
 import type { AnyBalancer } from '../../cloud/network-model.ts';
-import { type Backends, registeredIdsOf } from '../desired/backends.ts';
-import { probedPort } from '../desired/classic.ts';
+import type { Backends } from '../desired/backends.ts';
 import type { Draft } from '../desired/draft.ts';
 import { type Groups, groupsAsAttached } from '../desired/groups.ts';
 import { isAnnounced } from '../desired/ingress.ts';
 import { markedRules, needsAsMarked } from '../desired/network-rules.ts';
+import { probedPort } from '../desired/probe.ts';
 import { type Needs, needsFromGroup } from '../desired/rules.ts';
-import { withinTargetQuota } from '../desired/target-quota.ts';
-import { planClassicBackends } from './classic.ts';
-import { planOpening } from './groups.ts';
-import type { Course } from './plan.ts';
-import type { Step } from './steps.ts';
-import { planTargets } from './target-groups.ts';
+import { planBackendsOf } from './backends.ts';
+import { planOpening } from './opening.ts';
+import type { Course } from './steps.ts';
 
 /** The balancers stay as they are, while their backends still follow the Nodes. */
 export function planFrozen(draft: Draft, backends: Backends): Course {
@@ -27,18 +24,6 @@ export function planFrozen(draft: Draft, backends: Backends): Course {
     ],
     stake: { needs, groupIds: groups.attachedIds, balancerNames: [] },
   };
-}
-
-export function planBackendsOf(draft: Draft, live: AnyBalancer, backends: Backends): Step[] {
-  if (live.kind === 'classic') return planClassicBackends(backends, live.name, live);
-  const { owned, listeners, targets } = draft.observed;
-  const inUse = owned.targetGroups.filter(
-    ({ arn, balancerArns }) =>
-      listeners.get(live.arn)?.some(({ targetGroupArn }) => targetGroupArn === arn) ??
-      balancerArns.includes(live.arn),
-  );
-  const fitting = withinTargetQuota(draft, backends, Math.max(1, inUse.length), registeredIdsOf(draft));
-  return inUse.flatMap((group) => planTargets(fitting, group, targets.get(group.arn), false));
 }
 
 function needsAsItIs(draft: Draft, live: AnyBalancer, groups: Groups, { instances }: Backends): Needs {

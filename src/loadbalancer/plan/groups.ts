@@ -1,17 +1,18 @@
 import { mention, without } from '../../base/lists.ts';
 import { describeRule, ruleKey } from '../../cloud/compute/rules.ts';
 import type { Rule, SecurityGroup, TagChange } from '../../cloud/model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
 import type { Desired } from '../desired/desired.ts';
 import type { Draft } from '../desired/draft.ts';
+import { contains } from '../desired/exposure.ts';
 import type { ManagedGroup } from '../desired/groups.ts';
-import { contains, type Needs } from '../desired/rules.ts';
-import { isMarkedFor, MTU_RULE_MARK } from '../ownership/names.ts';
-import { isOurRule } from '../ownership/rules.ts';
+import { planOpening } from './opening.ts';
 import type { Action, Role, Step } from './steps.ts';
-import { birthTags, missingOwnerTags, OWN_TAGS, planTags, tagStep } from './tags.ts';
+import { birthTags, missingOwnerTags, planTags, tagStep } from './tags.ts';
+import { titleOfGroup } from './titles.ts';
 
 /** The steps for a Service's security groups: those that come before its balancers, and those after. */
-export interface GroupSteps {
+interface GroupSteps {
   readonly before: readonly Step[];
   readonly after: readonly Step[];
 }
@@ -19,16 +20,7 @@ export interface GroupSteps {
 export function planGroups(draft: Draft, desired: Desired): GroupSteps {
   const { own, backend } = desired.groups;
   const rules = own && planOwnRules(draft, own, desired.ownRules);
-  const spare = draft.observed.owned.groups.filter(({ id }) => id !== own?.id);
-  const isAttached = ({ id }: SecurityGroup): boolean =>
-    draft.observed.owned.balancers.some(({ groupIds }) => groupIds.includes(id));
-  const isHeldByAnother = ({ id }: SecurityGroup): boolean =>
-    without(draft.observed.owned.balancers, draft.serving).some(({ groupIds }) => groupIds.includes(id));
-  // Outscale's 0.x controller makes a group even for a balancer that does not use it.
-  const unwanted = spare.filter(
-    (group) =>
-      !isHeldByAnother(group) && !draft.past.inherits('spare group', group.id, null, !isAttached(group)),
-  );
+  const unwanted = unwantedGroups(draft, own);
 
   return {
     before: [
@@ -42,48 +34,17 @@ export function planGroups(draft: Draft, desired: Desired): GroupSteps {
   };
 }
 
-/** Asks for the rules that are missing, and claims those that a predecessor added for the Service. */
-export function planOpening(draft: Draft, needs: Needs): Step[] {
-  const { observed } = draft;
-  const nlbNames = observed.owned.balancers.flatMap(({ kind, name }) => (kind === 'network' ? name : []));
-  const groups =
-    nlbNames.length > 0
-      ? [...observed.groups.values()]
-      : [...needs.keys()].flatMap((id) => observed.groups.get(id) ?? []);
-  return groups.flatMap((group): Step[] => {
-    const needed = needs.get(group.id) ?? [];
-    const rules = without(needed, needed.length > 0 ? group.rules : [], ruleKey);
-    const claims = claimsIn(draft, group, needed, nlbNames);
-    if (rules.length + claims.length === 0) return [];
-    const change =
-      rules.length > 0
-        ? { part: 'rule', after: mention(rules.map(describeRule)) }
-        : { part: OWN_TAGS, after: `claiming ${mention(claims.map(describeRule))}` };
-    const action = { kind: 'open', groupId: group.id, rules, claims } as const;
-    return [{ role: 'path', action, change: { resource: titleOfGroup(group), ...change } }];
+function unwantedGroups(
+  { observed: { owned }, serving, past }: Draft,
+  own: ManagedGroup | undefined,
+): SecurityGroup[] {
+  const surplus = without(owned.balancers, serving);
+  return owned.groups.filter(({ id }) => {
+    const isIn = ({ groupIds }: AnyBalancer): boolean => groupIds.includes(id);
+    if (id === own?.id || surplus.some(isIn)) return false;
+    // Outscale's 0.x controller makes a group even for a balancer that does not use it.
+    return !past.inherits('spare group', id, null, !owned.balancers.some(isIn));
   });
-}
-
-/** An NLB's rules say whose they are. Others count as the predecessor's if they are needed at adoption. */
-function claimsIn(
-  { site, observed, past }: Draft,
-  group: SecurityGroup,
-  needed: readonly Rule[],
-  nlbNames: readonly string[],
-): Rule[] {
-  if (!past.adopting && nlbNames.length === 0) return [];
-  if (site.config.disableSecurityGroupIngress && needed.length === 0) return [];
-  const marked = group.rules.filter((rule) => nlbNames.some((name) => isMarkedFor(name, rule)));
-  const neededKeys = new Set(needed.map(ruleKey));
-  const isPredecessors = (rule: Rule): boolean => {
-    if (rule.description === MTU_RULE_MARK) return marked.some(({ source }) => source === rule.source);
-    // The cloud's own source is let in once for all balancers, maybe by the installer.
-    const isPlain = nlbNames.length === 0 && rule.source !== site.profile.balancing.outsideSource?.name;
-    return marked.includes(rule) || (isPlain && past.adopting && neededKeys.has(ruleKey(rule)));
-  };
-  return group.rules.filter(
-    (rule) => isPredecessors(rule) && !isOurRule(site, group, rule, observed.groups, observed.owned.groups),
-  );
 }
 
 /** Once its balancer is gone, nothing else would tell that a predecessor's group is the Service's. */
@@ -110,10 +71,6 @@ export function ruleStep(
   const side = kind === 'authorize' ? 'after' : 'before';
   const change = { resource: titleOfGroup(group), part: 'rule', [side]: mention(rules.map(describeRule)) };
   return [{ role, action: { kind, groupId: group.id, rules }, change }];
-}
-
-export function titleOfGroup({ name }: { readonly name: string }): string {
-  return `security group ${name}`;
 }
 
 export function retagGroup({ id }: SecurityGroup): (change: TagChange) => Action {

@@ -9,7 +9,7 @@ import type { Inputs } from '../inputs.ts';
 import { Past } from '../ownership/past.ts';
 import type { Predecessor } from '../settings/annotations.ts';
 import { mayHaveIgnored, shortKey, spellingsOf, type Written } from '../settings/spelling.ts';
-import type { Plan } from './plan.ts';
+import type { Plan } from './steps.ts';
 import { OWN_TAGS } from './tags.ts';
 
 // An annotation that a predecessor ignored is held back until its value changes, so that taking over changes nothing.

@@ -10,12 +10,14 @@ import type {
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
 import type { Draft } from '../desired/draft.ts';
 import type { NetworkShape } from '../desired/network.ts';
+import { symbolFor } from '../desired/symbols.ts';
 import { hasRoomFor } from '../desired/target-quota.ts';
-import { planBackendsOf } from './frozen.ts';
-import { titleOfBalancer } from './listeners.ts';
-import { type Step, symbolFor } from './steps.ts';
+import { attributeChange } from './attributes.ts';
+import { planBackendsOf } from './backends.ts';
+import type { Step } from './steps.ts';
 import { birthTags } from './tags.ts';
-import { attributeChange, planTargetGroups } from './target-groups.ts';
+import { planTargetGroups } from './target-groups.ts';
+import { titleOfBalancer } from './titles.ts';
 
 /** Everything about one network balancer but its tags. A target group is filled before a listener turns to it. */
 export function planNetwork(

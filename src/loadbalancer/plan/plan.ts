@@ -1,13 +1,10 @@
 import { UserError } from '../../base/errors.ts';
 import { mention, ranked, without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/network-model.ts';
-import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import { type Backends, desireBackends } from '../desired/backends.ts';
 import { desire } from '../desired/desired.ts';
 import { type Draft, openDraft } from '../desired/draft.ts';
 import { ingressOf } from '../desired/ingress.ts';
-import type { Needs } from '../desired/rules.ts';
-import type { Finding } from '../findings.ts';
 import type { Inputs } from '../inputs.ts';
 import { isPublished, isRetained } from '../ownership/ownership.ts';
 import { Past } from '../ownership/past.ts';
@@ -16,30 +13,12 @@ import { planClassic } from './classic.ts';
 import { planFrozen } from './frozen.ts';
 import { planGroups } from './groups.ts';
 import { chooseHeld, reportHeld } from './held.ts';
-import { titleOfBalancer } from './listeners.ts';
 import { planNetwork } from './network.ts';
 import { deleteBalancer, retagBalancer } from './removal.ts';
-import type { Step } from './steps.ts';
+import { fillingLast } from './reopening.ts';
+import type { Course, Plan, Step } from './steps.ts';
 import { isOwnTagging, planTags } from './tags.ts';
-
-/** What a Service counts on in the groups that it shares with others. */
-export interface Stake {
-  readonly needs: Needs;
-  readonly groupIds: readonly string[];
-  /** The balancers for which `needs` is the whole truth, once the steps are done. */
-  readonly balancerNames: readonly string[];
-}
-
-export interface Plan {
-  readonly steps: readonly Step[];
-  readonly stake: Stake;
-  /** Whether only the backends are looked after, because the settings are wrong or could not be compared. */
-  readonly frozen: boolean;
-  readonly problems: readonly Finding[];
-  readonly notices: readonly Finding[];
-  /** Undefined while the addresses are not known. */
-  readonly ingress: readonly LoadBalancerIngress[] | undefined;
-}
+import { titleOfBalancer } from './titles.ts';
 
 /** The steps from what the cloud shows to what the Service asks for. Pure: planning reads and writes nothing. */
 export function planService(inputs: Inputs, backendsOnly = false): Plan {
@@ -72,8 +51,6 @@ function planHolding(inputs: Inputs, held: readonly Written[], backendsOnly = fa
   };
 }
 
-export type Course = Pick<Plan, 'steps' | 'stake'>;
-
 function converge(draft: Draft, backends: Backends): Course {
   const desired = desire(draft, backends);
   const { shape } = desired;
@@ -95,14 +72,14 @@ function converge(draft: Draft, backends: Backends): Course {
     );
   });
   return {
-    steps: [
+    steps: fillingLast(draft, [
       ...groups.before,
       ...balancers.filter(isOwnTagging),
       ...tags,
       ...balancers.filter((step) => !isOwnTagging(step)),
       ...planSurplus(draft),
       ...groups.after,
-    ],
+    ]),
     stake: {
       needs: desired.needs,
       groupIds: desired.groups.attachedIds,

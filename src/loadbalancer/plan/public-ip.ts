@@ -1,8 +1,10 @@
+import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
+import type { PublicIp } from '../../cloud/model.ts';
 import type { DesiredBalancer } from '../desired/desired.ts';
 import type { Draft } from '../desired/draft.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';
-import { titleOfBalancer } from './listeners.ts';
 import type { Step } from './steps.ts';
+import { titleOfBalancer } from './titles.ts';
 
 /** Moves a live LBU to the address it should have, or back to one of Outscale's. */
 export function planPublicIp({ observed, past }: Draft, { name, publicIp }: DesiredBalancer): Step[] {
@@ -13,17 +15,20 @@ export function planPublicIp({ observed, past }: Draft, { name, publicIp }: Desi
   if (publicIp !== undefined || isUnknown || accountsOwn) past.keep(CHOSEN_IP);
   if (isUnknown) return [];
 
-  const after = !publicIp
-    ? "one of Outscale's"
-    : 'pool' in publicIp
-      ? `one from the pool ${publicIp.pool}`
-      : publicIp.address;
-  const fits = !publicIp
-    ? !accountsOwn
-    : 'pool' in publicIp
-      ? accountsOwn?.pool === publicIp.pool
-      : address === publicIp.address;
+  const { after, fits } = compare(publicIp, address, accountsOwn);
   if (fits) return [];
   const change = { resource: titleOfBalancer({ name }), part: 'public IP', before: address, after };
   return [{ role: 'extra', action: { kind: 'set-public-ip', name, publicIp }, change, disruptive: true }];
+}
+
+/** `accountsOwn` is the present address, if it is not one of Outscale's. */
+function compare(
+  wanted: IpChoice | undefined,
+  address: string,
+  accountsOwn: PublicIp | undefined,
+): { after: string; fits: boolean } {
+  if (!wanted) return { after: "one of Outscale's", fits: !accountsOwn };
+  if ('pool' in wanted)
+    return { after: `one from the pool ${wanted.pool}`, fits: accountsOwn?.pool === wanted.pool };
+  return { after: wanted.address, fits: address === wanted.address };
 }

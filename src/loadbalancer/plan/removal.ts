@@ -10,13 +10,13 @@ import type { Inputs } from '../inputs.ts';
 import { isRetained, RETAINED_TAG } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
 import { spellingsOf } from '../settings/spelling.ts';
-import { planClassicBackends } from './classic.ts';
-import { deleteGroup, markGroup, planOpening } from './groups.ts';
-import { titleOfBalancer } from './listeners.ts';
-import type { Plan, Stake } from './plan.ts';
-import type { Action, Step } from './steps.ts';
+import { planClassicBackends, planTargets } from './backends.ts';
+import { deleteGroup, markGroup } from './groups.ts';
+import { planOpening } from './opening.ts';
+import type { Action, Plan, Stake, Step } from './steps.ts';
 import { missingOwnerTags, tagStep } from './tags.ts';
-import { deleteTargetGroup, planTargets, retagTargetGroup, titleOfTargetGroup } from './target-groups.ts';
+import { deleteTargetGroup, retagTargetGroup } from './target-groups.ts';
+import { titleOfBalancer, titleOfTargetGroup } from './titles.ts';
 
 const NOBODY: Backends = { instances: [], undecidedIds: new Set() };
 

@@ -2,30 +2,16 @@ import { unique, without } from '../../base/lists.ts';
 import type { Site } from '../../cloud/cloud.ts';
 import { isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model.ts';
-import type { AnyBalancer, TargetGroup } from '../../cloud/network-model.ts';
+import type { AnyBalancer } from '../../cloud/network-model.ts';
 import { remember } from '../ownership/memory.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
-import {
-  allBalancers,
-  type Estate,
-  isKnownToUs,
-  isLetGo,
-  isRetained,
-  ownerOf,
-  ownerOfGroup,
-} from '../ownership/ownership.ts';
-import {
-  isManaged,
-  isOurRule,
-  isPlainlyOurs,
-  recallRules,
-  ruleMemoryTag,
-  ruleWord,
-} from '../ownership/rules.ts';
+import { allBalancers, type Estate, isLetGo, isRetained, ownerOfGroup } from '../ownership/ownership.ts';
+import { isOurRule, isPlainlyOurs, recallRules, ruleMemoryTag, ruleWord } from '../ownership/rules.ts';
 import type { Ledger } from '../sharing/ledger.ts';
-import { retagGroup, ruleStep, titleOfGroup } from './groups.ts';
-import { type Step, symbolFor } from './steps.ts';
+import { retagGroup, ruleStep } from './groups.ts';
+import type { Step } from './steps.ts';
 import { tagStep } from './tags.ts';
+import { titleOfGroup } from './titles.ts';
 
 /** All that the plan of a shared group depends on. */
 export interface Commons extends Estate {
@@ -76,23 +62,6 @@ export function planRevocations(commons: Commons, group: SecurityGroup, isSure: 
   const present = recalled.length > 0 ? new Set(group.rules.map(ruleWord)) : new Set();
   const words = without(recalled, needless.map(ruleWord)).filter((word) => !isSure || present.has(word));
   return [...ruleStep('path', 'revoke', group, needless), ...planMemory(site, group, words)];
-}
-
-/** Whether the group is one of ours that nothing uses or is about to. */
-export function isCollectable(commons: Commons, group: SecurityGroup): boolean {
-  const { site, ledger, isOnDuty } = commons;
-  if (ledger.needsGroup(group.id) || !isManaged(site, group)) return false;
-  const owner = ownerOfGroup(site, group);
-  const isAwaited = ledger.needsGroup(symbolFor(group.name)) || (owner !== undefined && isOnDuty(owner));
-  if (isAwaited && !isLetGo(site, group)) return false;
-  return !allBalancers(commons).some(({ groupIds }) => groupIds.includes(group.id));
-}
-
-/** The same for a target group. One that a predecessor leaked is not ours to collect. */
-export function isCollectableTargetGroup({ site, isOnDuty }: Commons, group: TargetGroup): boolean {
-  const owner = ownerOf(site, group);
-  if (owner === undefined || group.balancerArns.length > 0) return false;
-  return isLetGo(site, group) || (isKnownToUs(group) && !isOnDuty(owner));
 }
 
 /** Whether something may need the rule that has not said what it needs. */

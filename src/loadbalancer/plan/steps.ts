@@ -19,6 +19,9 @@ import type {
   TargetGroupSpec,
   TargetHealthCheck,
 } from '../../cloud/network-model.ts';
+import type { LoadBalancerIngress } from '../../kube/objects.ts';
+import type { Needs } from '../desired/rules.ts';
+import type { Finding } from '../findings.ts';
 
 export type { Change };
 
@@ -90,11 +93,6 @@ export interface Step {
   readonly hint?: string;
 }
 
-/** Stands for the ID of something that an earlier step creates under this name. */
-export function symbolFor(name: string): string {
-  return `<${name}>`;
-}
-
 export function describeChange(change: Change): string {
   const { resource, part, before, after } = change;
   const verb = verbOf(change);
@@ -108,3 +106,24 @@ export function describeChange(change: Change): string {
 export function isAboutBackends({ action }: Step): boolean {
   return 'instanceIds' in action;
 }
+
+/** What a Service counts on in the groups that it shares with others. */
+export interface Stake {
+  readonly needs: Needs;
+  readonly groupIds: readonly string[];
+  /** The balancers for which `needs` is the whole truth, once the steps are done. */
+  readonly balancerNames: readonly string[];
+}
+
+export interface Plan {
+  readonly steps: readonly Step[];
+  readonly stake: Stake;
+  /** Whether only the backends are looked after, because the settings are wrong or could not be compared. */
+  readonly frozen: boolean;
+  readonly problems: readonly Finding[];
+  readonly notices: readonly Finding[];
+  /** Undefined while the addresses are not known. */
+  readonly ingress: readonly LoadBalancerIngress[] | undefined;
+}
+
+export type Course = Pick<Plan, 'steps' | 'stake'>;

@@ -8,15 +8,17 @@ import type {
   TargetGroup,
   TargetHealthCheck,
 } from '../../cloud/network-model.ts';
-import type { Backends } from '../desired/backends.ts';
 import type { Desired } from '../desired/desired.ts';
 import type { Draft } from '../desired/draft.ts';
 import type { Lane, NetworkShape } from '../desired/network.ts';
+import { symbolFor } from '../desired/symbols.ts';
 import { childName } from '../ownership/names.ts';
 import { isKnownToUs } from '../ownership/ownership.ts';
-import { planBackends } from './backends.ts';
-import { type Action, type Change, type Step, symbolFor } from './steps.ts';
+import { attributeChange } from './attributes.ts';
+import { planTargets } from './backends.ts';
+import type { Action, Step } from './steps.ts';
 import { birthTags, planTags } from './tags.ts';
+import { handleOf, titleOfTargetGroup } from './titles.ts';
 
 interface TargetPlan {
   /** By listener port. That of a new group is a symbol. */
@@ -87,28 +89,6 @@ export function planTargetGroups(
   };
 }
 
-/** `isIdle` says that no listener uses the group yet, and none may until it is filled. */
-export function planTargets(
-  backends: Backends,
-  group: Handle,
-  registeredIds: readonly string[] | undefined,
-  isIdle: boolean,
-): Step[] {
-  if (!registeredIds) return [];
-  // Unlike a classic balancer, an NLB takes running instances only.
-  const registered = new Set(registeredIds);
-  const instances = backends.instances.filter(({ id, state }) => state === 'running' || registered.has(id));
-  return planBackends(
-    { ...backends, instances },
-    {
-      resource: titleOfTargetGroup(group),
-      registeredIds,
-      isNew: isIdle,
-      write: (kind, instanceIds) => ({ kind: `${kind}-targets`, group: handleOf(group), instanceIds }),
-    },
-  );
-}
-
 export function deleteTargetGroup(group: TargetGroup): Step {
   return {
     role: 'cleanup',
@@ -119,27 +99,6 @@ export function deleteTargetGroup(group: TargetGroup): Step {
 
 export function retagTargetGroup(group: Handle): (change: TagChange) => Action {
   return (change) => ({ kind: 'tag-target-group', group: handleOf(group), change });
-}
-
-export function titleOfTargetGroup({ name }: { readonly name: string }): string {
-  return `target group ${name}`;
-}
-
-export function attributeChange(
-  resource: string,
-  present: NetworkAttributes,
-  wanted: NetworkAttributes,
-): Change | undefined {
-  const keys = [...wanted.keys()].filter((key) => (present.get(key) ?? '') !== wanted.get(key));
-  const show = (values: NetworkAttributes): string =>
-    keys.map((key) => `${key}=${values.get(key) ?? ''}`).join(', ');
-  return keys.length > 0
-    ? { resource, part: 'attributes', before: show(present), after: show(wanted) }
-    : undefined;
-}
-
-function handleOf({ name, arn }: Handle): Handle {
-  return { name, arn };
 }
 
 function freeName({ site, service, observed }: Draft, lane: Lane, check: TargetHealthCheck): string {

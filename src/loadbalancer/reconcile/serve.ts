@@ -4,8 +4,8 @@ import type { Outcome } from '../../kube/work-queue.ts';
 import type { Report } from '../apply/execute.ts';
 import type { Finding } from '../findings.ts';
 import type { Freshness } from '../observe.ts';
-import { type Plan, planService } from '../plan/plan.ts';
-import { isAboutBackends } from '../plan/steps.ts';
+import { planService } from '../plan/plan.ts';
+import { isAboutBackends, type Plan } from '../plan/steps.ts';
 import { explain } from './status.ts';
 import { FROM_CACHE, type Look, type Turn } from './turn.ts';
 

@@ -1,6 +1,6 @@
 import { ruleKey } from '../../cloud/compute/rules.ts';
 import type { Rule } from '../../cloud/model.ts';
-import type { Stake } from '../plan/plan.ts';
+import type { Stake } from '../plan/steps.ts';
 
 const SETTLED = 'settled';
 

@@ -8,12 +8,11 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import type { ControllerKit } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
+import { isOnDuty } from '../duty.ts';
 import { estateOf, readAfter, readEstate } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
-import type { Stake } from '../plan/plan.ts';
 import { type Commons, planAdditions, planRevocations, type Request } from '../plan/shared-group.ts';
-import type { Step } from '../plan/steps.ts';
-import { isOnDuty } from '../duty.ts';
+import type { Stake, Step } from '../plan/steps.ts';
 import { Ledger } from './ledger.ts';
 
 const CONCURRENCY = 16;

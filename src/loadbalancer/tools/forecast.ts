@@ -3,8 +3,9 @@ import { ruleKey } from '../../cloud/compute/rules.ts';
 import type { Balancer, SecurityGroup } from '../../cloud/model.ts';
 import type { NetworkBalancer, TargetGroup } from '../../cloud/network-model.ts';
 import { withTags } from '../../cloud/tags.ts';
+import { symbolFor } from '../desired/symbols.ts';
 import type { Estate } from '../ownership/ownership.ts';
-import { type Action, symbolFor } from '../plan/steps.ts';
+import type { Action } from '../plan/steps.ts';
 
 /**
  * The estate as it would be after some steps, in the respects that the plans of shared groups and the

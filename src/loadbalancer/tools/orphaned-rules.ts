@@ -4,7 +4,8 @@ import type { Rule, SecurityGroup } from '../../cloud/model.ts';
 import type { AnyBalancer } from '../../cloud/network-model.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
 import { isManaged, recallRules, ruleWord } from '../ownership/rules.ts';
-import { ruleStep, titleOfGroup } from '../plan/groups.ts';
+import { ruleStep } from '../plan/groups.ts';
+import { titleOfGroup } from '../plan/titles.ts';
 import type { Claimants } from './claimants.ts';
 import type { Holdings, Orphan } from './orphans.ts';
 

@@ -3,20 +3,16 @@ import type { Context } from '../../base/context.ts';
 import { ranked } from '../../base/lists.ts';
 import { type Preview, type PreviewStep, remarks } from '../../base/preview.ts';
 import { keyOf, type LoadBalancerIngress } from '../../kube/objects.ts';
+import { symbolFor } from '../desired/symbols.ts';
 import { FINALIZER, isPaused } from '../duty.ts';
 import { estateOf } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
+import { isCollectable, isCollectableTargetGroup } from '../plan/collection.ts';
 import { deleteGroup } from '../plan/groups.ts';
-import { type Plan, planService } from '../plan/plan.ts';
+import { planService } from '../plan/plan.ts';
 import { planRemoval } from '../plan/removal.ts';
-import {
-  type Commons,
-  isCollectable,
-  isCollectableTargetGroup,
-  planAdditions,
-  planRevocations,
-} from '../plan/shared-group.ts';
-import { type Step, symbolFor } from '../plan/steps.ts';
+import { type Commons, planAdditions, planRevocations } from '../plan/shared-group.ts';
+import type { Plan, Step } from '../plan/steps.ts';
 import { OWN_TAGS } from '../plan/tags.ts';
 import { deleteTargetGroup } from '../plan/target-groups.ts';
 import { explain } from '../reconcile/status.ts';

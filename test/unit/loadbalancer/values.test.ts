@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { contains } from '../../../src/loadbalancer/desired/rules.ts';
+import { contains } from '../../../src/loadbalancer/desired/exposure.ts';
 import { quote } from '../../../src/loadbalancer/findings.ts';
 import * as value from '../../../src/loadbalancer/settings/values.ts';
 import { forAll, textOf } from '../cli/property.ts';

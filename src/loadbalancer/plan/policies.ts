@@ -1,0 +1,97 @@
+import { isDeepStrictEqual } from 'node:util';
+import { sameMembers, unique } from '../../base/lists.ts';
+import { PROXY_POLICY } from '../../cloud/balancing/balancer-writes.ts';
+import type { Balancer, Listener, Policy } from '../../cloud/model.ts';
+import { type ClassicShape, TLS_POLICY_PREFIX } from '../desired/classic.ts';
+import type { Draft } from '../desired/draft.ts';
+import type { Step } from './steps.ts';
+import { titleOfBalancer } from './titles.ts';
+
+const PREDEFINED_TLS_POLICY = /^ELBS(ecurityPolicy|ample)-/;
+
+/** The listeners of a classic balancer and their policies, as far as the plan needs them. */
+export type Listening = Pick<
+  Balancer,
+  'name' | 'listeners' | 'policyNames' | 'stickinessPolicyNames' | 'listenerPolicies' | 'backendPolicies'
+>;
+
+export function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, live: Listening): Step[] {
+  const { name } = live;
+  // LBU may report a backend port's policies on its listeners instead.
+  const policiesOf = (backendPort: number): string[] => [
+    ...(live.backendPolicies.get(backendPort) ?? []),
+    ...live.listeners
+      .filter((listener) => listener.backendPort === backendPort)
+      .flatMap(
+        ({ port }) => live.listenerPolicies.get(port)?.filter((policy) => policy === PROXY_POLICY.name) ?? [],
+      ),
+  ];
+  const steps = unique(listeners.map(({ backendPort }) => backendPort)).flatMap((port): Step[] => {
+    const present = policiesOf(port);
+    const isWanted = proxiedPorts.includes(port);
+    if (present.includes(PROXY_POLICY.name) === isWanted) return [];
+    const others = present.filter((policy) => policy !== PROXY_POLICY.name);
+    const policyNames = isWanted ? [...others, PROXY_POLICY.name] : others;
+    const [before, after] = isWanted ? ['off', 'on'] : ['on', 'off'];
+    const change = { resource: titleOfBalancer(live), part: `proxy protocol to ${port}`, before, after };
+    return [{ role: 'extra', action: { kind: 'set-backend-policies', name, port, policyNames }, change }];
+  });
+  return steps.length > 0 && proxiedPorts.length > 0
+    ? [...definePolicy(live, PROXY_POLICY), ...steps]
+    : steps;
+}
+
+export function planTlsPolicy(
+  draft: Draft,
+  { listeners, tlsPolicy }: ClassicShape,
+  live: Listening,
+  replaced: readonly Listener[],
+): Step[] {
+  const { name } = live;
+  const hint = `Check ${draft.settings.keyOf('tlsPolicy')}.`;
+  const reference = tlsPolicy?.attributes['Reference-Security-Policy'] ?? '';
+  const isCustom = live.policyNames.includes(reference) && !PREDEFINED_TLS_POLICY.test(reference);
+  const wanted = isCustom ? reference : tlsPolicy?.name;
+  const cloudDefault = live.policyNames.filter((policy) => PREDEFINED_TLS_POLICY.test(policy)).slice(0, 1);
+
+  const steps = listeners.flatMap((listener): Step[] => {
+    const { port, certificate } = listener;
+    const staysPlain =
+      !replaced.includes(listener) &&
+      live.listeners.some((other) => other.port === port && !other.certificate);
+    if (certificate === undefined || staysPlain) return [];
+    const present = replaced.includes(listener) ? [] : (live.listenerPolicies.get(port) ?? []);
+    const sticky = present.filter((policy) => live.stickinessPolicyNames.includes(policy));
+    const before = present.filter((policy) => !sticky.includes(policy) && policy !== PROXY_POLICY.name);
+    const after = wanted === undefined ? cloudDefault : [wanted];
+    const isSatisfied =
+      wanted === undefined
+        ? !before.some((policy) => policy.startsWith(TLS_POLICY_PREFIX)) ||
+          draft.past.inherits('TLS policy', before, port)
+        : sameMembers(before, after) || isDeepStrictEqual(before, [reference]);
+    if (isSatisfied) return [];
+    const change = {
+      resource: titleOfBalancer(live),
+      part: `TLS policy on ${port}`,
+      before: before.join() || 'the default',
+      after: after.join() || 'the default',
+    };
+    return [
+      {
+        role: 'extra',
+        action: { kind: 'set-listener-policies', name, port, policyNames: [...sticky, ...after] },
+        change,
+        hint,
+      },
+    ];
+  });
+  return steps.length > 0 && tlsPolicy && !isCustom
+    ? [...definePolicy(live, tlsPolicy).map((step) => ({ ...step, hint })), ...steps]
+    : steps;
+}
+
+function definePolicy(live: Listening, policy: Policy): Step[] {
+  if (live.policyNames.includes(policy.name)) return [];
+  const change = { resource: titleOfBalancer(live), part: 'policy', after: policy.name };
+  return [{ role: 'extra', action: { kind: 'create-policy', name: live.name, policy }, change }];
+}
