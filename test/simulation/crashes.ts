@@ -14,6 +14,8 @@ const FULL = {
 };
 const LATE_EDIT = { ...PLAIN, ports: [443], nodePorts: 1, ranges: 'office', tags: 'a=3' };
 
+const SHARING = { sharedGroup: true, twoLbus: true };
+
 const edit = (from, to) => ({
   from: { ...PLAIN, ...from },
   act: (scene) => scene.apply('web', { ...PLAIN, ...to }),
@@ -22,6 +24,7 @@ const edit = (from, to) => ({
 /** Each kind of change, with the state that it starts from. */
 const CHANGES = {
   create: { act: (scene) => scene.apply('web', FULL) },
+  'create, sharing groups': { act: (scene) => scene.apply('web', PLAIN), ...SHARING },
   ports: edit({ ports: [80] }, { ports: [443] }),
   'node ports': edit({ proxy: true }, { proxy: true, nodePorts: 1 }),
   ranges: edit({ ranges: 'office' }, { ranges: 'both' }),
@@ -33,6 +36,7 @@ const CHANGES = {
   'a Node joins': { from: PLAIN, act: (scene) => scene.join({ zone: 'c', ownGroup: true }) },
   'a Node leaves': { from: PLAIN, act: (scene) => scene.leave('exclude') },
   delete: { from: FULL, act: (scene) => scene.remove('web') },
+  'delete, sharing groups': { from: PLAIN, act: (scene) => scene.remove('web'), ...SHARING },
 };
 
 const SEQUELS = {
@@ -75,8 +79,8 @@ export function survive(stage, crash) {
 }
 
 function begin(stage, { flavour, change }, play) {
-  const { from, act, managedNlbs } = CHANGES[change];
-  return Scene.with(stage, { flavour, managedNlbs }, async (scene) => {
+  const { from, act, ...options } = CHANGES[change];
+  return Scene.with(stage, { flavour, ...options }, async (scene) => {
     if (from) await scene.apply('web', from);
     await scene.pass(SETTLE_MS);
     const earlier = scene.process.writes.length;

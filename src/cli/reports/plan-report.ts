@@ -95,7 +95,7 @@ function summaryLines(previews: readonly Preview[]): Line[] {
   const checked = nouns.map((noun) => counted(countOf(noun), noun)).join(' and ');
   const verdict: Span =
     create + change + remove === 0
-      ? ['green', errors > 0 ? 'No changes found.' : 'No changes.']
+      ? [errors + problems > 0 ? 'bold' : 'green', errors > 0 ? 'No changes found.' : 'No changes.']
       : ['bold', `Plan: ${create} to create, ${change} to change, ${remove} to delete.`];
   const alarms = [
     disruptive > 0 && `${counted(disruptive, 'step')} can interrupt traffic.`,

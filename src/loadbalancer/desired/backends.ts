@@ -6,7 +6,7 @@ import type { Draft } from './draft.ts';
 export interface Backends {
   /** Those that should get traffic. */
   readonly instances: readonly Instance[];
-  /** Those of which we know too little to add or to remove them. */
+  /** Those that get traffic today, and go on getting it until a read leaves no doubt. */
   readonly undecidedIds: ReadonlySet<string>;
   /** Whether a quota leaves no room for more. */
   readonly isCapped?: boolean;
@@ -24,13 +24,11 @@ export function desireBackends(draft: Draft): Backends {
   const isClosed = settings.doubted.has('nodeLabels') && findings.refusals.length > 0;
   const selector = [...(settings.nodeLabels ?? [])];
   const instances: Instance[] = [];
-  const undecidedIds = new Set<string>();
   const [unmatched, untagged]: [string[], string[]] = [[], []];
 
-  for (const member of observed.fleet.members) {
-    const { name, excluded, location } = member;
-    if (excluded || !isSelected(member, selector)) continue;
-    if (location.kind === 'absent') undecidedIds.add(location.instanceId);
+  const staying = observed.fleet.members.filter(({ excluded }) => !excluded);
+  const selected = staying.filter((member) => isSelected(member, selector));
+  for (const { name, location } of selected) {
     if (location.kind === 'unmatched') unmatched.push(name);
     if (location.kind !== 'found' || isEnding(location.instance)) continue;
 
@@ -56,7 +54,21 @@ export function desireBackends(draft: Draft): Backends {
   if (instances.length === 0) {
     findings.notice('UnAvailableLoadBalancer', 'There are no available nodes for LoadBalancer');
   }
-  return { instances: unique(instances, ({ id }) => id), undecidedIds };
+  const registeredAmong = (members: readonly Member[]): Set<string> =>
+    new Set(members.flatMap((member) => instanceIdOf(member) ?? []).filter((id) => registeredIds.has(id)));
+  const unlisted = selected.filter(({ location }) => location.kind === 'absent');
+  const undecidedIds = registeredAmong(unlisted);
+  // Nodes that a selector drops must not go while a read leaves out all that are to replace them.
+  const hasNoSuccessor = unlisted.length > 0 && instances.length + undecidedIds.size === 0;
+  return {
+    instances: unique(instances, ({ id }) => id),
+    undecidedIds: hasNoSuccessor ? registeredAmong(staying) : undecidedIds,
+  };
+}
+
+function instanceIdOf({ location }: Member): string | undefined {
+  if (location.kind === 'absent') return location.instanceId;
+  return location.kind === 'found' && !isEnding(location.instance) ? location.instance.id : undefined;
 }
 
 function isSelected({ labels }: Member, selector: readonly [string, string][]): boolean {

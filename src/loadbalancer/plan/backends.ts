@@ -19,7 +19,7 @@ interface Registry {
 /** Backends follow the Nodes whatever else is wrong, but old ones go only once their successors are in. */
 function planBackends({ instances, undecidedIds }: Backends, registry: Registry): Step[] {
   const { resource, registeredIds, isNew, write } = registry;
-  const wantedIds = instances.map(({ id }) => id);
+  const wantedIds = [...instances.map(({ id }) => id), ...(isNew ? undecidedIds : [])];
   const joining = without(wantedIds, registeredIds);
   const leaving = without(registeredIds, wantedIds).filter((id) => !undecidedIds.has(id));
   const steps: Step[] = [];

@@ -71,6 +71,22 @@ describe('a network load balancer', () => {
     assert.deepEqual(world.inventory(), empty);
   });
 
+  it('fills a new target group from the old one while reads leave the instances out', async () => {
+    const world = await createWorld();
+    await world.startSweeping();
+    const address = addressOf(await world.serve({ settings: NLB }));
+    for (const { instance } of world.nodes) world.cloud.lag.hide(instance.id);
+    await world.eventsOf(await world.kube.service('web'), 'UnAvailableLoadBalancer');
+    await world.setPorts('web', [{ port: 80, nodePort: 32001 }]);
+    await eventually(() =>
+      assert.deepEqual(
+        world.targetGroupsOf().map(({ port }) => port),
+        [32001],
+      ),
+    );
+    assert.equal(world.cloud.obstacle(address, 80), undefined);
+  });
+
   it('changes attributes and health checks in place, and restores their defaults', async () => {
     const world = await createWorld();
     const bucket = world.cloud.addBucket('logs');

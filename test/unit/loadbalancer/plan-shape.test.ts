@@ -161,6 +161,15 @@ describe('the plan for a live classic balancer', () => {
     });
   }
 
+  it('keeps the Nodes that a new selector drops while the cloud lists none of their successors', () => {
+    const given = { ...built('aws', { adopted: false }), settings: { 'target-node-labels': 'pool=edge' } };
+    const kindsWith = (location) =>
+      plan({ ...given, members: [member('i-1'), member('i-2', { labels: { pool: 'edge' }, location })] })
+        .kinds;
+    assert.deepEqual(kindsWith({ kind: 'absent', instanceId: 'i-2' }), []);
+    assert.deepEqual(kindsWith(undefined), ['register', 'deregister']);
+  });
+
   it('keeps a backend whose instance the cloud does not list', () => {
     const members = [member('i-1', { location: { kind: 'absent', instanceId: 'i-1' } }), member('i-2')];
     assert.deepEqual(plan({ ...built('aws', { adopted: false }), members }).kinds, ['register']);
