@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
 import { type CloudError, isCloudError } from '../calls/cloud-error.ts';
 import { isolating } from '../calls/isolate.ts';
 import type { Tags } from '../model.ts';
 import { Listing } from './listing.ts';
+import { MergedRead } from './merged-read.ts';
 
 const RESOURCES_PER_TAG_READ = 20;
+const MAX_CHECK_GAP_MS = 100;
 
 interface Tagged {
   readonly name: string;
@@ -29,6 +32,8 @@ export interface TaggedSource<T> {
  */
 export class TaggedListing<T extends Tagged> extends Listing<T> {
   readonly #madeAt = performance.now();
+  readonly #checks = new MergedRead((ctx) => this.#check(ctx), MAX_CHECK_GAP_MS);
+  readonly #toCheck = new Set<string>();
   #doubted = new Set<string>();
 
   constructor(
@@ -43,11 +48,30 @@ export class TaggedListing<T extends Tagged> extends Listing<T> {
     for (const name of names) this.#doubted.add(name);
   }
 
+  /** Reads the tags of these now, without the list. If any have changed, the next `read` asks the cloud. */
+  async checkTags(ctx: Context, names: readonly string[]): Promise<void> {
+    const known = names.filter((name) => this.items.has(name));
+    for (const name of known) this.#toCheck.add(name);
+    if (known.length > 0) await this.#checks.next(ctx);
+  }
+
   override takeOver(maxAgeMs: number): void {
     super.takeOver(maxAgeMs);
     // Tags may be as old as the first read, however recent the last.
     if (performance.now() - this.#madeAt <= maxAgeMs) return;
     this.doubtTags();
+    this.outdate();
+  }
+
+  async #check(ctx: Context): Promise<void> {
+    const asked = [...this.#toCheck].flatMap((name) => this.items.get(name) ?? []);
+    this.#toCheck.clear();
+    const read = new Map((await this.#withTags(ctx, asked)).map(({ name, tags }) => [name, tags]));
+    const changed = asked.filter(
+      ({ name }) => !isDeepStrictEqual(read.get(name), this.items.get(name)?.tags),
+    );
+    if (changed.length === 0) return;
+    this.doubtTags(changed.map(({ name }) => name));
     this.outdate();
   }
 

@@ -50,7 +50,11 @@ export async function connectWith(
   // Trusting our own writes for longer than a period would hide drift from the sweep.
   const lagMs = Math.min(READ_LAG_MS, resyncPeriodMs || Infinity);
   const checkRights = (ctx: Context, inventory: Inventory): Promise<void> =>
-    probe(ctx, { ...apis, ...inventory }, readRights, (right) => !caller.rights.wasTried(right));
+    probe(ctx, { ...apis, ...inventory }, readRights, {
+      // Looking up our own instance has shown the keys to be good.
+      aboutKeys: !caller.rights.wasTried('ec2:DescribeInstances'),
+      about: (right) => !caller.rights.wasTried(right),
+    });
 
   const { self, cluster } = await discoverSelf(access, {
     instance: async (id) => (await describeInstances(ctx, apis.ec2, filter('instance-id', [id])))[0],
@@ -78,7 +82,10 @@ export async function connectWith(
       const refused = [...caller.rights.missing, ...caller.refusingApis];
       const isRefused = (right: ReadRight): boolean =>
         refused.some((name) => right === name || right.startsWith(`${name}:`));
-      return probe(ctx, { ...apis, ...inventory }, readRights.filter(isRefused), () => true);
+      return probe(ctx, { ...apis, ...inventory }, readRights.filter(isRefused), {
+        aboutKeys: true,
+        about: () => true,
+      });
     },
     missingRights: () => caller.rights.missing,
     refusingApis: () => caller.refusingApis,

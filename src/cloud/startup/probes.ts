@@ -1,5 +1,5 @@
 import type { Context } from '../../base/context.ts';
-import { groupBy } from '../../base/lists.ts';
+import { groupBy, without } from '../../base/lists.ts';
 import type { Apis } from '../calls/apis.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
 import { filter } from '../compute/ec2.ts';
@@ -34,21 +34,33 @@ export type ReadRight = keyof typeof PROBES;
 
 export const READ_RIGHTS = Object.keys(PROBES) as readonly ReadRight[];
 
+/** Listing the balancers reads their tags too, if there are any. */
+const LAST: ReadRight = 'elasticloadbalancing:DescribeTags';
+
+export interface Doubts {
+  readonly aboutKeys: boolean;
+  about(right: ReadRight): boolean;
+}
+
 /**
- * Tries the rights that are still in doubt when their turn comes. The caller notes the outcome. Each API's
- * first call goes alone, so that bad keys are shown to it once.
+ * Tries the rights that are still in doubt when their turn comes. The caller notes the outcome. While the keys
+ * are in doubt too, each API's first call goes alone, so that bad keys are shown to it once.
  */
 export async function probe(
   ctx: Context,
   subject: Subject,
   rights: readonly ReadRight[],
-  isInDoubt: (right: ReadRight) => boolean,
+  doubts: Doubts,
 ): Promise<void> {
   const attempt = async (right: ReadRight): Promise<unknown> =>
-    isInDoubt(right) ? PROBES[right](ctx, subject).catch((error: unknown) => error) : undefined;
-  const probeApi = async ([first, ...rest]: readonly ReadRight[]): Promise<void> => {
-    if (!first || isCloudError(await attempt(first), 'unauthenticated', 'unavailable')) return;
-    await Promise.all(rest.map(attempt));
+    doubts.about(right) ? PROBES[right](ctx, subject).catch((error: unknown) => error) : undefined;
+  const probeApi = async (ofApi: readonly ReadRight[]): Promise<void> => {
+    const alone = doubts.aboutKeys ? ofApi.slice(0, 1) : [];
+    const rest = without(ofApi, alone);
+    for (const round of [alone, without(rest, [LAST]), rest.filter((right) => right === LAST)]) {
+      const outcomes = await Promise.all(round.map(attempt));
+      if (outcomes.some((outcome) => isCloudError(outcome, 'unauthenticated', 'unavailable'))) return;
+    }
   };
   await Promise.all([...groupBy(rights, (right) => right.split(':')[0]).values()].map(probeApi));
 }

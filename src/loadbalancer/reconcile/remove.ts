@@ -16,7 +16,8 @@ export async function remove(turn: Turn): Promise<Outcome> {
   const look = async (maxAgeMs: number): Promise<Look> =>
     turn.plan(planRemoval, await observer.observeOwned(ctx, service, maxAgeMs));
 
-  const { plan, observed } = await look(turn.freshnessFor((await look(CACHED)).plan).maxAgeMs);
+  const { maxAgeMs } = await turn.freshnessFor((await look(CACHED)).plan);
+  const { plan, observed } = await look(maxAgeMs);
   const isRetaining = plan.stake.balancerNames.length > 0;
   if (observed.owned.balancers.length > 0 && !isRetaining)
     narrator.events.normal(service, 'DeletingLoadBalancer', 'Deleting load balancer');

@@ -67,19 +67,23 @@ export class Turn {
   }
 
   /** The reads that a plan made from the cache must be made again from: those that came after its cause. */
-  freshnessFor({ steps }: Plan): Freshness {
+  async freshnessFor({ steps }: Plan): Promise<Freshness> {
     const { inventory, profile } = this.parts.cloud;
     // Tags decide whose a balancer is, and anyone may have taken a name that is not derived from a UID.
-    const derived = derivedNames(this.service, profile.balancing);
-    const atStake = steps.flatMap(({ action }) => {
+    const doomed = steps.flatMap(({ action }) => {
       if (action.kind === 'delete-balancer') return action.name;
-      if (action.kind === 'delete-network-balancer') return action.balancer.name;
+      return action.kind === 'delete-network-balancer' ? action.balancer.name : [];
+    });
+    const derived = derivedNames(this.service, profile.balancing);
+    const chosen = steps.flatMap(({ action }) => {
       const isCreation = action.kind === 'create-balancer' || action.kind === 'create-network-balancer';
       return isCreation && !derived.includes(action.spec.name) ? action.spec.name : [];
     });
-    inventory.balancers.listing.doubtTags(atStake);
-    inventory.network?.listing.doubtTags(atStake);
-    const maxAgeMs = atStake.length > 0 ? FRESH : readAfter(this.occasion.since);
+    for (const listing of [inventory.balancers.listing, inventory.network?.listing]) {
+      await listing?.checkTags(this.ctx, doomed);
+      listing?.doubtTags(chosen);
+    }
+    const maxAgeMs = chosen.length > 0 ? FRESH : readAfter(this.occasion.since);
     return { maxAgeMs, detailMaxAgeMs: steps.every(isAboutBackends) ? CACHED : maxAgeMs };
   }
 
