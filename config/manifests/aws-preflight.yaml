@@ -24,6 +24,10 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
+  # Read only when an NLB has no room for every Node, to choose those with the Service's pods.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   # These two guard /metrics.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

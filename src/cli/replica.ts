@@ -13,7 +13,7 @@ export class Replica {
   #cloud: Cloud | undefined;
 
   constructor(
-    private readonly shared: Omit<ControllerKit, 'signal' | 'clientOf'>,
+    private readonly shared: Omit<ControllerKit, 'signal' | 'client' | 'clientOf'>,
     private readonly connection: Connection,
     private readonly cloudConnection: CloudConnection,
     private readonly flags: Flags,
@@ -40,9 +40,14 @@ export class Replica {
   }
 
   #clientFor(account: string, signal: AbortSignal): KubeClient {
-    const { client, metrics, log } = this.shared;
-    if (!this.flags['use-service-account-credentials']) return client;
-    const connection = asServiceAccount({ signal, priority: 'urgent' }, this.connection, client, account);
+    const { sharedClient, metrics, log } = this.shared;
+    if (!this.flags['use-service-account-credentials']) return sharedClient;
+    const connection = asServiceAccount(
+      { signal, priority: 'urgent' },
+      this.connection,
+      sharedClient,
+      account,
+    );
     return new KubeClient(connection, { metrics, log });
   }
 }

@@ -68,7 +68,7 @@ async function startUp(
   vitals.caches = [nodes, services];
   return {
     leadership,
-    replica: new Replica({ client, nodes, services, metrics, log }, connection, cloud, flags),
+    replica: new Replica({ sharedClient: client, nodes, services, metrics, log }, connection, cloud, flags),
   };
 }
 

@@ -9,6 +9,8 @@ export interface ControllerKit {
   readonly client: KubeClient;
   /** The client of another controller's account, for a write that only that account may make. */
   readonly clientOf: (account: string) => KubeClient;
+  /** The pod's own client, which does all the watching. */
+  readonly sharedClient: KubeClient;
   readonly nodes: WatchCache<Node>;
   readonly services: WatchCache<Service>;
   /** Aborts when this process must stop writing. */

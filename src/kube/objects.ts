@@ -1,5 +1,5 @@
 /**
- * The parts of Nodes and Services that controllers use, as plain JSON. Since the rest is dropped, these
+ * The parts of Kubernetes objects that controllers use, as plain JSON. Since the rest is dropped, these
  * objects are never sent back whole: every write is a patch.
  */
 
@@ -87,6 +87,12 @@ export interface Service extends KubeObject {
     readonly loadBalancer: { readonly ingress: readonly LoadBalancerIngress[] };
     readonly conditions: readonly Condition[];
   };
+}
+
+export interface EndpointSlice extends KubeObject {
+  readonly kind: 'EndpointSlice';
+  readonly serviceKey: string;
+  readonly nodeNames: readonly string[];
 }
 
 /** `namespace/name`, or the name alone for an object outside namespaces. */
@@ -194,6 +200,22 @@ export const SERVICES: Resource<Service> = {
         loadBalancer: { ingress: ingress.map((entry) => pick(entry, 'hostname', 'ip', 'ipMode')) },
         conditions,
       },
+    };
+  },
+};
+
+export const ENDPOINT_SLICES: Resource<EndpointSlice> = {
+  kind: 'EndpointSlice',
+  plural: 'endpointslices',
+  path: '/apis/discovery.k8s.io/v1/endpointslices',
+  trim(object: Untrimmed & { readonly endpoints?: readonly { readonly nodeName?: string }[] | null }) {
+    const metadata = trimMetadata(object, () => false);
+    const name = metadata.labels['kubernetes.io/service-name'] ?? '';
+    return {
+      kind: 'EndpointSlice',
+      metadata,
+      serviceKey: keyOf({ metadata: { ...metadata, name } }),
+      nodeNames: object.endpoints?.flatMap(({ nodeName }) => nodeName ?? []) ?? [],
     };
   },
 };

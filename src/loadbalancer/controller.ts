@@ -16,6 +16,7 @@ import { Drains } from './drains.ts';
 import { type Duty, dutyFor, FINALIZER } from './duty.ts';
 import type { BalancerOptions } from './inputs.ts';
 import { Observer, readEstate } from './observe.ts';
+import { PodHosts } from './pod-hosts.ts';
 import { Blockade } from './reconcile/blockade.ts';
 import { Narrator } from './reconcile/narrator.ts';
 import { reconcile } from './reconcile/reconcile.ts';
@@ -52,6 +53,7 @@ export class ServiceController implements Controller {
     const { client, services, signal, metrics, log } = kit;
     const applier = new Applier(cloud.inventory);
     this.#roster = new Roster(kit, cloud, (reach) => this.#followNodes(reach));
+    const podHosts = new PodHosts(kit, (key) => this.#followPods(key));
     const shared = new SharedGroups(kit, cloud, applier);
     this.#census = new Census(metrics, cloud.profile.balancing);
     this.#parts = {
@@ -60,11 +62,11 @@ export class ServiceController implements Controller {
       applier,
       shared,
       collector: new Collector(kit, cloud, shared, applier),
-      observer: new Observer(
-        cloud,
-        () => services.list(),
-        (ctx) => this.#roster.read(ctx),
-      ),
+      observer: new Observer(cloud, {
+        allServices: () => services.list(),
+        fleet: (ctx) => this.#roster.read(ctx),
+        podHosts: (service) => podHosts.of(service),
+      }),
       blockade: new Blockade(cloud),
       status: new StatusWriter(new ObjectWriter(client, services)),
       narrator: new Narrator(new EventRecorder(client, 'service-controller', signal, log), metrics),
@@ -150,6 +152,10 @@ export class ServiceController implements Controller {
       if (reach === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
         this.#edit(keyOf(service), 'urgent');
     }
+  }
+
+  #followPods(key: string): void {
+    if (this.kit.services.get(key)?.spec.externalTrafficPolicy === 'Local') this.#edit(key, 'urgent');
   }
 
   #edit(key: string, priority: Priority): void {

@@ -46,6 +46,8 @@ export interface Observed extends Estate, ObservedDetails {
   readonly routeTables: ReadonlyMap<string, RouteTable>;
   /** The account's quotas for network balancers, where they are known. */
   readonly limits?: ReadonlyMap<string, number>;
+  /** The Nodes with the Service's pods. They are read only where a quota may force a choice among Nodes. */
+  readonly podHosts?: ReadonlySet<string>;
   /** By address, where they have been read. */
   readonly publicIps?: ReadonlyMap<string, PublicIp>;
   /** Reads that failed. What rests on them is left out of the plan, and the rest goes on. */

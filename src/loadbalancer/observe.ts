@@ -6,6 +6,7 @@ import type { Attributes, Tags } from '../cloud/model.ts';
 import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
+import { mayNeedPodHosts } from './desired/target-quota.ts';
 import { keepsBalancer } from './duty.ts';
 import { NO_FLEET } from './fleet.ts';
 import type { Fleet, Observed, ObservedDetails } from './inputs.ts';
@@ -67,14 +68,20 @@ export async function readEstate(ctx: Context, cloud: Cloud, maxAgeMs: number): 
   return estateOf(cloud);
 }
 
+/** What an observer learns from Kubernetes. */
+interface ClusterSources {
+  readonly allServices: () => Service[];
+  readonly fleet: (ctx: Context) => Promise<Fleet>;
+  readonly podHosts: (service: Service) => Promise<ReadonlySet<string>>;
+}
+
 /** Reads what the plan of a Service needs, and no more: a plain Service never causes a call to OAPI. */
 export class Observer {
   #limitsFailedAt = -Infinity;
 
   constructor(
     private readonly cloud: Cloud,
-    private readonly allServices: () => Service[],
-    private readonly fleet: (ctx: Context) => Promise<Fleet>,
+    private readonly cluster: ClusterSources,
   ) {}
 
   /** What the Service owns. Any failed read fails it, because a removal must overlook nothing. */
@@ -111,7 +118,7 @@ export class Observer {
     const { inventory, profile } = this.cloud;
     const [{ owned, addresses: knownAddresses }, fleet, subnets, routeTables] = await Promise.all([
       this.observeOwned(ctx, service, maxAgeMs),
-      this.fleet(ctx),
+      this.cluster.fleet(ctx),
       inventory.subnets.read(ctx, maxAgeMs),
       inventory.routeTables.read(ctx, maxAgeMs),
     ]);
@@ -128,6 +135,10 @@ export class Observer {
       choosesIp || showsIp ? tolerating(inventory.publicIps?.addresses.read(ctx, maxAgeMs)) : undefined,
       settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
     ]);
+    // Only the plan can tell whether not knowing them matters, and it then names the missing right.
+    const podHosts = mayNeedPodHosts(service, fleet, limits)
+      ? await this.cluster.podHosts(service).catch(() => undefined)
+      : undefined;
 
     ctx.signal.throwIfAborted();
 
@@ -143,12 +154,14 @@ export class Observer {
       routeTables,
       publicIps,
       limits,
+      podHosts,
       failures,
     };
   }
 
   #owned(service: Service, estate: Estate): Owned {
-    const { cloud, allServices } = this;
+    const { cloud } = this;
+    const { allServices } = this.cluster;
     const claimable = { ...estate, ...claimableBy(cloud, keyOf(service)) };
     return withAdopted(
       cloud,

@@ -97,6 +97,12 @@ async function workThrough(world, launch) {
   return standby;
 }
 
+/** A Service for which the controller must choose among the Nodes. */
+function crowdedNlb({ cloud }) {
+  cloud.quotas.targetsPerNetworkBalancer = 1;
+  return { name: 'crowded', settings: { type: 'nlb' }, spec: { externalTrafficPolicy: 'Local' } };
+}
+
 describe('the controller', function () {
   this.timeout(120_000);
 
@@ -109,6 +115,7 @@ describe('the controller', function () {
       const replica = await workThrough(world, () =>
         launchPod(world, podOf(objects, 'controller'), env, ROUTES),
       );
+      if (dialect === 'aws') await world.serve(crowdedNlb(world));
       const token = await tokenOf(world, ACCOUNT.name);
       assert.equal((await visit(replica.port, '/metrics', { token })).status, 403);
 
@@ -136,5 +143,6 @@ describe('the controller', function () {
     await workThrough(world, () => launchPod(world, podOf(manifest('aws'), 'controller'), env, ROUTES));
     // It does without both: no client certificates for /metrics, and a standby that polls.
     assert.deepEqual(world.requests('forbid'), ['get configmaps', 'watch leases']);
+    assert.match(await world.refused('QuotaExceeded', crowdedNlb(world)), /list and watch endpointslices/);
   });
 });

@@ -27,6 +27,12 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
+  {{- if eq .Values.cloudProvider "aws" }}
+  # Read only when an NLB has no room for every Node, to choose those with the Service's pods.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  {{- end }}
   # These two guard /metrics.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

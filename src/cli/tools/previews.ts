@@ -2,13 +2,13 @@ import type { Preview } from '../../base/preview.ts';
 import { InstancesV2 } from '../../instances/instances-v2.ts';
 import { LifecycleFindings } from '../../instances/lifecycle-findings.ts';
 import { previewNodes } from '../../instances/preview.ts';
-import type { Node, Service } from '../../kube/objects.ts';
+import { ENDPOINT_SLICES, type Node, type Service } from '../../kube/objects.ts';
 import type { Scope } from '../../loadbalancer/tools/survey.ts';
 import { previewServices } from '../../loadbalancer/tools/preview.ts';
 import { previewRoutes } from '../../routes/preview.ts';
 import { balancerOptionsOf } from '../controllers.ts';
 import { extraLabelsOf, podRangesOf } from '../node-controllers.ts';
-import { type ClusterView, runs } from './cluster-view.ts';
+import { type ClusterView, list, runs } from './cluster-view.ts';
 import type { Workbench } from './tool.ts';
 
 /** What each controller that the flags choose would do. Each sees the Nodes as the Node controllers leave them. */
@@ -43,7 +43,14 @@ export class Previewer {
     terminal.progress('Reading load balancers and security groups');
     const onProgress = (done: number, total: number): void =>
       terminal.progress(`Reading the balancers of Services: ${done} of ${total}`);
-    return { cloud: this.view.cloud, options: balancerOptionsOf(flags), services, nodes, onProgress };
+    return {
+      cloud: this.view.cloud,
+      options: balancerOptionsOf(flags),
+      services,
+      nodes,
+      listEndpointSlices: () => list(this.bench, this.view.client, ENDPOINT_SLICES),
+      onProgress,
+    };
   }
 
   #previewNodes(): Promise<{ previews: Preview[]; nodesAfter: Node[] }> {

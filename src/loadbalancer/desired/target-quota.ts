@@ -1,6 +1,8 @@
 import { UserError } from '../../base/errors.ts';
-import { groupBy, ranked } from '../../base/lists.ts';
+import { groupBy, mention, ranked, without } from '../../base/lists.ts';
 import type { Instance } from '../../cloud/model.ts';
+import type { Service } from '../../kube/objects.ts';
+import type { Fleet, Observed } from '../inputs.ts';
 import { digest } from '../ownership/memory.ts';
 import type { Backends } from './backends.ts';
 import type { Draft } from './draft.ts';
@@ -19,7 +21,8 @@ interface Room {
 
 /**
  * Every Node is a target on every port, so a large cluster can exceed an NLB's quotas. It then gets as many
- * Nodes as fit, evenly over the zones, and those that it has already stay.
+ * Nodes as fit, evenly over the zones, and those that it has already stay. Under the Local policy the Nodes
+ * with its pods come first, as no other Node passes traffic on to them.
  */
 export function withinTargetQuota(
   draft: Draft,
@@ -27,14 +30,16 @@ export function withinTargetQuota(
   lanes: number,
   registeredIds: ReadonlySet<string>,
 ): Backends {
-  const { service, settings, findings } = draft;
+  const { service } = draft;
   const room = roomFor(draft, lanes);
   const { perZone } = room;
   const inAll = Math.min(room.inAll, Math.max(TARGETS_PER_GROUP, registeredIds.size));
   if (fits(backends.instances, { perZone, inAll })) return backends;
 
+  const hosts = podHostsById(draft);
   const preference = ({ id, state }: Instance): (boolean | string)[] => [
     state === 'running',
+    hosts.has(id),
     registeredIds.has(id),
     digest(service.metadata.uid, id),
   ];
@@ -43,16 +48,43 @@ export function withinTargetQuota(
       .slice(0, perZone)
       .map((instance, turn) => ({ instance, turn })),
   );
-  const instances = ranked(queued, ({ instance, turn }) => [turn, instance.zone])
+  const instances = ranked(queued, ({ instance, turn }) => [hosts.has(instance.id), turn, instance.zone])
     .slice(0, inAll)
     .map(({ instance }) => instance);
-  const message =
-    `With ${lanes} ports, the NLB's quota on targets has room for ${instances.length} of ${backends.instances.length} Nodes: ` +
-    `raise it, or choose fewer in ${settings.keyOf('nodeLabels')}.`;
-  // Under the Local policy, the pods on the other Nodes get no traffic.
-  if (service.spec.externalTrafficPolicy === 'Local') findings.problem('QuotaExceeded', message);
-  else findings.notice('NodesLeftOut', message);
+  reportCap(draft, lanes, backends.instances, instances);
   return { ...backends, instances, isCapped: true };
+}
+
+/** Errs on the side of yes, since it is asked before the backends are chosen. */
+export function mayNeedPodHosts({ spec }: Service, { members }: Fleet, limits: Observed['limits']): boolean {
+  if (spec.externalTrafficPolicy !== 'Local' || !limits) return false;
+  const quota = Math.min(...[TARGETS, TARGETS_PER_ZONE].map((name) => limits.get(name) ?? Infinity));
+  return members.length > Math.min(TARGETS_PER_GROUP, quota / spec.ports.length);
+}
+
+/** Node names by instance ID. */
+function podHostsById({ observed: { fleet, podHosts } }: Draft): Map<string, string> {
+  return new Map(
+    fleet.members.flatMap(({ name, location }) =>
+      podHosts?.has(name) && location.kind === 'found' ? [[location.instance.id, name] as const] : [],
+    ),
+  );
+}
+
+function reportCap(draft: Draft, lanes: number, all: readonly Instance[], chosen: readonly Instance[]): void {
+  const { service, settings, observed, findings } = draft;
+  const message =
+    `With ${lanes} ports, the NLB's quota on targets has room for ${chosen.length} of ${all.length} Nodes: ` +
+    `raise it, or choose fewer in ${settings.keyOf('nodeLabels')}.`;
+  const hosts = podHostsById(draft);
+  const stranded = without(all, chosen).flatMap(({ id }) => hosts.get(id) ?? []);
+  if (stranded.length > 0) {
+    findings.problem('QuotaExceeded', `${message} The pods on ${mention(stranded.sort())} get no traffic.`);
+  } else if (service.spec.externalTrafficPolicy === 'Local' && !observed.podHosts) {
+    const remedy =
+      'Or let the controller list and watch endpointslices, so that it can choose the Nodes with pods.';
+    findings.problem('QuotaExceeded', `${message} ${remedy}`);
+  } else findings.notice('NodesLeftOut', message);
 }
 
 /** Whether an NLB can have so many listeners at once, each with these Nodes behind it. */

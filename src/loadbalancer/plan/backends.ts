@@ -78,5 +78,12 @@ export function planBackendsOf(draft: Draft, live: AnyBalancer, backends: Backen
       balancerArns.includes(live.arn),
   );
   const fitting = withinTargetQuota(draft, backends, Math.max(1, inUse.length), registeredIdsOf(draft));
-  return inUse.flatMap((group) => planTargets(fitting, group, targets.get(group.arn), false));
+  const steps = inUse.flatMap((group) => planTargets(fitting, group, targets.get(group.arn), false));
+  return makingRoomFirst(fitting, steps);
+}
+
+/** At its quota a balancer must drop targets before it can take others. */
+export function makingRoomFirst({ isCapped }: Backends, steps: readonly Step[]): Step[] {
+  const makesRoom = steps.filter(({ action }) => isCapped && action.kind === 'deregister-targets');
+  return [...makesRoom, ...without(steps, makesRoom)];
 }

@@ -15,7 +15,7 @@ import { symbolFor } from '../desired/symbols.ts';
 import { childName } from '../ownership/names.ts';
 import { isKnownToUs } from '../ownership/ownership.ts';
 import { attributeChange } from './attributes.ts';
-import { planTargets } from './backends.ts';
+import { makingRoomFirst, planTargets } from './backends.ts';
 import type { Action, Step } from './steps.ts';
 import { birthTags, planTags } from './tags.ts';
 import { handleOf, titleOfTargetGroup } from './titles.ts';
@@ -77,14 +77,11 @@ export function planTargetGroups(
     ];
   });
 
-  // At its quota a balancer must drop targets before it can take others.
-  const makesRoom = ({ action }: Step): boolean =>
-    Boolean(desired.backends.isCapped) && action.kind === 'deregister-targets';
   const isLeak = (group: TargetGroup): boolean => !isKnownToUs(group) && !isInUse(group);
   const unused = without(available, kept).filter((group) => !isLeak(group) || !past.adopted);
   return {
     arnByPort,
-    before: [...steps.filter(makesRoom), ...steps.filter((step) => !makesRoom(step))],
+    before: makingRoomFirst(desired.backends, steps),
     after: unused.map(deleteTargetGroup),
   };
 }

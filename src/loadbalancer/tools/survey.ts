@@ -1,11 +1,12 @@
 import type { Context } from '../../base/context.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { CACHED } from '../../cloud/inventory/listing.ts';
-import type { Node, Service } from '../../kube/objects.ts';
+import type { EndpointSlice, Node, Service } from '../../kube/objects.ts';
 import { dutyFor } from '../duty.ts';
 import { readFleet } from '../fleet.ts';
 import type { BalancerOptions, Fleet, Inputs } from '../inputs.ts';
 import { Observer, readEstate } from '../observe.ts';
+import { hostsAmong } from '../pod-hosts.ts';
 import { FROM_CACHE } from '../reconcile/turn.ts';
 
 export interface Scope {
@@ -13,6 +14,7 @@ export interface Scope {
   readonly options: BalancerOptions;
   readonly services: readonly Service[];
   readonly nodes: readonly Node[];
+  readonly listEndpointSlices: () => Promise<readonly EndpointSlice[]>;
   /** Told each time that one more Service has been read. */
   readonly onProgress?: (done: number, total: number) => void;
 }
@@ -24,14 +26,15 @@ export interface Case extends Inputs {
 
 /** Observes each Service that the controller answers for, as its first reconcile would. */
 export async function survey(ctx: Context, scope: Scope): Promise<Case[]> {
-  const { cloud, options, nodes, onProgress } = scope;
+  const { cloud, options, nodes, listEndpointSlices, onProgress } = scope;
   const services = [...scope.services];
   let fleet: Promise<Fleet> | undefined;
-  const observer = new Observer(
-    cloud,
-    () => services,
-    () => (fleet ??= readFleet(ctx, cloud, nodes, CACHED)),
-  );
+  let slices: Promise<readonly EndpointSlice[]> | undefined;
+  const observer = new Observer(cloud, {
+    allServices: () => services,
+    fleet: () => (fleet ??= readFleet(ctx, cloud, nodes, CACHED)),
+    podHosts: async (service) => hostsAmong(await (slices ??= listEndpointSlices()), service),
+  });
   await readEstate(ctx, cloud, CACHED);
 
   const onDuty = services.filter((service) => dutyFor(service, cloud.profile.balancing) !== 'none');

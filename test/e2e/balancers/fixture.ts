@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { keyOf } from '../../../sandbox/control-plane/objects.ts';
 import { createWorld, eventually, FAST_SWEEPS, readyConditionOf } from '../../support/rig.ts';
+import { afterTest } from '../../support/teardown.ts';
 
 const SERVICE_TAG = 'kubernetes.io/service-name';
 
@@ -73,6 +74,24 @@ export async function createBalancingWorld(options) {
 
     /** A group that a user made in the cluster's network. */
     addGroup: (seed = {}) => world.cloud.addGroup({ vpcId: world.cluster.vpc.id, ...seed }),
+
+    /** Says, as the EndpointSlice controller would, that the Service's pods now run on these Nodes. */
+    async placePods(hosts, name = 'web') {
+      const path = '/apis/discovery.k8s.io/v1/namespaces/default/endpointslices';
+      const labels = { [SERVICE_TAG]: name };
+      const endpoints = hosts.map((host, index) => ({
+        addresses: [`100.96.0.${index + 1}`],
+        nodeName: host.name,
+      }));
+      const clear = () => world.kube.request('DELETE', `${path}?labelSelector=${SERVICE_TAG}=${name}`);
+      await clear();
+      afterTest(clear);
+      await world.kube.request('POST', path, {
+        metadata: { name, labels },
+        addressType: 'IPv4',
+        endpoints,
+      });
+    },
 
     setRanges: (loadBalancerSourceRanges, key = 'web') =>
       world.kube.patch('services', key, { spec: { loadBalancerSourceRanges } }),
