@@ -33,9 +33,14 @@ const CHANGES = {
   settings: edit({ tags: 'a=1,b=2' }, { tags: 'a=3', local: true, crossZone: true }),
   "to a user's group": { ...edit({}, { userGroup: true }), managedNlbs: true },
   "from a user's group": { ...edit({ userGroup: true }, {}), managedNlbs: true },
+  'subnets or public IP': {
+    ...edit({ subnets: ['a'] }, { subnets: ['spareA', 'b'], pooledIp: true }),
+    flavours: ['CLB', 'LBU'],
+  },
   'a Node joins': { from: PLAIN, act: (scene) => scene.join({ zone: 'c', ownGroup: true }) },
   'a Node leaves': { from: PLAIN, act: (scene) => scene.leave('exclude') },
   delete: { from: FULL, act: (scene) => scene.remove('web') },
+  retain: { from: { ...PLAIN, retain: true }, act: (scene) => scene.remove('web') },
   'delete, sharing groups': { from: PLAIN, act: (scene) => scene.remove('web'), ...SHARING },
 };
 
@@ -46,7 +51,9 @@ const SEQUELS = {
 };
 
 export const SCENARIOS = FLAVOURS.flatMap((flavour) =>
-  Object.keys(CHANGES).map((change) => ({ flavour, change })),
+  Object.entries(CHANGES)
+    .filter(([, { flavours = FLAVOURS }]) => flavours.includes(flavour))
+    .map(([change]) => ({ flavour, change })),
 );
 
 /** Every way to crash during the change. The writes come from a run without a crash, so a new step is covered unasked. */

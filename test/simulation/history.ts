@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { histories } from './model.ts';
+import { histories, NAMES } from './model.ts';
 import { Scene } from './scene.ts';
 import { assertAtRest, assertConverges, assertLeavesNothing, assertTakesOverQuietly } from './verdict.ts';
 
@@ -25,11 +25,12 @@ export function play(stage, { first, events, endsInTakeover, ...options }) {
     await scene.pass(FAULT_MS);
     scene.cloud.faults.clear();
     Object.assign(scene.process, { doom: undefined, hangs: 0 });
+    for (const name of NAMES) await scene.setPaused(name, false);
 
     await assertConverges(scene);
     await assertAtRest(scene);
     const isSound = [...scene.wishes.values()].every((versions) => !versions.at(-1)?.invalid);
-    if (endsInTakeover && isSound) await assertTakesOverQuietly(scene);
+    if (endsInTakeover && isSound && scene.retainers.size === 0) await assertTakesOverQuietly(scene);
     await assertLeavesNothing(scene);
   });
 }
@@ -37,6 +38,7 @@ export function play(stage, { first, events, endsInTakeover, ...options }) {
 const HAPPENINGS = {
   apply: (scene, { name, spec }) => scene.apply(name, spec),
   remove: (scene, { name, how }) => scene.remove(name, how),
+  pause: (scene, { name }) => scene.setPaused(name, !scene.isPaused(name)),
   join: (scene, event) => scene.join(event),
   leave: (scene, { how }) => scene.leave(how),
   tamper: (scene, { name, what }) =>
@@ -82,7 +84,8 @@ const FAULTS = {
     setTimeout(() => (cloud.lag.ms = 0), FAULT_MS);
   },
   /** Reads leave out every instance, as with a policy that is too narrow. */
-  blind({ cloud, machines }, count) {
-    for (const { instance } of machines) cloud.lag.hide(instance.id, count * 60_000);
+  blind(scene, count) {
+    scene.blindUntil = Date.now() + count * 60_000;
+    for (const { instance } of scene.machines) scene.cloud.lag.hide(instance.id, count * 60_000);
   },
 };

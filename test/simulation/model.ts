@@ -4,6 +4,7 @@ import fc from 'fast-check';
 export const FLAVOURS = ['CLB', 'NLB', 'LBU'];
 export const NAMES = ['web', 'shop'];
 export const PORTS = [80, 443];
+export const IP_POOL = 'front';
 export const CLIENTS = { office: '192.0.2.7', partner: '198.51.100.7', stranger: '203.0.113.9' };
 
 const RANGES = {
@@ -24,6 +25,9 @@ export const PLAIN = {
   tags: undefined,
   userGroup: false,
   selective: false,
+  subnets: undefined,
+  pooledIp: false,
+  retain: false,
   invalid: false,
 };
 
@@ -40,6 +44,9 @@ const spec = fc.record({
   tags: fc.constantFrom(undefined, 'a=1,b=2', 'a=3'),
   userGroup: rarely,
   selective: rarely,
+  subnets: fc.constantFrom(undefined, undefined, ['a'], ['a', 'b'], ['spareA', 'b']),
+  pooledIp: rarely,
+  retain: rarely,
   invalid: fc.nat(9).map((roll) => roll === 9),
 });
 
@@ -54,6 +61,7 @@ const event = (kind, fields = {}) =>
 const events = fc.oneof(
   { weight: 8, arbitrary: event('apply', { name, spec }) },
   { weight: 2, arbitrary: event('remove', { name, how: fc.constantFrom('delete', 'retype') }) },
+  { weight: 1, arbitrary: event('pause', { name }) },
   { weight: 2, arbitrary: event('join', { zone: fc.constantFrom('a', 'b', 'c'), ownGroup: rarely }) },
   {
     weight: 3,
@@ -99,7 +107,13 @@ export function listenerOf({ ports, nodePorts, certificate }, port) {
   return ports.includes(port) ? `${nodePorts} ${port === 443 && certificate !== undefined}` : undefined;
 }
 
-export function manifestOf(serviceName, wish, { flavour, twoLbus, certificates, userGroup, firstNodePort }) {
+/** Only a classic balancer on AWS can move. */
+export function subnetIdsOf(wish, { flavour, subnets }) {
+  return flavour === 'CLB' ? wish.subnets?.map((key) => subnets[key].id) : undefined;
+}
+
+export function manifestOf(serviceName, wish, scene) {
+  const { flavour, twoLbus, certificates, userGroup, firstNodePort } = scene;
   const base = firstNodePort + 5 * NAMES.indexOf(serviceName);
   const hasTls = wish.certificate !== undefined && wish.ports.includes(443);
   const settings = {
@@ -112,12 +126,15 @@ export function manifestOf(serviceName, wish, { flavour, twoLbus, certificates, 
     'additional-resource-tags': wish.tags ?? null,
     'security-groups': wish.userGroup ? userGroup.id : null,
     'target-node-labels': wish.selective ? 'pool=edge' : null,
+    subnets: subnetIdsOf(wish, scene)?.join() ?? null,
+    'ip-pool': wish.pooledIp && flavour === 'LBU' ? IP_POOL : null,
     'healthcheck-interval': wish.invalid ? 'often' : null,
   };
   const annotations = Object.entries(settings).map(([key, value]) => [
     `service.beta.kubernetes.io/aws-load-balancer-${key}`,
     value,
   ]);
+  annotations.push(['outrigger.ccm/deletion-policy', wish.retain ? 'retain' : null]);
   return {
     metadata: { name: serviceName, annotations: Object.fromEntries(annotations) },
     spec: {

@@ -24,14 +24,19 @@ export class Referee {
 
   async watch(action, send) {
     const paths = this.#promisedPaths();
+    const spared = this.#spared();
     try {
       return await send();
     } finally {
       this.#checkOwnership(action);
-      for (const { host, port, ip, isReplaceable } of paths) {
+      const now = this.#spared();
+      if (!isDeepStrictEqual(spared.paused, now.paused))
+        this.#fouls.push(`Promise 1: ${action} changed what is paused.`);
+      if (!spared.retained.every((address) => now.retained.includes(address)))
+        this.#fouls.push(`Promise 1: ${action} deleted what is retained.`);
+      for (const { host, port, ip, excuses } of paths) {
         const obstacle = this.scene.cloud.obstacle(host, port, ip);
-        const isExcused = isReplaceable && action === 'DeleteLoadBalancerListeners';
-        if (obstacle && !isExcused)
+        if (obstacle && !excuses.includes(action))
           this.#fouls.push(`Promise 3: ${action} cut ${ip} off from port ${port}. ${obstacle}`);
       }
     }
@@ -41,6 +46,19 @@ export class Referee {
     const { instance } = this.scene.machines.find((machine) => machine.name === name);
     if (instance.state !== 'terminated')
       this.#fouls.push(`Promise 4: ${name} was deleted while ${instance.state}.`);
+  }
+
+  /** What users have put beyond the controller's reach. */
+  #spared() {
+    const { scene } = this;
+    const isKept = (name) =>
+      scene.retainers.has(name) && scene.wishes.get(name).every((wish) => wish?.retain ?? true);
+    return {
+      paused: structuredClone([...scene.standingBy].map((name) => scene.ownedBy(name, ...KINDS))),
+      retained: NAMES.filter((name) => isKept(name) && !scene.wishes.get(name).at(-1)).flatMap((name) =>
+        scene.balancersOf(name).map(({ dnsName }) => dnsName),
+      ),
+    };
   }
 
   /** The paths that exist now, and that every wish which the controller may be acting on allows. */
@@ -54,10 +72,14 @@ export class Referee {
         const clients = Object.keys(CLIENTS).filter((client) =>
           versions.every((wish) => wish && allows(wish, port, client)),
         );
-        const isReplaceable =
-          clients.length > 0 && new Set(versions.map((wish) => listenerOf(wish, port))).size > 1;
+        if (clients.length === 0) return [];
+        const varies = (aspect) => new Set(versions.map(aspect)).size > 1;
+        const excuses = [
+          varies((wish) => listenerOf(wish, port)) && 'DeleteLoadBalancerListeners',
+          varies((wish) => wish.subnets?.[0]) && 'DetachLoadBalancerFromSubnets',
+        ];
         return hosts.flatMap((host) =>
-          clients.map((client) => ({ host, port, ip: CLIENTS[client], isReplaceable })),
+          clients.map((client) => ({ host, port, ip: CLIENTS[client], excuses })),
         );
       });
     }).filter(({ host, port, ip }) => cloud.hasPath(host, port, ip));

@@ -4,13 +4,14 @@ import { registerNode, reportReadiness } from '../../sandbox/kubelet.ts';
 import { scratchDirectory, scratchFile } from '../support/scratch.ts';
 import { emptyCluster } from '../support/shared-control-plane.ts';
 import { Clock } from './clock.ts';
-import { manifestOf, NAMES, PORTS } from './model.ts';
+import { IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
 import { Process } from './process.ts';
 import { Referee } from './referee.ts';
 
 export const SERVICE_TAG = 'kubernetes.io/service-name';
 export const PERIOD_MS = 60_000;
 
+const PAUSED = 'outrigger.ccm/paused';
 const home = scratchDirectory();
 let firstNodePort = 31000;
 
@@ -24,6 +25,11 @@ export class Scene {
   /** What each Service has asked for since it last had time to converge, the latest last. */
   wishes = new Map();
   machines = [];
+  /** The Services that may have left a retained balancer. */
+  retainers = new Set();
+  /** The paused Services, once the controller has said so. */
+  standingBy = new Set();
+  blindUntil = 0;
 
   /** Runs `play` on a new scene. */
   static async with(stage, options, play, triesLeft = 3) {
@@ -75,6 +81,10 @@ export class Scene {
     const [{ id: subnetId }] = cluster.subnets;
     const vpcId = cluster.vpc.id;
     cluster.addSubnet({ zone: `${cloud.region}c` });
+    const [a, b] = cluster.subnets;
+    this.subnets = { a, b, spareA: cluster.addSubnet({ zone: a.zone }) };
+    // Just enough for two LBUs of each Service, so that an address which is not given back is missed.
+    this.pool = Array.from({ length: 4 }, () => cloud.addPublicIp({ tags: { OscK8sIPPool: IP_POOL } }));
     this.certificates = [cloud.addCertificate(), cloud.addCertificate()];
     const byHand = PORTS.map((port) => ({
       protocol: 'tcp',
@@ -167,6 +177,7 @@ export class Scene {
 
   async remove(name, how = 'delete') {
     if (!this.services.has(name)) return;
+    if (this.wishes.get(name).at(-1)?.retain) this.retainers.add(name);
     this.wishes.set(name, [...this.wishes.get(name), undefined]);
     if (how === 'retype') {
       const spec = { type: 'ClusterIP', loadBalancerSourceRanges: null };
@@ -177,11 +188,24 @@ export class Scene {
     else this.#seeDeletion('services', name);
   }
 
+  isPaused(name) {
+    return Boolean(this.services.get(name)?.metadata.annotations?.[PAUSED]);
+  }
+
+  async setPaused(name, isPaused) {
+    if (!this.services.has(name) || this.isPaused(name) === isPaused) return;
+    this.standingBy.delete(name);
+    const annotations = { [PAUSED]: isPaused ? 'true' : null };
+    this.#see('services', await this.kube.patch('services', name, { metadata: { annotations } }));
+  }
+
   async join({ zone, ownGroup, labels, tainted = true }) {
     const instance = this.cluster.launch({
       zone: this.cloud.region + zone,
       ...(ownGroup && { groupIds: [this.secondNodeGroup.id] }),
     });
+    // Were only this one listed, promise 4 would allow taking the others for gone.
+    if (this.blindUntil > Date.now()) this.cloud.lag.hide(instance.id, this.blindUntil - Date.now());
     const machine = { name: instance.privateDnsName, instance, labels };
     this.machines.push(machine);
     const providerID = tainted ? undefined : `aws:///${instance.zone}/${instance.id}`;
@@ -217,6 +241,9 @@ export class Scene {
       verb === 'delete' || (reply.metadata.deletionTimestamp && !reply.metadata.finalizers?.length);
     if (isGone) this[resource].delete(name);
     else this[resource].set(name, reply);
+    const isStandingBy =
+      this.isPaused(name) && reply.status.conditions?.some(({ reason }) => reason === 'Paused');
+    if (isStandingBy && path.endsWith('/status')) this.standingBy.add(name);
     return reply;
   }
 

@@ -1,6 +1,6 @@
 // The promises that must hold once the controller has had its time.
 import assert from 'node:assert/strict';
-import { allows, CLIENTS, NAMES, PORTS } from './model.ts';
+import { allows, CLIENTS, NAMES, PLAIN, PORTS, subnetIdsOf } from './model.ts';
 import { PERIOD_MS } from './scene.ts';
 
 /** Attributes, and an NLB's listeners and targets, are read once in ten sweeps. */
@@ -29,8 +29,12 @@ export async function assertConverges(scene) {
         assert.fail(`Promise 7: ${name} outlives its instance.`);
     }
   });
-  for (const [name, versions] of scene.wishes)
-    if (!versions.at(-1)?.invalid) scene.wishes.set(name, versions.slice(-1));
+  for (const [name, versions] of scene.wishes) {
+    const wish = versions.at(-1);
+    if (wish?.invalid) continue;
+    scene.wishes.set(name, [wish]);
+    if (wish) scene.retainers.delete(name);
+  }
 }
 
 /** After one sweep to finish its bookkeeping, the next must write nothing. */
@@ -66,6 +70,7 @@ export async function assertTakesOverQuietly(scene) {
 
 export async function assertLeavesNothing(scene) {
   for (const name of NAMES) await scene.remove(name);
+  if (scene.retainers.size > 0) await reclaimAndRemove(scene);
   await within(scene, () => {
     assert.deepEqual([...scene.services.keys()], [], 'Promise 2: a Service is never released.');
     assert.deepEqual(scene.referee.snapshot(), scene.referee.original, 'Promise 2: something is left over.');
@@ -77,12 +82,32 @@ export async function assertLeavesNothing(scene) {
   );
 }
 
+/** The way to be rid of a retained balancer. It must come back under its old address. */
+async function reclaimAndRemove(scene) {
+  await assertConverges(scene);
+  const names = [...scene.retainers];
+  const addresses = () => names.flatMap((name) => scene.balancersOf(name).map(({ dnsName }) => dnsName));
+  const retained = addresses();
+  for (const name of names) await scene.apply(name, PLAIN);
+  await assertConverges(scene);
+  const lost = retained.filter((address) => !addresses().includes(address));
+  assert.deepEqual(lost, [], 'Promise 7: a retained balancer did not come back.');
+  for (const name of names) await scene.remove(name);
+}
+
 function assertServed(scene, name, wish) {
   const service = scene.services.get(name);
   const balancers = scene.balancersOf(name);
   const condition = service?.status.conditions?.find(({ type }) => type === 'LoadBalancerReady');
   if (!wish) {
-    const left = scene.ownedBy(name, 'balancers', 'networkBalancers', 'targetGroups', 'groups');
+    const keptIds = scene.retainers.has(name)
+      ? balancers.flatMap(({ groupIds, arn }) => [...groupIds, arn])
+      : [];
+    const isKept = ({ id, instanceIds, targets }) =>
+      (instanceIds ?? targets ?? []).length === 0 && (id ? keptIds.includes(id) : keptIds.length > 0);
+    const left = scene
+      .ownedBy(name, 'balancers', 'networkBalancers', 'targetGroups', 'groups')
+      .filter((resource) => !isKept(resource));
     assert.deepEqual(
       [left.map((resource) => resource.name), service?.metadata.finalizers],
       [[], undefined],
@@ -113,7 +138,7 @@ function assertServed(scene, name, wish) {
   const targetGroups = scene.ownedBy(name, 'targetGroups');
   check(targetGroups.length, scene.flavour === 'NLB' ? wish.ports.length : 0, 'number of target groups');
 
-  for (const { dnsName, listeners, tags, groupIds } of balancers) {
+  for (const { dnsName, listeners, tags, groupIds, subnetIds, publicIp } of balancers) {
     for (const port of PORTS) {
       for (const [client, ip] of Object.entries(CLIENTS))
         check(
@@ -122,6 +147,10 @@ function assertServed(scene, name, wish) {
           `path for the ${client} to ${port}`,
         );
     }
+    const wantedSubnetIds = subnetIdsOf(wish, scene);
+    if (wantedSubnetIds) check(subnetIds.toSorted(), wantedSubnetIds.toSorted(), 'subnets');
+    const isPooled = scene.pool.some(({ address }) => address === publicIp);
+    check(isPooled, wish.pooledIp && scene.flavour === 'LBU', 'public IP');
     const certificates = listeners.flatMap(({ certificateId }) => certificateId ?? []);
     check(
       certificates,

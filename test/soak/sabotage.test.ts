@@ -20,6 +20,18 @@ const SABOTAGE = [
     swap: ['!site.cluster.owns(balancer.tags)', 'false'],
   },
   {
+    promise: 1,
+    what: 'a retained balancer is deleted',
+    file: 'loadbalancer/duty.ts',
+    swap: ["deletionPolicy === 'retain'", 'false'],
+  },
+  {
+    promise: 1,
+    what: 'a paused Service is served',
+    file: 'loadbalancer/reconcile/reconcile.ts',
+    swap: ['return await standBy(turn)', 'await standBy(turn)'],
+  },
+  {
     promise: 2,
     what: 'rules in shared groups are never revoked',
     file: 'loadbalancer/plan/shared-group.ts',
@@ -68,12 +80,12 @@ const SABOTAGE = [
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
-async function sabotaged({ promise, file, swap: [right, wrong] }) {
+async function sabotaged({ what, file, swap: [right, wrong] }) {
   const source = readFileSync(pathOf(`../../src/${file}`), 'utf8');
   assert.ok(source.includes(right), `${file} no longer holds ${right}`);
   const contents = source.replace(right, wrong);
   // Inside the checkout, where its imports resolve.
-  const outfile = pathOf(`../../node_modules/.cache/sabotage-${promise}.mjs`);
+  const outfile = pathOf(`../../node_modules/.cache/${what.replace(/\W+/g, '-')}.mjs`);
   afterTest(() => rmSync(outfile));
   await build({
     entryPoints: [pathOf('../simulation/product.ts')],
