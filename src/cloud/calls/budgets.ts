@@ -24,7 +24,7 @@ export class Budgets {
       for (const settle of settles) settle(verdict === 'accepted');
     };
     try {
-      for (const pace of paces) settles.push(await pace.take(ctx));
+      for (const budget of budgets) settles.push(await this.#paceOf(budget).take(ctx, budget.postponement));
       return report;
     } catch (error) {
       report('unknown');

@@ -3,6 +3,9 @@ import type { CallProfile, ErrorKind } from '../profiles/calls.ts';
 
 const MAX_DETAIL_LENGTH = 400;
 
+/** The code of a call that was not sent, because its budget would have kept it waiting too long. */
+export const POSTPONED = 'Postponed';
+
 /** A failed cloud call. The message names the call, the cloud's code and a remedy, and holds no secret. */
 export class CloudError extends Error {
   constructor(

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { type Context, PRIORITY_RANK } from '../../base/context.ts';
 import type { Budget } from '../profiles/calls.ts';
+import { CloudError, POSTPONED } from './cloud-error.ts';
 
 /** AWS's smallest budget, which is for creating balancers. */
 const MIN_PER_SECOND = 0.2;
@@ -44,10 +45,11 @@ export class Pace {
   }
 
   /** Resolves when one call may go. Urgent callers are served first. */
-  take({ signal, priority }: Context): Promise<Settle> {
+  take({ signal, priority }: Context, postponement?: string): Promise<Settle> {
     const inTurn = async (): Promise<Settle> => {
       while (this.#refill() < 1) {
         if (this.#lends && this.#loans < this.#loansAllowed) return this.#lend();
+        if (!this.#lends && postponement) throw new CloudError(postponement, 'throttled', POSTPONED);
         await Promise.race([
           sleep((1000 * (1 - this.#tokens)) / this.#perSecond, null, { signal }),
           new Promise<void>((resolve) => (this.#onRepaid = resolve)),

@@ -17,6 +17,8 @@ export interface Budget {
   readonly perSecond: number;
   /** Whether calls may go beyond it until the cloud objects. */
   readonly mayBeLarger: boolean;
+  /** If set, this call does not wait for the bucket to fill. It is postponed, with these words. */
+  readonly postponement?: string;
 }
 
 /** How a cloud wants to be called, and how it says no. */
@@ -62,6 +64,9 @@ const BALANCING_BUCKETS: Published = [
   [/./, 'write', 20, 3],
 ];
 const ALL_BALANCING: Published[number] = [/./, 'all', 40, 10];
+/** Waiting five seconds each, a few dozen new Services would hold every worker for minutes. */
+const CREATION_POSTPONED =
+  'AWS limits how fast balancers are created, by default to one in five seconds, so this one waits its turn. AWS Support can raise the rate.';
 const OUTSCALE_BURST_SECONDS = 4;
 
 function awsBudgetsOf(family: string, action: string): Budget[] {
@@ -72,6 +77,7 @@ function awsBudgetsOf(family: string, action: string): Budget[] {
     burst,
     perSecond,
     mayBeLarger: true,
+    postponement: action === 'CreateLoadBalancer' && name === 'placement' ? CREATION_POSTPONED : undefined,
   }));
 }
 

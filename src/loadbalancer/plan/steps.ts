@@ -107,6 +107,17 @@ export function isAboutBackends({ action }: Step): boolean {
   return 'instanceIds' in action;
 }
 
+export function addsBackends({ action }: Step): boolean {
+  return action.kind === 'register' || action.kind === 'register-targets';
+}
+
+/** The name of the balancer or target group that an action writes to. */
+export function nameIn(action: Action): string | undefined {
+  if ('balancer' in action) return action.balancer.name;
+  if ('group' in action) return action.group.name;
+  return 'name' in action && action.kind !== 'create-group' ? action.name : undefined;
+}
+
 /** What a Service counts on in the groups that it shares with others. */
 export interface Stake {
   readonly needs: Needs;

@@ -1,15 +1,18 @@
 import { mention } from '../../base/lists.ts';
+import { hasCode, POSTPONED } from '../../cloud/calls/cloud-error.ts';
 import { CACHED, FRESH } from '../../cloud/inventory/listing.ts';
 import type { Outcome } from '../../kube/work-queue.ts';
 import type { Report } from '../apply/execute.ts';
 import type { Finding } from '../findings.ts';
 import type { Freshness } from '../observe.ts';
 import { planService } from '../plan/plan.ts';
-import { isAboutBackends, type Plan } from '../plan/steps.ts';
+import { addsBackends, isAboutBackends, type Plan } from '../plan/steps.ts';
 import { explain } from './status.ts';
 import { FROM_CACHE, type Look, type Turn } from './turn.ts';
 
 const LOOK_AGAIN_MS = 2000;
+/** The same for all, so that postponed Services return together and share their reads. */
+const POSTPONE_MS = 15_000;
 const PROVISIONING: Finding = {
   reason: 'Provisioning',
   message: 'The cloud has not given the balancer its address yet.',
@@ -43,6 +46,7 @@ export async function serve(turn: Turn): Promise<Outcome> {
     isPremature ? undefined : plan.ingress,
   );
 
+  if (hasCode(failures[0], POSTPONED)) return { retryAfterMs: POSTPONE_MS };
   if (failures[0]) throw failures[0];
   const isUnfinished = steps.length > 0 && !plan.steps.every(isAboutBackends);
   return wait ?? (isWaiting || isUnfinished ? { retryAfterMs: LOOK_AGAIN_MS } : undefined);
@@ -50,11 +54,7 @@ export async function serve(turn: Turn): Promise<Outcome> {
 
 /** A plan from the cache may add backends. Anything more, and any complaint, needs a newer read. */
 function isHarmless({ steps, problems, ingress }: Plan): boolean {
-  return (
-    steps.every(({ action }) => action.kind.startsWith('register')) &&
-    problems.length === 0 &&
-    ingress !== undefined
-  );
+  return steps.every(addsBackends) && problems.length === 0 && ingress !== undefined;
 }
 
 function rejections({ rejected }: Report): Finding[] {

@@ -57,3 +57,18 @@ describe(`the cloud calls for ${S} Services and ${NODES} Nodes on AWS`, () => {
     assert.deepEqual(overruns, []);
   });
 });
+
+describe('more new Services than AWS lets be created at once', () => {
+  it('say that they wait their turn, and leave the workers to a joining Node', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    await world.start({ args: ['--concurrent-service-syncs=2'] });
+    await world.serve();
+    world.cloud.faults.throttle('CreateLoadBalancer');
+    const names = ['a', 'b', 'c', 'd'];
+    await Promise.all(names.map((name) => world.createService({ name })));
+    for (const name of names) assert.match(await world.notReady('CloudThrottled', name), /waits its turn/);
+
+    const { instance } = await world.joinNode();
+    await eventually(() => world.balancerOf().instanceIds.includes(instance.id));
+  });
+});

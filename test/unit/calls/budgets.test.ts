@@ -35,8 +35,13 @@ async function burst(action: string, room: number) {
     throw THROTTLED;
   };
   const call = () => caller.call({ signal, priority: 'urgent' }, 'elasticloadbalancing', action, send);
-  await finish(Promise.all(Array.from({ length: CALLS }, call)));
-  return { throttled, seconds: performance.now() / 1000 };
+  let postponed = 0;
+  const count = (error) => {
+    assert.equal(error.code, 'Postponed');
+    postponed++;
+  };
+  await finish(Promise.all(Array.from({ length: CALLS }, () => call().catch(count))));
+  return { throttled, postponed, seconds: performance.now() / 1000 };
 }
 
 describe(`a burst of ${CALLS} calls to AWS`, () => {
@@ -45,11 +50,18 @@ describe(`a burst of ${CALLS} calls to AWS`, () => {
     ['DeleteLoadBalancer', (CALLS - 20) / 3],
   ] as const) {
     it(`keeps to the published bucket of ${action}, and is seldom throttled`, async () => {
-      const { throttled, seconds } = await burst(action, 1);
+      const { throttled, seconds, postponed } = await burst(action, 1);
+      assert.equal(postponed, 0);
       assert.ok(throttled > 0 && throttled < 0.05 * CALLS, `${throttled} throttled`);
       assert.ok(seconds < 1.1 * floorSeconds, `${seconds} s`);
     });
   }
+
+  it('postpones the creations that the bucket has no room for, where other calls wait', async () => {
+    const { throttled, seconds, postponed } = await burst('CreateLoadBalancer', 1);
+    assert.deepEqual([postponed, throttled], [CALLS - 10, 1]);
+    assert.ok(seconds < 1, `${seconds} s`);
+  });
 
   it('is over in a few round trips where the account has room', async () => {
     const { throttled, seconds } = await burst('RegisterInstancesWithLoadBalancer', 100);
