@@ -17,7 +17,7 @@ import { peekSettings } from './settings/settings.ts';
 
 /** Quotas change by request, a few times in an account's life. */
 const LIMITS_MAX_AGE_MS = 10 * 60_000;
-/** However long a Service waited in the queue, no write rests on a read older than this. */
+/** However long a Service waited in the queue, no plan rests on a read older than this. */
 const MAX_READ_AGE_MS = 10_000;
 
 export interface Freshness {

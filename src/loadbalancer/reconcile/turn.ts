@@ -10,7 +10,7 @@ import type { Finding } from '../findings.ts';
 import type { BalancerOptions, Inputs, Observed } from '../inputs.ts';
 import { type Freshness, type Observer, readAfter } from '../observe.ts';
 import { derivedNames } from '../ownership/names.ts';
-import { isAboutBackends, type Plan } from '../plan/steps.ts';
+import { addsBackends, isAboutBackends, nameIn, type Plan } from '../plan/steps.ts';
 import type { Collector } from '../sharing/collector.ts';
 import type { SharedGroups } from '../sharing/shared-groups.ts';
 import type { Blockade } from './blockade.ts';
@@ -69,20 +69,21 @@ export class Turn {
   /** The reads that a plan made from the cache must be made again from: those that came after its cause. */
   async freshnessFor({ steps }: Plan): Promise<Freshness> {
     const { inventory, profile } = this.parts.cloud;
-    // Tags decide whose a balancer is, and anyone may have taken a name that is not derived from a UID.
-    const doomed = steps.flatMap(({ action }) => {
-      if (action.kind === 'delete-balancer') return action.name;
-      return action.kind === 'delete-network-balancer' ? action.balancer.name : [];
-    });
+    const { balancers, network } = inventory;
+    // Tags decide whose a resource is, and lists do not show them.
+    const touched = steps.filter((step) => !addsBackends(step)).flatMap(({ action }) => nameIn(action) ?? []);
+    await Promise.all(
+      [balancers.listing, network?.listing, network?.targetGroups].map(async (listing) =>
+        listing?.checkTags(this.ctx, touched),
+      ),
+    );
+    // Anyone may have taken a name that is not derived from a UID.
     const derived = derivedNames(this.service, profile.balancing);
     const chosen = steps.flatMap(({ action }) => {
       const isCreation = action.kind === 'create-balancer' || action.kind === 'create-network-balancer';
       return isCreation && !derived.includes(action.spec.name) ? action.spec.name : [];
     });
-    for (const listing of [inventory.balancers.listing, inventory.network?.listing]) {
-      await listing?.checkTags(this.ctx, doomed);
-      listing?.doubtTags(chosen);
-    }
+    for (const listing of [balancers.listing, network?.listing]) listing?.doubtTags(chosen);
     const maxAgeMs = chosen.length > 0 ? FRESH : readAfter(this.occasion.since);
     return { maxAgeMs, detailMaxAgeMs: steps.every(isAboutBackends) ? CACHED : maxAgeMs };
   }

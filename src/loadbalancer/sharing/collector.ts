@@ -49,6 +49,7 @@ export class Collector {
 
   async #reconcile(ctx: Context, id: string, log: Logger): Promise<Outcome> {
     if (!this.#deletion(id)) return;
+    this.cloud.inventory.network?.targetGroups.doubtTags([id]);
     await readEstate(ctx, this.cloud, FRESH);
     await this.shared.tidy(ctx);
     const step = this.#deletion(id);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { eachCloud, eventually } from '../../support/rig.ts';
+import { eachCloud, eventually, readyConditionOf } from '../../support/rig.ts';
 import { annotated, createBalancingWorld, tcp } from './fixture.ts';
 
 describe('what is not ours', () => {
@@ -58,6 +58,30 @@ describe('what is not ours', () => {
       assert.deepEqual(world.inventory(), before);
       assert.ok(!world.cloud.writes().some(({ params }) => params.GroupId === group.id));
     });
+  });
+
+  it('includes what another cluster has claimed since the last sweep', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const builder = await world.start();
+    const {
+      spec: { ports },
+    } = await world.serve({ name: 'classic', ports: [80, 443] });
+    await world.serve({ name: 'network', settings: { type: 'nlb' } });
+    // The builder would trust its own recent tags over any read.
+    await builder.stop();
+    await world.start();
+    await world.serve({ name: 'marker' });
+    const claimed = [world.balancerOf('classic'), ...world.targetGroupsOf('network')];
+    for (const resource of claimed) resource.tags = { 'kubernetes.io/cluster/neighbour': 'owned' };
+    const before = structuredClone(claimed[0]);
+
+    await world.kube.patch('services', 'classic', { spec: { ports: ports.slice(0, 1) } });
+    await eventually(async () =>
+      assert.equal(readyConditionOf(await world.kube.service('classic')).status, 'False'),
+    );
+    await world.deleteService('network');
+    assert.deepEqual(world.cloud.state.balancers.get(before.name), before);
+    assert.ok(world.cloud.state.targetGroups.has(claimed[1].name));
   });
 
   it('includes a Service with a class or another type, and the balancer of a Service that is absent', async () => {
