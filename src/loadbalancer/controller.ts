@@ -130,6 +130,9 @@ export class ServiceController implements Controller {
       const outcome = await reconcile(new Turn(this.#parts, ctx, occasion, service, log), duty);
       isConverged = outcome === undefined && !isFailing(this.kit.services.get(key));
       return outcome;
+    } catch (error) {
+      if (occasion.readsDetails) this.#dueForDetails.add(key);
+      throw error;
     } finally {
       // Until it has converged, what it writes is still the edit's doing and no sign of drift.
       if (!isConverged && (occasion.isEdit || isFailing(service))) this.#edited.add(key);
