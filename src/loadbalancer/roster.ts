@@ -17,6 +17,8 @@ export type Reach = 'all' | 'selective';
 export class Roster {
   #fleet?: Promise<Fleet>;
   #reach?: Reach;
+  /** The members that the last fleet found no running instance for. */
+  #latecomers: readonly Member[] = [];
   #awaiting?: NodeJS.Timeout;
 
   constructor(
@@ -45,7 +47,8 @@ export class Roster {
   async #read(ctx: Context): Promise<Fleet> {
     try {
       const fleet = await readFleet(ctx, this.cloud, this.kit.nodes.list(), CACHED);
-      this.#awaitLatecomers(fleet.members.filter((member) => !isUp(member)));
+      this.#latecomers = fleet.members.filter((member) => !isUp(member));
+      this.#awaitLatecomers();
       return fleet;
     } catch (error) {
       this.#fleet = undefined;
@@ -64,9 +67,9 @@ export class Roster {
     if (this.#reach !== 'all') this.#reach = reach;
   }
 
-  #awaitLatecomers(members: readonly Member[]): void {
+  #awaitLatecomers(): void {
     const { nodes, signal } = this.kit;
-    const young = members
+    const young = this.#latecomers
       .flatMap(({ name }) => nodes.get(name) ?? [])
       .filter(({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < AWAIT_FOR_MS);
     if (young.length === 0 || this.#awaiting || signal.aborted) return;
@@ -77,7 +80,7 @@ export class Roster {
       );
       this.#awaiting = undefined;
       if (found?.members.some(isUp)) this.#changed('all');
-      else this.#awaitLatecomers(members);
+      else this.#awaitLatecomers();
     };
     this.#awaiting = setTimeout(() => void lookAgain(), AWAIT_PERIOD_MS).unref();
   }

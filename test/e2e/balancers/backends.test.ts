@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { request } from 'node:https';
+import { registerNode } from '../../../sandbox/kubelet.ts';
 import { addressOf, afterTest, eachCloud, eventually } from '../../support/rig.ts';
 import { createBalancingWorld } from './fixture.ts';
 
@@ -85,6 +86,27 @@ describe('the backends of a classic balancer', () => {
     for (const { instance } of world.nodes) world.cloud.lag.hide(instance.id);
     await world.sweeps(3);
     assert.deepEqual([world.takeWrites(), outages], [[], []]);
+  });
+
+  it('gain a Node whose instance is listed late, although that of an earlier Node never is', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const { cloud, cluster, kube } = world;
+    await world.start();
+    await world.serve();
+    const joinUnlisted = async (marker) => {
+      const instance = cluster.launch();
+      const reveal = cloud.lag.hide(instance.id);
+      const providerID = `aws:///${instance.zone}/${instance.id}`;
+      await registerNode(kube, { name: instance.privateDnsName, providerID, tainted: false });
+      await eventually(() => cloud.calls.filter((call) => JSON.stringify(call).includes(instance.id)).length);
+      // Serving it takes a look at the Nodes as they are now.
+      await world.serve({ name: marker });
+      return { instance, reveal };
+    };
+    await joinUnlisted('first');
+    const late = await joinUnlisted('second');
+    late.reveal();
+    await untilBackends(world, 'web', [...world.nodes, late]);
   });
 
   it('survive a restart with 250 Nodes, a late list of them, and a page of instances that fails', async () => {
