@@ -9,7 +9,7 @@ import type { Action, Step } from '../plan/steps.ts';
 
 /** A deleted balancer's interfaces hold its group for up to about 90 s. */
 const PATIENCE_MS = 120_000;
-const FIRST_RETRY_MS = 500;
+const FIRST_RETRY_MS = 2000;
 const MAX_RETRY_MS = 15_000;
 
 export interface Verdict {
@@ -42,7 +42,7 @@ export class Blockade {
           ? `The security group ${id} cannot be deleted while ${this.#blocker(id)}`
           : `The ${change.resource} cannot be deleted while a listener uses it, as a deleted balancer's do for a while`;
       if (waitedMs < PATIENCE_MS) {
-        const retryAfterMs = Math.min(MAX_RETRY_MS, Math.max(FIRST_RETRY_MS, waitedMs / 2));
+        const retryAfterMs = Math.min(MAX_RETRY_MS, Math.max(FIRST_RETRY_MS, waitedMs));
         wait = { reason: 'WaitingForGroup', message: `${cause}.`, retryAfterMs };
       } else {
         await this.#letGo(ctx, action);
