@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import PQueue from 'p-queue';
 import type { Logger } from 'pino';
-import type { Context } from '../base/context.ts';
+import { type Context, PRIORITY_RANK } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
@@ -17,11 +18,14 @@ import { StandingWarnings, type Warning } from './warnings.ts';
 
 /** A new instance can take a while to be listed, so a Node that matches none is tried again. */
 const UNMATCHED_RETRY = { minMs: 500, maxMs: 60_000, shareOfAge: 0.25 };
+/** Without a bound, a crowd's first patches would all line up ahead of the first that lifts a taint. */
+const NODES_WRITTEN_AT_ONCE = 64;
 
 /** Initialises new Nodes, and from then on keeps their addresses and labels true to the machine. */
 export class NodeController implements Controller {
   readonly #queue: WorkQueue;
   readonly #writer: ObjectWriter<Node>;
+  readonly #writing = new PQueue({ concurrency: NODES_WRITTEN_AT_ONCE });
   readonly #events: EventRecorder;
   readonly #warnings: StandingWarnings;
   /** Nodes that stopped being Ready. Their machines may come back resized, moved or with another IP. */
@@ -87,7 +91,8 @@ export class NodeController implements Controller {
 
     const plan = planNode(node, metadata);
     try {
-      await this.#apply(ctx, node, plan, log);
+      const priority = PRIORITY_RANK[ctx.priority];
+      await this.#writing.add(() => this.#apply(ctx, node, plan, log), { priority });
     } catch (error) {
       if (isNotFound(error)) return;
       this.#reportFailure(ctx, node, error, plan.warnings, log);
