@@ -17,6 +17,13 @@ export const TUNED_PEER = peer(
   '--kube-api-qps=200',
   '--kube-api-burst=400',
 );
+/** With as many workers as Outrigger has by default. */
+export const WIDE_PEER = peer(
+  'Go, 64 workers',
+  '--concurrent-service-syncs=64',
+  '--kube-api-qps=200',
+  '--kube-api-burst=400',
+);
 
 function peer(name: string, ...args: string[]): Contender {
   return {

@@ -22,6 +22,7 @@ export async function runLifeCycle(
   annotations: Annotations = {},
 ): Promise<Run> {
   const names = serviceNames(services);
+  const before = await stage.emulator('leftovers');
   const [first] = await measureStart(stage, () => contender.start(stage));
   const create = await measure(stage, first, () => stage.createServices(names, () => annotations));
   assert.equal(await stage.emulator('balancers'), services);
@@ -34,6 +35,8 @@ export async function runLifeCycle(
   const [second, restart] = await measureStart(stage, () => contender.start(stage));
   const deletion = await measure(stage, second, () => stage.deleteServices(names));
   assert.equal(await stage.emulator('balancers'), 0);
+  // Saving calls by leaving things behind would be no saving.
+  if (contender === OUTRIGGER) assert.deepEqual(await stage.emulator('leftovers'), before);
   const peak = Math.max(firstPeak, peakMiB(second));
   await second.stop();
   await stage.removeNodes(joined);

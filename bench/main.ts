@@ -6,7 +6,7 @@ import { OPTIONS } from './options.ts';
 import { figure, isMet, printTargets, type Target } from './report.ts';
 import { growth, memory } from './scenarios/growth.ts';
 import { nodes } from './scenarios/initialisation.ts';
-import { classic, large, network, outscale } from './scenarios/side-by-side.ts';
+import { classic, large, largeOthers, network, outscale } from './scenarios/side-by-side.ts';
 import { startUp } from './scenarios/start-up.ts';
 import { churn, idle } from './scenarios/steady.ts';
 import { buckets, restart } from './scenarios/throttled.ts';
@@ -17,6 +17,7 @@ const SCENARIOS = new Map<string, () => Promise<Target[]>>(
     network,
     outscale,
     large,
+    'large-others': largeOthers,
     buckets,
     restart,
     nodes,

@@ -84,6 +84,13 @@ export class Desk {
     return balancers.size + networkBalancers.size;
   }
 
+  /** What a deletion must bring back to where it was. */
+  leftovers(): Record<'balancers' | 'targetGroups' | 'groups' | 'rules', number> {
+    const { groups, targetGroups } = this.#cloud.state;
+    const rules = [...groups.values()].reduce((sum, group) => sum + group.rules.length, 0);
+    return { balancers: this.balancers(), targetGroups: targetGroups.size, groups: groups.size, rules };
+  }
+
   reset(): void {
     this.#cloud.calls.length = 0;
     this.#cpuAtReset = process.cpuUsage();

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
+import { runCleanups } from '../../test/support/teardown.ts';
 import { drawChart } from '../chart.ts';
-import { DEFAULT_PEER, TUNED_PEER } from '../contenders.ts';
+import { DEFAULT_PEER, TUNED_PEER, WIDE_PEER } from '../contenders.ts';
 import { race } from '../life-cycle.ts';
 import { atLeast, atMost, type Target } from '../report.ts';
 import { Stage } from '../stage.ts';
@@ -8,6 +9,7 @@ import { Stage } from '../stage.ts';
 const CHART = new URL('../../docs/performance.svg', import.meta.url);
 const NODES = 50;
 const SERVICES = 30;
+const NLB = { 'service.beta.kubernetes.io/aws-load-balancer-type': 'nlb' };
 
 export async function classic(): Promise<Target[]> {
   const stage = await Stage.set();
@@ -30,8 +32,7 @@ export async function classic(): Promise<Target[]> {
 export async function network(): Promise<Target[]> {
   const stage = await Stage.set();
   await stage.addNodes(NODES);
-  const annotations = { 'service.beta.kubernetes.io/aws-load-balancer-type': 'nlb' };
-  await race(stage, [TUNED_PEER, DEFAULT_PEER], SERVICES, annotations);
+  await race(stage, [TUNED_PEER, DEFAULT_PEER], SERVICES, NLB);
   return [];
 }
 
@@ -43,11 +44,24 @@ export async function outscale(): Promise<Target[]> {
   return [];
 }
 
+/** The size of `large`, for what no target is set for. */
+export async function largeOthers(): Promise<Target[]> {
+  const aws = await Stage.set();
+  // With the one that joins, they fill a balancer's quota of targets.
+  await aws.addNodes(499);
+  await race(aws, [], 200, NLB);
+  await runCleanups();
+  const osc = await Stage.set('osc');
+  await osc.addNodes(500);
+  await race(osc, [], 200);
+  return [];
+}
+
 /** With its defaults the peer would need a quarter of an hour. */
 export async function large(): Promise<Target[]> {
   const stage = await Stage.set();
   await stage.addNodes(500);
-  const [ours, tuned] = await race(stage, [TUNED_PEER], 200);
+  const [ours, tuned] = await race(stage, [TUNED_PEER, WIDE_PEER], 200);
   if (!tuned) return [];
   return (['create', 'join', 'delete'] as const).map((event) =>
     atLeast(3, `Times faster than the tuned peer: ${event}`, tuned[event].seconds / ours[event].seconds),

@@ -35,8 +35,8 @@ export async function startUp(): Promise<Target[]> {
     ],
   );
   return [
-    atMost(1, 'Seconds from launch to the first reconcile, median', median(starts)),
-    atMost(1, "Seconds from SIGTERM to the standby's first reconcile, median", median(handovers)),
+    atMost(1, 'Seconds from launch until the queues start, median', median(starts)),
+    atMost(1, "Seconds from SIGTERM until the standby's queues start, median", median(handovers)),
   ];
 }
 

@@ -35,13 +35,10 @@ describe(`an idle cluster of ${SERVICES} Services`, () => {
     world.cloud.calls.length = 0;
     await world.sweeps(4);
 
-    // Instances are read on the Node controller's own period.
-    const actions = world.cloud.calls
-      .map(({ action }) => action)
-      .filter((each) => each !== 'DescribeInstances');
+    const actions = world.cloud.calls.map(({ action }) => action);
     // Every sweep lists the subnets once, and the log may have been cleared in the middle of one.
     const sweeps = actions.filter((action) => action === 'DescribeSubnets').length + 1;
-    const bulkReads = 7;
+    const bulkReads = 8;
     assert.ok(actions.length <= sweeps * (bulkReads + SERVICES / 10), `${sweeps} sweeps: ${actions.join()}`);
     assert.deepEqual(world.cloud.writes(), []);
     assert.ok((await metric(/^rest_client_requests_total.*method="GET"/)) > 0);
