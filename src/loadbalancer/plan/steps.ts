@@ -111,11 +111,15 @@ export function addsBackends({ action }: Step): boolean {
   return action.kind === 'register' || action.kind === 'register-targets';
 }
 
-/** The name of the balancer or target group that an action writes to. */
-export function nameIn(action: Action): string | undefined {
-  if ('balancer' in action) return action.balancer.name;
-  if ('group' in action) return action.group.name;
-  return 'name' in action && action.kind !== 'create-group' ? action.name : undefined;
+/** The names of the balancers and target groups that a plan does more to than add backends. */
+export function changedBy({ steps }: Plan): string[] {
+  return steps
+    .filter((step) => !addsBackends(step))
+    .flatMap(({ action }) => {
+      if ('balancer' in action) return action.balancer.name;
+      if ('group' in action) return action.group.name;
+      return 'name' in action && action.kind !== 'create-group' ? action.name : [];
+    });
 }
 
 /** What a Service counts on in the groups that it shares with others. */

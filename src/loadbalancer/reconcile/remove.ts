@@ -1,8 +1,7 @@
 import { messageOf } from '../../base/errors.ts';
-import { CACHED } from '../../cloud/inventory/listing.ts';
 import type { Outcome } from '../../kube/work-queue.ts';
 import { isOthers } from '../duty.ts';
-import { estateListings } from '../observe.ts';
+import { estateListings, type Freshness } from '../observe.ts';
 import { planService } from '../plan/plan.ts';
 import { planRemoval } from '../plan/removal.ts';
 import type { Verdict } from './blockade.ts';
@@ -13,11 +12,10 @@ import { FROM_CACHE, type Look, type Turn } from './turn.ts';
 export async function remove(turn: Turn): Promise<Outcome> {
   const { ctx, service } = turn;
   const { cloud, observer, status, narrator, blockade, collector } = turn.parts;
-  const look = async (maxAgeMs: number): Promise<Look> =>
+  const look = async ({ maxAgeMs }: Freshness): Promise<Look> =>
     turn.plan(planRemoval, await observer.observeOwned(ctx, service, maxAgeMs));
 
-  const { maxAgeMs } = await turn.freshnessFor((await look(CACHED)).plan);
-  const { plan, observed } = await look(maxAgeMs);
+  const { plan, observed } = await turn.confirm(await look(FROM_CACHE), look);
   const isRetaining = plan.stake.balancerNames.length > 0;
   if (observed.owned.balancers.length > 0 && !isRetaining)
     narrator.events.normal(service, 'DeletingLoadBalancer', 'Deleting load balancer');

@@ -29,7 +29,7 @@ export async function serve(turn: Turn): Promise<Outcome> {
     maxAgeMs: CACHED,
     detailMaxAgeMs: turn.occasion.readsDetails ? FRESH : CACHED,
   });
-  const before = isHarmless(cached.plan) ? cached : await look(await turn.freshnessFor(cached.plan));
+  const before = isHarmless(cached.plan) ? cached : await turn.confirm(cached, look);
   const { steps } = before.plan;
   const report = await narrator.telling(turn.service, steps, turn.occasion, () => turn.execute(before.plan));
   const { wait, warnings } = await blockade.judge(turn.ctx, report.blocked);

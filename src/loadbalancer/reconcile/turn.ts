@@ -10,7 +10,7 @@ import type { Finding } from '../findings.ts';
 import type { BalancerOptions, Inputs, Observed } from '../inputs.ts';
 import { type Freshness, type Observer, readAfter } from '../observe.ts';
 import { derivedNames } from '../ownership/names.ts';
-import { addsBackends, isAboutBackends, nameIn, type Plan } from '../plan/steps.ts';
+import { changedBy, isAboutBackends, type Plan } from '../plan/steps.ts';
 import type { Collector } from '../sharing/collector.ts';
 import type { SharedGroups } from '../sharing/shared-groups.ts';
 import type { Blockade } from './blockade.ts';
@@ -66,24 +66,39 @@ export class Turn {
     return observed;
   }
 
-  /** The reads that a plan made from the cache must be made again from: those that came after its cause. */
-  async freshnessFor({ steps }: Plan): Promise<Freshness> {
+  /**
+   * Makes a plan from the cache again, from reads that came after its cause. Tags decide whose a resource is,
+   * and lists do not show them, so it goes on until it has checked those of all that the plan changes.
+   */
+  async confirm(cached: Look, look: (freshness: Freshness) => Promise<Look>): Promise<Look> {
+    const checked = new Set<string>();
+    const unchecked = ({ plan }: Look): string[] => changedBy(plan).filter((name) => !checked.has(name));
+    let latest = cached;
+    do {
+      const names = unchecked(latest);
+      await this.#checkTags(names);
+      for (const name of names) checked.add(name);
+      latest = await look(this.#freshnessFor(latest.plan));
+    } while (unchecked(latest).length > 0);
+    return latest;
+  }
+
+  async #checkTags(names: readonly string[]): Promise<void> {
+    const { balancers, network } = this.parts.cloud.inventory;
+    const listings = [balancers.listing, ...(network ? [network.listing, network.targetGroups] : [])];
+    await Promise.all(listings.map((listing) => listing.checkTags(this.ctx, names)));
+  }
+
+  #freshnessFor({ steps }: Plan): Freshness {
     const { inventory, profile } = this.parts.cloud;
-    const { balancers, network } = inventory;
-    // Tags decide whose a resource is, and lists do not show them.
-    const touched = steps.filter((step) => !addsBackends(step)).flatMap(({ action }) => nameIn(action) ?? []);
-    await Promise.all(
-      [balancers.listing, network?.listing, network?.targetGroups].map(async (listing) =>
-        listing?.checkTags(this.ctx, touched),
-      ),
-    );
     // Anyone may have taken a name that is not derived from a UID.
     const derived = derivedNames(this.service, profile.balancing);
     const chosen = steps.flatMap(({ action }) => {
       const isCreation = action.kind === 'create-balancer' || action.kind === 'create-network-balancer';
       return isCreation && !derived.includes(action.spec.name) ? action.spec.name : [];
     });
-    for (const listing of [balancers.listing, network?.listing]) listing?.doubtTags(chosen);
+    for (const listing of [inventory.balancers.listing, inventory.network?.listing])
+      listing?.doubtTags(chosen);
     const maxAgeMs = chosen.length > 0 ? FRESH : readAfter(this.occasion.since);
     return { maxAgeMs, detailMaxAgeMs: steps.every(isAboutBackends) ? CACHED : maxAgeMs };
   }

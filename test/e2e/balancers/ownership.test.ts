@@ -63,9 +63,7 @@ describe('what is not ours', () => {
   it('includes what another cluster has claimed since the last sweep', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const builder = await world.start();
-    const {
-      spec: { ports },
-    } = await world.serve({ name: 'classic', ports: [80, 443] });
+    await world.serve({ name: 'classic' });
     await world.serve({ name: 'network', settings: { type: 'nlb' } });
     // The builder would trust its own recent tags over any read.
     await builder.stop();
@@ -73,9 +71,11 @@ describe('what is not ours', () => {
     await world.serve({ name: 'marker' });
     const claimed = [world.balancerOf('classic'), ...world.targetGroupsOf('network')];
     for (const resource of claimed) resource.tags = { 'kubernetes.io/cluster/neighbour': 'owned' };
+    claimed[0].listeners.push({ ...claimed[0].listeners[0], port: 6443 });
     const before = structuredClone(claimed[0]);
 
-    await world.kube.patch('services', 'classic', { spec: { ports: ports.slice(0, 1) } });
+    // By the cache, this edit would change only the group.
+    await world.setRanges(['192.0.2.0/24'], 'classic');
     await eventually(async () =>
       assert.equal(readyConditionOf(await world.kube.service('classic')).status, 'False'),
     );
