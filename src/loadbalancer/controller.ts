@@ -39,6 +39,7 @@ export interface ServiceControllerOptions extends BalancerOptions {
 export class ServiceController implements Controller {
   readonly #queue: WorkQueue;
   readonly #roster: Roster;
+  readonly #podHosts: PodHosts;
   readonly #parts: Parts;
   readonly #census: Census;
   readonly #edited = new Set<string>();
@@ -53,7 +54,7 @@ export class ServiceController implements Controller {
     const { client, services, signal, metrics, log } = kit;
     const applier = new Applier(cloud.inventory);
     this.#roster = new Roster(kit, cloud, (reach) => this.#followNodes(reach));
-    const podHosts = new PodHosts(kit, (key) => this.#followPods(key));
+    this.#podHosts = new PodHosts(kit, (key) => this.#edit(key, 'urgent'));
     const shared = new SharedGroups(kit, cloud, applier);
     this.#census = new Census(metrics, cloud.profile.balancing);
     this.#parts = {
@@ -65,7 +66,7 @@ export class ServiceController implements Controller {
       observer: new Observer(cloud, {
         allServices: () => services.list(),
         fleet: (ctx) => this.#roster.read(ctx),
-        podHosts: (service) => podHosts.of(service),
+        podHosts: (service) => this.#podHosts.of(service),
       }),
       blockade: new Blockade(cloud),
       status: new StatusWriter(new ObjectWriter(client, services)),
@@ -122,6 +123,7 @@ export class ServiceController implements Controller {
     if (!service || duty === 'none') {
       this.#parts.shared.forget(key);
       this.#parts.drains.forget(key);
+      this.#podHosts.forget(key);
       return;
     }
 
@@ -155,10 +157,6 @@ export class ServiceController implements Controller {
       if (reach === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
         this.#edit(keyOf(service), 'urgent');
     }
-  }
-
-  #followPods(key: string): void {
-    if (this.kit.services.get(key)?.spec.externalTrafficPolicy === 'Local') this.#edit(key, 'urgent');
   }
 
   #edit(key: string, priority: Priority): void {

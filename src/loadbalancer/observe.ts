@@ -72,7 +72,7 @@ export async function readEstate(ctx: Context, cloud: Cloud, maxAgeMs: number): 
 interface ClusterSources {
   readonly allServices: () => Service[];
   readonly fleet: (ctx: Context) => Promise<Fleet>;
-  readonly podHosts: (service: Service) => Promise<ReadonlySet<string>>;
+  readonly podHosts: (service: Service) => Promise<ReadonlySet<string> | undefined>;
 }
 
 /** Reads what the plan of a Service needs, and no more: a plain Service never causes a call to OAPI. */
@@ -137,7 +137,7 @@ export class Observer {
     ]);
     // Only the plan can tell whether not knowing them matters, and it then names the missing right.
     const podHosts = mayNeedPodHosts(service, fleet, limits)
-      ? await this.cluster.podHosts(service).catch(() => undefined)
+      ? await this.cluster.podHosts(service)
       : undefined;
 
     ctx.signal.throwIfAborted();

@@ -1,7 +1,12 @@
+import { messageOf } from '../base/errors.ts';
 import { sameMembers } from '../base/lists.ts';
+import { pause } from '../kube/abort.ts';
 import type { ControllerKit } from '../kube/controller.ts';
 import { ENDPOINT_SLICES, type EndpointSlice, keyOf, type Service } from '../kube/objects.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
+
+/** How long a worker waits for the first list, which is retried without end. */
+const PATIENCE_MS = 5000;
 
 /** The names of the Nodes that run the Service's pods, ready or not. */
 export function hostsAmong(slices: readonly EndpointSlice[], service: Service): Set<string> {
@@ -14,30 +19,42 @@ export function hostsAmong(slices: readonly EndpointSlice[], service: Service): 
  * not allow it, so the watch starts with the first question.
  */
 export class PodHosts {
-  #slices?: Promise<WatchCache<EndpointSlice>>;
+  readonly #askers = new Set<string>();
+  #slices?: WatchCache<EndpointSlice>;
+  #start?: Promise<void>;
 
   constructor(
     private readonly kit: ControllerKit,
     private readonly onChange: (serviceKey: string) => void,
   ) {}
 
-  async of(service: Service): Promise<ReadonlySet<string>> {
-    const slices = await (this.#slices ??= this.#watch());
-    return hostsAmong(slices.list(), service);
+  /** Undefined while the slices cannot be read. */
+  async of(service: Service): Promise<ReadonlySet<string> | undefined> {
+    await (this.#start ??= Promise.race([this.#watch(), pause(PATIENCE_MS, this.kit.signal)]));
+    this.#askers.add(keyOf(service));
+    return this.#slices && hostsAmong(this.#slices.list(), service);
   }
 
-  async #watch(): Promise<WatchCache<EndpointSlice>> {
+  forget(serviceKey: string): void {
+    this.#askers.delete(serviceKey);
+  }
+
+  async #watch(): Promise<void> {
     const { sharedClient, signal, log } = this.kit;
     const slices = new WatchCache(sharedClient, ENDPOINT_SLICES, log);
-    await slices.start({ signal, priority: 'urgent' }).catch((error: unknown) => {
-      this.#slices = undefined;
-      throw error;
-    });
+    try {
+      await slices.start({ signal, priority: 'urgent' });
+    } catch (error) {
+      log.debug(messageOf(error));
+      this.#start = undefined;
+      return;
+    }
+    this.#slices = slices;
     slices.onChange((before, after) => {
-      const slice = after ?? before;
-      if (slice && !sameMembers(before?.nodeNames ?? [], after?.nodeNames ?? []))
-        this.onChange(slice.serviceKey);
+      const key = (after ?? before)?.serviceKey ?? '';
+      if (this.#askers.has(key) && !sameMembers(before?.nodeNames ?? [], after?.nodeNames ?? []))
+        this.onChange(key);
     });
-    return slices;
+    for (const key of this.#askers) this.onChange(key);
   }
 }

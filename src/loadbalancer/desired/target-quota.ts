@@ -30,7 +30,7 @@ export function withinTargetQuota(
   lanes: number,
   registeredIds: ReadonlySet<string>,
 ): Backends {
-  const { service } = draft;
+  const { service, observed } = draft;
   const room = roomFor(draft, lanes);
   const { perZone } = room;
   const inAll = Math.min(room.inAll, Math.max(TARGETS_PER_GROUP, registeredIds.size));
@@ -48,7 +48,9 @@ export function withinTargetQuota(
       .slice(0, perZone)
       .map((instance, turn) => ({ instance, turn })),
   );
-  const instances = ranked(queued, ({ instance, turn }) => [hosts.has(instance.id), turn, instance.zone])
+  // While it is not known where the pods run, any registered Node may be one of theirs.
+  const needed = service.spec.externalTrafficPolicy === 'Local' && !observed.podHosts ? registeredIds : hosts;
+  const instances = ranked(queued, ({ instance, turn }) => [needed.has(instance.id), turn, instance.zone])
     .slice(0, inAll)
     .map(({ instance }) => instance);
   reportCap(draft, lanes, backends.instances, instances);

@@ -33,7 +33,11 @@ export async function survey(ctx: Context, scope: Scope): Promise<Case[]> {
   const observer = new Observer(cloud, {
     allServices: () => services,
     fleet: () => (fleet ??= readFleet(ctx, cloud, nodes, CACHED)),
-    podHosts: async (service) => hostsAmong(await (slices ??= listEndpointSlices()), service),
+    podHosts: (service) =>
+      (slices ??= listEndpointSlices()).then(
+        (all) => hostsAmong(all, service),
+        () => undefined,
+      ),
   });
   await readEstate(ctx, cloud, CACHED);
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { withinTargetQuota } from '../../../src/loadbalancer/desired/target-quota.ts';
 import { planService } from '../../../src/loadbalancer/plan/plan.ts';
 import { group, inputsOf, member, plan, subnet } from './fixture.ts';
 
@@ -60,4 +61,16 @@ describe('the plan for a new network balancer', () => {
       assert.deepEqual([registered, result.problems.map(({ reason }) => reason)], [[250, 250], problems]);
     });
   }
+
+  it("keeps a capped Local Service's targets while it cannot tell where the pods are", () => {
+    const instances = ['a1', 'a2', 'b1', 'b2'].map((id) => ({ id, zone: id[0], state: 'running' }));
+    const draft = {
+      service: { metadata: { uid: 'uid' }, spec: { externalTrafficPolicy: 'Local' } },
+      settings: { keyOf: String },
+      observed: { fleet: { members: [] }, limits: new Map([['targets-per-network-load-balancer', 2]]) },
+      findings: { problem: () => undefined },
+    };
+    const chosen = withinTargetQuota(draft, { instances }, 1, new Set(['a1', 'a2'])).instances;
+    assert.deepEqual(chosen.map(({ id }) => id).sort(), ['a1', 'a2']);
+  });
 });
