@@ -84,15 +84,24 @@ export class NodeController implements Controller {
     if (!asked) return;
     log.trace('checking node');
     const metadata = await this.#metadataOf(ctx, asked, log);
+    const priority = PRIORITY_RANK[ctx.priority];
+    return this.#writing.add(() => this.#update(ctx, asked, metadata, log), { priority });
+  }
+
+  async #update(
+    ctx: Context,
+    asked: Node,
+    metadata: InstanceMetadata | UserError,
+    log: Logger,
+  ): Promise<Outcome> {
     // The kubelet has often written to a new Node by the time the cloud answers.
-    const node = this.kit.nodes.get(name);
+    const node = this.kit.nodes.get(asked.metadata.name);
     if (node?.metadata.uid !== asked.metadata.uid || !isDeepStrictEqual(inputsOf(node), inputsOf(asked)))
       return;
 
     const plan = planNode(node, metadata);
     try {
-      const priority = PRIORITY_RANK[ctx.priority];
-      await this.#writing.add(() => this.#apply(ctx, node, plan, log), { priority });
+      await this.#apply(ctx, node, plan, log);
     } catch (error) {
       if (isNotFound(error)) return;
       this.#reportFailure(ctx, node, error, plan.warnings, log);
