@@ -1,5 +1,6 @@
 // `npm run test:live`. It runs outside mocha, whose network guard allows loopback only.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { findBinaries } from '../../sandbox/control-plane/binaries.ts';
 import { startControlPlane } from '../../sandbox/control-plane/control-plane.ts';
 import { isInitialised, registerNode } from '../../sandbox/kubelet.ts';
@@ -11,6 +12,7 @@ import { patiently } from './patience.ts';
 import { readSettings, USAGE } from './settings.ts';
 
 const NODE = 'live';
+const READ_LAG_MS = 15_000;
 
 function announce({ settings, prefix, namespace, clusterTag, elbv2 }: Account) {
   const { computeUrl, balancingUrl, vpcId, subnetId, instanceId } = settings;
@@ -69,6 +71,8 @@ async function cleanUp(account: Account) {
   await account
     .tagInstance(false)
     .catch((error) => problems.push(`the tag ${account.clusterTag}: ${error.message}`));
+  // Reads lag, so what an interrupted run has just made may not show at once.
+  if (process.exitCode) await sleep(READ_LAG_MS);
   await patiently(async () => {
     const leftovers = await account.leftovers();
     const refused: string[] = [];
