@@ -1,11 +1,19 @@
 import fc from 'fast-check';
 import { histories, NAMES } from './model.ts';
 import { Scene } from './scene.ts';
-import { assertAtRest, assertConverges, assertLeavesNothing, assertTakesOverQuietly } from './verdict.ts';
+import {
+  assertAtRest,
+  assertConverges,
+  assertLeavesNothing,
+  assertTakesOverQuietly,
+  takeStock,
+} from './verdict.ts';
 
 /** Reads trail by less than the controller allows for. */
 const LAG_MS = 5000;
 const FAULT_MS = 40_000;
+/** A third of the time between sweeps, so that they cannot hide a change which went unnoticed. */
+const AT_ONCE_MS = 20_000;
 
 /** Plays random histories, and shrinks the first that breaks a promise. */
 export function playHistories(stage, { seed, count, shrinks = true, onPlayed = () => undefined }) {
@@ -18,11 +26,15 @@ export function play(stage, { first, events, endsInTakeover, ...options }) {
   const managedNlbs = wishes.some(({ userGroup }) => userGroup);
   return Scene.with(stage, { ...options, managedNlbs }, async (scene) => {
     await scene.apply('web', first);
+    let isCalm = true;
     for (const event of events) {
       await scene.pass(event.thenMs);
+      await takeStock(scene, isCalm && event.thenMs >= AT_ONCE_MS);
       await HAPPENINGS[event.kind](scene, event);
+      isCalm &&= takesEffectAtOnce(event);
     }
     await scene.pass(FAULT_MS);
+    await takeStock(scene, isCalm);
     scene.cloud.faults.clear();
     Object.assign(scene.process, { doom: undefined, hangs: 0 });
     for (const name of NAMES) await scene.setPaused(name, false);
@@ -33,6 +45,10 @@ export function play(stage, { first, events, endsInTakeover, ...options }) {
     if (endsInTakeover && isSound && scene.retainers.size === 0) await assertTakesOverQuietly(scene);
     await assertLeavesNothing(scene);
   });
+}
+
+function takesEffectAtOnce({ kind, how }) {
+  return ['apply', 'remove', 'join', 'leave'].includes(kind) && how !== 'terminate';
 }
 
 const HAPPENINGS = {
@@ -64,8 +80,10 @@ const TAMPERING = {
     (balancer.instanceIds ?? scene.ownedBy(name, 'targetGroups')[0]?.targets)?.pop(),
   balancer: ({ cloud: { state } }, { name }) =>
     state.balancers.delete(name) || state.networkBalancers.delete(name),
-  opening: (scene, _, name) =>
-    scene.ownedBy(name, 'groups')[0]?.rules.push({ protocol: '-1', source: '0.0.0.0/0' }),
+  opening(scene, _, name) {
+    scene.opened.add(name);
+    scene.ownedBy(name, 'groups')[0]?.rules.push({ protocol: '-1', source: '0.0.0.0/0' });
+  },
 };
 
 const FAULTS = {

@@ -30,6 +30,16 @@ export class Process {
     return this.#life.signal.aborted;
   }
 
+  /** Whether no reconcile is due or under way, which might still act on an older wish. */
+  async isIdle() {
+    const total = async (metric, suffix) =>
+      (await metric.get()).values
+        .filter(({ metricName }) => metricName?.endsWith(suffix) ?? true)
+        .reduce((sum, { value }) => sum + value, 0);
+    const { workqueueAdds, workqueueWorkDuration } = this.metrics;
+    return (await total(workqueueAdds)) === (await total(workqueueWorkDuration, '_count'));
+  }
+
   kill() {
     this.#life.abort(new Error('killed'));
   }
@@ -39,7 +49,7 @@ export class Process {
     const { signal } = this.#life;
     const flags = product.withDefaults(product.FLAGS, product.parseFlags(product.FLAGS, args));
     const log = pino({ level: 'trace', base: null }, { write: (line) => scene.log.push(line) });
-    const metrics = product.createMetrics();
+    const metrics = (this.metrics = product.createMetrics());
     const connection = await product.connectToCloud(
       { signal, priority: 'urgent' },
       {

@@ -24,6 +24,7 @@ export class Referee {
 
   async watch(action, send) {
     const paths = this.#promisedPaths();
+    const forbidden = this.#forbiddenPaths();
     const spared = this.#spared();
     try {
       return await send();
@@ -34,6 +35,8 @@ export class Referee {
         this.#fouls.push(`Promise 1: ${action} changed what is paused.`);
       if (!spared.retained.every((address) => now.retained.includes(address)))
         this.#fouls.push(`Promise 1: ${action} deleted what is retained.`);
+      for (const path of this.#forbiddenPaths().filter((path) => !forbidden.includes(path)))
+        this.#fouls.push(`Promise 5: ${action} let ${path}.`);
       for (const { host, port, ip, excuses } of paths) {
         const obstacle = this.scene.cloud.obstacle(host, port, ip);
         if (obstacle && !excuses.includes(action))
@@ -83,6 +86,22 @@ export class Referee {
         );
       });
     }).filter(({ host, port, ip }) => cloud.hasPath(host, port, ip));
+  }
+
+  /** The paths that exist now, and that no wish which the controller may be acting on allows. */
+  #forbiddenPaths() {
+    const { scene } = this;
+    return NAMES.filter((name) => !scene.opened.has(name)).flatMap((name) => {
+      const versions = scene.wishes.get(name) ?? [];
+      return scene.balancersOf(name).flatMap(({ dnsName }) =>
+        PORTS.flatMap((port) =>
+          Object.entries(CLIENTS)
+            .filter(([client]) => !versions.some((wish) => wish && allows(wish, port, client)))
+            .filter(([, ip]) => scene.cloud.hasPath(dnsName, port, ip))
+            .map(([client]) => `the ${client} reach port ${port} of ${name}`),
+        ),
+      );
+    });
   }
 
   #checkOwnership(action) {

@@ -29,6 +29,8 @@ export class Scene {
   retainers = new Set();
   /** The paused Services, once the controller has said so. */
   standingBy = new Set();
+  /** The Services whose group somebody has opened to the world by hand. */
+  opened = new Set();
   blindUntil = 0;
 
   /** Runs `play` on a new scene. */

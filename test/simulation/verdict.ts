@@ -7,6 +7,7 @@ import { PERIOD_MS } from './scene.ts';
 const MOST_SWEEPS = 12;
 /** Enough for a reconcile or two, and for what a deleted balancer holds on to. */
 const MOMENT_MS = 25_000;
+const KUBE_PROXY_PORT = 10256;
 const TAG_WRITE = /Tags$/;
 
 /** Waits until the check passes, for as long as promise 7 allows. */
@@ -29,20 +30,38 @@ export async function assertConverges(scene) {
         assert.fail(`Promise 7: ${name} outlives its instance.`);
     }
   });
-  for (const [name, versions] of scene.wishes) {
-    const wish = versions.at(-1);
-    if (wish?.invalid) continue;
-    scene.wishes.set(name, [wish]);
-    if (wish) scene.retainers.delete(name);
+  for (const name of NAMES) forgetEarlierWishes(scene, name);
+}
+
+/** From now on, the referee holds the controller to the latest wish alone. */
+function forgetEarlierWishes(scene, name) {
+  if (!scene.wishes.has(name)) return;
+  const wish = scene.wishes.get(name).at(-1);
+  if (wish?.invalid) return;
+  scene.wishes.set(name, [wish]);
+  if (wish) scene.retainers.delete(name);
+}
+
+/** Notes which Services have converged in mid-history. With `mustHave`, all must: there was nothing to stop them. */
+export async function takeStock(scene, mustHave) {
+  const isIdle = await scene.process.isIdle();
+  for (const name of NAMES) {
+    try {
+      assertServed(scene, name, scene.wishes.get(name)?.at(-1));
+      if (isIdle) forgetEarlierWishes(scene, name);
+    } catch (error) {
+      if (mustHave || !(error instanceof assert.AssertionError)) throw error;
+    }
   }
 }
 
-/** After one sweep to finish its bookkeeping, the next must write nothing. */
+/** The two Services take turns to have their details read, so it takes two quiet sweeps in a row. */
 export async function assertAtRest(scene) {
-  for (let sweeps = 0; sweeps < 3; sweeps++) {
+  for (let sweeps = 0, quiet = 0; sweeps < 4; sweeps++) {
     const before = scene.process.writes.length;
     await scene.pass(PERIOD_MS);
-    if (scene.process.writes.length === before) return;
+    quiet = scene.process.writes.length === before ? quiet + 1 : 0;
+    if (quiet === NAMES.length) return;
   }
   assert.fail(`Promise 7: it never comes to rest, but writes ${scene.process.writes.slice(-5).join(', ')}.`);
 }
@@ -115,27 +134,32 @@ function assertServed(scene, name, wish) {
     );
     return;
   }
-  if (wish.invalid)
-    return assert.match(
-      condition?.message ?? '',
-      /healthcheck-interval/,
-      `Promise 5: ${name} hides a mistake.`,
-    );
-
   const check = (actual, expected, what) =>
     assert.deepEqual(
       actual,
       expected,
       `Promise 7: ${name} has the wrong ${what}: ${JSON.stringify(actual)}. ${condition?.message}`,
     );
+  const targetGroups = scene.ownedBy(name, 'targetGroups');
+  if (wish.invalid) {
+    assert.match(condition?.message ?? '', /healthcheck-interval/, `Promise 5: ${name} hides a mistake.`);
+    const inUse = balancers.flatMap(({ listeners }) => listeners.map(({ targetGroupArn }) => targetGroupArn));
+    return checkBackends(
+      scene,
+      wish,
+      balancers,
+      targetGroups.filter(({ arn }) => inUse.includes(arn)),
+      check,
+    );
+  }
+
   check(condition?.status, 'True', 'condition');
   check(balancers.length, scene.flavour === 'LBU' && scene.twoLbus ? 2 : 1, 'number of balancers');
   check(
-    service.status.loadBalancer.ingress.map(({ hostname }) => hostname).sort(),
+    service.status.loadBalancer.ingress?.map(({ hostname }) => hostname).sort(),
     balancers.map(({ dnsName }) => dnsName).sort(),
     'address',
   );
-  const targetGroups = scene.ownedBy(name, 'targetGroups');
   check(targetGroups.length, scene.flavour === 'NLB' ? wish.ports.length : 0, 'number of target groups');
 
   for (const { dnsName, listeners, tags, groupIds, subnetIds, publicIp } of balancers) {
@@ -173,7 +197,47 @@ function assertServed(scene, name, wish) {
       'spare groups',
     );
   }
+  for (const balancer of balancers) {
+    const { ports, healthCheckNodePort } = service.spec;
+    const lanes = ports.map(({ port }) => laneOf(balancer, targetGroups, port));
+    const crossZone = wish.crossZone && scene.flavour !== 'LBU';
+    check(
+      lanes.map(({ probedPort, ...lane }) => lane),
+      ports.map(({ nodePort }) => ({ nodePort, proxy: wish.proxy, crossZone })),
+      'listeners',
+    );
+    const probeable = wish.local
+      ? [healthCheckNodePort]
+      : [KUBE_PROXY_PORT, ...ports.map(({ nodePort }) => nodePort)];
+    check(
+      lanes.filter(({ probedPort }) => !probeable.includes(probedPort)),
+      [],
+      'health check',
+    );
+  }
+  checkBackends(scene, wish, balancers, targetGroups, check);
+}
 
+/** What the cloud does with a connection to this port, in the same terms for every kind of balancer. */
+function laneOf({ listeners, attributes, backendPolicies, healthCheck }, targetGroups, port) {
+  const { instancePort, targetGroupArn } = listeners.find((listener) => listener.port === port) ?? {};
+  const group = targetGroups.find(({ arn }) => arn === targetGroupArn);
+  return group
+    ? {
+        nodePort: group.port,
+        proxy: group.attributes['proxy_protocol_v2.enabled'] === 'true',
+        crossZone: attributes['load_balancing.cross_zone.enabled'] === 'true',
+        probedPort: Number(group.healthCheck.port) || group.port,
+      }
+    : {
+        nodePort: instancePort,
+        proxy: backendPolicies?.[instancePort]?.length > 0,
+        crossZone: attributes.crossZone,
+        probedPort: Number(/\d+/.exec(healthCheck?.target)),
+      };
+}
+
+function checkBackends(scene, wish, balancers, targetGroups, check) {
   const isBackend = ({ fate, labels }) =>
     (!fate || fate === 'silence') && (!wish.selective || labels?.pool === 'edge');
   const idsOf = (machines) => machines.map(({ instance }) => instance.id);

@@ -71,6 +71,12 @@ const SABOTAGE = [
     swap: ['every(this.options.resyncPeriodMs,', 'every(0,'],
   },
   {
+    promise: 7,
+    what: 'changes to Nodes wait for the sweep',
+    file: 'loadbalancer/controller.ts',
+    swap: ['(reach) => this.#followNodes(reach)', '() => undefined'],
+  },
+  {
     promise: 8,
     what: 'the credentials are logged',
     file: 'cloud/startup/connect.ts',
