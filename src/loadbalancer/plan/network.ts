@@ -13,7 +13,6 @@ import type { NetworkShape } from '../desired/network.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { hasRoomFor } from '../desired/target-quota.ts';
 import { attributeChange } from './attributes.ts';
-import { planBackendsOf } from './backends.ts';
 import type { Step } from './steps.ts';
 import { birthTags } from './tags.ts';
 import { planTargetGroups } from './target-groups.ts';
@@ -37,9 +36,8 @@ export function planNetwork(
     );
   }
 
-  const listeners = live ? observed.listeners.get(live.arn) : [];
+  const listeners = (live && observed.listeners.get(live.arn)) ?? [];
   const attributes = live ? observed.networkAttributes.get(live.arn) : INITIAL_BALANCER_ATTRIBUTES;
-  if (!listeners) return live ? planBackendsOf(draft, live, desired.backends) : [];
   const targets = planTargetGroups(draft, desired, shape, balancer, listeners);
   const wanted = shape.lanes.map(({ port, protocol, certificate, tlsPolicy }): NetworkListenerSpec => {
     return { port, protocol, certificate, tlsPolicy, targetGroupArn: targets.arnByPort.get(port) ?? '' };

@@ -33,11 +33,12 @@ function planHolding(inputs: Inputs, held: readonly Written[], backendsOnly = fa
   const isBlind = observed.failures.length > 0;
   if (isBlind) past.keepAll();
 
+  // Adoption fixes for good what counts as the predecessor's way, so it needs the whole picture.
+  const seesEnough = seesPaths(draft) && !(isBlind && past.adopting);
+
   let course: Course | undefined;
   try {
-    // Adoption fixes for good what counts as the predecessor's way, so it needs the whole picture.
-    if (!backendsOnly && findings.refusals.length === 0 && !(isBlind && past.adopting))
-      course = converge(draft, backends);
+    if (!backendsOnly && findings.refusals.length === 0 && seesEnough) course = converge(draft, backends);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     findings.refuse(error.reason, error.message);
@@ -49,6 +50,14 @@ function planHolding(inputs: Inputs, held: readonly Written[], backendsOnly = fa
     notices: findings.notices,
     ingress: ingressOf(draft, !course),
   };
+}
+
+/** Without these, a plan would miss steps that a new path needs, and still take the old path away. */
+function seesPaths({ serving, observed: { owned, listeners, targets, networkAttributes } }: Draft): boolean {
+  return (
+    serving.every((live) => live.kind === 'classic' || listeners.has(live.arn)) &&
+    owned.targetGroups.every(({ arn }) => targets.has(arn) && networkAttributes.has(arn))
+  );
 }
 
 function converge(draft: Draft, backends: Backends): Course {

@@ -65,7 +65,7 @@ export function planTargetGroups(
       ...planAttributes(
         draft,
         group,
-        live ? observed.networkAttributes.get(live.arn) : INITIAL_TARGET_ATTRIBUTES,
+        (live && observed.networkAttributes.get(live.arn)) ?? INITIAL_TARGET_ATTRIBUTES,
         lane,
       ),
       ...planTargets(
@@ -160,10 +160,9 @@ function update(
 function planAttributes(
   { past }: Draft,
   group: Handle,
-  present: NetworkAttributes | undefined,
+  present: NetworkAttributes,
   { targetAttributes: asked }: Lane,
 ): Step[] {
-  if (!present) return [];
   // The Go controller resets none of these, and people set them by hand.
   const attributes = new Map(
     [...INITIAL_TARGET_ATTRIBUTES, ...asked].filter(

@@ -6,7 +6,7 @@ import type { Report } from '../apply/execute.ts';
 import type { Finding } from '../findings.ts';
 import type { Freshness } from '../observe.ts';
 import { planService } from '../plan/plan.ts';
-import { addsBackends, isAboutBackends, type Plan } from '../plan/steps.ts';
+import { addsBackends, isAboutBackends } from '../plan/steps.ts';
 import { explain } from './status.ts';
 import { FROM_CACHE, type Look, type Turn } from './turn.ts';
 
@@ -29,7 +29,7 @@ export async function serve(turn: Turn): Promise<Outcome> {
     maxAgeMs: CACHED,
     detailMaxAgeMs: turn.occasion.readsDetails ? FRESH : CACHED,
   });
-  const before = isHarmless(cached.plan) ? cached : await turn.confirm(cached, look);
+  const before = isHarmless(cached) ? cached : await turn.confirm(cached, look);
   const { steps } = before.plan;
   const report = await narrator.telling(turn.service, steps, turn.occasion, () => turn.execute(before.plan));
   const { wait, warnings } = await blockade.judge(turn.ctx, report.blocked);
@@ -53,8 +53,8 @@ export async function serve(turn: Turn): Promise<Outcome> {
 }
 
 /** A plan from the cache may add backends. Anything more, and any complaint, needs a newer read. */
-function isHarmless({ steps, problems, ingress }: Plan): boolean {
-  return steps.every(addsBackends) && problems.length === 0 && ingress !== undefined;
+function isHarmless({ plan: { steps, problems, ingress }, observed: { failures } }: Look): boolean {
+  return steps.every(addsBackends) && problems.length + failures.length === 0 && ingress !== undefined;
 }
 
 function rejections({ rejected }: Report): Finding[] {

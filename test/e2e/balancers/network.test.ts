@@ -76,7 +76,10 @@ describe('a network load balancer', () => {
     await world.startSweeping();
     const address = addressOf(await world.serve({ settings: NLB }));
     for (const { instance } of world.nodes) world.cloud.lag.hide(instance.id);
-    await world.eventsOf(await world.kube.service('web'), 'UnAvailableLoadBalancer');
+    // The API server refuses a new node port that races with a status write, so that write is awaited.
+    await eventually(async () =>
+      assert.match(readyConditionOf(await world.kube.service('web')).message, /no available nodes/),
+    );
     await world.setPorts('web', [{ port: 80, nodePort: 32001 }]);
     await eventually(() =>
       assert.deepEqual(
@@ -85,6 +88,26 @@ describe('a network load balancer', () => {
       ),
     );
     assert.equal(world.cloud.obstacle(address, 80), undefined);
+  });
+
+  it('keeps its old node port open while its listeners cannot be read', async () => {
+    const world = await createWorld();
+    const builder = await world.start();
+    const service = await world.serve({ settings: NLB });
+    await builder.stop();
+    const outages = world.watchPath(addressOf(service), 80);
+    const heal = world.cloud.faults.fail('DescribeListeners', 'InternalError');
+    await world.setPorts('web', [{ port: 80, nodePort: 32001 }]);
+    await world.start();
+    await world.notReady('CloudUnavailable');
+    heal();
+    await eventually(() =>
+      assert.deepEqual(
+        world.targetGroupsOf().map(({ port }) => port),
+        [32001],
+      ),
+    );
+    assert.deepEqual(outages, []);
   });
 
   it('changes attributes and health checks in place, and restores their defaults', async () => {
