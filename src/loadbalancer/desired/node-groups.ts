@@ -71,15 +71,17 @@ export function chooseNodeGroups(
   return unique([...chosen, ...groupsOfUnseenBackends(draft, isForThisBalancer)]);
 }
 
-/** An instance that a read left out may be in any group that we have opened. */
+/** An instance that a read left out may be in any group that we have opened, to this balancer's old groups too. */
 function groupsOfUnseenBackends(
-  { site, observed }: Draft,
+  { site, observed, serving }: Draft,
   isForThisBalancer: (rule: Rule) => boolean,
 ): SecurityGroup[] {
   const { fleet, groups, owned } = observed;
   if (!fleet.members.some(({ excluded, location }) => !excluded && location.kind === 'absent')) return [];
+  const letsItIn = (rule: Rule): boolean =>
+    isForThisBalancer(rule) || serving.some(({ groupIds }) => groupIds.includes(rule.source));
   const wasOpened = (group: SecurityGroup): boolean =>
-    group.rules.some((rule) => isForThisBalancer(rule) && isOurRule(site, group, rule, groups, owned.groups));
+    group.rules.some((rule) => letsItIn(rule) && isOurRule(site, group, rule, groups, owned.groups));
   return [...groups.values()].filter((group) => !isManaged(site, group) && wasOpened(group));
 }
 

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { request } from 'node:https';
 import { registerNode } from '../../../sandbox/kubelet.ts';
 import { addressOf, afterTest, eachCloud, eventually } from '../../support/rig.ts';
-import { createBalancingWorld } from './fixture.ts';
+import { createBalancingWorld, rulesOf, tcp } from './fixture.ts';
 
 const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
@@ -86,6 +86,22 @@ describe('the backends of a classic balancer', () => {
     for (const { instance } of world.nodes) world.cloud.lag.hide(instance.id);
     await world.sweeps(3);
     assert.deepEqual([world.takeWrites(), outages], [[], []]);
+  });
+
+  it("admit the balancer's new group while the cloud leaves their instances out", async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const group = world.addGroup({ rules: [tcp(80, '0.0.0.0/0')] });
+    await world.startSweeping();
+    const service = await world.serve({ settings: { 'security-groups': group.id } });
+    const outages = world.watchPath(addressOf(service), 80);
+    for (const { instance } of world.nodes) world.cloud.lag.hide(instance.id);
+    await world.eventsOf(service, 'UnAvailableLoadBalancer');
+
+    await world.annotate({ 'security-groups': null });
+    await eventually(() =>
+      assert.deepEqual(rulesOf(world.cluster.nodeGroup), [`all ${world.groupsOf()[0].id}`]),
+    );
+    assert.deepEqual(outages, []);
   });
 
   it('gain a Node whose instance is listed late, although that of an earlier Node never is', async () => {
