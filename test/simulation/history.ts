@@ -35,6 +35,7 @@ export function play(stage, { first, events, endsInTakeover, ...options }) {
     }
     await scene.pass(FAULT_MS);
     await takeStock(scene, isCalm);
+    if (scene.blindUntil > Date.now()) await scene.pass(scene.blindUntil - Date.now());
     scene.cloud.faults.clear();
     Object.assign(scene.process, { doom: undefined, hangs: 0 });
     for (const name of NAMES) await scene.setPaused(name, false);

@@ -143,6 +143,8 @@ function assertServed(scene, name, wish) {
   const targetGroups = scene.ownedBy(name, 'targetGroups');
   if (wish.invalid) {
     assert.match(condition?.message ?? '', /healthcheck-interval/, `Promise 5: ${name} hides a mistake.`);
+    // One that this Service never announced may be a namesake's, and gets no backends.
+    if (!service.status.loadBalancer.ingress) return;
     const inUse = balancers.flatMap(({ listeners }) => listeners.map(({ targetGroupArn }) => targetGroupArn));
     return checkBackends(
       scene,
