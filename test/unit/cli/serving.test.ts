@@ -37,6 +37,12 @@ describe('the HTTPS port', () => {
     assert.deepEqual([(await get('/metrics')).status, (await get('/debug/pprof/')).status], [403, 404]);
   });
 
+  it('refuses a request with more than 16 KiB of headers, and answers the next', async () => {
+    const { get } = await start([], { elections: [], caches: [] });
+    const padded = (kib) => get('/livez', { headers: { padding: 'x'.repeat(kib * 1024) } });
+    assert.deepEqual([(await padded(17)).status, (await padded(15)).status], [431, 200]);
+  });
+
   for (const [what, vitals, live, ready] of [
     ['start-up is under way', { caches: undefined }, 200, 500],
     ['a watch is stale', { caches: [{ watchAgeMs: 200_000, resource: { plural: 'nodes' } }] }, 200, 500],
