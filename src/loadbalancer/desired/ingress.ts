@@ -2,6 +2,7 @@ import { ranked } from '../../base/lists.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import { isPublished } from '../ownership/ownership.ts';
 import type { Draft } from './draft.ts';
+import { asksForPublicIp } from './public-ip.ts';
 
 /** What the Service's status should show, or undefined while the cloud has not told an address. */
 export function ingressOf(draft: Draft, isFrozen: boolean): readonly LoadBalancerIngress[] | undefined {
@@ -20,11 +21,14 @@ export function ingressOf(draft: Draft, isFrozen: boolean): readonly LoadBalance
     );
   }
 
+  const choosesIp = asksForPublicIp(service, settings);
   const entries = ranked(serving, ({ name }) => [settings.names?.indexOf(name) ?? 0, name]).map((live) => {
     const hostname = live.dnsName;
-    if (ingressAddress === 'hostname') return { hostname };
     const ip = observed.addresses?.get(live.name)?.[live.scheme === 'internal' ? 'privateIp' : 'publicIp'];
-    return ip === undefined ? undefined : { ...(ingressAddress === 'both' && { hostname }), ip, ipMode };
+    // Until a read shows the IP, nobody can tell whether it is the one that was chosen.
+    if (ip === undefined && (ingressAddress !== 'hostname' || choosesIp)) return undefined;
+    if (ingressAddress === 'hostname') return { hostname };
+    return { ...(ingressAddress === 'both' && { hostname }), ip, ipMode };
   });
   return entries.every((entry) => entry !== undefined) ? entries : undefined;
 }

@@ -57,6 +57,18 @@ describe("an LBU's address", () => {
     await untilIngress(world, [{ ip: world.balancerOf().publicIp, ipMode: 'Proxy' }]);
   });
 
+  it('is changed to the chosen one without a sweep, although reads do not show the present one at first', async () => {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    const chosen = world.cloud.addPublicIp();
+    world.cloud.behaviour.publicIpDelayMs = Infinity;
+    await world.start();
+    await world.serve();
+    await world.annotate(osc({ 'ip-id': chosen.id }));
+    await world.notReady('Provisioning');
+    world.cloud.behaviour.publicIpDelayMs = 0;
+    await eventually(() => assert.equal(world.balancerOf().publicIp, chosen.address));
+  });
+
   it('comes from a pool, of which racing Services never get the same, and the last gets one that is freed', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, kube } = world;
