@@ -163,6 +163,7 @@ export class Scene {
 
   async apply(name, wish) {
     if (this.services.get(name)?.metadata.deletionTimestamp) return;
+    await this.#untilCached(name);
     const manifest = manifestOf(name, wish, this);
     this.wishes.set(name, [...(this.wishes.get(name) ?? []), wish]);
     if (!this.services.has(name))
@@ -175,6 +176,13 @@ export class Scene {
         ? this.kube.patch('services', name, manifest)
         : this.kube.create('services', manifest)),
     );
+  }
+
+  /** The API server first tries a patch on its cached copy. If that is stale, it refuses a new node port as taken. */
+  async #untilCached(name) {
+    const version = this.services.get(name)?.metadata.resourceVersion;
+    const path = `/api/v1/namespaces/default/services/${name}?resourceVersion=${version}`;
+    if (version) await this.kube.request('GET', path);
   }
 
   async remove(name, how = 'delete') {
