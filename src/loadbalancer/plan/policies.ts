@@ -26,13 +26,19 @@ export function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, liv
         ({ port }) => live.listenerPolicies.get(port)?.filter((policy) => policy === PROXY_POLICY.name) ?? [],
       ),
   ];
+  // Then a port that no listener uses may still have the policy from earlier, and no read shows it.
+  const mayHideIt = (port: number): boolean =>
+    live.policyNames.includes(PROXY_POLICY.name) &&
+    !live.backendPolicies.has(port) &&
+    !live.listeners.some(({ backendPort }) => backendPort === port);
   const steps = unique(listeners.map(({ backendPort }) => backendPort)).flatMap((port): Step[] => {
     const present = policiesOf(port);
     const isWanted = proxiedPorts.includes(port);
-    if (present.includes(PROXY_POLICY.name) === isWanted) return [];
+    const isOn = present.includes(PROXY_POLICY.name);
+    if (isWanted ? isOn : !isOn && !mayHideIt(port)) return [];
     const others = present.filter((policy) => policy !== PROXY_POLICY.name);
     const policyNames = isWanted ? [...others, PROXY_POLICY.name] : others;
-    const [before, after] = isWanted ? ['off', 'on'] : ['on', 'off'];
+    const [before, after] = isWanted ? ['off', 'on'] : [isOn ? 'on' : 'unknown', 'off'];
     const change = { resource: titleOfBalancer(live), part: `proxy protocol to ${port}`, before, after };
     return [{ role: 'extra', action: { kind: 'set-backend-policies', name, port, policyNames }, change }];
   });

@@ -129,3 +129,24 @@ describe('annotations on a classic balancer', () => {
     await world.ready();
   });
 });
+
+describe('the PROXY header of an LBU', () => {
+  it('does not come back with a node port that once had it', async () => {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    await world.start();
+    await world.serve({ ports: [{ port: 80, nodePort: 32011 }], settings: { 'proxy-protocol': '*' } });
+    const moveTo = async (nodePort) => {
+      await world.kube.patch('services', 'web', {
+        metadata: { annotations: annotated({ 'proxy-protocol': null }) },
+        spec: { ports: [{ port: 80, nodePort }] },
+      });
+      // The probe moves after the policies are set.
+      await eventually(() => assert.equal(world.balancerOf().healthCheck.target, `TCP:${nodePort}`));
+    };
+    await moveTo(32012);
+    await world.controller.stop();
+    await world.start();
+    await moveTo(32011);
+    assert.deepEqual(world.balancerOf().backendPolicies, {});
+  });
+});
