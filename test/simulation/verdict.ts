@@ -204,8 +204,8 @@ function assertServed(scene, name, wish) {
     const lanes = ports.map(({ port }) => laneOf(balancer, targetGroups, port));
     const crossZone = wish.crossZone && scene.flavour !== 'LBU';
     check(
-      lanes.map(({ probedPort, ...lane }) => lane),
-      ports.map(({ nodePort }) => ({ nodePort, proxy: wish.proxy, crossZone })),
+      lanes.map((lane) => [lane.nodePort, lane.proxy, lane.crossZone]),
+      ports.map(({ nodePort }) => [nodePort, wish.proxy, crossZone]),
       'listeners',
     );
     const probeable = wish.local
