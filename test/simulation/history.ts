@@ -52,10 +52,11 @@ function takesEffectAtOnce({ kind, how }) {
   return ['apply', 'remove', 'join', 'leave'].includes(kind) && how !== 'terminate';
 }
 
+// Edits wait in line with the controller's requests, as the API server can refuse one that races with them.
 const HAPPENINGS = {
-  apply: (scene, { name, spec }) => scene.apply(name, spec),
-  remove: (scene, { name, how }) => scene.remove(name, how),
-  pause: (scene, { name }) => scene.setPaused(name, !scene.isPaused(name)),
+  apply: (scene, { name, spec }) => scene.clock.real(() => scene.apply(name, spec)),
+  remove: (scene, { name, how }) => scene.clock.real(() => scene.remove(name, how)),
+  pause: (scene, { name }) => scene.clock.real(() => scene.setPaused(name, !scene.isPaused(name))),
   join: (scene, event) => scene.join(event),
   leave: (scene, { how }) => scene.leave(how),
   tamper: (scene, { name, what }) =>
