@@ -8,12 +8,19 @@ export type CloudAddress = Pick<Cloud, 'dialect' | 'region' | 'credentials'> & {
 
 type Variables = Record<string, string>;
 
+/** Which of Outscale's APIs a controller is told of. cloud-provider-osc 1.x's chart sets `oapi+lbu`. */
+export type OutscaleEndpoints = 'all' | 'oapi+lbu' | 'fcu+lbu';
+
 /** Variables alone, which leaves the cloud config free for other use. */
-export function accessByEnvironment(cloud: CloudAddress): Variables {
+export function accessByEnvironment(cloud: CloudAddress, outscale: OutscaleEndpoints = 'all'): Variables {
   const { compute, loadBalancing, oapi, sts } = cloud.endpoints;
   const endpoints: Variables =
     cloud.dialect === 'osc'
-      ? { OSC_ENDPOINT_FCU: compute, OSC_ENDPOINT_LBU: loadBalancing, OSC_ENDPOINT_API: oapi }
+      ? {
+          ...(outscale !== 'oapi+lbu' && { OSC_ENDPOINT_FCU: compute }),
+          OSC_ENDPOINT_LBU: loadBalancing,
+          ...(outscale !== 'fcu+lbu' && { OSC_ENDPOINT_API: oapi }),
+        }
       : {
           AWS_ENDPOINT_URL_EC2: compute,
           AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING: loadBalancing,
