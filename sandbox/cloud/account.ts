@@ -1,4 +1,5 @@
 import ipaddr from 'ipaddr.js';
+import type { PolicyDocument } from './access/policy.ts';
 import type { NodePorts } from './cloud.ts';
 import { type Behaviour, type Dialect, DIALECTS, type DialectName, type Quotas } from './dialects.ts';
 import { emptyState, type State, type Subnet } from './state.ts';
@@ -9,6 +10,8 @@ export interface AccountOptions {
   region?: string;
   behaviour?: Partial<Behaviour>;
   quotas?: Partial<Quotas>;
+  /** What the keys may do. Without one, everything. */
+  policy?: PolicyDocument;
 }
 
 /** Both clouds keep the first four addresses of a subnet, and the last. */
@@ -22,6 +25,7 @@ export class Account {
   readonly region: string;
   readonly behaviour: Behaviour;
   readonly quotas: Quotas;
+  policy: PolicyDocument | undefined;
   /** What runs on the instances, which decides both health checks and pages. */
   nodePorts: NodePorts = ({ id }, port) => `Hello from ${id} on port ${port}\n`;
   readonly #counters = new Map<string, number>();
@@ -31,6 +35,7 @@ export class Account {
     this.region = options.region ?? this.dialect.defaultRegion;
     this.behaviour = { ...structuredClone(this.dialect.behaviour), ...options.behaviour };
     this.quotas = { ...this.dialect.quotas, ...options.quotas };
+    this.policy = options.policy;
 
     const shortRegion = this.region.replace(/-(\w)[a-z]*-(\d+)$/, '$1$2');
     ['a', 'b', 'c'].forEach((letter, index) => {

@@ -9,7 +9,7 @@ export interface Call {
   readonly action: string;
   /** As sent: `Filter.1.Name`. OAPI's JSON is flattened the same way: `Listeners.1.BackendPort`. */
   readonly params: Readonly<Record<string, string>>;
-  /** Whether the action changes things when it succeeds. */
+  /** Whether the action changes things when it succeeds. A dry run does not. */
   readonly write: boolean;
   readonly requestId: string;
   readonly receivedAt: number;
@@ -19,6 +19,11 @@ export interface Call {
   /** Absent until the cloud has decided, and for ever when the call hangs first. */
   status?: number;
   errorCode?: string;
+  /**
+   * Set when the policy or `faults.deny` refused the call: the right that it lacked, such as
+   * `ec2:CreateTags`. For a create with tags, that can be another action than its own.
+   */
+  denied?: string;
 }
 
 /** The reply waits for a listener's promise. What a listener throws comes out of `cloud.close()`. */

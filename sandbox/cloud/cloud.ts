@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import type { PolicyDocument } from './access/policy.ts';
 import type { AccountOptions } from './account.ts';
 import type { Call, CallListener, Service } from './calls.ts';
 import type { Behaviour, DialectName, Quotas } from './dialects.ts';
@@ -84,11 +85,15 @@ export interface Cloud extends Seeding, DataPath {
   readonly keys: Keys;
   readonly faults: Faults;
   readonly lag: Lag;
+  /** What every key may do, from the next call on. `undefined` allows everything. */
+  policy: PolicyDocument | undefined;
 
   /** Every request in order of arrival, refused ones too. Set its length to 0 to start afresh. */
   readonly calls: Call[];
   /** The calls that tried to change something, whether or not they succeeded. */
   writes: () => Call[];
+  /** The calls that were refused for want of a right. */
+  denials: () => Call[];
   /** Fires once a call has taken effect or been refused, before its reply. The result stops it. */
   onCall: (listener: CallListener) => () => void;
 

@@ -6,11 +6,13 @@ import type { Group, Instance, RouteTable, Subnet, Tags, Vpc } from './state.ts'
 export interface ClusterOptions {
   /** `demo` by default. */
   clusterId?: string;
+  /** As kOps does on AWS: whatever has the cluster tag has the legacy `KubernetesCluster` tag too. */
+  kops?: boolean;
 }
 
 export interface Machines {
   clusterId: string;
-  /** The one tag that marks a resource as this cluster's. */
+  /** The tag that marks a resource as this cluster's, and under kOps the legacy one. */
   clusterTags: Tags;
   nodeGroup: Group;
   /** The instance that the metadata service describes. It is in the node group too. */
@@ -53,9 +55,15 @@ const INSTALLER_TAGS: Record<DialectName, (clusterId: string) => InstallerTags> 
   }),
 };
 
+function installerTags(cloud: Cloud, clusterId: string, kops = false): InstallerTags {
+  const tags = INSTALLER_TAGS[cloud.dialect](clusterId);
+  return kops ? { ...tags, cluster: { ...tags.cluster, KubernetesCluster: clusterId } } : tags;
+}
+
 /** What an installer leaves behind: a VPC, two public subnets, a node group and a control plane. */
-export function seedCluster(cloud: Cloud, { clusterId = 'demo' }: ClusterOptions = {}): Cluster {
-  const { cluster: clusterTags } = INSTALLER_TAGS[cloud.dialect](clusterId);
+export function seedCluster(cloud: Cloud, { clusterId = 'demo', kops }: ClusterOptions = {}): Cluster {
+  const tags = installerTags(cloud, clusterId, kops);
+  const clusterTags = tags.cluster;
   const vpc = cloud.addVpc({ tags: { ...clusterTags } });
   const routeTable = cloud.addRouteTable({ vpcId: vpc.id, public: true, tags: { ...clusterTags } });
   const addSubnet: Cluster['addSubnet'] = (overrides) =>
@@ -74,21 +82,21 @@ export function seedCluster(cloud: Cloud, { clusterId = 'demo' }: ClusterOptions
     if (!existing) throw new Error(`The cluster has no subnet in ${zone}: call addSubnet first.`);
     return { subnetId: existing.id };
   };
-  return { ...seedMachines(cloud, clusterId, place, vpc), vpc, subnets, routeTable, addSubnet };
+  return { ...seedMachines(cloud, clusterId, tags, place, vpc), vpc, subnets, routeTable, addSubnet };
 }
 
 /** A cluster in Outscale's public cloud: no Net, no subnets and no route tables. */
 export function seedClusterOutsideNet(cloud: Cloud, { clusterId = 'demo' }: ClusterOptions = {}): Machines {
-  return seedMachines(cloud, clusterId, (zone) => ({ zone }));
+  return seedMachines(cloud, clusterId, installerTags(cloud, clusterId), (zone) => ({ zone }));
 }
 
 function seedMachines(
   cloud: Cloud,
   clusterId: string,
+  tags: InstallerTags,
   place: (zone: string) => InstanceSeed,
   vpc?: Vpc,
 ): Machines {
-  const tags = INSTALLER_TAGS[cloud.dialect](clusterId);
   const nodeGroup = cloud.addGroup({
     name: `${clusterId}-nodes`,
     description: `Nodes of ${clusterId}`,

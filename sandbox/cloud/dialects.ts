@@ -35,6 +35,12 @@ export interface Behaviour {
   provisioningMs: number;
   /** How long four bad signatures in a row lock an access key. */
   lockoutMs: number;
+  /** Whether a denied call counts toward that lock-out as a bad signature does. */
+  denialsLockOut: boolean;
+  /** OAPI's code for a call that the policy denies. The status is 401, as for a bad key. */
+  denialCode: '4' | '5' | '7';
+  /** A write to a resource that is gone, under a policy that allows it only on tagged ones. */
+  missingUnderCondition: 'denied' | 'notFound';
   /** Unlimited by default, so that a client's clock can be shifted. */
   maxClockSkewMs: number;
   signingNames: Record<Api, string[]>;
@@ -81,6 +87,8 @@ export interface Dialect {
   unknownActions: string[];
   /** Whether `Version` must be that of the API. */
   checksVersion: boolean;
+  /** Whether a policy can tell resources and tags apart, and a create with tags needs the right to tag. */
+  policiesSeeResources: boolean;
   /** Whether a route to `10.1.2.3/24` is taken to mean `10.1.2.0/24`, or refused. */
   clearsRouteHostBits: boolean;
   /** Only AWS spreads a balancer over zones; an LBU sits in one subnet and reaches them all. */
@@ -124,6 +132,7 @@ const aws: Dialect = {
   instanceType: 'm5.large',
   unknownActions: [],
   checksVersion: true,
+  policiesSeeResources: true,
   clearsRouteHostBits: true,
   zonalBalancers: true,
   publicCloud: false,
@@ -163,6 +172,9 @@ const aws: Dialect = {
     publicIpDelayMs: 0,
     provisioningMs: 0,
     lockoutMs: 0,
+    denialsLockOut: false,
+    denialCode: '4',
+    missingUnderCondition: 'denied',
     maxClockSkewMs: Infinity,
     signingNames: { compute: ['ec2'], loadBalancing: ['elasticloadbalancing'], oapi: [], sts: ['sts'] },
   },
@@ -194,6 +206,7 @@ const osc: Dialect = {
   instanceType: 'tinav6.c4r8p2',
   unknownActions: ['DescribeAvailabilityZones', 'DescribeInstanceTopology'],
   checksVersion: false,
+  policiesSeeResources: false,
   clearsRouteHostBits: false,
   zonalBalancers: false,
   publicCloud: true,
@@ -229,7 +242,7 @@ const osc: Dialect = {
     signingNames: {
       compute: ['ec2', 'fcu'],
       loadBalancing: ['elasticloadbalancing', 'lbu'],
-      oapi: ['api', 'oapi'],
+      oapi: ['api', 'oapi', 'osc'],
       sts: [],
     },
   },

@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Call, Service } from './calls.ts';
+import { granting, namesAction, qualified } from './access/policy.ts';
+import { actionOf } from './access/requests.ts';
+import type { Account } from './account.ts';
+import type { Call } from './calls.ts';
 import { awsRateLimits, type RateLimits, TokenBuckets } from './token-buckets.ts';
 import { wildcard } from './wildcard.ts';
 
@@ -31,19 +34,13 @@ interface Fault<Effect> {
 
 type Wait = (closing: AbortSignal) => Promise<void>;
 
-const POLICY_PREFIXES: Record<Service, string> = {
-  compute: 'ec2',
-  loadBalancing: 'elasticloadbalancing',
-  oapi: 'api',
-  sts: 'sts',
-  metadata: 'metadata',
-};
-
 /** A call sits through every delay that matches it, then meets the first other fault that does. */
 export class Faults {
   readonly #waits = new Set<Fault<Wait>>();
   readonly #mishaps = new Set<Fault<Mishap>>();
   readonly #removers = new Set<RemoveFault>();
+
+  constructor(private readonly account: Account) {}
 
   /** Refuses with an error code, in the service's own envelope. */
   fail(match: Match, code: string, options: FailureOptions = {}): RemoveFault {
@@ -70,15 +67,17 @@ export class Faults {
     return this.throttle((call) => !buckets.take(limits(call)));
   }
 
-  /** Denies actions as a policy would: `ec2:Describe*`, `api:*`, or a bare `CreateTags`. */
+  /** Denies actions whatever the policy says: `ec2:Describe*`, `api:*`, or a bare `CreateTags`. */
   deny(...patterns: string[]): RemoveFault {
-    return this.#add(this.#mishaps, namedBy(patterns), { kind: 'denied' });
+    const actions = patterns.map(qualified);
+    return this.#add(this.#mishaps, (call) => namesAction(actions, actionOf(call)), { kind: 'denied' });
   }
 
-  /** Denies everything but these actions, to prove that a policy is enough. */
+  /** Puts a policy of just these actions in place of the cloud's, to prove that they are enough. */
   allowOnly(...patterns: string[]): RemoveFault {
-    const allowed = namedBy(patterns);
-    return this.#add(this.#mishaps, (call) => call.service !== 'sts' && !allowed(call), { kind: 'denied' });
+    const former = this.account.policy;
+    this.account.policy = granting({ Statement: [] }, ...patterns);
+    return this.#remover(() => void (this.account.policy = former));
   }
 
   /** Neither acts nor answers, even once the fault is removed. */
@@ -159,11 +158,6 @@ function matcher(match: Match): (call: Call) => boolean {
   if (typeof match === 'function') return match;
   const pattern = typeof match === 'string' ? wildcard(match) : match;
   return ({ action }) => action.search(pattern) >= 0;
-}
-
-function namedBy(patterns: string[]): (call: Call) => boolean {
-  const compiled = patterns.map((pattern) => wildcard(pattern.includes(':') ? pattern : `*:${pattern}`, 'i'));
-  return ({ service, action }) => compiled.some((each) => each.test(`${POLICY_PREFIXES[service]}:${action}`));
 }
 
 function usualStatus(code: string): number {

@@ -1,6 +1,13 @@
 // An emulated AWS or Outscale on loopback: the real wire protocols, as strict as the real clouds.
 // cloud.ts describes what `startCloud` returns, and state.ts the records that it holds.
 
+export { granting, type PolicyDocument, type Statement, withdrawing } from './access/policy.ts';
+export {
+  type PolicyName,
+  type PolicyOptions,
+  PUBLISHED_POLICIES,
+  publishedPolicy,
+} from './access/published.ts';
 export type { BalancerSeed } from './balancing/build.ts';
 export type { Call, CallListener, Service } from './calls.ts';
 export type * from './cloud.ts';

@@ -22,7 +22,7 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
   const account = new Account(options);
   const isAws = options.dialect === 'aws';
   const keys = new Keys();
-  const faults = new Faults();
+  const faults = new Faults(account);
   const lag = new Lag(account.state);
   const log = new CallLog();
   const metadata: MetadataSettings = { mode: isAws ? 'v2-required' : 'v1-only' };
@@ -55,8 +55,15 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
     keys,
     faults,
     lag,
+    get policy() {
+      return account.policy;
+    },
+    set policy(policy) {
+      account.policy = policy;
+    },
     calls: log.calls,
     writes: () => log.calls.filter((call) => call.write),
+    denials: () => log.calls.filter((call) => call.denied),
     onCall: (listener) => log.listen(listener),
     ...seeding(account),
     ...dataPath,

@@ -25,8 +25,9 @@ const CODES = new Map<string, [code: string, status: number]>([
 /** Unlike FCU and LBU, OAPI refuses a parameter that it does not know. */
 function taking(known: string[], action: Action): Action {
   return (request) => {
-    const stranger = request.params.names().find((name) => !known.includes(name));
+    const stranger = request.params.names().find((name) => name !== 'DryRun' && !known.includes(name));
     if (stranger !== undefined) refuse('3001', `The parameter ${stranger} is not known.`);
+    if (request.params.boolean('DryRun')) return {};
     try {
       return action(request);
     } catch (error) {

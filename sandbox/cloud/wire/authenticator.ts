@@ -1,4 +1,5 @@
 import type { Account } from '../account.ts';
+import type { Call } from '../calls.ts';
 import type { Api } from '../dialects.ts';
 import type { Keys } from '../keys.ts';
 import type { Refusal } from './refusals.ts';
@@ -22,11 +23,20 @@ export class Authenticator {
     if (!signature) return ['unsigned', 'The request has no valid Authorization header.'];
     const { accessKeyId } = signature;
     const objection = this.#examine(api, signature, received);
-    const isLocked = (this.#failures.get(accessKeyId)?.lockedUntil ?? 0) > Date.now();
+    const isLocked = this.#isLocked(accessKeyId);
     if (objection?.[0] === 'unknownKey' || objection?.[0] === 'badSignature') this.#countFailure(accessKeyId);
-    if (isLocked) return ['unknownKey', 'The access key is locked after too many failed attempts.'];
-    if (!objection) this.#failures.delete(accessKeyId);
+    if (isLocked) return ['lockedOut', 'The access key is locked after too many failed attempts.'];
     return objection;
+  }
+
+  /** For a call that was properly signed: it ends a run of failures, unless it counts as one itself. */
+  settle({ accessKeyId = '', denied }: Call): void {
+    if (denied && this.account.behaviour.denialsLockOut) this.#countFailure(accessKeyId);
+    else if (!this.#isLocked(accessKeyId)) this.#failures.delete(accessKeyId);
+  }
+
+  #isLocked(accessKeyId: string): boolean {
+    return (this.#failures.get(accessKeyId)?.lockedUntil ?? 0) > Date.now();
   }
 
   #examine(api: Api, signature: Signature, received: Received): Objection | undefined {

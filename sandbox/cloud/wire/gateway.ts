@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { actionOf, deniedAction } from '../access/requests.ts';
 import type { Account } from '../account.ts';
 import type { Call, CallLog } from '../calls.ts';
 import type { Api } from '../dialects.ts';
@@ -31,7 +32,12 @@ interface Endpoint {
 
 const READ_ONLY = /^(Describe|Read|Get|List|AssumeRole)/;
 
-/** Takes each API call through the log, authentication, the injected faults and then its action. */
+/** The balancing APIs have no dry run: they ignore the parameter and act. */
+function isDryRun(api: Api, params: Call['params']): boolean {
+  return (api === 'compute' || api === 'oapi') && params.DryRun === 'true';
+}
+
+/** Takes each API call through the log, authentication, the injected faults, the policy and then its action. */
 export class Gateway {
   readonly #authenticator: Authenticator;
 
@@ -60,6 +66,7 @@ export class Gateway {
       objection ??
       this.#injectedError(api, call, mishap) ??
       (mishap?.kind === 'emptyReply' ? '' : this.#act(endpoint, call, message));
+    if (!objection) this.#authenticator.settle(call);
     const isRefused = outcome instanceof CloudError;
     call.status = isRefused ? outcome.status : 200;
     if (isRefused) call.errorCode = outcome.code;
@@ -88,7 +95,7 @@ export class Gateway {
       service: api,
       action,
       params,
-      write: !READ_ONLY.test(action),
+      write: !READ_ONLY.test(action) && !isDryRun(api, params),
       requestId: randomUUID(),
       receivedAt: Date.now(),
       accessKeyId: signature?.accessKeyId,
@@ -105,14 +112,14 @@ export class Gateway {
     return flaw ? { call, objection: this.#refusal(api, 'malformed', flaw) } : { call };
   }
 
-  #injectedError(api: Api, { action }: Call, mishap: Mishap | undefined): CloudError | undefined {
+  #injectedError(api: Api, call: Call, mishap: Mishap | undefined): CloudError | undefined {
     switch (mishap?.kind) {
       case 'error':
         return new CloudError(mishap.code, mishap.message, mishap.status);
       case 'throttled':
         return this.#refusal(api, 'throttled', 'Rate exceeded.');
       case 'denied':
-        return this.#refusal(api, 'denied', `You are not authorized to perform ${action}.`);
+        return this.#deny(api, call, actionOf(call));
       default:
         return undefined;
     }
@@ -130,6 +137,15 @@ export class Gateway {
     try {
       const state = call.write ? account.state : lag.view();
       const params = Params.from(call.params, protocol.codes);
+      const denied = deniedAction(account, call, params);
+      if (denied) return this.#deny(api, call, denied);
+      if (api === 'compute' && isDryRun(api, call.params)) {
+        return new CloudError(
+          'DryRunOperation',
+          'Request would have succeeded, but DryRun flag is set.',
+          412,
+        );
+      }
       const reply = action({ account, state, params, headers, accessKeyId: call.accessKeyId, keys, lag });
       return protocol.reply(reply, call, set);
     } catch (failure) {
@@ -139,6 +155,19 @@ export class Gateway {
       log.failures.push(failure);
       return this.#refusal(api, 'internal', `The emulator failed: ${String(failure)}`);
     }
+  }
+
+  /** Only the query APIs name the action. EC2 hides it in an encoded message, and OAPI gives no details. */
+  #deny(api: Api, call: Call, action: string): CloudError {
+    call.denied = action;
+    const user = `User: arn:aws:iam::${this.parts.account.id}:user/controller`;
+    const messages = {
+      compute: 'You are not authorized to perform this operation.',
+      oapi: '',
+      loadBalancing: `${user} is not authorized to perform: ${action}`,
+      sts: `${user} is not authorized to perform: ${action}`,
+    };
+    return this.#refusal(api, 'denied', messages[api]);
   }
 
   #refusal(api: Api, kind: Refusal, message: string): CloudError {

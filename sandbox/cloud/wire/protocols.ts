@@ -86,7 +86,6 @@ function flatten([path, value]: [string, unknown]): [string, string][] {
 /** OAPI's codes come in ranges, each with a type. An entry is the first code of its range. */
 const OAPI_ERROR_TYPES: [number, string][] = [
   [1, 'AccessDenied'],
-  [6, 'RequestLimitExceeded'],
   [2000, 'InternalError'],
   [3000, 'InvalidParameter'],
   [4000, 'InvalidParameterValue'],

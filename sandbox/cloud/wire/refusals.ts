@@ -6,6 +6,7 @@ import { CloudError } from './action.ts';
 export type Refusal =
   | 'unsigned'
   | 'unknownKey'
+  | 'lockedOut'
   | 'badSignature'
   | 'expiredToken'
   | 'skewedClock'
@@ -20,6 +21,7 @@ type Answers = Record<Refusal, [code: string, status: number]>;
 const QUERY: Answers = {
   unsigned: ['MissingAuthenticationToken', 403],
   unknownKey: ['InvalidClientTokenId', 403],
+  lockedOut: ['InvalidClientTokenId', 403],
   badSignature: ['SignatureDoesNotMatch', 403],
   expiredToken: ['ExpiredToken', 403],
   skewedClock: ['RequestExpired', 400],
@@ -34,19 +36,20 @@ const COMPUTE: Answers = {
   ...QUERY,
   unsigned: ['AuthFailure', 401],
   unknownKey: ['AuthFailure', 401],
+  lockedOut: ['AuthFailure', 401],
   expiredToken: ['RequestExpired', 400],
   denied: ['UnauthorizedOperation', 403],
   throttled: ['RequestLimitExceeded', 503],
   internal: ['InternalError', 500],
 };
 
-const OAPI: Answers = {
+const OAPI: Omit<Answers, 'denied'> = {
   unsigned: ['1', 401],
   unknownKey: ['1', 401],
+  lockedOut: ['11', 401],
   badSignature: ['1', 401],
   expiredToken: ['1', 401],
-  skewedClock: ['1', 401],
-  denied: ['4', 403],
+  skewedClock: ['15', 401],
   throttled: ['24', 429],
   unknownAction: ['12000', 404],
   malformed: ['3004', 400],
@@ -59,8 +62,14 @@ export function refusal(account: Account, api: Api, kind: Refusal, message: stri
   return new CloudError(code, message, chosenStatus ?? status);
 }
 
-function answersOf({ dialect }: Account, api: Api): Answers {
-  if (api !== 'loadBalancing') return { compute: COMPUTE, oapi: OAPI, sts: QUERY }[api];
+function answersOf({ dialect, behaviour }: Account, api: Api): Answers {
+  if (api === 'oapi') return { ...OAPI, denied: [behaviour.denialCode, 401] };
+  if (api !== 'loadBalancing') return { compute: COMPUTE, sts: QUERY }[api];
   const { code, status } = dialect.balancingUnknownKey;
-  return { ...QUERY, unknownKey: [code, status], throttled: ['Throttling', dialect.balancingThrottleStatus] };
+  return {
+    ...QUERY,
+    unknownKey: [code, status],
+    lockedOut: [code, status],
+    throttled: ['Throttling', dialect.balancingThrottleStatus],
+  };
 }
