@@ -18,9 +18,9 @@ export class Outrigger extends Program {
   stdout = '';
   stderr = '';
 
-  constructor(args: string[], env: NodeJS.ProcessEnv = {}) {
-    if (!existsSync(BUNDLE)) throw new Error(`${BUNDLE} is missing: run "npm run build"`);
-    super(process.execPath, [preloadOption('./clock-preload.ts'), BUNDLE, ...args], {
+  constructor(args: string[], env: NodeJS.ProcessEnv = {}, bundle = BUNDLE) {
+    if (!existsSync(bundle)) throw new Error(`${bundle} is missing: run "npm run build"`);
+    super(process.execPath, [preloadOption('./clock-preload.ts'), bundle, ...args], {
       name: 'outrigger',
       env: childEnvironment(env),
       ipc: true,

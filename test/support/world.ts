@@ -17,6 +17,8 @@ export interface LaunchOptions {
   /** `undefined` unsets a variable. */
   env?: NodeJS.ProcessEnv;
   kubeconfig?: string;
+  /** Another build to run, in place of this checkout's. */
+  bundle?: string;
 }
 
 export interface JoinOptions extends Partial<Registration> {
@@ -82,7 +84,7 @@ export function providerIdOf({ zone, id }: Pick<Instance, 'zone' | 'id'>) {
 
 export function launchController(
   cloud: CloudAddress,
-  { command, args = [], config = '', env, kubeconfig }: LaunchOptions,
+  { command, args = [], config = '', env, kubeconfig, bundle }: LaunchOptions,
 ) {
   const isComplete = typeof config !== 'string' || /\[\s*ServiceOverride/i.test(config);
   const access = isComplete ? { config: '', env: accessByEnvironment(cloud) } : accessByConfig(cloud);
@@ -99,5 +101,5 @@ export function launchController(
     '-v=4',
     ...(hasRoutes ? [] : ['--configure-cloud-routes=false']),
   ];
-  return new Outrigger([...flags, ...args], { ...access.env, ...env });
+  return new Outrigger([...flags, ...args], { ...access.env, ...env }, bundle);
 }
