@@ -33,7 +33,7 @@ export const TABLES: Readonly<Record<string, () => string>> = {
   annotations: () =>
     table<Annotation>(Object.values(ANNOTATIONS), (a) => ({
       Name: code(...a.names),
-      For: a.flavours.join(', '),
+      For: a.balancerTypes.join(', '),
       Default: a.default,
       Meaning: `${a.help} Write ${a.type.expects}.`,
     })),

@@ -35,7 +35,7 @@ export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Ma
 }
 
 /** Sorts by each criterion in turn: `true` comes before `false`, and less before more. */
-export function ranked<T>(
+export function sortBy<T>(
   items: Iterable<T>,
   criteria: (item: T) => readonly (boolean | number | string)[],
 ): T[] {
@@ -54,7 +54,7 @@ export function ranked<T>(
 }
 
 /** A list for a message, which stays short however many items there are. */
-export function mention(items: readonly string[], most = 8): string {
+export function formatList(items: readonly string[], most = 8): string {
   const rest = items.length - most;
   return items.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }

@@ -12,7 +12,7 @@ export function chooseControllers(items: readonly string[]): ControllerEntry[] {
     }));
   return CONTROLLERS.filter(
     (entry) =>
-      mentions.find((mention) => mention.entry === entry)?.isOn ??
+      mentions.find((formatList) => formatList.entry === entry)?.isOn ??
       (items.includes('*') && !entry.isOffByDefault),
   );
 }

@@ -8,33 +8,33 @@ const STALE_WATCH_MS = 3 * 60_000;
 const STUCK_WATCH_MS = 10 * 60_000;
 
 /** What the checks look at. The port opens first, and start-up fills this in as it goes. */
-export interface Vitals {
+export interface HealthState {
   readonly elections: readonly Election[];
   cloud?: CloudConnection;
   caches?: readonly { readonly watchAgeMs: number; readonly resource: { readonly plural: string } }[];
 }
 
-export function healthChecks(vitals: Vitals): { live: Checks; ready: Checks } {
+export function healthChecks(health: HealthState): { live: Checks; ready: Checks } {
   const watches = (limitMs: number) => (): string | undefined => {
-    const silent = vitals.caches?.filter(({ watchAgeMs }) => watchAgeMs > limitMs);
+    const silent = health.caches?.filter(({ watchAgeMs }) => watchAgeMs > limitMs);
     return listed(
       `no news for ${limitMs / 60_000} minutes of`,
       silent?.map(({ resource }) => resource.plural),
     );
   };
   const overstayed = (): string | undefined =>
-    vitals.elections.some(({ hasOverstayed }) => hasOverstayed) ? 'the Lease was not renewed' : undefined;
+    health.elections.some(({ hasOverstayed }) => hasOverstayed) ? 'the Lease was not renewed' : undefined;
   return {
     live: { leaderElection: overstayed, watches: watches(STUCK_WATCH_MS) },
     ready: {
-      startup: () => (vitals.caches ? undefined : 'not finished'),
+      startup: () => (health.caches ? undefined : 'not finished'),
       leaderElection: () =>
-        vitals.elections.some(({ isFailing }) => isFailing)
+        health.elections.some(({ isFailing }) => isFailing)
           ? 'the Lease cannot be read or written'
           : overstayed(),
       watches: watches(STALE_WATCH_MS),
-      cloudCredentials: () => listed('refused by', vitals.cloud?.refusingApis()),
-      cloudRights: () => listed('the policy denies', vitals.cloud?.missingRights()),
+      cloudCredentials: () => listed('refused by', health.cloud?.refusingApis()),
+      cloudRights: () => listed('the policy denies', health.cloud?.missingRights()),
     },
   };
 }

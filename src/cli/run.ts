@@ -12,7 +12,7 @@ import { createMetrics } from '../metrics/metrics.ts';
 import { cloudOptionsOf } from './cloud-options.ts';
 import { chooseControllers } from './controller-choice.ts';
 import type { Flags } from './flags.ts';
-import { healthChecks, type Vitals } from './health-checks.ts';
+import { healthChecks, type HealthState } from './health-checks.ts';
 import { type Leadership, planLeadership } from './leadership.ts';
 import { checkNodeFlags } from './node-controllers.ts';
 import { Replica } from './replica.ts';
@@ -45,11 +45,11 @@ async function startUp(
   const connection = await findConnection({ kubeconfig: flags.kubeconfig, master: flags.master });
   const client = new KubeClient(connection, { metrics, log });
   const leadership = await planLeadership(chosen, flags, { connection, metrics, log });
-  const vitals: Vitals = { elections: leadership.elections };
-  if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(vitals), metrics, log });
+  const health: HealthState = { elections: leadership.elections };
+  if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(health), metrics, log });
 
   const cloud = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { client, metrics, log }));
-  const { profile, region, self, cluster } = cloud.site;
+  const { profile, region, self, cluster } = cloud.info;
   log.info(
     { cloud: profile.title, region, zone: self.zone, vpc: self.vpcId, self: self.name, cluster: cluster.id },
     'cloud found',
@@ -64,8 +64,8 @@ async function startUp(
     for (const { resource, watchAgeMs } of [nodes, services])
       gauge.set({ resource: resource.plural }, watchAgeMs / 1000);
   });
-  vitals.cloud = cloud;
-  vitals.caches = [nodes, services];
+  health.cloud = cloud;
+  health.caches = [nodes, services];
   return {
     leadership,
     replica: new Replica({ sharedClient: client, nodes, services, metrics, log }, connection, cloud, flags),

@@ -6,13 +6,13 @@ import { messageOf, UserError } from '../base/errors.ts';
 import { connectKube, type KubeClient } from '../kube/client.ts';
 import { every } from '../kube/periodic.ts';
 import { accessReviewer, readClusterClientCa, tokenReviewer } from '../kube/reviews.ts';
-import { type Certificates, SecureServer, type ServerOptions } from '../metrics/server.ts';
 import { readNamedKeyPair, readPem, servingCertificate } from '../metrics/certificates.ts';
 import { type Answer, type Checks, healthAnswer } from '../metrics/health.ts';
 import type { Metrics } from '../metrics/metrics.ts';
+import { type Certificates, SecureServer, type ServerOptions } from '../metrics/server.ts';
 import { tlsPolicy } from '../metrics/tls-policy.ts';
 import type { Flags } from './flags.ts';
-import { refusalOf, type Rules } from './gatekeeper.ts';
+import { refusalOf, type Rules } from './metrics-auth.ts';
 
 const RELOAD_PERIOD_MS = 60_000;
 const REVIEW_LIMITS = { concurrency: 4, requestTimeoutMs: 5000 };

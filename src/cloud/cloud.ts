@@ -7,7 +7,7 @@ import type { Profile } from './profile.ts';
 import type { Self } from './startup/self.ts';
 
 /** What start-up learns about where we run. It never changes, so pure code may depend on it. */
-export interface Site {
+export interface CloudInfo {
   readonly profile: Profile;
   readonly config: CloudConfig;
   readonly region: string;
@@ -15,7 +15,7 @@ export interface Site {
   readonly cluster: Cluster;
 }
 
-export interface Cloud extends Site {
+export interface Cloud extends CloudInfo {
   readonly inventory: Inventory;
 }
 

@@ -1,4 +1,4 @@
-import type { Tags } from './model.ts';
+import type { Tags } from './model/resources.ts';
 import type { ClusterTagProfile } from './profile.ts';
 
 export interface ClusterIdentity {

@@ -1,7 +1,7 @@
 import { UserError } from '../base/errors.ts';
 import { unique } from '../base/lists.ts';
 import { canonicalIp } from '../cloud/compute/ip.ts';
-import type { Instance, IpFamily } from '../cloud/model.ts';
+import type { Instance, IpFamily } from '../cloud/model/resources.ts';
 import { type Node, type NodeAddress, PROVIDED_NODE_IP_ANNOTATION } from '../kube/objects.ts';
 
 /** An instance's addresses, family by family, in the order that the Go controllers give them. */

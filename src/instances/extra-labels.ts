@@ -1,7 +1,7 @@
 // `--extra-node-labels`. Its values are Go templates, of which the part that names a field is understood.
 
 import { UserError } from '../base/errors.ts';
-import type { Instance } from '../cloud/model.ts';
+import type { Instance } from '../cloud/model/resources.ts';
 import { isLabelKey, isLabelValue, LABEL_FORM } from './label-syntax.ts';
 
 type Piece = (instance: Instance, region: string) => string | undefined;

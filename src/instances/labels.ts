@@ -1,4 +1,4 @@
-import type { Instance } from '../cloud/model.ts';
+import type { Instance } from '../cloud/model/resources.ts';
 import type { NodeProfile } from '../cloud/profiles/nodes.ts';
 import type { ExtraLabel } from './extra-labels.ts';
 

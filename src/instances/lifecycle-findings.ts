@@ -1,9 +1,9 @@
 import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
-import { ranked } from '../base/lists.ts';
-import type { Site } from '../cloud/cloud.ts';
+import { sortBy } from '../base/lists.ts';
+import type { CloudInfo } from '../cloud/cloud.ts';
 import { isLocalProviderId } from '../cloud/compute/provider-id.ts';
-import { FRESH } from '../cloud/inventory/listing.ts';
+import { FRESH } from '../cloud/inventory/list-cache.ts';
 import { ageMs, isReady, type Node } from '../kube/objects.ts';
 import type { InstancesV2 } from './instances-v2.ts';
 import type { Finding } from './lifecycle-plan.ts';
@@ -19,14 +19,14 @@ export class LifecycleFindings {
   #witnesses: readonly Node[] = [];
 
   constructor(
-    private readonly site: Pick<Site, 'profile' | 'region'>,
+    private readonly cloud: Pick<CloudInfo, 'profile' | 'region'>,
     private readonly instances: InstancesV2,
   ) {}
 
   /** Their instances are asked for in the same read. They are drawn anew each time, as some may be gone too. */
   chooseWitnesses(nodes: readonly Node[]): void {
     const named = nodes.filter(({ spec }) => spec.providerID);
-    const likeliestFirst = ranked(named, (node) => [this.#isLocal(node), isReady(node), Math.random()]);
+    const likeliestFirst = sortBy(named, (node) => [this.#isLocal(node), isReady(node), Math.random()]);
     this.#witnesses = likeliestFirst.slice(0, WITNESS_COUNT);
   }
 
@@ -71,6 +71,6 @@ export class LifecycleFindings {
   }
 
   #isLocal({ spec: { providerID = '' } }: Node): boolean {
-    return isLocalProviderId(providerID, this.site.profile, this.site.region);
+    return isLocalProviderId(providerID, this.cloud.profile, this.cloud.region);
   }
 }

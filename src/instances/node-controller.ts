@@ -3,7 +3,7 @@ import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { type Context, PRIORITY_RANK } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
-import { CACHED, FRESH } from '../cloud/inventory/listing.ts';
+import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { isConflict, isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';

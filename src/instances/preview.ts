@@ -1,14 +1,14 @@
 import type { Context } from '../base/context.ts';
 import { UserError } from '../base/errors.ts';
 import { type Preview, type PreviewStep, type Remark, remarks } from '../base/preview.ts';
-import type { Tags } from '../cloud/model.ts';
-import { CACHED } from '../cloud/inventory/listing.ts';
+import { CACHED } from '../cloud/inventory/list-cache.ts';
+import type { Tags } from '../cloud/model/resources.ts';
 import { hasTaint, isReady, type Node, type NodeAddress, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { InstancesV2 } from './instances-v2.ts';
 import type { LifecycleFindings } from './lifecycle-findings.ts';
 import { planLifecycle, SHUTDOWN_TAINT } from './lifecycle-plan.ts';
 import { type NodePlan, planNode } from './node-plan.ts';
-import { needsTagging, TAGGED_LABEL, taggableIdOf, tagsDigest } from './tagging-plan.ts';
+import { needsTagging, taggableIdOf, TAGGED_LABEL, tagsDigest } from './tagging-plan.ts';
 
 /** What each Node controller works from. One that does not run is absent. */
 export interface NodeDuties {

@@ -3,7 +3,7 @@ import type { Context } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
 import { isCloudError } from '../cloud/calls/cloud-error.ts';
 import { type InstanceTags, isImpossibleId } from '../cloud/compute/instance-tags.ts';
-import type { Tags } from '../cloud/model.ts';
+import type { Tags } from '../cloud/model/resources.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
@@ -12,7 +12,7 @@ import type { Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { YOUNG_NODE_MS } from './lifecycle-plan.ts';
 import { nodeQueue } from './node-queue.ts';
-import { needsTagging, TAGGED_LABEL, taggableIdOf, tagsDigest } from './tagging-plan.ts';
+import { needsTagging, taggableIdOf, TAGGED_LABEL, tagsDigest } from './tagging-plan.ts';
 import { StandingWarnings } from './warnings.ts';
 
 /** With no Node left to report on, untagging is given up after a few minutes. */

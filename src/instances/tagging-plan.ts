@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { parseProviderId } from '../cloud/compute/provider-id.ts';
-import type { Tags } from '../cloud/model.ts';
+import type { Tags } from '../cloud/model/resources.ts';
 import type { Node } from '../kube/objects.ts';
 
 /** The Go controller's label and digest, so that neither retags what the other has tagged. */

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Context, Priority } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import { CACHED } from '../cloud/inventory/listing.ts';
+import { CACHED } from '../cloud/inventory/list-cache.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
@@ -11,22 +11,22 @@ import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { Applier } from './apply/applier.ts';
-import { Census } from './census.ts';
 import { Drains } from './drains.ts';
-import { type Duty, dutyFor, FINALIZER } from './duty.ts';
 import type { BalancerOptions } from './inputs.ts';
-import { Observer, readEstate } from './observe.ts';
+import { FINALIZER, type Mode, modeOf } from './mode.ts';
+import { NodeTracker, type Reach } from './node-tracker.ts';
+import { Observer, readSnapshot } from './observe.ts';
 import { PodHosts } from './pod-hosts.ts';
-import { Blockade } from './reconcile/blockade.ts';
-import { Narrator } from './reconcile/narrator.ts';
+import { EventReporter } from './reconcile/event-reporter.ts';
+import { PendingDeletions } from './reconcile/pending-deletions.ts';
 import { reconcile } from './reconcile/reconcile.ts';
+import { type Deps, Reconciler } from './reconcile/reconciler.ts';
 import { readyConditionOf, StatusWriter } from './reconcile/status.ts';
-import { type Parts, Turn } from './reconcile/turn.ts';
-import { type Reach, Roster } from './roster.ts';
+import { Resync } from './resync.ts';
+import { ServiceMetrics } from './service-metrics.ts';
 import { peekSettings } from './settings/settings.ts';
-import { Collector } from './sharing/collector.ts';
+import { GarbageCollector } from './sharing/garbage-collector.ts';
 import { SharedGroups } from './sharing/shared-groups.ts';
-import { Sweep } from './sweep.ts';
 import { countOrphans } from './tools/orphan-count.ts';
 
 export interface ServiceControllerOptions extends BalancerOptions {
@@ -38,10 +38,10 @@ export interface ServiceControllerOptions extends BalancerOptions {
 /** Decides when each Service is reconciled: on its own changes, on those of Nodes, and in the sweep. */
 export class ServiceController implements Controller {
   readonly #queue: WorkQueue;
-  readonly #roster: Roster;
+  readonly #nodeTracker: NodeTracker;
   readonly #podHosts: PodHosts;
-  readonly #parts: Parts;
-  readonly #census: Census;
+  readonly #deps: Deps;
+  readonly #serviceMetrics: ServiceMetrics;
   readonly #edited = new Set<string>();
   readonly #askedAt = new Map<string, number>();
   readonly #dueForDetails = new Set<string>();
@@ -53,27 +53,27 @@ export class ServiceController implements Controller {
   ) {
     const { client, services, signal, metrics, log } = kit;
     const applier = new Applier(cloud.inventory);
-    this.#roster = new Roster(kit, cloud, (reach) => this.#followNodes(reach));
+    this.#nodeTracker = new NodeTracker(kit, cloud, (reach) => this.#followNodes(reach));
     this.#podHosts = new PodHosts(kit, (key) => this.#edit(key, 'urgent'));
     const shared = new SharedGroups(kit, cloud, applier);
-    this.#census = new Census(metrics, cloud.profile.balancing);
-    this.#parts = {
+    this.#serviceMetrics = new ServiceMetrics(metrics, cloud.profile.balancing);
+    this.#deps = {
       cloud,
       options,
       applier,
       shared,
-      collector: new Collector(kit, cloud, shared, applier),
+      collector: new GarbageCollector(kit, cloud, shared, applier),
       observer: new Observer(cloud, {
         allServices: () => services.list(),
-        fleet: (ctx) => this.#roster.read(ctx),
+        nodeSet: (ctx) => this.#nodeTracker.read(ctx),
         podHosts: (service) => this.#podHosts.of(service),
       }),
-      blockade: new Blockade(cloud),
+      pendingDeletions: new PendingDeletions(cloud),
       status: new StatusWriter(new ObjectWriter(client, services)),
-      narrator: new Narrator(new EventRecorder(client, 'service-controller', signal, log), metrics),
+      reporter: new EventReporter(new EventRecorder(client, 'service-controller', signal, log), metrics),
       // Only the node controller's account may write to Nodes.
       drains: new Drains(kit, new ObjectWriter(kit.clientOf('node-controller'), kit.nodes), () =>
-        this.#servicesOnDuty().map(keyOf),
+        this.#reconciledServices().map(keyOf),
       ),
     };
     this.#queue = new WorkQueue({
@@ -88,23 +88,23 @@ export class ServiceController implements Controller {
 
   async run(): Promise<void> {
     const { services, signal, log } = this.kit;
-    const { shared, collector, drains } = this.#parts;
+    const { shared, collector, drains } = this.#deps;
     services.onChange((before, after) => this.#followService(before, after));
-    this.#roster.start();
+    this.#nodeTracker.start();
     drains.start();
-    for (const service of this.#servicesOnDuty()) {
-      this.#census.note(undefined, service);
+    for (const service of this.#reconciledServices()) {
+      this.#serviceMetrics.note(undefined, service);
       const isConverged =
-        this.#dutyFor(service) === 'serve' && service.status.loadBalancer.ingress.length > 0;
+        this.#modeOf(service) === 'ensure' && service.status.loadBalancer.ingress.length > 0;
       this.#edit(keyOf(service), isConverged ? 'background' : 'urgent');
     }
 
     const queues = [this.#queue, shared.queue, collector.queue, drains.queue];
     for (const queue of queues) queue.start(signal);
     const background: Context = { signal, priority: 'background' };
-    const sweep = new Sweep(this.cloud, this.#roster, this.options.resyncPeriodMs);
+    const sweep = new Resync(this.cloud, this.#nodeTracker, this.options.resyncPeriodMs);
     every(this.options.resyncPeriodMs, signal, log, () => this.#sweep(background, sweep));
-    readEstate(background, this.cloud, CACHED)
+    readSnapshot(background, this.cloud, CACHED)
       .then(() => this.#cleanUp(background))
       .catch((error: unknown) => signal.aborted || log.error(messageOf(error)));
     await Promise.all(queues.map((queue) => queue.stopped()));
@@ -113,38 +113,38 @@ export class ServiceController implements Controller {
   async #reconcile(ctx: Context, key: string, log: Logger): Promise<Outcome> {
     const since = this.#askedAt.get(key) ?? performance.now();
     this.#askedAt.delete(key);
-    const occasion = {
+    const trigger = {
       since,
       isEdit: this.#edited.delete(key),
       readsDetails: this.#dueForDetails.delete(key),
     };
     const service = this.kit.services.get(key);
-    const duty = this.#dutyFor(service);
-    if (!service || duty === 'none') {
-      this.#parts.shared.forget(key);
-      this.#parts.drains.forget(key);
+    const mode = this.#modeOf(service);
+    if (!service || mode === 'none') {
+      this.#deps.shared.forget(key);
+      this.#deps.drains.forget(key);
       this.#podHosts.forget(key);
       return;
     }
 
     let isConverged = false;
     try {
-      const outcome = await reconcile(new Turn(this.#parts, ctx, occasion, service, log), duty);
+      const outcome = await reconcile(new Reconciler(this.#deps, ctx, trigger, service, log), mode);
       isConverged = outcome === undefined && !isFailing(this.kit.services.get(key));
       return outcome;
     } catch (error) {
-      if (occasion.readsDetails) this.#dueForDetails.add(key);
+      if (trigger.readsDetails) this.#dueForDetails.add(key);
       throw error;
     } finally {
       // Until it has converged, what it writes is still the edit's doing and no sign of drift.
-      if (!isConverged && (occasion.isEdit || isFailing(service))) this.#edited.add(key);
+      if (!isConverged && (trigger.isEdit || isFailing(service))) this.#edited.add(key);
     }
   }
 
   #followService(before: Service | undefined, after: Service | undefined): void {
     const service = after ?? before;
-    if (!service || (this.#dutyFor(before) === 'none' && this.#dutyFor(after) === 'none')) return;
-    this.#census.note(before, after);
+    if (!service || (this.#modeOf(before) === 'none' && this.#modeOf(after) === 'none')) return;
+    this.#serviceMetrics.note(before, after);
     // Our own writes change only the status and the finalizer, and need no second look.
     const lostFinalizer =
       before?.metadata.finalizers.includes(FINALIZER) && !after?.metadata.finalizers.includes(FINALIZER);
@@ -153,7 +153,7 @@ export class ServiceController implements Controller {
   }
 
   #followNodes(reach: Reach): void {
-    for (const service of this.#servicesOnDuty()) {
+    for (const service of this.#reconciledServices()) {
       if (reach === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
         this.#edit(keyOf(service), 'urgent');
     }
@@ -165,30 +165,30 @@ export class ServiceController implements Controller {
     this.#queue.add(key, priority);
   }
 
-  async #sweep(ctx: Context, sweep: Sweep): Promise<void> {
-    const keys = this.#servicesOnDuty().map(keyOf);
+  async #sweep(ctx: Context, sweep: Resync): Promise<void> {
+    const keys = this.#reconciledServices().map(keyOf);
     await sweep.run(ctx, keys, (key, since, readsDetails) => {
       if (readsDetails) this.#dueForDetails.add(key);
       if (!this.#askedAt.has(key)) this.#askedAt.set(key, since);
       return this.#queue.run(key, 'background');
     });
     await this.#cleanUp(ctx);
-    countOrphans(this.kit, this.cloud, await this.#roster.read(ctx));
+    countOrphans(this.kit, this.cloud, await this.#nodeTracker.read(ctx));
     this.kit.log.debug({ services: keys.length }, 'sweep finished');
   }
 
   async #cleanUp(ctx: Context): Promise<void> {
     if (this.options.paused) return;
-    await this.#parts.shared.tidy(ctx);
-    await this.#parts.collector.collect();
+    await this.#deps.shared.tidy(ctx);
+    await this.#deps.collector.collect();
   }
 
-  #servicesOnDuty(): Service[] {
-    return this.kit.services.list().filter((service) => this.#dutyFor(service) !== 'none');
+  #reconciledServices(): Service[] {
+    return this.kit.services.list().filter((service) => this.#modeOf(service) !== 'none');
   }
 
-  #dutyFor(service: Service | undefined): Duty {
-    return dutyFor(service, this.cloud.profile.balancing);
+  #modeOf(service: Service | undefined): Mode {
+    return modeOf(service, this.cloud.profile.balancing);
   }
 }
 

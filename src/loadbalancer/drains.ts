@@ -4,8 +4,8 @@ import type { ControllerKit } from '../kube/controller.ts';
 import { type Condition, type Node, nodeCondition } from '../kube/objects.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import type { ObjectWriter } from '../kube/writer.ts';
-import { isExcluded } from './fleet.ts';
-import type { Fleet, Observed } from './inputs.ts';
+import type { NodeSet, Observed } from './inputs.ts';
+import { isExcluded } from './node-set.ts';
 
 const DRAINED = 'LoadBalancersDrained';
 const CONCURRENCY = 32;
@@ -13,7 +13,7 @@ const MAX_WAIT_MS = 1000;
 
 /** What a Service's balancers held when it was last observed. */
 interface Holding {
-  readonly fleet: Fleet;
+  readonly nodeSet: NodeSet;
   /** Undefined if that could not be read. */
   readonly registries:
     readonly { readonly instanceIds: readonly string[]; readonly drainingSeconds: number }[] | undefined;
@@ -34,7 +34,7 @@ export class Drains {
     private readonly kit: ControllerKit,
     private readonly writer: ObjectWriter<Node>,
     /** A Service that is being deleted counts too, as its balancer may be unable to go. */
-    private readonly keysOnDuty: () => readonly string[],
+    private readonly reconciledKeys: () => readonly string[],
   ) {
     this.queue = new WorkQueue({
       name: 'drains',
@@ -60,7 +60,7 @@ export class Drains {
   }
 
   note(key: string, observed: Observed): void {
-    this.#holdings.set(key, { fleet: observed.fleet, registries: registriesOf(observed) });
+    this.#holdings.set(key, { nodeSet: observed.nodeSet, registries: registriesOf(observed) });
     this.#wake();
   }
 
@@ -89,7 +89,7 @@ export class Drains {
     if (!dropped) {
       this.#waiting.add(name);
       // A Node that was kept out all along is spared this step.
-      if (!this.#isHeld(name)) return;
+      if (!this.#isRegistered(name)) return;
       return this.#write(ctx, node, {
         status: 'False',
         reason: 'Deregistering',
@@ -112,19 +112,19 @@ export class Drains {
   #findDropped(name: string): { at: number; drainingMs: number } | undefined {
     const holdings = [...this.#holdings.values()];
     // A Service that was observed before the Node began to leave may be registering it right now.
-    const isCurrent = ({ fleet, registries }: Holding): boolean =>
-      registries !== undefined && fleet.members.every((member) => member.name !== name || member.excluded);
-    const isKnown = this.keysOnDuty().every((key) => this.#holdings.has(key));
-    if (!isKnown || !holdings.every(isCurrent) || this.#isHeld(name)) return undefined;
+    const isCurrent = ({ nodeSet, registries }: Holding): boolean =>
+      registries !== undefined && nodeSet.members.every((member) => member.name !== name || member.excluded);
+    const isKnown = this.reconciledKeys().every((key) => this.#holdings.has(key));
+    if (!isKnown || !holdings.every(isCurrent) || this.#isRegistered(name)) return undefined;
     const seconds = holdings.flatMap(({ registries = [] }) =>
       registries.map(({ drainingSeconds }) => drainingSeconds),
     );
     return { at: performance.now(), drainingMs: 1000 * Math.max(0, ...seconds) };
   }
 
-  #isHeld(name: string): boolean {
-    return [...this.#holdings.values()].some(({ fleet, registries = [] }) => {
-      const location = fleet.members.find((member) => member.name === name)?.location;
+  #isRegistered(name: string): boolean {
+    return [...this.#holdings.values()].some(({ nodeSet, registries = [] }) => {
+      const location = nodeSet.members.find((member) => member.name === name)?.location;
       const id =
         location?.kind === 'found'
           ? location.instance.id

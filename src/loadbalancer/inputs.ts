@@ -1,9 +1,9 @@
-import type { Site } from '../cloud/cloud.ts';
+import type { CloudInfo } from '../cloud/cloud.ts';
 import type { Location } from '../cloud/compute/locate.ts';
-import type { Attributes, PublicIp, RouteTable, Subnet, Tags } from '../cloud/model.ts';
-import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
+import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-balancers.ts';
+import type { Attributes, PublicIp, RouteTable, Subnet, Tags } from '../cloud/model/resources.ts';
 import type { Service } from '../kube/objects.ts';
-import type { Estate, Owned } from './ownership/ownership.ts';
+import type { CloudSnapshot, Owned } from './ownership/ownership.ts';
 
 /** The flags that shape what is built. */
 export interface BalancerOptions {
@@ -14,7 +14,7 @@ export interface BalancerOptions {
 }
 
 /** A Node, as load balancers see it. */
-export interface Member {
+export interface BackendNode {
   readonly name: string;
   readonly labels: Readonly<Record<string, string>>;
   /** On its way out, or labelled to stay out of all balancers. */
@@ -22,8 +22,8 @@ export interface Member {
   readonly location: Location;
 }
 
-export interface Fleet {
-  readonly members: readonly Member[];
+export interface NodeSet {
+  readonly members: readonly BackendNode[];
   /** Every group that a Node's instance is in. */
   readonly groupIds: ReadonlySet<string>;
 }
@@ -39,9 +39,9 @@ export interface ObservedDetails {
 }
 
 /** What the cloud shows, as far as one Service's plan needs it. */
-export interface Observed extends Estate, ObservedDetails {
+export interface Observed extends CloudSnapshot, ObservedDetails {
   readonly owned: Owned;
-  readonly fleet: Fleet;
+  readonly nodeSet: NodeSet;
   readonly subnets: ReadonlyMap<string, Subnet>;
   readonly routeTables: ReadonlyMap<string, RouteTable>;
   /** The account's quotas for network balancers, where they are known. */
@@ -56,7 +56,7 @@ export interface Observed extends Estate, ObservedDetails {
 
 /** All that a plan depends on. */
 export interface Inputs {
-  readonly site: Site;
+  readonly cloud: CloudInfo;
   readonly options: BalancerOptions;
   readonly service: Service;
   readonly observed: Observed;

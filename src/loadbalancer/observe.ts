@@ -1,18 +1,18 @@
 import type { Context } from '../base/context.ts';
 import { toError } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import type { Listing } from '../cloud/inventory/listing.ts';
-import type { Attributes, Tags } from '../cloud/model.ts';
-import type { NetworkAttributes, NetworkListener } from '../cloud/network-model.ts';
+import type { ListCache } from '../cloud/inventory/list-cache.ts';
+import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-balancers.ts';
+import type { Attributes, Tags } from '../cloud/model/resources.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
 import { mayNeedPodHosts } from './desired/target-quota.ts';
-import { keepsBalancer } from './duty.ts';
-import { NO_FLEET } from './fleet.ts';
-import type { Fleet, Observed, ObservedDetails } from './inputs.ts';
-import { type Estate, findOwned, type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
-import { Past } from './ownership/past.ts';
+import type { NodeSet, Observed, ObservedDetails } from './inputs.ts';
+import { keepsBalancer } from './mode.ts';
+import { NO_NODES } from './node-set.ts';
+import { type CloudSnapshot, findOwned, type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
 import { withAdopted } from './ownership/retention.ts';
+import { StoredState } from './ownership/stored-state.ts';
 import { peekSettings } from './settings/settings.ts';
 
 /** Quotas change by request, a few times in an account's life. */
@@ -28,12 +28,12 @@ export interface Freshness {
 }
 
 /** The listings that ownership is decided from. */
-export function estateListings({ inventory }: Cloud): Pick<Listing<unknown>, 'read' | 'unsureForMs'>[] {
+export function snapshotCaches({ inventory }: Cloud): Pick<ListCache<unknown>, 'read' | 'unsureForMs'>[] {
   const { balancers, groups, network } = inventory;
   return [balancers.listing, groups.listing, ...(network ? [network.listing, network.targetGroups] : [])];
 }
 
-export function estateOf({ inventory }: Cloud): Estate {
+export function snapshotOf({ inventory }: Cloud): CloudSnapshot {
   return {
     balancers: inventory.balancers.listing.items,
     networkBalancers: inventory.network?.listing.items ?? new Map(),
@@ -43,8 +43,8 @@ export function estateOf({ inventory }: Cloud): Estate {
 }
 
 /** The estate less what is tagged for other Services, so that a reconcile does not cost more with each. */
-function claimableBy({ inventory }: Cloud, key: string): Estate {
-  const narrowed = <T extends { readonly tags: Tags }>(listing?: Listing<T>): ReadonlyMap<string, T> =>
+function claimableBy({ inventory }: Cloud, key: string): CloudSnapshot {
+  const narrowed = <T extends { readonly tags: Tags }>(listing?: ListCache<T>): ReadonlyMap<string, T> =>
     new Map([key, undefined].flatMap((named) => [...(listing?.where(serviceTagOf, named) ?? [])]));
   return {
     balancers: narrowed(inventory.balancers.listing),
@@ -63,15 +63,15 @@ export function readAfter(causedAt: number): number {
   return Math.min(MAX_READ_AGE_MS, performance.now() - causedAt);
 }
 
-export async function readEstate(ctx: Context, cloud: Cloud, maxAgeMs: number): Promise<Estate> {
-  await Promise.all(estateListings(cloud).map((listing) => listing.read(ctx, maxAgeMs)));
-  return estateOf(cloud);
+export async function readSnapshot(ctx: Context, cloud: Cloud, maxAgeMs: number): Promise<CloudSnapshot> {
+  await Promise.all(snapshotCaches(cloud).map((listing) => listing.read(ctx, maxAgeMs)));
+  return snapshotOf(cloud);
 }
 
 /** What an observer learns from Kubernetes. */
 interface ClusterSources {
   readonly allServices: () => Service[];
-  readonly fleet: (ctx: Context) => Promise<Fleet>;
+  readonly nodeSet: (ctx: Context) => Promise<NodeSet>;
   readonly podHosts: (service: Service) => Promise<ReadonlySet<string> | undefined>;
 }
 
@@ -87,27 +87,27 @@ export class Observer {
   /** What the Service owns. Any failed read fails it, because a removal must overlook nothing. */
   async observeOwned(ctx: Context, service: Service, maxAgeMs: number): Promise<Observed> {
     const { cloud } = this;
-    let estate = await readEstate(ctx, cloud, maxAgeMs);
+    let snapshot = await readSnapshot(ctx, cloud, maxAgeMs);
     // A predecessor's balancer may be known by nothing but the IP in the status.
     const showsOnlyIps = service.status.loadBalancer.ingress.some(({ hostname }) => !hostname);
     if (
       showsOnlyIps &&
-      ![...estate.balancers.values()].some((balancer) => ownerOf(cloud, balancer) === keyOf(service))
+      ![...snapshot.balancers.values()].some((balancer) => ownerOf(cloud, balancer) === keyOf(service))
     ) {
-      estate = { ...estate, addresses: await cloud.inventory.publicIps?.addresses.read(ctx, maxAgeMs) };
+      snapshot = { ...snapshot, addresses: await cloud.inventory.publicIps?.addresses.read(ctx, maxAgeMs) };
     }
-    const owned = this.#owned(service, estate);
+    const owned = this.#owned(service, snapshot);
     // Retaining a network balancer means emptying its target groups.
     const targets = new Map<string, readonly string[]>();
     for (const group of keepsBalancer(service, cloud.profile.balancing) ? owned.targetGroups : []) {
       targets.set(group.arn, (await cloud.inventory.network?.targetsOf(ctx, group, maxAgeMs)) ?? []);
     }
     return {
-      ...estate,
+      ...snapshot,
       ...noDetails(),
       targets,
       owned,
-      fleet: NO_FLEET,
+      nodeSet: NO_NODES,
       subnets: new Map(),
       routeTables: new Map(),
       failures: [],
@@ -116,9 +116,9 @@ export class Observer {
 
   async observe(ctx: Context, service: Service, { maxAgeMs, detailMaxAgeMs }: Freshness): Promise<Observed> {
     const { inventory, profile } = this.cloud;
-    const [{ owned, addresses: knownAddresses }, fleet, subnets, routeTables] = await Promise.all([
+    const [{ owned, addresses: knownAddresses }, nodeSet, subnets, routeTables] = await Promise.all([
       this.observeOwned(ctx, service, maxAgeMs),
-      this.cluster.fleet(ctx),
+      this.cluster.nodeSet(ctx),
       inventory.subnets.read(ctx, maxAgeMs),
       inventory.routeTables.read(ctx, maxAgeMs),
     ]);
@@ -127,7 +127,7 @@ export class Observer {
     const tolerating: Tolerating = async (read) =>
       read?.catch((error: unknown) => void failures.push(toError(error)));
     const settings = peekSettings(service, profile.balancing);
-    const choosesIp = asksForPublicIp(service, settings) || new Past(owned.balancers).recalls(CHOSEN_IP);
+    const choosesIp = asksForPublicIp(service, settings) || new StoredState(owned.balancers).has(CHOSEN_IP);
     const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
     const [details, publicIps, addresses = knownAddresses, limits] = await Promise.all([
       this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating),
@@ -136,20 +136,20 @@ export class Observer {
       settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
     ]);
     // Only the plan can tell whether not knowing them matters, and it then names the missing right.
-    const podHosts = mayNeedPodHosts(service, fleet, limits)
+    const podHosts = mayNeedPodHosts(service, nodeSet, limits)
       ? await this.cluster.podHosts(service)
       : undefined;
 
     ctx.signal.throwIfAborted();
 
     // Those reads took time, in which a shared group may have changed.
-    const estate = { ...estateOf(this.cloud), addresses };
-    const current = this.#owned(service, estate);
+    const snapshot = { ...snapshotOf(this.cloud), addresses };
+    const current = this.#owned(service, snapshot);
     return {
-      ...estate,
+      ...snapshot,
       ...details,
       owned: current,
-      fleet,
+      nodeSet,
       subnets,
       routeTables,
       publicIps,
@@ -159,15 +159,15 @@ export class Observer {
     };
   }
 
-  #owned(service: Service, estate: Estate): Owned {
+  #owned(service: Service, snapshot: CloudSnapshot): Owned {
     const { cloud } = this;
     const { allServices } = this.cluster;
-    const claimable = { ...estate, ...claimableBy(cloud, keyOf(service)) };
+    const claimable = { ...snapshot, ...claimableBy(cloud, keyOf(service)) };
     return withAdopted(
       cloud,
       service,
       findOwned(cloud, service, claimable, allServices),
-      estate,
+      snapshot,
       allServices,
     );
   }

@@ -6,7 +6,7 @@ import { ENDPOINT_SLICES, type EndpointSlice, keyOf, type Service } from '../kub
 import { WatchCache } from '../kube/watch-cache.ts';
 
 /** How long a worker waits for the first list, which is retried without end. */
-const PATIENCE_MS = 5000;
+const MAX_WAIT_MS = 5000;
 
 /** The names of the Nodes that run the Service's pods, ready or not. */
 export function hostsAmong(slices: readonly EndpointSlice[], service: Service): Set<string> {
@@ -30,7 +30,7 @@ export class PodHosts {
 
   /** Undefined while the slices cannot be read. */
   async of(service: Service): Promise<ReadonlySet<string> | undefined> {
-    await (this.#start ??= Promise.race([this.#watch(), pause(PATIENCE_MS, this.kit.signal)]));
+    await (this.#start ??= Promise.race([this.#watch(), pause(MAX_WAIT_MS, this.kit.signal)]));
     this.#askers.add(keyOf(service));
     return this.#slices && hostsAmong(this.#slices.list(), service);
   }

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { UserError } from '../base/errors.ts';
 import { unique } from '../base/lists.ts';
-import type { IpFamily } from '../cloud/model.ts';
+import type { IpFamily } from '../cloud/model/resources.ts';
 import type { Profile } from '../cloud/profile.ts';
 import type { Node } from '../kube/objects.ts';
 

@@ -1,9 +1,9 @@
 import { UserError } from '../base/errors.ts';
-import type { Site } from '../cloud/cloud.ts';
+import type { CloudInfo } from '../cloud/cloud.ts';
 import type { Location } from '../cloud/compute/locate.ts';
 import { parseFargateId } from '../cloud/compute/provider-id.ts';
 import type { RouteTarget } from '../cloud/compute/route-writes.ts';
-import type { Instance, Route, RouteTable } from '../cloud/model.ts';
+import type { Instance, Route, RouteTable } from '../cloud/model/resources.ts';
 import { hasTaint, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { PodRanges } from './pod-ranges.ts';
 
@@ -29,7 +29,7 @@ export interface NodeRoutePlan {
 /** The tables that get pod routes. */
 export function chooseTables(
   all: ReadonlyMap<string, RouteTable>,
-  { config: { routeTableId }, cluster, profile }: Pick<Site, 'config' | 'cluster' | 'profile'>,
+  { config: { routeTableId }, cluster, profile }: Pick<CloudInfo, 'config' | 'cluster' | 'profile'>,
 ): RouteTable[] {
   const chosen = [...all.values()].filter(({ id, tags }) =>
     routeTableId ? id === routeTableId : cluster.owns(tags),

@@ -2,7 +2,7 @@
 export { CONTROLLERS } from '../../src/cli/controllers.ts';
 export { parseFlags, withDefaults } from '../../src/cli/flag-parser.ts';
 export { FLAGS } from '../../src/cli/flags.ts';
-export { Caller } from '../../src/cloud/calls/caller.ts';
+export { ApiInvoker } from '../../src/cloud/calls/api-invoker.ts';
 export { PROFILES } from '../../src/cloud/profile.ts';
 export { connectToCloud } from '../../src/cloud/startup/connect.ts';
 export { KubeClient } from '../../src/kube/client.ts';

@@ -48,9 +48,9 @@ export class Scene {
   static async #with(stage, options, play) {
     const scene = Object.assign(new Scene(), stage, options, { firstNodePort });
     await scene.#build();
-    const { Caller } = stage.product;
-    const { call } = Caller.prototype;
-    Caller.prototype.call = function (ctx, api, action, send) {
+    const { ApiInvoker } = stage.product;
+    const { call } = ApiInvoker.prototype;
+    ApiInvoker.prototype.call = function (ctx, api, action, send) {
       const { process } = scene;
       return call.call(this, ctx, api, action, (signal) => process.callCloud(action, () => send(signal)));
     };
@@ -68,7 +68,7 @@ export class Scene {
       scene.process?.kill();
       scene.cloud.lag.ms = 0;
       await scene.clock.stop();
-      Caller.prototype.call = call;
+      ApiInvoker.prototype.call = call;
       await Promise.all([scene.cloud.close(), scene.#clear()]);
     }
   }

@@ -17,25 +17,25 @@ const SABOTAGE = [
     promise: 1,
     what: 'balancers are claimed without the cluster tag',
     file: 'loadbalancer/ownership/ownership.ts',
-    swap: ['!site.cluster.owns(balancer.tags)', 'false'],
+    swap: ['!cloud.cluster.owns(balancer.tags)', 'false'],
   },
   {
     promise: 1,
     what: 'a retained balancer is deleted',
-    file: 'loadbalancer/duty.ts',
+    file: 'loadbalancer/mode.ts',
     swap: ["deletionPolicy === 'retain'", 'false'],
   },
   {
     promise: 1,
     what: 'a paused Service is served',
     file: 'loadbalancer/reconcile/reconcile.ts',
-    swap: ['return await standBy(turn)', 'await standBy(turn)'],
+    swap: ['return await reportPaused(reconciler)', 'await reportPaused(reconciler)'],
   },
   {
     promise: 2,
     what: 'rules in shared groups are never revoked',
     file: 'loadbalancer/plan/shared-group.ts',
-    swap: ['!ledger.needsRule(group.id, rule)', 'false'],
+    swap: ['!claimIndex.needsRule(group.id, rule)', 'false'],
   },
   {
     promise: 3,
@@ -56,12 +56,12 @@ const SABOTAGE = [
     promise: 5,
     what: 'an invalid annotation is passed over',
     file: 'loadbalancer/settings/settings.ts',
-    swap: ["findings.refuse('InvalidAnnotation', message)", ''],
+    swap: ["diagnostics.refuse('InvalidAnnotation', message)", ''],
   },
   {
     promise: 6,
     what: "a predecessor's default is overwritten",
-    file: 'loadbalancer/ownership/past.ts',
+    file: 'loadbalancer/ownership/stored-state.ts',
     swap: ['return this.adopted &&', 'return false &&'],
   },
   {
@@ -80,7 +80,7 @@ const SABOTAGE = [
     promise: 8,
     what: 'the credentials are logged',
     file: 'cloud/startup/connect.ts',
-    swap: ['const caller =', 'log.trace(await access.credentials()); const caller ='],
+    swap: ['const invoker =', 'log.trace(await access.credentials()); const invoker ='],
   },
 ];
 

@@ -24,14 +24,14 @@ function reachability({ nodes, balancing }: Profile): Record<string, boolean> {
 }
 
 function possibleCalls(profile: Profile) {
-  const { flavours, hasOapi } = profile.balancing;
+  const { balancerTypes, hasOapi } = profile.balancing;
   const reachable = reachability(profile);
   const named = (prefix: string, actions: readonly string[]) =>
     actions.filter((action) => reachable[action] ?? true).map((action) => `${prefix}:${action}`);
   const calls = [
     ...named('ec2', Object.keys(EC2_COMMANDS)),
     ...named(ELB, Object.keys(ELB_COMMANDS)),
-    ...named(ELB, flavours.includes('NLB') ? Object.keys(ELBV2_COMMANDS) : []),
+    ...named(ELB, balancerTypes.includes('NLB') ? Object.keys(ELBV2_COMMANDS) : []),
     ...named('api', hasOapi ? OAPI_ACTIONS : []),
   ];
   return [...new Set(calls)].sort();

@@ -6,7 +6,7 @@ import type { Access } from '../../cloud/startup/access.ts';
 import type { CloudConnection } from '../../cloud/startup/connect.ts';
 import { reach } from '../../cloud/startup/reach.ts';
 import { missingForDummySelf } from '../../cloud/startup/self.ts';
-import type { Notes } from './checkup.ts';
+import type { Notes } from './check-runner.ts';
 
 const API_SERVICES: readonly ApiService[] = ['compute', 'loadBalancing', 'networkLoadBalancing', 'oapi'];
 /** The Date header counts in seconds, and the answer takes time. */
@@ -99,7 +99,7 @@ export async function checkKeys(
 
 /** Comes last, when every read that the Nodes and Services need has been made. */
 export function checkCloudRights(notes: Notes, connection: CloudConnection, probed: readonly string[]): void {
-  const { policyName } = connection.site.profile.calls;
+  const { policyName } = connection.info.profile.calls;
   const missing = connection.missingRights();
   // Any other that matters has failed a check of its own.
   const others = without(missing, probed);

@@ -1,23 +1,23 @@
-import { mention, unique, without } from '../../base/lists.ts';
-import type { Site } from '../../cloud/cloud.ts';
-import type { Rule, SecurityGroup } from '../../cloud/model.ts';
+import { formatList, unique, without } from '../../base/lists.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { titleOf } from '../../loadbalancer/desired/references.ts';
-import type { Fleet } from '../../loadbalancer/inputs.ts';
-import type { Footing } from '../../loadbalancer/tools/footing.ts';
+import type { NodeSet } from '../../loadbalancer/inputs.ts';
+import type { NetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
 import { counted } from '../reports/terminal.ts';
-import type { Notes } from './checkup.ts';
+import type { Notes } from './check-runner.ts';
 
 /** AWS's default. Neither cloud tells the account's own quota through an API that the controller calls. */
 const USUAL_RULE_QUOTA = 60;
 const LOW_HEADROOM = 10;
 
-export function checkClusterTags(notes: Notes, { profile, cluster }: Site, { members }: Fleet): void {
+export function checkClusterTags(notes: Notes, { profile, cluster }: CloudInfo, { members }: NodeSet): void {
   const tag = profile.clusterTags.prefix + cluster.id;
   const found = members.flatMap(({ name, location }) =>
     location.kind === 'found' ? { name, tags: location.instance.tags } : [],
   );
   const untagged = found.filter(({ tags }) => !cluster.owns(tags));
-  const names = mention(untagged.map(({ name }) => name));
+  const names = formatList(untagged.map(({ name }) => name));
   if (untagged.length === 0) {
     notes.ok(
       `The cluster is ${cluster.id}, and ${tag} is on the instances of ${counted(found.length, 'Node')}.`,
@@ -33,7 +33,11 @@ export function checkClusterTags(notes: Notes, { profile, cluster }: Site, { mem
   }
 }
 
-export function checkSubnets(notes: Notes, { self, profile }: Site, { subnetsFor, backends }: Footing): void {
+export function checkSubnets(
+  notes: Notes,
+  { self, profile }: CloudInfo,
+  { subnetsFor, backends }: NetworkDefaults,
+): void {
   if (self.vpcId === undefined) {
     notes.ok('The cluster is outside any network, so balancers need none.');
     return;
@@ -50,14 +54,14 @@ export function checkSubnets(notes: Notes, { self, profile }: Site, { subnetsFor
       continue;
     }
     notes.ok(
-      `For ${scheme} balancers: ${mention(subnets.map((subnet) => `${titleOf(subnet)} in ${subnet.zone}`))}.`,
+      `For ${scheme} balancers: ${formatList(subnets.map((subnet) => `${titleOf(subnet)} in ${subnet.zone}`))}.`,
     );
     const bare = unique(
       without<{ zone: string }>(backends, subnets, ({ zone }) => zone).map(({ zone }) => zone),
     );
     if (bare.length > 0 && profile.balancing.subnetsPerBalancer === 'one-per-zone') {
       notes.warning(
-        `An ${scheme} balancer cannot reach the Nodes in ${mention(bare)}: tag a suitable subnet there for the cluster.`,
+        `An ${scheme} balancer cannot reach the Nodes in ${formatList(bare)}: tag a suitable subnet there for the cluster.`,
       );
     }
   }
@@ -66,8 +70,8 @@ export function checkSubnets(notes: Notes, { self, profile }: Site, { subnetsFor
 /** `planned` says how many more rules a group would have once the plan is applied. */
 export function checkNodeGroups(
   notes: Notes,
-  { config }: Site,
-  { backends, nodeGroups, groupNotices }: Footing,
+  { config }: CloudInfo,
+  { backends, nodeGroups, groupNotices }: NetworkDefaults,
   planned: (group: SecurityGroup) => number,
 ): void {
   if (config.disableSecurityGroupIngress) {
@@ -82,7 +86,7 @@ export function checkNodeGroups(
   const bare = backends.filter(({ groupIds }) => !nodeGroups.some(({ id }) => groupIds.includes(id)));
   if (bare.length > 0) {
     notes.warning(
-      `No group can be opened for ${mention(bare.map(({ id }) => id))}: put them in one of the cluster's network.`,
+      `No group can be opened for ${formatList(bare.map(({ id }) => id))}: put them in one of the cluster's network.`,
     );
   }
 

@@ -1,10 +1,10 @@
-import type { Site } from '../../cloud/cloud.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
 import { Cluster } from '../../cloud/cluster.ts';
 import { type CloudConfig, loadCloudConfig } from '../../cloud/config/cloud-config.ts';
 import { PROFILES } from '../../cloud/profile.ts';
 import { Environment } from '../../cloud/startup/environment.ts';
 import { keyOf } from '../../kube/objects.ts';
-import { dutyFor } from '../../loadbalancer/duty.ts';
+import { modeOf } from '../../loadbalancer/mode.ts';
 import { lintService } from '../../loadbalancer/tools/lint.ts';
 import { balancerOptionsOf } from '../controllers.ts';
 import { boolean } from '../flag-types.ts';
@@ -17,7 +17,7 @@ import { admit } from '../tools/admission.ts';
 import { controllersThatRun } from '../tools/cluster-view.ts';
 import { type Manifest, readManifests } from '../tools/manifests.ts';
 import { commandOf, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from '../tools/tool.ts';
-import { CHECKS, Checkup, noteRemarks, type Notes } from './checkup.ts';
+import { CheckRunner, CHECKS, noteRemarks, type Notes } from './check-runner.ts';
 import { checkOnline } from './online.ts';
 import { configSettings, flagSettings, variableSettings } from './settings.ts';
 
@@ -38,18 +38,18 @@ export const doctor = commandOf({
   help: 'Check the settings, the rights, the network, the Nodes and the Services. Writes nothing.',
   exitCodes: '0 if no check found an error, 1 if one did.',
   flags: DOCTOR_FLAGS,
-  async run(bench, own) {
-    const { flags } = bench;
-    const checkup = new Checkup(bench);
+  async run(tool, own) {
+    const { flags } = tool;
+    const checks = new CheckRunner(tool);
     const settings = flagSettings(flags);
-    const controllers = await checkup.run('flags', async (notes) => {
-      const chosen = await controllersThatRun(bench);
+    const controllers = await checks.run('flags', async (notes) => {
+      const chosen = await controllersThatRun(tool);
       if (flags['leader-elect']) electionSettings(flags);
       notes.ok(`The controllers are ${chosen.map(({ alias }) => alias).join(', ') || 'none'}.`);
       noticesOfNoEffect(FLAGS, flags.given).forEach(notes.ok);
       return chosen;
     });
-    const config = await checkup.run('config', async (notes) => {
+    const config = await checks.run('config', async (notes) => {
       const file = flags['cloud-config'];
       const loaded = await loadCloudConfig(file);
       loaded.warnings.forEach(notes.warning);
@@ -57,23 +57,23 @@ export const doctor = commandOf({
       settings.push(...configSettings(loaded));
       return loaded.config;
     });
-    const manifests = await checkup.run('services', () => readManifests(own.filename, own.namespace));
+    const manifests = await checks.run('services', () => readManifests(own.filename, own.namespace));
 
     if (own.offline) {
       if (config && manifests?.length)
-        await checkup.run('services', (notes) => lint(notes, flags, config, manifests));
+        await checks.run('services', (notes) => lint(notes, flags, config, manifests));
     } else if (controllers) {
-      const environment = await checkup.run('config', () =>
+      const environment = await checks.run('config', () =>
         Environment.load(PROFILES[flags['cloud-provider']], process.env),
       );
       if (environment) settings.push(...variableSettings(environment));
       await checkOnline(
-        { bench, checkup, controllers, manifests: manifests ?? [], settings },
+        { tool, checks, controllers, manifests: manifests ?? [], settings },
         Boolean(config && environment),
       );
     }
 
-    const findings = checkup.diagnoses(own.offline ? (manifests?.length ? ['services'] : []) : CHECKS);
+    const findings = checks.diagnoses(own.offline ? (manifests?.length ? ['services'] : []) : CHECKS);
     const hasFailed = findings.some(({ level }) => level === 'error' || (own.strict && level === 'warning'));
     return {
       exitCode: hasFailed ? EXIT.failed : EXIT.clean,
@@ -87,13 +87,19 @@ function lint(notes: Notes, flags: Flags, config: CloudConfig, manifests: readon
   const profile = PROFILES[flags['cloud-provider']];
   // Where the cluster is has no bearing on what can be checked without the cloud.
   const cluster = new Cluster(profile.clusterTags, { id: config.clusterId ?? flags['cluster-name'] });
-  const site: Site = { profile, config, region: config.region ?? '', self: { id: '', name: '' }, cluster };
+  const cloud: CloudInfo = {
+    profile,
+    config,
+    region: config.region ?? '',
+    self: { id: '', name: '' },
+    cluster,
+  };
   const served = admit(manifests, []).filter(
-    ({ service }) => dutyFor(service, profile.balancing) === 'serve',
+    ({ service }) => modeOf(service, profile.balancing) === 'ensure',
   );
   const results = served.map(({ service }) => ({
     name: keyOf(service),
-    remarks: lintService(site, balancerOptionsOf(flags), service),
+    remarks: lintService(cloud, balancerOptionsOf(flags), service),
   }));
   if (noteRemarks(notes, results))
     notes.ok(`Nothing is wrong with ${counted(served.length, 'Service')} of type LoadBalancer.`);

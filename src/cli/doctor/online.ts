@@ -1,12 +1,12 @@
 import type { Preview } from '../../base/preview.ts';
-import { CACHED } from '../../cloud/inventory/listing.ts';
-import type { SecurityGroup } from '../../cloud/model.ts';
+import { CACHED } from '../../cloud/inventory/list-cache.ts';
+import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import { resolveAccess } from '../../cloud/startup/access.ts';
 import { type CloudConnection, connectWith } from '../../cloud/startup/connect.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { keyOf, NODES, SERVICES } from '../../kube/objects.ts';
-import { readFleet } from '../../loadbalancer/fleet.ts';
-import { readFooting } from '../../loadbalancer/tools/footing.ts';
+import { readNodeSet } from '../../loadbalancer/node-set.ts';
+import { readNetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
 import { cloudOptionsOf } from '../cloud-options.ts';
 import { balancerOptionsOf, type ControllerEntry } from '../controllers.ts';
 import { counted } from '../reports/terminal.ts';
@@ -14,16 +14,16 @@ import { admit } from '../tools/admission.ts';
 import { type ClusterView, list, openKube, runs } from '../tools/cluster-view.ts';
 import type { Manifest } from '../tools/manifests.ts';
 import { Previewer } from '../tools/previews.ts';
-import type { Workbench } from '../tools/tool.ts';
+import type { ToolContext } from '../tools/tool.ts';
 import { checkClock, checkCloudRights, checkEndpoints, checkKeys, checkMetadata } from './access-checks.ts';
-import { type Checkup, noteRemarks } from './checkup.ts';
+import { type CheckRunner, noteRemarks } from './check-runner.ts';
 import { checkClusterTags, checkNodeGroups, checkSubnets } from './cluster-checks.ts';
 import { checkRbac } from './rbac.ts';
-import { type EffectiveSetting, siteSettings } from './settings.ts';
+import { cloudSettings, type EffectiveSetting } from './settings.ts';
 
 export interface Visit {
-  readonly bench: Workbench;
-  readonly checkup: Checkup;
+  readonly tool: ToolContext;
+  readonly checks: CheckRunner;
   readonly controllers: readonly ControllerEntry[];
   readonly manifests: readonly Manifest[];
   /** Added to as they become known. */
@@ -32,20 +32,17 @@ export interface Visit {
 
 /** The checks that need the API server or the cloud. Each side is checked even if the other is out of reach. */
 export async function checkOnline(visit: Visit, hasConfig: boolean): Promise<void> {
-  const { bench, checkup, controllers } = visit;
-  const { ctx, flags } = bench;
-  const client = await checkup.run('kubernetes', () => openKube(bench));
+  const { tool, checks, controllers } = visit;
+  const { ctx, flags } = tool;
+  const client = await checks.run('kubernetes', () => openKube(tool));
   const objects =
     client &&
-    (await checkup.run('kubernetes', async (notes) => {
-      const [nodes, services] = await Promise.all([
-        list(bench, client, NODES),
-        list(bench, client, SERVICES),
-      ]);
+    (await checks.run('kubernetes', async (notes) => {
+      const [nodes, services] = await Promise.all([list(tool, client, NODES), list(tool, client, SERVICES)]);
       notes.ok(`Listed ${counted(nodes.length, 'Node')} and ${counted(services.length, 'Service')}.`);
       return { nodes, services };
     }));
-  if (client) await checkup.run('rbac', (notes) => checkRbac(ctx, notes, client, flags, controllers));
+  if (client) await checks.run('rbac', (notes) => checkRbac(ctx, notes, client, flags, controllers));
 
   // Without the Secret, other credentials would be tried in place of the right ones.
   if (!hasConfig || (flags['credentials-secret'] && !client)) return;
@@ -54,34 +51,34 @@ export async function checkOnline(visit: Visit, hasConfig: boolean): Promise<voi
   if (client && objects)
     await checkCluster(visit, { client, cloud: connection.open(), controllers, ...objects });
   const probed = controllers.flatMap(({ reads }) => reads);
-  await checkup.run('cloud rights', (notes) => checkCloudRights(notes, connection, probed));
+  await checks.run('cloud rights', (notes) => checkCloudRights(notes, connection, probed));
 }
 
 async function checkAccess(
-  { bench, checkup, settings }: Visit,
+  { tool, checks, settings }: Visit,
   client: KubeClient | undefined,
 ): Promise<CloudConnection | undefined> {
-  const { ctx, flags } = bench;
-  const options = cloudOptionsOf(ctx, flags, { ...bench, client });
-  const access = await checkup.run('credentials', () => resolveAccess(options));
+  const { ctx, flags } = tool;
+  const options = cloudOptionsOf(ctx, flags, { ...tool, client });
+  const access = await checks.run('credentials', () => resolveAccess(options));
   if (!access) return undefined;
-  const hasMetadata = await checkup.run('metadata', (notes) => checkMetadata(notes, access).then(() => true));
-  const skews = await checkup.run('endpoints', (notes) => checkEndpoints(notes, access));
-  if (skews) await checkup.run('clock', (notes) => checkClock(notes, skews));
+  const hasMetadata = await checks.run('metadata', (notes) => checkMetadata(notes, access).then(() => true));
+  const skews = await checks.run('endpoints', (notes) => checkEndpoints(notes, access));
+  if (skews) await checks.run('clock', (notes) => checkClock(notes, skews));
   if (!hasMetadata) return undefined;
 
-  return checkup.run('credentials', async (notes) => {
+  return checks.run('credentials', async (notes) => {
     const connection = await connectWith(ctx, access, options);
-    settings.push(...siteSettings(connection.site, access));
+    settings.push(...cloudSettings(connection.info, access));
     return (await checkKeys(ctx, notes, access, connection)) ? connection : undefined;
   });
 }
 
-async function checkCluster({ bench, checkup, manifests }: Visit, view: ClusterView): Promise<void> {
-  const { ctx, flags } = bench;
+async function checkCluster({ tool, checks, manifests }: Visit, view: ClusterView): Promise<void> {
+  const { ctx, flags } = tool;
   const { cloud } = view;
-  const previewer = new Previewer(bench, view);
-  const fleet = await checkup.run('nodes', async (notes) => {
+  const previewer = new Previewer(tool, view);
+  const nodeSet = await checks.run('nodes', async (notes) => {
     const previews = await previewer.nodes();
     const doomed = previews.filter(({ steps }) => steps.some(({ action }) => action.kind === 'delete-node'));
     for (const { name } of doomed)
@@ -90,11 +87,11 @@ async function checkCluster({ bench, checkup, manifests }: Visit, view: ClusterV
       );
     if (noteRemarks(notes, previews) && doomed.length === 0)
       notes.ok(`Nothing is wrong with ${counted(previews.length, 'Node')} and their instances.`);
-    return readFleet(ctx, cloud, (await previewer.scope()).nodes, CACHED);
+    return readNodeSet(ctx, cloud, (await previewer.scope()).nodes, CACHED);
   });
-  if (!fleet) return;
-  await checkup.run('cluster tags', (notes) => checkClusterTags(notes, cloud, fleet));
-  await checkup.run('routes', async (notes) => {
+  if (!nodeSet) return;
+  await checks.run('cluster tags', (notes) => checkClusterTags(notes, cloud, nodeSet));
+  await checks.run('routes', async (notes) => {
     const previews = await previewer.routes();
     const named = previews.map((preview) => ({ ...preview, name: `Routes ${preview.name}` }));
     if (noteRemarks(notes, named))
@@ -103,10 +100,10 @@ async function checkCluster({ bench, checkup, manifests }: Visit, view: ClusterV
 
   if (!runs(view, 'service')) {
     for (const check of ['subnets', 'node groups', 'services'] as const)
-      await checkup.run(check, (notes) => notes.ok('Not needed: --controllers leaves Services out.'));
+      await checks.run(check, (notes) => notes.ok('Not needed: --controllers leaves Services out.'));
     return;
   }
-  const previews = await checkup.run('services', async (notes) => {
+  const previews = await checks.run('services', async (notes) => {
     const applied = admit(manifests, view.services).map(({ service }) => service);
     const all = await previewer.services([
       ...new Map([...view.services, ...applied].map((each) => [keyOf(each), each])).values(),
@@ -116,13 +113,13 @@ async function checkCluster({ bench, checkup, manifests }: Visit, view: ClusterV
       notes.ok(`Nothing is wrong with ${counted(count, 'Service')} of type LoadBalancer.`);
     return all;
   });
-  const footing = await checkup.run('subnets', async (notes) => {
-    const read = await readFooting(ctx, cloud, balancerOptionsOf(flags), fleet);
+  const defaults = await checks.run('subnets', async (notes) => {
+    const read = await readNetworkDefaults(ctx, cloud, balancerOptionsOf(flags), nodeSet);
     checkSubnets(notes, cloud, read);
     return read;
   });
   const planned = (group: SecurityGroup): number => rulesAdded(previews ?? [], group);
-  if (footing) await checkup.run('node groups', (notes) => checkNodeGroups(notes, cloud, footing, planned));
+  if (defaults) await checks.run('node groups', (notes) => checkNodeGroups(notes, cloud, defaults, planned));
 }
 
 /** Revocations are not set against them, since rules are added first. */

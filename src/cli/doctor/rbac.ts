@@ -5,7 +5,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import type { ControllerEntry } from '../controllers.ts';
 import type { Flags } from '../flags.ts';
 import { planMigration } from '../migration.ts';
-import type { Notes } from './checkup.ts';
+import type { Notes } from './check-runner.ts';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1';
 

@@ -1,4 +1,4 @@
-import type { Site } from '../../cloud/cloud.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { LoadedConfig } from '../../cloud/config/cloud-config.ts';
 import { GLOBAL_KEYS } from '../../cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../../cloud/config/overrides.ts';
@@ -64,8 +64,8 @@ export function variableSettings(environment: Environment): EffectiveSetting[] {
 }
 
 /** What start-up works out from all the rest. */
-export function siteSettings(
-  { profile, config, region, self, cluster }: Site,
+export function cloudSettings(
+  { profile, config, region, self, cluster }: CloudInfo,
   { environment }: Access,
 ): EffectiveSetting[] {
   const isConfigured = missingForDummySelf(profile, config, environment).length === 0;

@@ -1,4 +1,4 @@
-import type { Diagnosis } from '../doctor/checkup.ts';
+import type { Diagnosis } from '../doctor/check-runner.ts';
 import type { EffectiveSetting } from '../doctor/settings.ts';
 import { counted, type Line } from './terminal.ts';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mention } from '../../base/lists.ts';
+import { formatList } from '../../base/lists.ts';
 import type { Remark } from '../../base/preview.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import type { Manifest } from './manifests.ts';
@@ -67,9 +67,10 @@ function admitOne(manifest: Manifest, live: Service | undefined, freePort: () =>
   );
   const assumptions = [
     isBalanced && !live && 'The Service is new, so names that come from its UID will differ.',
-    standIns.length > 0 && `Kubernetes will choose node ports in place of ${mention(standIns.map(String))}.`,
+    standIns.length > 0 &&
+      `Kubernetes will choose node ports in place of ${formatList(standIns.map(String))}.`,
     dropped.length > 0 &&
-      `The manifest lacks ${mention(dropped)}, shown as removed. kubectl apply keeps what it did not set.`,
+      `The manifest lacks ${formatList(dropped)}, shown as removed. kubectl apply keeps what it did not set.`,
   ];
   const identity = live?.metadata ?? { ...metadata, uid: standInUid(keyOf(manifest.service)) };
   return {

@@ -18,7 +18,7 @@ import { chooseControllers } from '../controller-choice.ts';
 import type { ControllerEntry } from '../controllers.ts';
 import { planMigration } from '../migration.ts';
 import { checkNodeFlags } from '../node-controllers.ts';
-import type { Workbench } from './tool.ts';
+import type { ToolContext } from './tool.ts';
 
 /** The cluster and its cloud, read once. There is no watch and no Lease. */
 export interface ClusterView {
@@ -29,18 +29,18 @@ export interface ClusterView {
   readonly services: readonly Service[];
 }
 
-export async function viewCluster(bench: Workbench): Promise<ClusterView> {
-  const { ctx, flags, terminal } = bench;
-  const controllers = await controllersThatRun(bench);
+export async function viewCluster(tool: ToolContext): Promise<ClusterView> {
+  const { ctx, flags, terminal } = tool;
+  const controllers = await controllersThatRun(tool);
   terminal.progress('Reading Nodes and Services');
-  const client = await openKube(bench);
-  const [nodes, services] = await Promise.all([list(bench, client, NODES), list(bench, client, SERVICES)]);
+  const client = await openKube(tool);
+  const [nodes, services] = await Promise.all([list(tool, client, NODES), list(tool, client, SERVICES)]);
   terminal.progress('Finding the cloud');
-  const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...bench, client }));
+  const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...tool, client }));
   return { client, cloud: connection.open(), controllers, nodes, services };
 }
 
-export async function controllersThatRun({ flags, log }: Workbench): Promise<ControllerEntry[]> {
+export async function controllersThatRun({ flags, log }: ToolContext): Promise<ControllerEntry[]> {
   const chosen = chooseControllers(flags.controllers);
   checkNodeFlags(flags, chosen, log);
   if (!flags['enable-leader-migration']) return chosen;
@@ -51,12 +51,12 @@ export function runs({ controllers }: Pick<ClusterView, 'controllers'>, alias: s
   return controllers.some((entry) => entry.alias === alias);
 }
 
-export function openKube({ flags: { kubeconfig, master }, metrics, log }: Workbench): Promise<KubeClient> {
+export function openKube({ flags: { kubeconfig, master }, metrics, log }: ToolContext): Promise<KubeClient> {
   return connectKube({ kubeconfig, master, metrics, log });
 }
 
 export async function list<T extends KubeObject>(
-  { ctx }: Workbench,
+  { ctx }: ToolContext,
   client: KubeClient,
   resource: Resource<T>,
 ): Promise<T[]> {

@@ -1,15 +1,15 @@
 import { UserError } from '../../base/errors.ts';
-import { mention } from '../../base/lists.ts';
-import { CACHED } from '../../cloud/inventory/listing.ts';
+import { formatList } from '../../base/lists.ts';
+import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { SERVICES } from '../../kube/objects.ts';
-import { readFleet } from '../../loadbalancer/fleet.ts';
-import type { Fleet } from '../../loadbalancer/inputs.ts';
-import { type Fate, OrphanSearch } from '../../loadbalancer/tools/orphan-search.ts';
+import type { NodeSet } from '../../loadbalancer/inputs.ts';
+import { readNodeSet } from '../../loadbalancer/node-set.ts';
+import { type DeletionResult, OrphanSearch } from '../../loadbalancer/tools/orphan-search.ts';
 import type { Orphan } from '../../loadbalancer/tools/orphans.ts';
 import { boolean, duration } from '../flag-types.ts';
 import { counted, type Line } from '../reports/terminal.ts';
 import { type ClusterView, list, viewCluster } from './cluster-view.ts';
-import { commandOf, EXIT, OUTPUT_FLAG, type Result, TOOL_GROUP, type Workbench } from './tool.ts';
+import { commandOf, EXIT, OUTPUT_FLAG, type Result, TOOL_GROUP, type ToolContext } from './tool.ts';
 
 const OUTCOME_STYLES = { deleted: 'green', kept: 'yellow', failed: 'red' } as const;
 
@@ -35,15 +35,15 @@ export const orphans = commandOf({
   help: "List this cluster's balancers, target groups, security groups and rules whose Service is gone.",
   exitCodes: '0 if no orphan is left, 2 if some are, 1 for an error or a deletion that failed.',
   flags: ORPHANS_FLAGS,
-  async run(bench, own) {
-    const { ctx, terminal } = bench;
+  async run(tool, own) {
+    const { ctx, terminal } = tool;
     if (own.yes && !own.delete) throw new UserError('--yes needs --delete.');
-    const view = await viewCluster(bench);
+    const view = await viewCluster(tool);
     terminal.progress('Reading load balancers and security groups');
-    const fleet = await readFleet(ctx, view.cloud, view.nodes, CACHED);
-    const search = new OrphanSearch(view.cloud, fleet, () => list(bench, view.client, SERVICES));
-    const found = await search.look(ctx);
-    if (found.length > 0) await checkSameCluster(bench, view, fleet, own.yes);
+    const nodeSet = await readNodeSet(ctx, view.cloud, view.nodes, CACHED);
+    const search = new OrphanSearch(view.cloud, nodeSet, () => list(tool, view.client, SERVICES));
+    const found = await search.find(ctx);
+    if (found.length > 0) await checkSameCluster(tool, view, nodeSet, own.yes);
     const listing = listingOf(found);
     if (!own.delete || found.length === 0) return listing;
 
@@ -52,15 +52,15 @@ export const orphans = commandOf({
     const question = `Delete ${counted(found.length, 'resource')} of cluster ${view.cloud.cluster.id} for good?`;
     if (!own.yes && !(await terminal.confirm(question, process.stdin)))
       return { ...listing, lines: [['Nothing was deleted. In a script, add --yes.']] };
-    return deleteAll(bench, search, found, own.wait);
+    return deleteAll(tool, search, found, own.wait);
   },
 });
 
 /** Against another cluster's list of Services, every balancer looks like an orphan. */
 async function checkSameCluster(
-  { ctx, terminal }: Workbench,
+  { ctx, terminal }: ToolContext,
   { cloud, nodes }: ClusterView,
-  { members }: Fleet,
+  { members }: NodeSet,
   isUnattended: boolean,
 ): Promise<void> {
   const { cluster } = cloud;
@@ -71,7 +71,7 @@ async function checkSameCluster(
     const running = instances.filter(({ state, tags }) => state === 'running' && cluster.owns(tags));
     if (running.length > 0) {
       throw new UserError(
-        `This API server has no Node, yet cluster ${cluster.id} still runs on ${mention(running.map(({ id }) => id))}, ` +
+        `This API server has no Node, yet cluster ${cluster.id} still runs on ${formatList(running.map(({ id }) => id))}, ` +
           'so its Services may be elsewhere. Check --kubeconfig. To delete all the same, leave out --yes.',
       );
     }
@@ -105,12 +105,12 @@ function orphanJson({ kind, id, title, evidence }: Orphan): object {
 }
 
 async function deleteAll(
-  { ctx, terminal, log }: Workbench,
+  { ctx, terminal, log }: ToolContext,
   search: OrphanSearch,
   found: readonly Orphan[],
   waitMs: number,
 ): Promise<Result> {
-  const fates: Fate[] = [];
+  const fates: DeletionResult[] = [];
   const showProgress = (): void => terminal.progress(`Deleting: ${fates.length} of ${found.length} done`);
   showProgress();
   // Each is told at once, so that an interrupted run leaves a record.
@@ -121,7 +121,8 @@ async function deleteAll(
     await terminal.aside([[[OUTCOME_STYLES[outcome], outcome], ` ${orphan.title}${why}`]]);
     showProgress();
   }
-  const count = (wanted: Fate['outcome']): number => fates.filter(({ outcome }) => outcome === wanted).length;
+  const count = (wanted: DeletionResult['outcome']): number =>
+    fates.filter(({ outcome }) => outcome === wanted).length;
   return {
     exitCode: count('failed') > 0 ? EXIT.failed : EXIT.clean,
     lines: [[['bold', `${count('deleted')} deleted, ${count('kept')} kept, ${count('failed')} failed.`]]],

@@ -42,14 +42,14 @@ export const plan = commandOf({
   help: 'Show what the controller would create, change and delete. Writes nothing and takes no Lease.',
   exitCodes: '0 for no changes, 2 for changes, 1 for an error or a manifest that would be refused.',
   flags: PLAN_FLAGS,
-  async run(bench, own) {
+  async run(tool, own) {
     if (own.rollback && own.filename.some(Boolean))
       throw new UserError('--rollback looks at the Services that exist: leave out --filename.');
     if (!own.rollback && own.given.has('predecessor')) throw new UserError('--predecessor needs --rollback.');
     const manifests = await readManifests(own.filename, own.namespace);
-    const view = await viewCluster(bench);
-    const previewer = new Previewer(bench, view);
-    if (own.rollback) return planRollback(bench.ctx, await previewer.scope(), own.predecessor);
+    const view = await viewCluster(tool);
+    const previewer = new Previewer(tool, view);
+    if (own.rollback) return planRollback(tool.ctx, await previewer.scope(), own.predecessor);
 
     const previews =
       manifests.length > 0

@@ -3,20 +3,20 @@ import { InstancesV2 } from '../../instances/instances-v2.ts';
 import { LifecycleFindings } from '../../instances/lifecycle-findings.ts';
 import { previewNodes } from '../../instances/preview.ts';
 import { ENDPOINT_SLICES, type Node, type Service } from '../../kube/objects.ts';
-import type { Scope } from '../../loadbalancer/tools/survey.ts';
+import type { Scope } from '../../loadbalancer/tools/observe-all.ts';
 import { previewServices } from '../../loadbalancer/tools/preview.ts';
 import { previewRoutes } from '../../routes/preview.ts';
 import { balancerOptionsOf } from '../controllers.ts';
 import { extraLabelsOf, podRangesOf } from '../node-controllers.ts';
 import { type ClusterView, list, runs } from './cluster-view.ts';
-import type { Workbench } from './tool.ts';
+import type { ToolContext } from './tool.ts';
 
 /** What each controller that the flags choose would do. Each sees the Nodes as the Node controllers leave them. */
 export class Previewer {
   #ofNodes: Promise<{ previews: Preview[]; nodesAfter: Node[] }> | undefined;
 
   constructor(
-    private readonly bench: Workbench,
+    private readonly tool: ToolContext,
     private readonly view: ClusterView,
   ) {}
 
@@ -25,7 +25,7 @@ export class Previewer {
   }
 
   async routes(): Promise<Preview[]> {
-    const { ctx, flags, terminal } = this.bench;
+    const { ctx, flags, terminal } = this.tool;
     const ranges = runs(this.view, 'route') && podRangesOf(flags);
     if (!ranges) return [];
     const { nodesAfter } = await this.#previewNodes();
@@ -34,11 +34,11 @@ export class Previewer {
   }
 
   async services(services = this.view.services): Promise<Preview[]> {
-    return runs(this.view, 'service') ? previewServices(this.bench.ctx, await this.scope(services)) : [];
+    return runs(this.view, 'service') ? previewServices(this.tool.ctx, await this.scope(services)) : [];
   }
 
   async scope(services: readonly Service[] = this.view.services): Promise<Scope> {
-    const { flags, terminal } = this.bench;
+    const { flags, terminal } = this.tool;
     const { nodesAfter: nodes } = await this.#previewNodes();
     terminal.progress('Reading load balancers and security groups');
     const onProgress = (done: number, total: number): void =>
@@ -48,14 +48,14 @@ export class Previewer {
       options: balancerOptionsOf(flags),
       services,
       nodes,
-      listEndpointSlices: () => list(this.bench, this.view.client, ENDPOINT_SLICES),
+      listEndpointSlices: () => list(this.tool, this.view.client, ENDPOINT_SLICES),
       onProgress,
     };
   }
 
   #previewNodes(): Promise<{ previews: Preview[]; nodesAfter: Node[] }> {
     const { view } = this;
-    const { ctx, flags, terminal } = this.bench;
+    const { ctx, flags, terminal } = this.tool;
     if (this.#ofNodes) return this.#ofNodes;
     terminal.progress(`Reading the instances of ${view.nodes.length} Nodes`);
     const instances = new InstancesV2(view.cloud, extraLabelsOf(flags));

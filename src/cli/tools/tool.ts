@@ -4,7 +4,7 @@ import type { Context } from '../../base/context.ts';
 import { messageOf } from '../../base/errors.ts';
 import { createMetrics, type Metrics } from '../../metrics/metrics.ts';
 import { type FlagTable, type ParsedFlags, parseFlags, withDefaults } from '../flag-parser.ts';
-import { oneOf, repeated, objectName } from '../flag-types.ts';
+import { objectName, oneOf, repeated } from '../flag-types.ts';
 import { FLAGS, type Flags } from '../flags.ts';
 import { describeFlag } from '../help.ts';
 import { createLogger } from '../logger.ts';
@@ -41,7 +41,7 @@ export const MANIFEST_FLAGS = {
 } as const satisfies FlagTable;
 
 /** What an operator command is handed. */
-export interface Workbench {
+export interface ToolContext {
   readonly ctx: Context;
   /** The controller's own, so that the command sees what the controller would. */
   readonly flags: Flags;
@@ -63,7 +63,7 @@ export interface Tool<Own extends FlagTable> {
   readonly help: string;
   readonly exitCodes: string;
   readonly flags: Own & typeof OUTPUT_FLAG;
-  run(bench: Workbench, own: ParsedFlags<Own & typeof OUTPUT_FLAG>): Promise<Result>;
+  run(context: ToolContext, own: ParsedFlags<Own & typeof OUTPUT_FLAG>): Promise<Result>;
 }
 
 /** Makes a command that takes the controller's flags besides its own, and prints nothing unchecked. */
@@ -81,10 +81,10 @@ export function commandOf<Own extends FlagTable>(
       if (given.help) return await printHelp(tool, terminal);
       isJson = given.output === 'json';
       const flags = withDefaults(FLAGS, given);
-      const bench = { ctx: neverAborted(), flags, terminal, warnings, metrics: createMetrics() };
+      const context = { ctx: neverAborted(), flags, terminal, warnings, metrics: createMetrics() };
       const log = toolLogger(flags.v, terminal, warnings);
       const { exitCode, lines, json } = await tool.run(
-        { ...bench, log },
+        { ...context, log },
         withDefaults(tool.flags, given as never),
       );
       await tell();

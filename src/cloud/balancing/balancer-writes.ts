@@ -10,8 +10,8 @@ import type {
   Listener,
   Policy,
   TagChange,
-} from '../model.ts';
-import { changeTags, toWireTags, withTags } from '../tags.ts';
+} from '../model/resources.ts';
+import { changeTags, toWireTags, withTags } from '../model/tags.ts';
 import { type Balancers, NO_SUCH_BALANCER } from './balancers.ts';
 import { type Elb, INITIAL_ATTRIBUTES, toWireAttributes, toWireHealthCheck, toWireListener } from './elb.ts';
 import type { Oapi } from './oapi.ts';
@@ -73,7 +73,7 @@ export class BalancerWrites {
 
   retag(ctx: Context, name: string, change: TagChange): Promise<void> {
     const LoadBalancerNames = [name];
-    this.balancers.listing.doubtTags(LoadBalancerNames);
+    this.balancers.listing.invalidateTags(LoadBalancerNames);
     return changeTags(change, {
       set: (tags) =>
         this.#update(name, this.elb(ctx, 'AddTags', { LoadBalancerNames, Tags: toWireTags(tags) }), (seen) =>

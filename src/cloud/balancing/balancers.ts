@@ -2,27 +2,27 @@ import type { Context } from '../../base/context.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
 import { readInParts } from '../calls/isolate.ts';
 import { allPages } from '../calls/sdk-api.ts';
-import { Details } from '../inventory/details.ts';
-import { TaggedListing } from '../inventory/tagged-listing.ts';
-import type { Attributes, Balancer } from '../model.ts';
-import { fromWireTags } from '../tags.ts';
+import { ItemCache } from '../inventory/item-cache.ts';
+import { TaggedListCache } from '../inventory/tagged-list-cache.ts';
+import type { Attributes, Balancer } from '../model/resources.ts';
+import { fromWireTags } from '../model/tags.ts';
 import { type Elb, fromWireAttributes, fromWireBalancer } from './elb.ts';
 
 export const NO_SUCH_BALANCER = 'LoadBalancerNotFound';
 
 /** The account's classic balancers. */
 export class Balancers {
-  readonly listing: TaggedListing<Balancer>;
+  readonly listing: TaggedListCache<Balancer>;
   /** By DNS name, which a later balancer of the same name does not share. */
-  readonly attributes: Details<Attributes>;
+  readonly attributes: ItemCache<Attributes>;
 
   constructor(
     private readonly elb: Elb,
     vpcId: string | undefined,
     lagMs: number,
   ) {
-    this.attributes = new Details(lagMs);
-    this.listing = new TaggedListing(
+    this.attributes = new ItemCache(lagMs);
+    this.listing = new TaggedListCache(
       {
         describe: (ctx) =>
           allPages(async (Marker) => {

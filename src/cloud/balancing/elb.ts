@@ -1,8 +1,8 @@
 import * as sdk from '@aws-sdk/client-elastic-load-balancing';
-import { ranked } from '../../base/lists.ts';
+import { sortBy } from '../../base/lists.ts';
 import type { SdkApi } from '../calls/sdk-api.ts';
-import { given } from '../compute/describe.ts';
-import type { Attributes, Balancer, HealthCheck, Listener } from '../model.ts';
+import { nonEmpty } from '../compute/describe.ts';
+import type { Attributes, Balancer, HealthCheck, Listener } from '../model/resources.ts';
 import { unpackInstanceList } from './instance-lists.ts';
 
 /** Every call we make to classic ELB, or to LBU on Outscale. */
@@ -42,11 +42,11 @@ export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
     name: wire.LoadBalancerName ?? '',
     dnsName: wire.DNSName ?? '',
     scheme: wire.Scheme === 'internal' ? 'internal' : 'internet-facing',
-    vpcId: given(wire.VPCId),
+    vpcId: nonEmpty(wire.VPCId),
     subnetIds: wire.Subnets ?? [],
     zones: wire.AvailabilityZones ?? [],
     groupIds: wire.SecurityGroups ?? [],
-    listeners: ranked(listeners, ({ port }) => [port]),
+    listeners: sortBy(listeners, ({ port }) => [port]),
     healthCheck: HealthCheck?.Target ? fromWireHealthCheck(HealthCheck) : undefined,
     instanceIds: unpackInstanceList(wire.Instances ?? []),
     policyNames: OtherPolicies,
@@ -68,13 +68,13 @@ export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
 
 function fromWireListener(wire: sdk.Listener): Listener {
   const protocol = (wire.Protocol ?? '').toUpperCase();
-  const certificate = given(wire.SSLCertificateId);
+  const certificate = nonEmpty(wire.SSLCertificateId);
   return {
     port: wire.LoadBalancerPort ?? 0,
     protocol,
     backendPort: wire.InstancePort ?? 0,
     backendProtocol:
-      given(wire.InstanceProtocol)?.toUpperCase() ?? (protocol.startsWith('HTTP') ? 'HTTP' : 'TCP'),
+      nonEmpty(wire.InstanceProtocol)?.toUpperCase() ?? (protocol.startsWith('HTTP') ? 'HTTP' : 'TCP'),
     ...(certificate !== undefined && { certificate }),
   };
 }
@@ -127,7 +127,7 @@ export function fromWireAttributes(wire: sdk.LoadBalancerAttributes = {}): Attri
     draining: wire.ConnectionDraining?.Enabled ?? false,
     drainingTimeoutSeconds: wire.ConnectionDraining?.Timeout,
     accessLog: wire.AccessLog?.Enabled ?? false,
-    accessLogBucket: given(wire.AccessLog?.S3BucketName),
+    accessLogBucket: nonEmpty(wire.AccessLog?.S3BucketName),
     accessLogPrefix: wire.AccessLog?.S3BucketPrefix ?? '',
     accessLogIntervalMinutes: wire.AccessLog?.EmitInterval,
   };

@@ -1,6 +1,6 @@
 import * as sdk from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { SdkApi } from '../calls/sdk-api.ts';
-import { given } from '../compute/describe.ts';
+import { nonEmpty } from '../compute/describe.ts';
 import type {
   Mapping,
   NetworkAttributes,
@@ -9,7 +9,7 @@ import type {
   NetworkListenerSpec,
   TargetGroup,
   TargetHealthCheck,
-} from '../network-model.ts';
+} from '../model/network-balancers.ts';
 
 /** Every call we make to ELBv2. */
 export const ELBV2_COMMANDS = {
@@ -67,7 +67,7 @@ export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer
       subnetId: SubnetId,
       zone: ZoneName,
       address: LoadBalancerAddresses.map(
-        (each) => given(each.AllocationId) ?? given(each.PrivateIPv4Address),
+        (each) => nonEmpty(each.AllocationId) ?? nonEmpty(each.PrivateIPv4Address),
       ).find(Boolean),
     }),
   );
@@ -111,7 +111,7 @@ export function fromWireListener(wire: sdk.Listener): NetworkListener {
     targetGroupArn:
       forward?.TargetGroupArn ?? forward?.ForwardConfig?.TargetGroups?.[0]?.TargetGroupArn ?? '',
     certificate: isTls ? wire.Certificates?.[0]?.CertificateArn : undefined,
-    tlsPolicy: isTls ? given(wire.SslPolicy) : undefined,
+    tlsPolicy: isTls ? nonEmpty(wire.SslPolicy) : undefined,
   };
 }
 

@@ -1,40 +1,45 @@
 import type { Context } from '../../base/context.ts';
 import { allPages } from '../calls/sdk-api.ts';
-import { Details } from '../inventory/details.ts';
-import { Listing } from '../inventory/listing.ts';
-import { TaggedListing } from '../inventory/tagged-listing.ts';
-import type { Tags } from '../model.ts';
-import type { NetworkAttributes, NetworkBalancer, NetworkListener, TargetGroup } from '../network-model.ts';
-import { fromWireTags } from '../tags.ts';
+import { ItemCache } from '../inventory/item-cache.ts';
+import { ListCache } from '../inventory/list-cache.ts';
+import { TaggedListCache } from '../inventory/tagged-list-cache.ts';
+import type {
+  NetworkAttributes,
+  NetworkBalancer,
+  NetworkListener,
+  TargetGroup,
+} from '../model/network-balancers.ts';
+import type { Tags } from '../model/resources.ts';
+import { fromWireTags } from '../model/tags.ts';
 import { type ElbV2, fromWireListener, fromWireNetworkBalancer, fromWireTargetGroup } from './elbv2.ts';
 
 /** The account's network balancers and target groups. Their details go by ARN. */
 export class NetworkBalancers {
-  readonly listing: TaggedListing<NetworkBalancer>;
-  readonly targetGroups: TaggedListing<TargetGroup>;
+  readonly listing: TaggedListCache<NetworkBalancer>;
+  readonly targetGroups: TaggedListCache<TargetGroup>;
   /** The account's quotas, by the names that DescribeAccountLimits gives them. */
-  readonly limits: Listing<number>;
-  readonly listeners: Details<readonly NetworkListener[]>;
-  readonly attributes: Details<NetworkAttributes>;
-  readonly targetAttributes: Details<NetworkAttributes>;
+  readonly limits: ListCache<number>;
+  readonly listeners: ItemCache<readonly NetworkListener[]>;
+  readonly attributes: ItemCache<NetworkAttributes>;
+  readonly targetAttributes: ItemCache<NetworkAttributes>;
   /** The IDs of the registered instances, without those that are draining. */
-  readonly targets: Details<readonly string[]>;
+  readonly targets: ItemCache<readonly string[]>;
 
   constructor(
     private readonly elb: ElbV2,
     vpcId: string | undefined,
     lagMs: number,
   ) {
-    this.listeners = new Details(lagMs);
-    this.attributes = new Details(lagMs);
-    this.targetAttributes = new Details(lagMs);
-    this.targets = new Details(lagMs);
+    this.listeners = new ItemCache(lagMs);
+    this.attributes = new ItemCache(lagMs);
+    this.targetAttributes = new ItemCache(lagMs);
+    this.targets = new ItemCache(lagMs);
     const byArn = {
       readTags: (ctx: Context, resources: readonly { arn: string }[]) => this.#readTags(ctx, resources),
       identityOf: ({ arn }: { arn: string }) => arn,
     };
 
-    this.listing = new TaggedListing<NetworkBalancer>(
+    this.listing = new TaggedListCache<NetworkBalancer>(
       {
         ...byArn,
         describe: (ctx) =>
@@ -50,7 +55,7 @@ export class NetworkBalancers {
       },
       lagMs,
     );
-    this.targetGroups = new TaggedListing<TargetGroup>(
+    this.targetGroups = new TaggedListCache<TargetGroup>(
       {
         ...byArn,
         describe: (ctx) =>
@@ -68,7 +73,7 @@ export class NetworkBalancers {
       },
       lagMs,
     );
-    this.limits = new Listing(
+    this.limits = new ListCache(
       (ctx) =>
         allPages(async (Marker) => {
           const { Limits = [], NextMarker } = await elb(ctx, 'DescribeAccountLimits', { Marker });

@@ -3,8 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { chunks, unique, without } from '../../base/lists.ts';
 import { type CloudError, hasCode, ignoring } from '../calls/cloud-error.ts';
 import { isolating, type Rejected } from '../calls/isolate.ts';
-import type { TaggedListing } from '../inventory/tagged-listing.ts';
-import type { TagChange, Tags } from '../model.ts';
+import type { TaggedListCache } from '../inventory/tagged-list-cache.ts';
 import type {
   Mapping,
   NetworkAttributes,
@@ -14,8 +13,9 @@ import type {
   TargetGroup,
   TargetGroupSpec,
   TargetHealthCheck,
-} from '../network-model.ts';
-import { changeTags, toWireTags, withTags } from '../tags.ts';
+} from '../model/network-balancers.ts';
+import type { TagChange, Tags } from '../model/resources.ts';
+import { changeTags, toWireTags, withTags } from '../model/tags.ts';
 import * as wire from './elbv2.ts';
 import type { NetworkBalancers } from './network-balancers.ts';
 
@@ -210,12 +210,12 @@ export class NetworkWrites {
 
   #retag<T extends Handle & { tags: Tags }>(
     ctx: Context,
-    listing: TaggedListing<T>,
+    listing: TaggedListCache<T>,
     { name, arn }: Handle,
     change: TagChange,
   ): Promise<void> {
     const ResourceArns = [arn];
-    listing.doubtTags([name]);
+    listing.invalidateTags([name]);
     return changeTags(change, {
       set: (tags) =>
         listing.update(name, this.elb(ctx, 'AddTags', { ResourceArns, Tags: toWireTags(tags) }), (seen) =>

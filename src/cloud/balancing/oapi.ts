@@ -5,13 +5,13 @@ import { Sha256 } from '@aws-crypto/sha256-js';
 import type { NodeHttpHandler } from '@smithy/node-http-handler';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { Context } from '../../base/context.ts';
-import type { Caller } from '../calls/caller.ts';
+import type { ApiInvoker } from '../calls/api-invoker.ts';
 import type { Refusal } from '../calls/cloud-error.ts';
 import { allPages } from '../calls/sdk-api.ts';
-import { given } from '../compute/describe.ts';
-import type { BalancerAddresses, BalancerSpec, PublicIp } from '../model.ts';
+import { nonEmpty } from '../compute/describe.ts';
+import type { BalancerAddresses, BalancerSpec, PublicIp } from '../model/resources.ts';
+import { fromWireTags, toWireTags } from '../model/tags.ts';
 import type { Access } from '../startup/access.ts';
-import { fromWireTags, toWireTags } from '../tags.ts';
 
 const POOL_TAG = 'OscK8sIPPool';
 
@@ -42,7 +42,7 @@ interface Replies {
 }
 
 interface ErrorReply {
-  Errors?: { Code?: string; Type?: string; Details?: string }[];
+  Errors?: { Code?: string; Type?: string; ItemCache?: string }[];
   ResponseContext?: { RequestId?: string };
   /** From an `application/problem+json` body. */
   title?: string;
@@ -52,7 +52,7 @@ interface ErrorReply {
 /** Outscale's own API, for the few things that LBU cannot do. A plain Service never needs it. */
 export class Oapi {
   constructor(
-    private readonly caller: Caller,
+    private readonly invoker: ApiInvoker,
     private readonly access: Pick<Access, 'endpoint' | 'credentials'>,
     private readonly http: NodeHttpHandler,
   ) {}
@@ -92,7 +92,7 @@ export class Oapi {
     return LoadBalancers.filter(({ State }) => State !== 'deleting' && State !== 'deleted').map(
       ({ LoadBalancerName = '', PublicIp, PrivateIp }) => [
         LoadBalancerName,
-        { publicIp: given(PublicIp), privateIp: given(PrivateIp) },
+        { publicIp: nonEmpty(PublicIp), privateIp: nonEmpty(PrivateIp) },
       ],
     );
   }
@@ -104,7 +104,7 @@ export class Oapi {
         id: PublicIpId,
         address: PublicIp,
         pool: fromWireTags(Tags).get(POOL_TAG),
-        inUse: given(LinkPublicIpId) !== undefined,
+        inUse: nonEmpty(LinkPublicIpId) !== undefined,
       }));
       return [ips, page.NextPageToken];
     });
@@ -120,7 +120,7 @@ export class Oapi {
     const signer = new SignatureV4({ credentials: this.access.credentials, service, region, sha256: Sha256 });
     const body = JSON.stringify(input);
 
-    return this.caller.call(ctx, 'api', action, async (abortSignal) => {
+    return this.invoker.call(ctx, 'api', action, async (abortSignal) => {
       const request = await signer.sign({
         method: 'POST',
         protocol,
@@ -146,7 +146,7 @@ export class Oapi {
 
 function refusalIn(body: string, httpStatusCode: number): Error & Refusal {
   const { Errors: [first] = [], ResponseContext, title, detail } = parseErrorReply(body);
-  const words = [first?.Type ?? title, first?.Details ?? detail].filter(Boolean).join(', ');
+  const words = [first?.Type ?? title, first?.ItemCache ?? detail].filter(Boolean).join(', ');
   return Object.assign(new Error(words || 'no reason was given'), {
     Code: first?.Code,
     $metadata: { httpStatusCode, requestId: ResponseContext?.RequestId },

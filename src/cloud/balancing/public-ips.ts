@@ -1,8 +1,8 @@
 import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
-import { FRESH, Listing } from '../inventory/listing.ts';
-import type { BalancerAddresses, PublicIp } from '../model.ts';
+import { FRESH, ListCache } from '../inventory/list-cache.ts';
+import type { BalancerAddresses, PublicIp } from '../model/resources.ts';
 import type { Oapi } from './oapi.ts';
 
 /** One of the account's public IPs, or any free one from a pool. */
@@ -11,9 +11,9 @@ export type IpChoice = { readonly address: string } | { readonly pool: string };
 /** Outscale's public IPs and the addresses of its balancers. Both are read only once a Service needs them. */
 export class PublicIps {
   /** By address. */
-  readonly listing: Listing<PublicIp>;
+  readonly listing: ListCache<PublicIp>;
   /** By balancer name. */
-  readonly addresses: Listing<BalancerAddresses>;
+  readonly addresses: ListCache<BalancerAddresses>;
   /** The cloud reserves nothing, so Services that race for a pool are kept apart here. */
   readonly #reserved = new Set<string>();
 
@@ -21,11 +21,11 @@ export class PublicIps {
     private readonly oapi: Oapi,
     lagMs: number,
   ) {
-    this.listing = new Listing(
+    this.listing = new ListCache(
       async (ctx) => (await oapi.readPublicIps(ctx)).map((ip) => [ip.address, ip]),
       lagMs,
     );
-    this.addresses = new Listing((ctx) => oapi.readAddresses(ctx), lagMs);
+    this.addresses = new ListCache((ctx) => oapi.readAddresses(ctx), lagMs);
   }
 
   /** Finds a free address that fits the choice and hands it to `link`, which gives it to the balancer. */

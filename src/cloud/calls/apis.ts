@@ -8,7 +8,7 @@ import { Oapi } from '../balancing/oapi.ts';
 import { type Ec2, EC2_COMMANDS } from '../compute/ec2.ts';
 import type { Access } from '../startup/access.ts';
 import { clientOptions } from '../startup/client-options.ts';
-import type { Caller } from './caller.ts';
+import type { ApiInvoker } from './api-invoker.ts';
 import { checkingReplies } from './query-replies.ts';
 import { sdkApi } from './sdk-api.ts';
 
@@ -19,7 +19,7 @@ export interface Apis {
   readonly oapi?: Oapi;
 }
 
-export function connectApis(access: Access, caller: Caller): Apis {
+export function connectApis(access: Access, invoker: ApiInvoker): Apis {
   const { calls, balancing } = access.profile;
   const requestHandler = access.transport;
   // The caller retries, because it knows which calls may be repeated and paces them.
@@ -31,16 +31,16 @@ export function connectApis(access: Access, caller: Caller): Apis {
     ...transport,
     requestHandler: checkingReplies(requestHandler, packInstanceLists),
   });
-  const network = balancing.flavours.includes('NLB')
+  const network = balancing.balancerTypes.includes('NLB')
     ? new ElasticLoadBalancingV2Client({ ...clientOptions(access, 'networkLoadBalancing'), ...transport })
     : undefined;
   return {
     ec2: {
-      call: sdkApi(caller, 'ec2', compute, EC2_COMMANDS),
+      call: sdkApi(invoker, 'ec2', compute, EC2_COMMANDS),
       pageSize: (most) => (calls.takesPageSize ? most : undefined),
     },
-    elb: sdkApi(caller, 'elasticloadbalancing', classic, ELB_COMMANDS, 'elb'),
-    elbv2: network && sdkApi(caller, 'elasticloadbalancing', network, ELBV2_COMMANDS, 'elbv2'),
-    oapi: balancing.hasOapi ? new Oapi(caller, access, requestHandler) : undefined,
+    elb: sdkApi(invoker, 'elasticloadbalancing', classic, ELB_COMMANDS, 'elb'),
+    elbv2: network && sdkApi(invoker, 'elasticloadbalancing', network, ELBV2_COMMANDS, 'elbv2'),
+    oapi: balancing.hasOapi ? new Oapi(invoker, access, requestHandler) : undefined,
   };
 }

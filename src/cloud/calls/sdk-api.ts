@@ -1,5 +1,5 @@
 import type { Context } from '../../base/context.ts';
-import type { Caller } from './caller.ts';
+import type { ApiInvoker } from './api-invoker.ts';
 
 interface SdkCommand {
   readonly input: object;
@@ -24,7 +24,7 @@ interface SdkClient {
 }
 
 export function sdkApi<Table extends CommandTable>(
-  caller: Caller,
+  invoker: ApiInvoker,
   api: string,
   client: SdkClient,
   commands: Table,
@@ -34,7 +34,7 @@ export function sdkApi<Table extends CommandTable>(
     const Command = commands[action] as new (input: object) => unknown;
     const send = (abortSignal: AbortSignal): Promise<unknown> =>
       client.send(new Command(input) as never, { abortSignal });
-    return caller.call(ctx, api, action, send, family);
+    return invoker.call(ctx, api, action, send, family);
   };
 }
 

@@ -2,7 +2,7 @@ import { createSecureContext } from 'node:tls';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import type { TlsSettings } from '../startup/tls.ts';
-import { MAX_CONCURRENT_CALLS } from './caller.ts';
+import { MAX_CONCURRENT_CALLS } from './api-invoker.ts';
 
 const POOL = { keepAlive: true, maxSockets: MAX_CONCURRENT_CALLS };
 /** A proxy that never answers would otherwise keep a socket for each call that gave up on it. */

@@ -1,9 +1,9 @@
 import type * as wire from '@aws-sdk/client-ec2';
 import type { Context } from '../../base/context.ts';
-import { ranked } from '../../base/lists.ts';
+import { sortBy } from '../../base/lists.ts';
 import { allPages } from '../calls/sdk-api.ts';
-import type { Instance, NetworkInterface, RouteTable, Subnet } from '../model.ts';
-import { fromWireTags } from '../tags.ts';
+import type { Instance, NetworkInterface, RouteTable, Subnet } from '../model/resources.ts';
+import { fromWireTags } from '../model/tags.ts';
 import { type Ec2, filter } from './ec2.ts';
 
 // These go by filters, never by ID lists: one unknown ID in a list fails the whole call.
@@ -93,7 +93,7 @@ export async function describeNetworkLayers(
 }
 
 /** The cloud sends an empty element for what a resource does not have. */
-export function given(text: string | undefined): string | undefined {
+export function nonEmpty(text: string | undefined): string | undefined {
   return text === '' ? undefined : text;
 }
 
@@ -104,13 +104,13 @@ function toInstance(instance: wire.Instance): Instance {
     state: instance.State?.Name ?? '',
     type: instance.InstanceType ?? '',
     zone: instance.Placement?.AvailabilityZone ?? '',
-    vpcId: given(instance.VpcId),
-    subnetId: given(instance.SubnetId),
-    privateIp: given(instance.PrivateIpAddress),
-    publicIp: given(instance.PublicIpAddress),
-    privateDnsName: given(instance.PrivateDnsName),
-    publicDnsName: given(instance.PublicDnsName),
-    interfaces: ranked(inUse.map(toInterface), ({ deviceIndex, id }) => [deviceIndex, id]),
+    vpcId: nonEmpty(instance.VpcId),
+    subnetId: nonEmpty(instance.SubnetId),
+    privateIp: nonEmpty(instance.PrivateIpAddress),
+    publicIp: nonEmpty(instance.PublicIpAddress),
+    privateDnsName: nonEmpty(instance.PrivateDnsName),
+    publicDnsName: nonEmpty(instance.PublicDnsName),
+    interfaces: sortBy(inUse.map(toInterface), ({ deviceIndex, id }) => [deviceIndex, id]),
     groupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
     sourceDestCheck: instance.SourceDestCheck ?? true,
     tags: fromWireTags(instance.Tags),
@@ -120,13 +120,14 @@ function toInstance(instance: wire.Instance): Instance {
 function toInterface(nic: wire.InstanceNetworkInterface): NetworkInterface {
   const secondary = (nic.PrivateIpAddresses ?? []).map(({ PrivateIpAddress }) => PrivateIpAddress);
   const primary =
-    given(nic.PrivateIpAddress) ?? nic.PrivateIpAddresses?.find(({ Primary }) => Primary)?.PrivateIpAddress;
-  const ipv6 = ranked(nic.Ipv6Addresses ?? [], ({ IsPrimaryIpv6 = false }) => [IsPrimaryIpv6]);
+    nonEmpty(nic.PrivateIpAddress) ??
+    nic.PrivateIpAddresses?.find(({ Primary }) => Primary)?.PrivateIpAddress;
+  const ipv6 = sortBy(nic.Ipv6Addresses ?? [], ({ IsPrimaryIpv6 = false }) => [IsPrimaryIpv6]);
   return {
     id: nic.NetworkInterfaceId ?? '',
     deviceIndex: nic.Attachment?.DeviceIndex ?? Infinity,
-    ipv4: [...new Set([primary, ...secondary.sort()])].flatMap((ip) => given(ip) ?? []),
-    ipv6: ipv6.flatMap(({ Ipv6Address }) => given(Ipv6Address) ?? []),
+    ipv4: [...new Set([primary, ...secondary.sort()])].flatMap((ip) => nonEmpty(ip) ?? []),
+    ipv6: ipv6.flatMap(({ Ipv6Address }) => nonEmpty(Ipv6Address) ?? []),
   };
 }
 
@@ -153,15 +154,15 @@ function toRouteTable({
   return {
     id: RouteTableId,
     main: Associations.some(({ Main }) => Main),
-    subnetIds: Associations.flatMap(({ SubnetId }) => given(SubnetId) ?? []),
+    subnetIds: Associations.flatMap(({ SubnetId }) => nonEmpty(SubnetId) ?? []),
     routes: Routes.flatMap((route) => {
-      const destination = given(route.DestinationCidrBlock) ?? given(route.DestinationIpv6CidrBlock);
+      const destination = nonEmpty(route.DestinationCidrBlock) ?? nonEmpty(route.DestinationIpv6CidrBlock);
       if (destination === undefined) return [];
       return {
         destination,
-        gatewayId: given(route.GatewayId),
-        instanceId: given(route.InstanceId),
-        interfaceId: given(route.NetworkInterfaceId),
+        gatewayId: nonEmpty(route.GatewayId),
+        instanceId: nonEmpty(route.InstanceId),
+        interfaceId: nonEmpty(route.NetworkInterfaceId),
         blackhole: route.State === 'blackhole',
       };
     }),

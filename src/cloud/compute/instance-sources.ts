@@ -1,7 +1,7 @@
 import type { Context } from '../../base/context.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
 import { readInParts } from '../calls/isolate.ts';
-import type { Instance } from '../model.ts';
+import type { Instance } from '../model/resources.ts';
 import { describeAttachedInterfaces, describeInstances } from './describe.ts';
 import { type Ec2, filter, inVpc } from './ec2.ts';
 

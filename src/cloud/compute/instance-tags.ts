@@ -1,11 +1,11 @@
 import type { Context } from '../../base/context.ts';
-import { chunks, groupBy } from '../../base/lists.ts';
 import { toError } from '../../base/errors.ts';
+import { chunks, groupBy } from '../../base/lists.ts';
 import { type CloudError, hasCode, isCloudError } from '../calls/cloud-error.ts';
 import { isolating } from '../calls/isolate.ts';
-import { MergedRead } from '../inventory/merged-read.ts';
-import type { Tags } from '../model.ts';
-import { toWireTags } from '../tags.ts';
+import { Batcher } from '../inventory/batcher.ts';
+import type { Tags } from '../model/resources.ts';
+import { toWireTags } from '../model/tags.ts';
 import type { Ec2 } from './ec2.ts';
 
 const MAX_IDS = 200;
@@ -22,7 +22,7 @@ interface Request {
 
 /** Tags instances. Requests that come together share a call, and each has an outcome of its own. */
 export class InstanceTags {
-  readonly #rounds = new MergedRead((ctx) => this.#sendAll(ctx), MAX_GAP_MS);
+  readonly #rounds = new Batcher((ctx) => this.#sendAll(ctx), MAX_GAP_MS);
   readonly #waiting: Request[] = [];
 
   constructor(private readonly ec2: Ec2) {}

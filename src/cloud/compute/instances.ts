@@ -1,7 +1,7 @@
 import type { Context, Priority } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
-import { MergedRead } from '../inventory/merged-read.ts';
-import type { Instance } from '../model.ts';
+import { Batcher } from '../inventory/batcher.ts';
+import type { Instance } from '../model/resources.ts';
 import { MAX_FILTER_VALUES } from './ec2.ts';
 import type { InstanceSource } from './instance-sources.ts';
 
@@ -25,7 +25,7 @@ interface Sighting {
 
 /** The lookups of one priority that wait for their next read. */
 interface Lane {
-  readonly reads: MergedRead;
+  readonly reads: Batcher;
   ids: Set<string>;
   wantsList: boolean;
   burst: { readonly calls: number; readonly lastAt: number };
@@ -82,7 +82,7 @@ export class Instances {
   }
 
   #newLane(priority: Priority): Lane {
-    const reads = new MergedRead((ctx, startedAt) => this.#read(ctx, lane, startedAt), MAX_GAP_MS[priority]);
+    const reads = new Batcher((ctx, startedAt) => this.#read(ctx, lane, startedAt), MAX_GAP_MS[priority]);
     const lane: Lane = { reads, ids: new Set(), wantsList: false, burst: { calls: 0, lastAt: -Infinity } };
     return lane;
   }

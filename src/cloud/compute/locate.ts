@@ -1,7 +1,7 @@
 import type { Context } from '../../base/context.ts';
 import type { Cloud } from '../cloud.ts';
-import { FRESH } from '../inventory/listing.ts';
-import type { Instance } from '../model.ts';
+import { FRESH } from '../inventory/list-cache.ts';
+import type { Instance } from '../model/resources.ts';
 import { type Clues, instanceIdInName, type Match, matcher } from './match.ts';
 import { parseProviderId } from './provider-id.ts';
 

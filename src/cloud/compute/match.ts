@@ -1,7 +1,7 @@
-import { mention } from '../../base/lists.ts';
-import type { Site } from '../cloud.ts';
+import { formatList } from '../../base/lists.ts';
+import type { CloudInfo } from '../cloud.ts';
 import { clusterIdsIn } from '../cluster.ts';
-import type { Instance } from '../model.ts';
+import type { Instance } from '../model/resources.ts';
 import { isSameCluster } from '../startup/cluster-identity.ts';
 import { canonicalIp } from './ip.ts';
 
@@ -18,7 +18,7 @@ export type Match =
   /** We cannot tell which instance is meant, which says nothing about whether it exists. */
   | { readonly kind: 'unmatched'; readonly why: string };
 
-type Setting = Pick<Site, 'profile' | 'cluster'>;
+type Setting = Pick<CloudInfo, 'profile' | 'cluster'>;
 
 interface Rule {
   readonly title: string;
@@ -55,7 +55,7 @@ export function matcher(instances: readonly Instance[], setting: Setting): (clue
       if (instance && others.length === 0) return { kind: 'found', instance };
       if (instance) {
         const ids = [instance, ...others].map(({ id }) => id).sort();
-        return unmatched(`several instances have ${clue} (${mention(ids)})`);
+        return unmatched(`several instances have ${clue} (${formatList(ids)})`);
       }
       tried.push(clue);
     }

@@ -1,5 +1,5 @@
 import { isIPv4 } from 'node:net';
-import type { Instance } from '../model.ts';
+import type { Instance } from '../model/resources.ts';
 import type { Profile } from '../profile.ts';
 
 export interface ProviderId {

@@ -1,7 +1,7 @@
 import type { Context } from '../../base/context.ts';
 import { type CloudError, ignoring, isCloudError } from '../calls/cloud-error.ts';
-import type { Listing } from '../inventory/listing.ts';
-import type { Route, RouteTable } from '../model.ts';
+import type { ListCache } from '../inventory/list-cache.ts';
+import type { Route, RouteTable } from '../model/resources.ts';
 import type { Ec2 } from './ec2.ts';
 import type { Instances } from './instances.ts';
 
@@ -20,7 +20,7 @@ export class RouteWrites {
 
   constructor(
     private readonly ec2: Ec2,
-    private readonly tables: Listing<RouteTable>,
+    private readonly tables: ListCache<RouteTable>,
     private readonly instances: Instances,
   ) {}
 

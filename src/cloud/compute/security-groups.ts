@@ -3,19 +3,19 @@ import { unique, without } from '../../base/lists.ts';
 import { type CloudError, hasCode, ignoring, isCloudError } from '../calls/cloud-error.ts';
 import { isolating, type Rejected } from '../calls/isolate.ts';
 import { allPages } from '../calls/sdk-api.ts';
-import { Listing } from '../inventory/listing.ts';
-import type { Rule, SecurityGroup, TagChange, Tags } from '../model.ts';
+import { ListCache } from '../inventory/list-cache.ts';
+import type { Rule, SecurityGroup, TagChange, Tags } from '../model/resources.ts';
+import { fromPermission, ruleKey, toPermission } from '../model/rules.ts';
+import { changeTags, fromWireTags, toWireTags, withTags } from '../model/tags.ts';
 import type { BalancingProfile } from '../profiles/balancing.ts';
-import { changeTags, fromWireTags, toWireTags, withTags } from '../tags.ts';
-import { given } from './describe.ts';
+import { nonEmpty } from './describe.ts';
 import { type Ec2, inVpc } from './ec2.ts';
-import { fromPermission, ruleKey, toPermission } from './rules.ts';
 
 const NO_SUCH_GROUP = 'InvalidGroup.NotFound';
 
 /** The security groups of the cluster's network, by ID, and the writes that change them. */
 export class SecurityGroups {
-  readonly listing: Listing<SecurityGroup>;
+  readonly listing: ListCache<SecurityGroup>;
 
   constructor(
     private readonly ec2: Ec2,
@@ -23,7 +23,7 @@ export class SecurityGroups {
     private readonly vpcId: string | undefined,
     lagMs: number,
   ) {
-    this.listing = new Listing((ctx) => this.#list(ctx), lagMs);
+    this.listing = new ListCache((ctx) => this.#list(ctx), lagMs);
   }
 
   /** Returns the new group's ID. */
@@ -50,7 +50,7 @@ export class SecurityGroups {
       await this.ec2.call(ctx, 'DeleteSecurityGroup', { GroupId: id }).catch(ignoring(NO_SUCH_GROUP));
     } catch (error) {
       // Being refused while the balancer's interfaces linger is routine, and no sign of a stale listing.
-      if (!isCloudError(error, 'in-use')) this.listing.outdate();
+      if (!isCloudError(error, 'in-use')) this.listing.invalidate();
       throw error;
     }
     this.listing.record(id, () => undefined);
@@ -132,7 +132,7 @@ export class SecurityGroups {
       const input = { Filters: inVpc(this.vpcId), NextToken, MaxResults: this.ec2.pageSize(1000) };
       const page = await this.ec2.call(ctx, 'DescribeSecurityGroups', input);
       const groups = (page.SecurityGroups ?? [])
-        .filter(({ VpcId }) => given(VpcId) === this.vpcId)
+        .filter(({ VpcId }) => nonEmpty(VpcId) === this.vpcId)
         .map(
           ({
             GroupId: id = '',

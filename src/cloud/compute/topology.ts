@@ -1,7 +1,7 @@
 import type { Context } from '../../base/context.ts';
 import { hasCode, isCloudError } from '../calls/cloud-error.ts';
-import { MergedRead } from '../inventory/merged-read.ts';
-import type { Instance } from '../model.ts';
+import { Batcher } from '../inventory/batcher.ts';
+import type { Instance } from '../model/resources.ts';
 import { describeNetworkLayers } from './describe.ts';
 import type { Ec2 } from './ec2.ts';
 
@@ -23,7 +23,7 @@ interface Question {
 
 /** Where instances sit in AWS's network. Few types have an answer, so it learns what not to ask. */
 export class Topology {
-  readonly #reads = new MergedRead((ctx) => this.#read(ctx), MAX_GAP_MS);
+  readonly #reads = new Batcher((ctx) => this.#read(ctx), MAX_GAP_MS);
   readonly #silentUntil = new Map<string, number>();
   #questions: Question[] = [];
 

@@ -12,9 +12,9 @@ import { Instances } from '../compute/instances.ts';
 import { RouteWrites } from '../compute/route-writes.ts';
 import { SecurityGroups } from '../compute/security-groups.ts';
 import { Topology } from '../compute/topology.ts';
-import type { RouteTable, Subnet } from '../model.ts';
+import type { RouteTable, Subnet } from '../model/resources.ts';
 import type { Profile } from '../profile.ts';
-import { Listing } from './listing.ts';
+import { ListCache } from './list-cache.ts';
 
 /** What we know of the cloud. All controllers share it, and every write goes through it. */
 export interface Inventory {
@@ -24,9 +24,9 @@ export interface Inventory {
   readonly instanceTags: InstanceTags;
   readonly topology: Topology;
   /** By zone name. */
-  readonly zoneIds: Listing<string>;
-  readonly subnets: Listing<Subnet>;
-  readonly routeTables: Listing<RouteTable>;
+  readonly zoneIds: ListCache<string>;
+  readonly subnets: ListCache<Subnet>;
+  readonly routeTables: ListCache<RouteTable>;
   readonly routeWrites: RouteWrites;
   readonly groups: SecurityGroups;
   readonly balancers: Balancers;
@@ -46,8 +46,8 @@ export function createInventory(
   lagMs: number,
 ): Inventory {
   // Outside a network there are neither subnets nor route tables to read.
-  const ofNetwork = <T extends { readonly id: string }>(describe: Describe<T>): Listing<T> =>
-    new Listing(async (ctx) => {
+  const ofNetwork = <T extends { readonly id: string }>(describe: Describe<T>): ListCache<T> =>
+    new ListCache(async (ctx) => {
       const items = vpcId === undefined ? [] : await describe(ctx, ec2, inVpc(vpcId));
       return items.map((item) => [item.id, item]);
     }, lagMs);
@@ -61,7 +61,7 @@ export function createInventory(
     fargateMachines: new Instances(fargateMachines(ec2, vpcId), lagMs),
     instanceTags: new InstanceTags(ec2),
     topology: new Topology(ec2),
-    zoneIds: new Listing((ctx) => describeZoneIds(ctx, ec2), lagMs),
+    zoneIds: new ListCache((ctx) => describeZoneIds(ctx, ec2), lagMs),
     subnets: ofNetwork(describeSubnets),
     routeTables,
     routeWrites: new RouteWrites(ec2, routeTables, instances),
@@ -74,12 +74,12 @@ export function createInventory(
   };
 }
 
-type AnyListing = Pick<Listing<unknown>, 'ageMs' | 'takeOver'>;
+type AnyListCache = Pick<ListCache<unknown>, 'ageMs' | 'takeOver'>;
 
 /** The listings that start-up fills and every sweep renews, by their names in metrics. */
-export function mainListings(inventory: Inventory): ReadonlyMap<string, AnyListing> {
+export function mainCaches(inventory: Inventory): ReadonlyMap<string, AnyListCache> {
   const { balancers, groups, subnets, routeTables, network } = inventory;
-  return new Map<string, AnyListing>(
+  return new Map<string, AnyListCache>(
     Object.entries({
       load_balancers: balancers.listing,
       security_groups: groups.listing,

@@ -1,10 +1,10 @@
 /** AWS's classic and network load balancers, and Outscale's. */
-export type Flavour = 'CLB' | 'NLB' | 'LBU';
+export type BalancerType = 'CLB' | 'NLB' | 'LBU';
 
 /** How a cloud's load balancers are named, placed and guarded, and how its Go controllers left them. */
 export interface BalancingProfile {
   /** The kinds of balancer that the cloud has, the default first. */
-  readonly flavours: readonly [Flavour, ...Flavour[]];
+  readonly balancerTypes: readonly [BalancerType, ...BalancerType[]];
   /** The words before `-load-balancer-` that this cloud reads in annotations, the preferred one first. */
   readonly annotationPrefixes: readonly ['aws'] | readonly ['osc', 'aws'];
   /** Goes before the Service's UID in a default name. */
@@ -43,7 +43,7 @@ export interface BalancingProfile {
 }
 
 export const awsBalancing: BalancingProfile = {
-  flavours: ['CLB', 'NLB'],
+  balancerTypes: ['CLB', 'NLB'],
   annotationPrefixes: ['aws'],
   namePrefix: 'a',
   reservedTags: /^(aws:|kubernetes\.io\/(cluster\/|service-name$)|KubernetesCluster$|outrigger\.ccm\/)/i,
@@ -64,7 +64,7 @@ export const awsBalancing: BalancingProfile = {
 };
 
 export const outscaleBalancing: BalancingProfile = {
-  flavours: ['LBU'],
+  balancerTypes: ['LBU'],
   annotationPrefixes: ['osc', 'aws'],
   namePrefix: '',
   shortNameTag: 'OscK8sService',

@@ -11,7 +11,7 @@ export type ErrorKind =
   | 'unavailable';
 
 /** A token bucket of the cloud's. A throttle answer to one call that draws on it slows them all. */
-export interface Budget {
+export interface TokenBucket {
   readonly name: string;
   readonly burst: number;
   readonly perSecond: number;
@@ -24,7 +24,7 @@ export interface Budget {
 /** How a cloud wants to be called, and how it says no. */
 export interface CallProfile {
   /** What a call draws on, narrowest first. `callsPerSecond` is the operator's figure. */
-  readonly budgetsOf: (family: string, action: string, callsPerSecond: number) => readonly Budget[];
+  readonly bucketsOf: (family: string, action: string, callsPerSecond: number) => readonly TokenBucket[];
   /** Whether compute reads may name a page size. */
   readonly takesPageSize: boolean;
   /** The first pattern that matches an error code gives its kind. */
@@ -69,7 +69,7 @@ const CREATION_POSTPONED =
   'AWS limits how fast balancers are created, by default to one in five seconds, so this one waits its turn. AWS Support can raise the rate.';
 const OUTSCALE_BURST_SECONDS = 4;
 
-function awsBudgetsOf(family: string, action: string): Budget[] {
+function awsBucketsOf(family: string, action: string): TokenBucket[] {
   const own = (buckets: Published): Published => buckets.filter(([names]) => names.test(action)).slice(0, 1);
   const buckets = family === 'ec2' ? own(EC2_BUCKETS) : [...own(BALANCING_BUCKETS), ALL_BALANCING];
   return buckets.map(([, name, burst, perSecond]) => ({
@@ -82,14 +82,14 @@ function awsBudgetsOf(family: string, action: string): Budget[] {
 }
 
 export const awsCalls: CallProfile = {
-  budgetsOf: awsBudgetsOf,
+  bucketsOf: awsBucketsOf,
   takesPageSize: true,
   errorCodes: QUERY_API_CODES,
   policyName: 'IAM policy',
 };
 
 export const outscaleCalls: CallProfile = {
-  budgetsOf: (_family, _action, perSecond) => [
+  bucketsOf: (_family, _action, perSecond) => [
     { name: 'account', burst: perSecond * OUTSCALE_BURST_SECONDS, perSecond, mayBeLarger: false },
   ],
   // Unconfirmed for FCU, whose next-page tokens are followed all the same.

@@ -1,4 +1,4 @@
-import type { IpFamily } from '../model.ts';
+import type { IpFamily } from '../model/resources.ts';
 
 /** How a cloud's machines are recognised, labelled and routed to. A label that is absent is not written. */
 export interface NodeProfile {

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.ts';
 import { Cluster, clusterIdsIn } from '../cluster.ts';
-import type { Subnet, Tags } from '../model.ts';
+import type { Subnet, Tags } from '../model/resources.ts';
 import type { ClusterTagProfile } from '../profile.ts';
 import type { Access } from './access.ts';
 

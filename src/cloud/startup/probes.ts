@@ -4,7 +4,7 @@ import type { Apis } from '../calls/apis.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
 import { filter } from '../compute/ec2.ts';
 import type { Inventory } from '../inventory/inventory.ts';
-import { FRESH } from '../inventory/listing.ts';
+import { FRESH } from '../inventory/list-cache.ts';
 
 const NO_SUCH = 'outrigger-rights-check';
 

@@ -2,7 +2,7 @@ import { messageOf, UserError } from '../../base/errors.ts';
 import { CloudError } from '../calls/cloud-error.ts';
 import type { Cluster } from '../cluster.ts';
 import type { CloudConfig } from '../config/cloud-config.ts';
-import type { Instance, Subnet } from '../model.ts';
+import type { Instance, Subnet } from '../model/resources.ts';
 import type { Profile } from '../profile.ts';
 import type { Access } from './access.ts';
 import { configuredClusterId, identifyCluster } from './cluster-identity.ts';

@@ -3,7 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { CloudError, isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
 import type { Inventory } from '../../cloud/inventory/inventory.ts';
-import type { Rule } from '../../cloud/model.ts';
+import type { Rule } from '../../cloud/model/resources.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { type Action, describeChange, type Step } from '../plan/steps.ts';
 import { performClassic } from './classic.ts';

@@ -3,7 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { toError } from '../../base/errors.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
-import type { Plan, Stake, Step } from '../plan/steps.ts';
+import type { Plan, RuleClaims, Step } from '../plan/steps.ts';
 import type { SharedGroups } from '../sharing/shared-groups.ts';
 import { type Applier, Symbols } from './applier.ts';
 
@@ -17,7 +17,7 @@ export interface Report {
   readonly blocked: Step[];
 }
 
-export interface Means {
+export interface ExecuteDeps {
   readonly applier: Applier;
   readonly shared: SharedGroups;
   readonly log: Logger;
@@ -27,7 +27,7 @@ export interface Means {
 /** Carries out as much of a Service's plan as its failures allow: see `Role`. */
 export async function execute(
   ctx: Context,
-  { applier, shared, log, causedAt }: Means,
+  { applier, shared, log, causedAt }: ExecuteDeps,
   key: string,
   plan: Plan,
 ): Promise<Report> {
@@ -45,10 +45,10 @@ export async function execute(
   const take = async (step: Step): Promise<void> => {
     const { action } = step;
     if (action.kind === 'open') {
-      await shared.hold(ctx, key, resolved(plan.stake, symbols));
+      await shared.claim(ctx, key, resolved(plan.ruleClaims, symbols));
       await shared.open(ctx, action.groupId, {
         rules: action.rules.map(symbols.rule),
-        claims: action.claims,
+        adoptedRules: action.adoptedRules,
       });
     } else {
       try {
@@ -69,19 +69,20 @@ export async function execute(
   };
 
   const cleanup = plan.steps.filter(({ role }) => role === 'cleanup');
-  if (plan.frozen || plan.steps.length > 0) await attempt(() => shared.hold(ctx, key, plan.stake));
+  if (plan.backendsOnly || plan.steps.length > 0)
+    await attempt(() => shared.claim(ctx, key, plan.ruleClaims));
   await takeAll(plan.steps.filter(({ role }) => role !== 'cleanup'));
-  if (plan.frozen || report.isBroken) return report;
+  if (plan.backendsOnly || report.isBroken) return report;
 
-  const { stake } = plan;
+  const { ruleClaims } = plan;
   const failuresBefore = report.failures.length;
-  const occasion = { causedAt, evenIfUnchanged: plan.ingress?.length === 0 };
-  await attempt(() => shared.settle(ctx, key, resolved(stake, symbols), occasion), false);
+  const trigger = { causedAt, evenIfUnchanged: plan.ingress?.length === 0 };
+  await attempt(() => shared.commit(ctx, key, resolved(ruleClaims, symbols), trigger), false);
   if (report.failures.length === failuresBefore) await takeAll(cleanup);
   return report;
 }
 
-function resolved({ needs, groupIds, balancerNames }: Stake, symbols: Symbols): Stake {
+function resolved({ needs, groupIds, balancerNames }: RuleClaims, symbols: Symbols): RuleClaims {
   return {
     needs: new Map([...needs].map(([groupId, rules]) => [groupId, rules.map(symbols.rule)])),
     groupIds: groupIds.map(symbols.id),

@@ -1,11 +1,11 @@
 import { UserError } from '../../base/errors.ts';
-import type { Draft } from './draft.ts';
+import type { PlanContext } from './context.ts';
 
 /** Where access logs go, if they are on. */
 export function accessLogOf({
   settings,
-  findings,
-}: Draft): { accessLogBucket: string; accessLogPrefix: string } | undefined {
+  diagnostics,
+}: PlanContext): { accessLogBucket: string; accessLogPrefix: string } | undefined {
   const { accessLog, accessLogBucket, accessLogPrefix = '' } = settings;
   if (accessLog && accessLogBucket !== undefined) return { accessLogBucket, accessLogPrefix };
   if (accessLog) {
@@ -15,7 +15,7 @@ export function accessLogOf({
     );
   }
   if (accessLog === undefined && accessLogBucket !== undefined) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
       `${settings.keyOf('accessLogBucket')} has no effect without ${settings.keyOf('accessLog')}.`,
     );

@@ -1,7 +1,7 @@
-import { mention, unique } from '../../base/lists.ts';
-import type { Instance } from '../../cloud/model.ts';
-import type { Member } from '../inputs.ts';
-import type { Draft } from './draft.ts';
+import { formatList, unique } from '../../base/lists.ts';
+import type { Instance } from '../../cloud/model/resources.ts';
+import type { BackendNode } from '../inputs.ts';
+import type { PlanContext } from './context.ts';
 
 export interface Backends {
   /** Those that should get traffic. */
@@ -12,49 +12,49 @@ export interface Backends {
   readonly isCapped?: boolean;
 }
 
-export function registeredIdsOf({ serving, observed }: Draft): ReadonlySet<string> {
+export function registeredIdsOf({ serving, observed }: PlanContext): ReadonlySet<string> {
   const classic = serving.flatMap((live) => (live.kind === 'classic' ? live.instanceIds : []));
   return new Set([...classic, ...[...observed.targets.values()].flat()]);
 }
 
-export function desireBackends(draft: Draft): Backends {
-  const registeredIds = registeredIdsOf(draft);
-  const { site, settings, observed, findings } = draft;
+export function desireBackends(context: PlanContext): Backends {
+  const registeredIds = registeredIdsOf(context);
+  const { cloud, settings, observed, diagnostics } = context;
   // With a selector that cannot be read, Nodes may leave but none may join.
-  const isClosed = settings.doubted.has('nodeLabels') && findings.refusals.length > 0;
+  const isClosed = settings.invalid.has('nodeLabels') && diagnostics.refusals.length > 0;
   const selector = [...(settings.nodeLabels ?? [])];
   const instances: Instance[] = [];
   const [unmatched, untagged]: [string[], string[]] = [[], []];
 
-  const staying = observed.fleet.members.filter(({ excluded }) => !excluded);
+  const staying = observed.nodeSet.members.filter(({ excluded }) => !excluded);
   const selected = staying.filter((member) => isSelected(member, selector));
   for (const { name, location } of selected) {
     if (location.kind === 'unmatched') unmatched.push(name);
     if (location.kind !== 'found' || isEnding(location.instance)) continue;
 
     const { instance } = location;
-    const isTagged = site.cluster.owns(instance.tags);
+    const isTagged = cloud.cluster.owns(instance.tags);
     if (registeredIds.has(instance.id) || (isTagged && !isClosed)) instances.push(instance);
     else if (!isTagged) untagged.push(name);
   }
 
   if (unmatched.length > 0) {
-    findings.notice(
+    diagnostics.notice(
       'NodesLeftOut',
-      `No instance matches the Nodes ${mention(unmatched.sort())}: see their events.`,
+      `No instance matches the Nodes ${formatList(unmatched.sort())}: see their events.`,
     );
   }
   if (untagged.length > 0) {
-    const [tag = ''] = site.cluster.ownerTags().keys();
-    findings.notice(
+    const [tag = ''] = cloud.cluster.ownerTags().keys();
+    diagnostics.notice(
       'NodesLeftOut',
-      `The Nodes ${mention(untagged.sort())} get no traffic: give their instances the tag ${tag}.`,
+      `The Nodes ${formatList(untagged.sort())} get no traffic: give their instances the tag ${tag}.`,
     );
   }
   if (instances.length === 0) {
-    findings.notice('UnAvailableLoadBalancer', 'There are no available nodes for LoadBalancer');
+    diagnostics.notice('UnAvailableLoadBalancer', 'There are no available nodes for LoadBalancer');
   }
-  const registeredAmong = (members: readonly Member[]): Set<string> =>
+  const registeredAmong = (members: readonly BackendNode[]): Set<string> =>
     new Set(members.flatMap((member) => instanceIdOf(member) ?? []).filter((id) => registeredIds.has(id)));
   const unlisted = selected.filter(({ location }) => location.kind === 'absent');
   const undecidedIds = registeredAmong(unlisted);
@@ -66,12 +66,12 @@ export function desireBackends(draft: Draft): Backends {
   };
 }
 
-function instanceIdOf({ location }: Member): string | undefined {
+function instanceIdOf({ location }: BackendNode): string | undefined {
   if (location.kind === 'absent') return location.instanceId;
   return location.kind === 'found' && !isEnding(location.instance) ? location.instance.id : undefined;
 }
 
-function isSelected({ labels }: Member, selector: readonly [string, string][]): boolean {
+function isSelected({ labels }: BackendNode, selector: readonly [string, string][]): boolean {
   return selector.every(
     ([key, value]) => Object.hasOwn(labels, key) && (value === '' || labels[key] === value),
   );

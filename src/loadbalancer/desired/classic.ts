@@ -1,8 +1,8 @@
 import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
-import type { Attributes, HealthCheck, Listener, Policy } from '../../cloud/model.ts';
-import { digest } from '../ownership/memory.ts';
+import type { Attributes, HealthCheck, Listener, Policy } from '../../cloud/model/resources.ts';
+import { digest } from '../ownership/state-codec.ts';
 import { accessLogOf } from './access-log.ts';
-import type { Draft } from './draft.ts';
+import type { PlanContext } from './context.ts';
 import { type Port, proxiedPorts } from './exposure.ts';
 import { assertTimeoutFits, desireProbe } from './probe.ts';
 
@@ -10,7 +10,7 @@ export const TLS_POLICY_PREFIX = 'k8s-SSLNegotiationPolicy-';
 const MAX_TIMEOUT_SECONDS = 60;
 
 /** What is particular to a classic balancer or an LBU. */
-export interface ClassicShape {
+export interface ClassicSpec {
   readonly kind: 'classic';
   readonly listeners: readonly Listener[];
   readonly healthCheck: HealthCheck;
@@ -20,24 +20,27 @@ export interface ClassicShape {
   readonly proxiedPorts: readonly number[];
 }
 
-export function desireClassic(draft: Draft, ports: readonly [Port, ...Port[]]): ClassicShape {
-  if (draft.service.spec.ipFamilies.includes('IPv6')) {
-    draft.findings.notice(
+export function desireClassic(context: PlanContext, ports: readonly [Port, ...Port[]]): ClassicSpec {
+  if (context.service.spec.ipFamilies.includes('IPv6')) {
+    context.diagnostics.notice(
       'IgnoredSetting',
       'This kind of balancer has no IPv6 address, whatever spec.ipFamilies says.',
     );
   }
   return {
     kind: 'classic',
-    listeners: ports.map((port) => listenerFor(draft, port)),
-    healthCheck: healthCheckOf(draft, listenerFor(draft, ports[0])),
-    attributes: attributesOf(draft),
-    tlsPolicy: tlsPolicyOf(draft),
-    proxiedPorts: proxiedPorts(draft, ports),
+    listeners: ports.map((port) => listenerFor(context, port)),
+    healthCheck: healthCheckOf(context, listenerFor(context, ports[0])),
+    attributes: attributesOf(context),
+    tlsPolicy: tlsPolicyOf(context),
+    proxiedPorts: proxiedPorts(context, ports),
   };
 }
 
-function listenerFor({ settings }: Draft, { port, nodePort: backendPort, certificate }: Port): Listener {
+function listenerFor(
+  { settings }: PlanContext,
+  { port, nodePort: backendPort, certificate }: Port,
+): Listener {
   const backendProtocol = (settings.backendProtocol ?? 'tcp').toUpperCase();
   if (certificate !== undefined) {
     const protocol = backendProtocol.startsWith('HTTP') ? 'HTTPS' : 'SSL';
@@ -48,40 +51,40 @@ function listenerFor({ settings }: Draft, { port, nodePort: backendPort, certifi
   return { port, protocol, backendPort, backendProtocol: protocol };
 }
 
-function healthCheckOf(draft: Draft, first: Listener): HealthCheck {
-  const { site, settings } = draft;
+function healthCheckOf(context: PlanContext, first: Listener): HealthCheck {
+  const { cloud, settings } = context;
   const speaksTls = first.backendProtocol === 'HTTPS' || first.backendProtocol === 'SSL';
-  const { protocol, port, path = '' } = desireProbe(draft, speaksTls ? 'SSL' : 'TCP');
+  const { protocol, port, path = '' } = desireProbe(context, speaksTls ? 'SSL' : 'TCP');
   const intervalSeconds = settings.healthInterval ?? 10;
   const timeoutSeconds = settings.healthTimeout ?? Math.min(5, intervalSeconds - 1);
-  assertTimeoutFits(draft, timeoutSeconds, Math.min(MAX_TIMEOUT_SECONDS, intervalSeconds - 1));
+  assertTimeoutFits(context, timeoutSeconds, Math.min(MAX_TIMEOUT_SECONDS, intervalSeconds - 1));
   return {
     target: `${protocol}:${port === 'traffic-port' ? first.backendPort : port}${path}`,
     intervalSeconds,
     timeoutSeconds,
     healthyThreshold: settings.healthyThreshold ?? 2,
-    unhealthyThreshold: settings.unhealthyThreshold ?? site.profile.balancing.unhealthyThresholds[0],
+    unhealthyThreshold: settings.unhealthyThreshold ?? cloud.profile.balancing.unhealthyThresholds[0],
   };
 }
 
-function attributesOf(draft: Draft): Attributes {
-  const { site, settings, findings } = draft;
+function attributesOf(context: PlanContext): Attributes {
+  const { cloud, settings, diagnostics } = context;
   const { draining = false, accessLog = false } = settings;
   if (settings.drainingTimeout !== undefined && settings.draining === undefined) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
       `${settings.keyOf('drainingTimeout')} has no effect without ${settings.keyOf('draining')}.`,
     );
   }
   return {
     idleTimeoutSeconds: settings.idleTimeout ?? INITIAL_ATTRIBUTES.idleTimeoutSeconds,
-    ...(site.profile.balancing.crossZoneIsOptional && { crossZone: settings.crossZone ?? false }),
+    ...(cloud.profile.balancing.crossZoneIsOptional && { crossZone: settings.crossZone ?? false }),
     draining,
     ...(draining && {
       drainingTimeoutSeconds: settings.drainingTimeout ?? INITIAL_ATTRIBUTES.drainingTimeoutSeconds,
     }),
     accessLog,
-    ...accessLogOf(draft),
+    ...accessLogOf(context),
     ...(accessLog && {
       accessLogIntervalMinutes: Number(
         settings.accessLogInterval ?? INITIAL_ATTRIBUTES.accessLogIntervalMinutes,
@@ -90,7 +93,7 @@ function attributesOf(draft: Draft): Attributes {
   };
 }
 
-function tlsPolicyOf({ settings }: Draft): Policy | undefined {
+function tlsPolicyOf({ settings }: PlanContext): Policy | undefined {
   const [first, ...others] = settings.tlsPolicy ?? [];
   if (first === undefined || settings.certificate === undefined) return undefined;
   const type = 'SSLNegotiationPolicyType';

@@ -1,28 +1,28 @@
 import { UserError } from '../../base/errors.ts';
 import { without } from '../../base/lists.ts';
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import { ruleKey } from '../../cloud/compute/rules.ts';
-import type { Rule, Scheme, Tags } from '../../cloud/model.ts';
+import type { Rule, Scheme, Tags } from '../../cloud/model/resources.ts';
+import { ruleKey } from '../../cloud/model/rules.ts';
 import { type Backends, registeredIdsOf } from './backends.ts';
-import { type ClassicShape, desireClassic } from './classic.ts';
-import type { Draft } from './draft.ts';
+import { type ClassicSpec, desireClassic } from './classic.ts';
+import type { PlanContext } from './context.ts';
 import { admittedRanges, askedRanges, assertRulesFit, desirePorts, EVERYONE, type Port } from './exposure.ts';
 import { desireGroups, type Groups, NO_GROUPS } from './groups.ts';
+import { type BalancerIdentity, desireIdentities, desireScheme } from './identities.ts';
 import { desireMappings } from './mappings.ts';
-import { desireNetwork, type NetworkShape } from './network.ts';
 import { markedRules, needsFromClients } from './network-rules.ts';
+import { desireNetwork, type NetworkSpec } from './network.ts';
 import { assertHoldsNoUnseenNode } from './node-groups.ts';
-import { desirePlaces, type Place } from './placement.ts';
+import { desirePlaces, type SubnetMapping } from './placement.ts';
 import { probedPort } from './probe.ts';
 import { desirePublicIp } from './public-ip.ts';
 import { listenerRules, mtuRules, type Needs, needsFromGroup } from './rules.ts';
-import { desireScheme, desireSlots, type Slot } from './slots.ts';
 import { checkSuppliedGroups } from './supplied-groups.ts';
 import { desireUserTags } from './tags.ts';
 import { withinTargetQuota } from './target-quota.ts';
 
-export interface DesiredBalancer extends Slot {
-  readonly places: readonly Place[];
+export interface DesiredBalancer extends BalancerIdentity {
+  readonly places: readonly SubnetMapping[];
   readonly publicIp?: IpChoice;
 }
 
@@ -30,7 +30,7 @@ export interface DesiredBalancer extends Slot {
 export interface Desired {
   readonly scheme: Scheme;
   readonly balancers: readonly DesiredBalancer[];
-  readonly shape: ClassicShape | NetworkShape;
+  readonly kindSpec: ClassicSpec | NetworkSpec;
   readonly backends: Backends;
   readonly groups: Groups;
   /** All the rules of its own group, if it has one. */
@@ -40,44 +40,45 @@ export interface Desired {
 }
 
 /** Throws a UserError for a Service that cannot be served as it is written. */
-export function desire(draft: Draft, candidates: Backends): Desired {
-  const scheme = desireScheme(draft);
-  const ports = desirePorts(draft);
-  const shape = draft.flavour === 'NLB' ? desireNetwork(draft, ports, scheme) : desireClassic(draft, ports);
-  const isNetwork = shape.kind === 'network';
+export function desire(context: PlanContext, candidates: Backends): Desired {
+  const scheme = desireScheme(context);
+  const ports = desirePorts(context);
+  const kindSpec =
+    context.balancerType === 'NLB' ? desireNetwork(context, ports, scheme) : desireClassic(context, ports);
+  const isNetwork = kindSpec.kind === 'network';
   const backends = isNetwork
-    ? withinTargetQuota(draft, candidates, shape.lanes.length, registeredIdsOf(draft))
+    ? withinTargetQuota(context, candidates, kindSpec.listenerSpecs.length, registeredIdsOf(context))
     : candidates;
-  const balancers = desireSlots(draft).map((slot): DesiredBalancer => {
-    const places = desirePlaces(draft, slot, scheme, backends.instances);
+  const balancers = desireIdentities(context).map((identity): DesiredBalancer => {
+    const places = desirePlaces(context, identity, scheme, backends.instances);
     return isNetwork
-      ? { ...slot, places: desireMappings(draft, slot, scheme, places) }
-      : { ...slot, places, publicIp: desirePublicIp(draft, slot, scheme) };
+      ? { ...identity, places: desireMappings(context, identity, scheme, places) }
+      : { ...identity, places, publicIp: desirePublicIp(context, identity, scheme) };
   });
 
-  const asked = askedRanges(draft);
-  const ranges = admittedRanges(draft, asked, isNetwork && shape.dualStack);
+  const asked = askedRanges(context);
+  const ranges = admittedRanges(context, asked, isNetwork && kindSpec.dualStack);
   assertRulesFit(ports, ranges);
-  const sketch = { scheme, balancers, shape, backends };
-  const groups = groupsFor(draft, sketch, asked !== undefined && !asked.includes(EVERYONE));
-  checkSuppliedGroups(draft, groups, ports, asked);
+  const partial = { scheme, balancers, kindSpec, backends };
+  const groups = groupsFor(context, partial, asked !== undefined && !asked.includes(EVERYONE));
+  checkSuppliedGroups(context, groups, ports, asked);
   return {
-    ...sketch,
+    ...partial,
     groups,
     ownRules: [...listenerRules(ports, ranges), ...mtuRules(ranges)],
-    needs: needsFor(draft, { ...sketch, groups }, ports, ranges),
-    userTags: desireUserTags(draft),
+    needs: needsFor(context, { ...partial, groups }, ports, ranges),
+    userTags: desireUserTags(context),
   };
 }
 
-type Sketch = Pick<Desired, 'scheme' | 'balancers' | 'shape' | 'backends'>;
+type DesiredBalancers = Pick<Desired, 'scheme' | 'balancers' | 'kindSpec' | 'backends'>;
 
 function groupsFor(
-  draft: Draft,
-  { scheme, shape, balancers: [first] }: Sketch,
+  context: PlanContext,
+  { scheme, kindSpec, balancers: [first] }: DesiredBalancers,
   isRestricted: boolean,
 ): Groups {
-  const { site, options, settings, findings } = draft;
+  const { cloud, options, settings, diagnostics } = context;
   const named = (['securityGroups', 'extraSecurityGroups'] as const).find((setting) => settings[setting]);
   if (!first?.places.some(({ subnetId }) => subnetId !== undefined)) {
     const restriction =
@@ -88,22 +89,22 @@ function groupsFor(
           : named && settings.keyOf(named);
     const message = `Outside a Net an LBU is open to everyone: remove ${restriction}, or run the cluster in a Net.`;
     if (restriction && !first?.live) throw new UserError(message, 'SourceRangesNotEnforced');
-    if (restriction) findings.problem('SourceRangesNotEnforced', message);
+    if (restriction) diagnostics.problem('SourceRangesNotEnforced', message);
     return NO_GROUPS;
   }
-  if (shape.kind === 'classic') return desireGroups(draft, first.name);
+  if (kindSpec.kind === 'classic') return desireGroups(context, first.name);
 
   // An NLB has groups from birth or never.
-  const needsOne = isRestricted && !shape.showsClients;
+  const needsOne = isRestricted && !kindSpec.showsClients;
   const wantsOne =
     needsOne ||
     named !== undefined ||
     options.sharedBackendGroup ||
-    site.config.nlbSecurityGroupMode === 'Managed';
-  if (first.live ? first.live.groupIds.length > 0 : wantsOne) return desireGroups(draft, first.name);
+    cloud.config.nlbSecurityGroupMode === 'Managed';
+  if (first.live ? first.live.groupIds.length > 0 : wantsOne) return desireGroups(context, first.name);
   const remedy =
     'An NLB that was made without a security group cannot get one: undo that, or delete the Service and create it again.';
-  if (named) findings.problem('ImmutableSetting', `${settings.keyOf(named)} cannot be applied. ${remedy}`);
+  if (named) diagnostics.problem('ImmutableSetting', `${settings.keyOf(named)} cannot be applied. ${remedy}`);
   if (!needsOne) return NO_GROUPS;
   throw new UserError(
     `With IPv6 or without client IP preservation, only a security group can enforce source ranges. ${remedy}`,
@@ -112,30 +113,31 @@ function groupsFor(
 }
 
 function needsFor(
-  draft: Draft,
-  desired: Sketch & Pick<Desired, 'groups'>,
+  context: PlanContext,
+  desired: DesiredBalancers & Pick<Desired, 'groups'>,
   ports: readonly Port[],
   ranges: readonly string[],
 ): Needs {
   const {
-    shape,
+    kindSpec,
     groups,
     backends: { instances },
     balancers: [first],
   } = desired;
   const nodePorts = ports.map(({ nodePort }) => nodePort);
-  if (shape.kind === 'network' && first) {
+  if (kindSpec.kind === 'network' && first) {
     // The Go controller lets clients into the Nodes' group even behind an NLB that has a group.
     const isByClient =
       groups.attachedIds.length === 0 ||
-      (draft.past.adopted && draft.past.holds('by-client', markedRules(draft, first.name).length > 0));
-    if (isByClient) return needsFromClients(draft, first, shape, ports, ranges, instances);
+      (context.stored.adopted &&
+        context.stored.wasTrueAtAdoption('by-client', markedRules(context, first.name).length > 0));
+    if (isByClient) return needsFromClients(context, first, kindSpec, ports, ranges, instances);
   }
-  const probePort = shape.kind === 'classic' ? probedPort(shape.healthCheck) : undefined;
-  const needs = new Map(needsFromGroup(draft, groups, instances, nodePorts, probePort));
+  const probePort = kindSpec.kind === 'classic' ? probedPort(kindSpec.healthCheck) : undefined;
+  const needs = new Map(needsFromGroup(context, groups, instances, nodePorts, probePort));
   const { opened } = groups;
   if (!opened) return needs;
   const rules = listenerRules(ports, ranges);
-  if (without(rules, opened.rules, ruleKey).length > 0) assertHoldsNoUnseenNode(draft, opened);
+  if (without(rules, opened.rules, ruleKey).length > 0) assertHoldsNoUnseenNode(context, opened);
   return needs.set(opened.id, rules);
 }

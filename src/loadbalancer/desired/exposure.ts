@@ -1,11 +1,11 @@
 import ipaddr from 'ipaddr.js';
 import { UserError } from '../../base/errors.ts';
-import { mention, sameMembers, unique } from '../../base/lists.ts';
+import { formatList, sameMembers, unique } from '../../base/lists.ts';
 import type { ServicePort } from '../../kube/objects.ts';
-import { quote } from '../findings.ts';
-import { FLAVOUR_TITLES } from '../settings/settings.ts';
+import { quote } from '../diagnostics.ts';
+import { BALANCER_TYPE_TITLES } from '../settings/settings.ts';
 import { cidr, MAX_LIST_LENGTH } from '../settings/values.ts';
-import type { Draft } from './draft.ts';
+import type { PlanContext } from './context.ts';
 
 // Which ports the Service offers, and to whom.
 
@@ -20,9 +20,9 @@ export interface Port extends ServicePort {
   readonly certificate?: string;
 }
 
-export function desirePorts(draft: Draft): [Port, ...Port[]] {
-  const { service, settings, findings } = draft;
-  assertSupported(draft);
+export function desirePorts(context: PlanContext): [Port, ...Port[]] {
+  const { service, settings, diagnostics } = context;
+  assertSupported(context);
   const { certificate, tlsPorts = ['*'] } = settings;
   const names = ({ name, port }: ServicePort, word: string): boolean =>
     word === '*' || word.toLowerCase() === name || Number(word) === port;
@@ -33,7 +33,7 @@ export function desirePorts(draft: Draft): [Port, ...Port[]] {
     if (port.nodePort)
       ports.push({ ...port, nodePort: port.nodePort, ...(hasTls && certificate && { certificate }) });
     else
-      findings.notice(
+      diagnostics.notice(
         'IgnoredSetting',
         `Port ${port.port} has no node port, so it gets no listener: give it one.`,
       );
@@ -42,14 +42,14 @@ export function desirePorts(draft: Draft): [Port, ...Port[]] {
   const unmatched = tlsPorts.filter((word) => !service.spec.ports.some((port) => names(port, word)));
   if (unmatched.length > 0) {
     const key = settings.keyOf('tlsPorts');
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
-      `${key} names ${mention(unmatched)}, which the Service has no port for.`,
+      `${key} names ${formatList(unmatched)}, which the Service has no port for.`,
     );
   }
   for (const setting of ['tlsPorts', 'tlsPolicy'] as const) {
     if (certificate || !settings[setting]) continue;
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
       `${settings.keyOf(setting)} has no effect without ${settings.keyOf('certificate')}.`,
     );
@@ -64,10 +64,10 @@ export function desirePorts(draft: Draft): [Port, ...Port[]] {
 }
 
 /** The ranges that the Service restricts its clients to, or undefined if it does not. */
-export function askedRanges({ service, settings, findings }: Draft): readonly string[] | undefined {
+export function askedRanges({ service, settings, diagnostics }: PlanContext): readonly string[] | undefined {
   const written = service.spec.loadBalancerSourceRanges;
   if (written.length === 0) {
-    if (settings.sourceRanges || !settings.doubted.has('sourceRanges')) return settings.sourceRanges;
+    if (settings.sourceRanges || !settings.invalid.has('sourceRanges')) return settings.sourceRanges;
     throw new UserError(
       `It is unclear who may connect: correct the annotation's key to ${settings.keyOf('sourceRanges')}.`,
       'InvalidSourceRanges',
@@ -84,23 +84,26 @@ export function askedRanges({ service, settings, findings }: Draft): readonly st
   );
   if (settings.sourceRanges && !sameMembers(settings.sourceRanges, ranges)) {
     const key = settings.keyOf('sourceRanges');
-    findings.notice('IgnoredSetting', `spec.loadBalancerSourceRanges wins over ${key}: remove one of them.`);
+    diagnostics.notice(
+      'IgnoredSetting',
+      `spec.loadBalancerSourceRanges wins over ${key}: remove one of them.`,
+    );
   }
   return ranges;
 }
 
 /** The ranges to write rules for. */
 export function admittedRanges(
-  { findings }: Draft,
+  { diagnostics }: PlanContext,
   asked: readonly string[] | undefined,
   isDualStack: boolean,
 ): readonly string[] {
   if (isDualStack) return asked ?? [EVERYONE, EVERYONE_ON_IPV6];
   const ipv6 = asked?.filter(isIpv6) ?? [];
   if (ipv6.length > 0) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
-      `The balancer has no IPv6 address, so ${mention(ipv6)} cannot connect.`,
+      `The balancer has no IPv6 address, so ${formatList(ipv6)} cannot connect.`,
     );
   }
   return asked?.filter((range) => !isIpv6(range)) ?? [EVERYONE];
@@ -119,22 +122,22 @@ export function isIpv6(range: string): boolean {
   return range.includes(':');
 }
 
-function assertSupported({ site, service, settings, flavour }: Draft): void {
+function assertSupported({ cloud, service, settings, balancerType }: PlanContext): void {
   const { ports, sessionAffinity = 'None', loadBalancerIP } = service.spec;
-  const { flavours, hasOapi } = site.profile.balancing;
+  const { balancerTypes, hasOapi } = cloud.profile.balancing;
   const refuse = (message: string): never => {
     throw new UserError(message, 'UnsupportedService');
   };
 
   const foreign = ports.find(
-    ({ protocol }) => protocol !== 'TCP' && (protocol !== 'UDP' || flavour !== 'NLB'),
+    ({ protocol }) => protocol !== 'TCP' && (protocol !== 'UDP' || balancerType !== 'NLB'),
   );
   if (foreign) {
     const port = `port ${foreign.port}`;
     refuse(
-      foreign.protocol === 'UDP' && flavours.includes('NLB')
-        ? `UDP on ${port} is more than ${FLAVOUR_TITLES[flavour]} can do: set ${settings.keyOf('type')} to nlb.`
-        : `${site.profile.title} has no load balancer for ${foreign.protocol}: remove ${port}, or use a NodePort Service.`,
+      foreign.protocol === 'UDP' && balancerTypes.includes('NLB')
+        ? `UDP on ${port} is more than ${BALANCER_TYPE_TITLES[balancerType]} can do: set ${settings.keyOf('type')} to nlb.`
+        : `${cloud.profile.title} has no load balancer for ${foreign.protocol}: remove ${port}, or use a NodePort Service.`,
     );
   }
   if (sessionAffinity !== 'None')
@@ -146,15 +149,15 @@ function assertSupported({ site, service, settings, flavour }: Draft): void {
   }
 }
 
-export function proxiedPorts({ settings, findings }: Draft, ports: readonly Port[]): number[] {
+export function proxiedPorts({ settings, diagnostics }: PlanContext, ports: readonly Port[]): number[] {
   const { proxyProtocol = [] } = settings;
   const nodePorts = ports.map(({ nodePort }) => nodePort);
   if (proxyProtocol === '*') return nodePorts;
   const unknown = proxyProtocol.filter((port) => !nodePorts.includes(port));
   if (unknown.length > 0) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
-      `${settings.keyOf('proxyProtocol')} names ${mention(unknown.map(String))}: write node ports of the Service, or *.`,
+      `${settings.keyOf('proxyProtocol')} names ${formatList(unknown.map(String))}: write node ports of the Service, or *.`,
     );
   }
   return nodePorts.filter((port) => proxyProtocol.includes(port));

@@ -1,11 +1,11 @@
 import { UserError } from '../../base/errors.ts';
-import { mention, ranked, sameMembers, unique, without } from '../../base/lists.ts';
-import type { SecurityGroup } from '../../cloud/model.ts';
-import { digest } from '../ownership/memory.ts';
+import { formatList, sameMembers, sortBy, unique, without } from '../../base/lists.ts';
+import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import * as names from '../ownership/names.ts';
 import { isBackendGroup } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
-import type { Draft } from './draft.ts';
+import { digest } from '../ownership/state-codec.ts';
+import type { PlanContext } from './context.ts';
 import { assertHoldsNoUnseenNode } from './node-groups.ts';
 import { resolve, titleOf } from './references.ts';
 import { symbolFor } from './symbols.ts';
@@ -32,47 +32,49 @@ export interface Groups {
 
 export const NO_GROUPS: Groups = { attachedIds: [], supplied: [] };
 
-export function desireGroups(draft: Draft, balancerName: string): Groups {
-  const { site, options, settings, observed, serving, past, findings } = draft;
+export function desireGroups(context: PlanContext, balancerName: string): Groups {
+  const { cloud, options, settings, observed, serving, stored, diagnostics } = context;
   const isOwn = (group: SecurityGroup): boolean => observed.owned.groups.includes(group);
-  const named = referencedGroups(draft, 'securityGroups');
-  if (!named && settings.doubted.has('securityGroups')) {
+  const named = referencedGroups(context, 'securityGroups');
+  if (!named && settings.invalid.has('securityGroups')) {
     throw new UserError(
       `It is unclear which groups guard the balancer: correct the annotation's key to ${settings.keyOf('securityGroups')}.`,
       'InvalidAnnotation',
     );
   }
-  const main = named ?? configuredGroup(draft);
-  let existing = unique([...(main ?? []), ...(referencedGroups(draft, 'extraSecurityGroups') ?? [])]);
-  let own = main && !existing.some(isOwn) ? undefined : ownGroup(draft, balancerName);
+  const main = named ?? configuredGroup(context);
+  let existing = unique([...(main ?? []), ...(referencedGroups(context, 'extraSecurityGroups') ?? [])]);
+  let own = main && !existing.some(isOwn) ? undefined : ownGroup(context, balancerName);
 
-  const live = liveGroups(draft).filter((group) => !isBackendGroup(site, group));
+  const live = liveGroups(context).filter((group) => !isBackendGroup(cloud, group));
   const liveIds = live.map(({ id }) => id).sort();
   const wantedIds = unique([...(own ? [own] : []), ...existing].map(({ id }) => id)).sort();
   const differs = serving.length > 0 && !sameMembers(liveIds, wantedIds);
-  if (differs && past.inherits('groups', liveIds, wantedIds, site.profile.balancing.groupsWereFixed)) {
-    findings.notice(
+  if (differs && stored.inherits('groups', liveIds, wantedIds, cloud.profile.balancing.groupsWereFixed)) {
+    diagnostics.notice(
       'InheritedSetting',
-      `The balancer keeps the groups that it had when it was taken over (${mention(liveIds)}): ` +
+      `The balancer keeps the groups that it had when it was taken over (${formatList(liveIds)}): ` +
         `change ${settings.keyOf('securityGroups')} to replace them.`,
     );
-    [existing, own] = [live, live.some(isOwn) ? ownGroup(draft, balancerName) : undefined];
+    [existing, own] = [live, live.some(isOwn) ? ownGroup(context, balancerName) : undefined];
   }
 
   const supplied = existing.filter((group) => !isOwn(group));
   const backend =
-    options.sharedBackendGroup && !site.config.disableSecurityGroupIngress ? backendGroup(draft) : undefined;
+    options.sharedBackendGroup && !cloud.config.disableSecurityGroupIngress
+      ? backendGroup(context)
+      : undefined;
   const attached = [...(own ? [own] : []), ...supplied, ...(backend ? [backend] : [])];
   const [first] = named ?? [];
-  const opened = !own && first && supplied.includes(first) && mayOpen(draft, first) ? first : undefined;
+  const opened = !own && first && supplied.includes(first) && mayOpen(context, first) ? first : undefined;
   return { attachedIds: attached.map(({ id }) => id), own, backend, supplied, opened };
 }
 
 /** The groups as they are attached, for a Service whose settings are frozen or no longer matter. */
-export function groupsAsAttached(draft: Draft): Groups {
-  const live = liveGroups(draft);
-  const own = live.find((group) => draft.observed.owned.groups.includes(group));
-  const backend = live.find((group) => isBackendGroup(draft.site, group));
+export function groupsAsAttached(context: PlanContext): Groups {
+  const live = liveGroups(context);
+  const own = live.find((group) => context.observed.owned.groups.includes(group));
+  const backend = live.find((group) => isBackendGroup(context.cloud, group));
   return {
     attachedIds: live.map(({ id }) => id),
     own: own && managed(own),
@@ -85,61 +87,62 @@ export function groupsAsAttached(draft: Draft): Groups {
 }
 
 /** Outscale's current controller opens a user's group, so we do too, where that cannot expose anything else. */
-function mayOpen(draft: Draft, group: SecurityGroup): boolean {
-  const { site, observed, past } = draft;
-  if (!site.profile.balancing.opensUserGroups || observed.fleet.groupIds.has(group.id)) return false;
-  if (group.id === site.config.elbSecurityGroup) return false;
+function mayOpen(context: PlanContext, group: SecurityGroup): boolean {
+  const { cloud, observed, stored } = context;
+  if (!cloud.profile.balancing.opensUserGroups || observed.nodeSet.groupIds.has(group.id)) return false;
+  if (group.id === cloud.config.elbSecurityGroup) return false;
   return (
-    site.cluster.owns(group.tags) || past.holds(`o:${digest(group.id)}`, liveGroups(draft).includes(group))
+    cloud.cluster.owns(group.tags) ||
+    stored.wasTrueAtAdoption(`o:${digest(group.id)}`, liveGroups(context).includes(group))
   );
 }
 
-function liveGroups({ serving, observed }: Draft): SecurityGroup[] {
+function liveGroups({ serving, observed }: PlanContext): SecurityGroup[] {
   return unique(serving.flatMap(({ groupIds }) => groupIds)).flatMap((id) => observed.groups.get(id) ?? []);
 }
 
 function referencedGroups(
-  draft: Draft,
+  context: PlanContext,
   setting: 'securityGroups' | 'extraSecurityGroups',
 ): SecurityGroup[] | undefined {
-  const { site, settings, observed } = draft;
+  const { cloud, settings, observed } = context;
   const key = settings.keyOf(setting);
   return settings[setting]?.map((reference) => {
-    const group = resolveGroup(draft, reference, key);
-    if (observed.owned.groups.includes(group) || liveGroups(draft).includes(group)) return group;
+    const group = resolveGroup(context, reference, key);
+    if (observed.owned.groups.includes(group) || liveGroups(context).includes(group)) return group;
     // A balancer in one of these groups would get that group's access to the Nodes.
-    if (isManaged(site, group) || observed.fleet.groupIds.has(group.id)) {
+    if (isManaged(cloud, group) || observed.nodeSet.groupIds.has(group.id)) {
       throw new UserError(
-        `${key} names ${titleOf(group)}, which ${isManaged(site, group) ? 'the controller manages for others' : 'Nodes are in'}: ` +
+        `${key} names ${titleOf(group)}, which ${isManaged(cloud, group) ? 'the controller manages for others' : 'Nodes are in'}: ` +
           'name a group that is made for balancers.',
         'ForbiddenGroup',
       );
     }
-    assertHoldsNoUnseenNode(draft, group);
+    assertHoldsNoUnseenNode(context, group);
     return group;
   });
 }
 
-function configuredGroup(draft: Draft): SecurityGroup[] | undefined {
-  const { site, flavour } = draft;
-  const reference = site.config.elbSecurityGroup;
-  if (!reference || flavour === 'NLB') return undefined;
-  return [resolveGroup(draft, reference, "The cloud config's ElbSecurityGroup")];
+function configuredGroup(context: PlanContext): SecurityGroup[] | undefined {
+  const { cloud, balancerType } = context;
+  const reference = cloud.config.elbSecurityGroup;
+  if (!reference || balancerType === 'NLB') return undefined;
+  return [resolveGroup(context, reference, "The cloud config's ElbSecurityGroup")];
 }
 
 /** A tenant chooses the tags of its balancer's group, and could make anyone's reference ambiguous with them. */
-function resolveGroup({ site, observed }: Draft, reference: string, origin: string): SecurityGroup {
-  return resolve(reference, observed.groups, 'security group', origin, (group) => !isManaged(site, group));
+function resolveGroup({ cloud, observed }: PlanContext, reference: string, origin: string): SecurityGroup {
+  return resolve(reference, observed.groups, 'security group', origin, (group) => !isManaged(cloud, group));
 }
 
-function ownGroup(draft: Draft, balancerName: string): ManagedGroup {
-  const { site, options, service, flavour, observed } = draft;
-  const attached = liveGroups(draft);
+function ownGroup(context: PlanContext, balancerName: string): ManagedGroup {
+  const { cloud, options, service, balancerType, observed } = context;
+  const attached = liveGroups(context);
   const usualName =
-    flavour === 'NLB'
+    balancerType === 'NLB'
       ? names.networkGroupName(service, options.clusterName)
       : names.classicGroupName(balancerName);
-  const [live] = ranked(observed.owned.groups, (group) => [
+  const [live] = sortBy(observed.owned.groups, (group) => [
     attached.includes(group),
     group.name === usualName,
     group.id,
@@ -147,17 +150,17 @@ function ownGroup(draft: Draft, balancerName: string): ManagedGroup {
   if (live) return managed(live);
 
   const isTaken =
-    usualName === names.backendGroupName(site) ||
+    usualName === names.backendGroupName(cloud) ||
     [...observed.groups.values()].some(({ name }) => name === usualName);
   const name = isTaken ? `${usualName}-${digest(service.metadata.uid)}` : usualName;
-  return { id: symbolFor(name), name, description: names.groupDescription(site, balancerName, service) };
+  return { id: symbolFor(name), name, description: names.groupDescription(cloud, balancerName, service) };
 }
 
-function backendGroup({ site, observed }: Draft): ManagedGroup {
-  const live = [...observed.groups.values()].find((group) => isBackendGroup(site, group));
+function backendGroup({ cloud, observed }: PlanContext): ManagedGroup {
+  const live = [...observed.groups.values()].find((group) => isBackendGroup(cloud, group));
   if (live) return managed(live);
-  const name = names.backendGroupName(site);
-  return { id: symbolFor(name), name, description: names.signed(site, names.BACKEND_GROUP_DESCRIPTION) };
+  const name = names.backendGroupName(cloud);
+  return { id: symbolFor(name), name, description: names.signed(cloud, names.BACKEND_GROUP_DESCRIPTION) };
 }
 
 function managed(live: SecurityGroup): ManagedGroup {

@@ -1,19 +1,19 @@
 import { UserError } from '../../base/errors.ts';
-import { mention, without } from '../../base/lists.ts';
-import type { Scheme } from '../../cloud/model.ts';
-import type { Mapping } from '../../cloud/network-model.ts';
-import type { Draft } from './draft.ts';
-import type { Place } from './placement.ts';
-import type { Slot } from './slots.ts';
+import { formatList, without } from '../../base/lists.ts';
+import type { Mapping } from '../../cloud/model/network-balancers.ts';
+import type { Scheme } from '../../cloud/model/resources.ts';
+import type { PlanContext } from './context.ts';
+import type { BalancerIdentity } from './identities.ts';
+import type { SubnetMapping } from './placement.ts';
 
 /** Gives an NLB's places their addresses. A zone keeps its subnet and its address for as long as it is in use. */
 export function desireMappings(
-  draft: Draft,
-  { live }: Slot,
+  context: PlanContext,
+  { live }: BalancerIdentity,
   scheme: Scheme,
-  places: readonly Place[],
+  places: readonly SubnetMapping[],
 ): readonly Mapping[] {
-  const { settings, past, findings } = draft;
+  const { settings, stored, diagnostics } = context;
   const [setting, misfit] =
     scheme === 'internal' ? (['privateIps', 'elasticIps'] as const) : (['elasticIps', 'privateIps'] as const);
   const key = settings.keyOf(setting);
@@ -26,7 +26,7 @@ export function desireMappings(
   const addresses = settings[setting];
   const present = live?.kind === 'network' ? live.mappings : [];
   const asItIs = (cause: string, remedy: string): readonly Mapping[] => {
-    findings.problem(
+    diagnostics.problem(
       'ImmutableSetting',
       `An NLB cannot change its ${cause} within a zone: restore ${remedy}, or delete the Service and create it again.`,
     );
@@ -40,7 +40,7 @@ export function desireMappings(
   const isChanged = inUse.some((address) =>
     addresses ? !addresses.includes(address ?? '') : address !== undefined,
   );
-  if (isChanged && !past.inherits('addresses', inUse, addresses ?? null, !addresses))
+  if (isChanged && !stored.inherits('addresses', inUse, addresses ?? null, !addresses))
     return asItIs('address', key);
 
   let joining = places.filter(({ zone }) => !kept.some((mapping) => mapping.zone === zone));
@@ -49,15 +49,15 @@ export function desireMappings(
     inUse.flatMap((address) => address ?? []),
   );
   if (addresses && live && !settings.subnets && spare.length < joining.length) {
-    const zones = mention(joining.map(({ zone }) => zone));
-    findings.notice(
+    const zones = formatList(joining.map(({ zone }) => zone));
+    diagnostics.notice(
       'NodesUnreachable',
       `The balancer cannot reach Nodes in ${zones} until ${key} has an address for each.`,
     );
     joining = [];
   } else if (addresses && spare.length !== joining.length) {
     throw new UserError(
-      `${key} lists ${addresses.length}, but the balancer is in ${mention(places.map(({ zone }) => zone))}: list one for ` +
+      `${key} lists ${addresses.length}, but the balancer is in ${formatList(places.map(({ zone }) => zone))}: list one for ` +
         `each zone in that order, or choose the zones in ${settings.keyOf('subnets')}.`,
       'InvalidAnnotation',
     );

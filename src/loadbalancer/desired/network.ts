@@ -1,12 +1,12 @@
 import { UserError } from '../../base/errors.ts';
-import { groupBy, mention } from '../../base/lists.ts';
+import { formatList, groupBy } from '../../base/lists.ts';
 import * as elbv2 from '../../cloud/balancing/elbv2.ts';
-import type { Scheme } from '../../cloud/model.ts';
-import type { NetworkAttributes, TargetHealthCheck } from '../../cloud/network-model.ts';
-import { quote } from '../findings.ts';
+import type { NetworkAttributes, TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
+import type { Scheme } from '../../cloud/model/resources.ts';
+import { quote } from '../diagnostics.ts';
 import * as value from '../settings/values.ts';
 import { accessLogOf } from './access-log.ts';
-import type { Draft } from './draft.ts';
+import type { PlanContext } from './context.ts';
 import { type Port, proxiedPorts } from './exposure.ts';
 import { assertTimeoutFits, desireProbe } from './probe.ts';
 import { assertListenersFit } from './target-quota.ts';
@@ -21,7 +21,7 @@ const TARGET_ATTRIBUTE_TYPES = new Map<string, value.ValueType<boolean | number>
 ]);
 
 /** A listener and the target group behind it. */
-export interface Lane {
+export interface ListenerSpec {
   readonly port: number;
   readonly protocol: string;
   readonly certificate?: string;
@@ -33,9 +33,9 @@ export interface Lane {
 }
 
 /** What is particular to a network balancer. */
-export interface NetworkShape {
+export interface NetworkSpec {
   readonly kind: 'network';
-  readonly lanes: readonly Lane[];
+  readonly listenerSpecs: readonly ListenerSpec[];
   readonly healthCheck: TargetHealthCheck;
   readonly attributes: NetworkAttributes;
   readonly dualStack: boolean;
@@ -43,27 +43,27 @@ export interface NetworkShape {
   readonly showsClients: boolean;
 }
 
-export function desireNetwork(draft: Draft, ports: readonly Port[], scheme: Scheme): NetworkShape {
-  const { settings, findings } = draft;
-  const asked = askedTargetAttributes(draft);
-  const proxied = proxiedPorts(draft, ports);
-  const lanes = [...groupBy(ports, ({ port }) => port).values()].flatMap(([first, second]) =>
-    first ? laneFor(draft, first, second, asked, proxied.includes(first.nodePort)) : [],
+export function desireNetwork(context: PlanContext, ports: readonly Port[], scheme: Scheme): NetworkSpec {
+  const { settings, diagnostics } = context;
+  const asked = askedTargetAttributes(context);
+  const proxied = proxiedPorts(context, ports);
+  const listenerSpecs = [...groupBy(ports, ({ port }) => port).values()].flatMap(([first, second]) =>
+    first ? listenerSpecFor(context, first, second, asked, proxied.includes(first.nodePort)) : [],
   );
-  assertListenersFit(draft, lanes.length);
+  assertListenersFit(context, listenerSpecs.length);
   if (
     scheme === 'internal' &&
     !asked.has(elbv2.PRESERVES_CLIENT_IP) &&
-    lanes.some(({ protocol }) => !protocol.includes('UDP'))
+    listenerSpecs.some(({ protocol }) => !protocol.includes('UDP'))
   ) {
-    findings.notice(
+    diagnostics.notice(
       'HairpinRisk',
       'An internal NLB that preserves client IPs may fail for a client on the Node that it picks: set ' +
         `${elbv2.PRESERVES_CLIENT_IP} in ${settings.keyOf('targetGroupAttributes')}, to false if Nodes are clients.`,
     );
   }
 
-  const log = accessLogOf(draft);
+  const log = accessLogOf(context);
   const attributes = new Map([
     ['load_balancing.cross_zone.enabled', String(settings.crossZone ?? false)],
     ['access_logs.s3.enabled', String(log !== undefined)],
@@ -72,26 +72,40 @@ export function desireNetwork(draft: Draft, ports: readonly Port[], scheme: Sche
     attributes
       .set('access_logs.s3.bucket', log.accessLogBucket)
       .set('access_logs.s3.prefix', log.accessLogPrefix);
-  const dualStack = desireDualStack(draft);
+  const dualStack = desireDualStack(context);
   const showsClients = !dualStack && asked.get(elbv2.PRESERVES_CLIENT_IP) !== 'false';
-  return { kind: 'network', lanes, healthCheck: healthCheckOf(draft), attributes, dualStack, showsClients };
+  return {
+    kind: 'network',
+    listenerSpecs,
+    healthCheck: healthCheckOf(context),
+    attributes,
+    dualStack,
+    showsClients,
+  };
 }
 
-export function desireDualStack({ service, settings, flavour, serving, past, findings }: Draft): boolean {
+export function desireDualStack({
+  service,
+  settings,
+  balancerType,
+  serving,
+  stored,
+  diagnostics,
+}: PlanContext): boolean {
   const [live] = serving;
   const { ipAddressType } = settings;
   let wanted =
-    flavour === 'NLB' &&
+    balancerType === 'NLB' &&
     (ipAddressType ? ipAddressType === 'dualstack' : service.spec.ipFamilies.includes('IPv6'));
   if (wanted && service.spec.ports.some(({ protocol }) => protocol === 'UDP')) {
     const message = `An NLB cannot pass UDP from IPv6 clients to IPv4 Nodes: set ${settings.keyOf('ipAddressType')} to ipv4.`;
     if (ipAddressType) throw new UserError(message, 'UnsupportedService');
-    findings.notice('IgnoredSetting', message);
+    diagnostics.notice('IgnoredSetting', message);
     wanted = false;
   }
   if (live?.kind !== 'network' || live.dualStack === wanted) return wanted;
-  if (!past.inherits('dual stack', live.dualStack, ipAddressType ?? wanted, !ipAddressType)) return wanted;
-  findings.notice(
+  if (!stored.inherits('dual stack', live.dualStack, ipAddressType ?? wanted, !ipAddressType)) return wanted;
+  diagnostics.notice(
     'InheritedSetting',
     `The balancer keeps the IP families that it was taken over with: set ${settings.keyOf('ipAddressType')} to choose.`,
   );
@@ -99,13 +113,13 @@ export function desireDualStack({ service, settings, flavour, serving, past, fin
 }
 
 /** `twin` is the same port with the other protocol. */
-function laneFor(
-  { settings }: Draft,
+function listenerSpecFor(
+  { settings }: PlanContext,
   first: Port,
   twin: Port | undefined,
   asked: NetworkAttributes,
   isProxied: boolean,
-): Lane {
+): ListenerSpec {
   const { port, nodePort } = first;
   const certificate = first.certificate ?? twin?.certificate;
   const refuse = (message: string): never => {
@@ -138,14 +152,14 @@ function laneFor(
   };
 }
 
-function askedTargetAttributes({ settings }: Draft): NetworkAttributes {
+function askedTargetAttributes({ settings }: PlanContext): NetworkAttributes {
   const entries = [...(settings.targetGroupAttributes ?? [])].map(([key, text]): [string, string] => {
     const type = TARGET_ATTRIBUTE_TYPES.get(key.toLowerCase());
     const parsed = type?.parse(text, text);
     if (parsed !== undefined) return [key.toLowerCase(), String(parsed)];
     const remedy = type
       ? `write ${type.expects}`
-      : `the keys are ${mention([...TARGET_ATTRIBUTE_TYPES.keys()])}`;
+      : `the keys are ${formatList([...TARGET_ATTRIBUTE_TYPES.keys()])}`;
     throw new UserError(
       `${settings.keyOf('targetGroupAttributes')} holds ${quote(`${key}=${text}`)}: ${remedy}.`,
       'InvalidAnnotation',
@@ -154,9 +168,9 @@ function askedTargetAttributes({ settings }: Draft): NetworkAttributes {
   return new Map(entries);
 }
 
-function healthCheckOf(draft: Draft): TargetHealthCheck {
-  const { service, settings } = draft;
-  const { protocol, port, path } = desireProbe(draft, 'TCP');
+function healthCheckOf(context: PlanContext): TargetHealthCheck {
+  const { service, settings } = context;
+  const { protocol, port, path } = desireProbe(context, 'TCP');
   if (protocol === 'SSL') {
     throw new UserError(
       `An NLB has no SSL probe: set ${settings.keyOf('healthProtocol')} to TCP, HTTP or HTTPS.`,
@@ -166,7 +180,7 @@ function healthCheckOf(draft: Draft): TargetHealthCheck {
   const [interval, threshold] = service.spec.externalTrafficPolicy === 'Local' ? [10, 2] : [30, 3];
   const intervalSeconds = settings.healthInterval ?? interval;
   const timeoutSeconds = settings.healthTimeout ?? Math.min(intervalSeconds, protocol === 'HTTP' ? 6 : 10);
-  assertTimeoutFits(draft, timeoutSeconds, intervalSeconds);
+  assertTimeoutFits(context, timeoutSeconds, intervalSeconds);
   return {
     protocol,
     port: String(port),

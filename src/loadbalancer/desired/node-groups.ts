@@ -1,9 +1,9 @@
 import { UserError } from '../../base/errors.ts';
-import { mention, ranked, unique } from '../../base/lists.ts';
-import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
-import { quote } from '../findings.ts';
+import { formatList, sortBy, unique } from '../../base/lists.ts';
+import type { Instance, Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { quote } from '../diagnostics.ts';
 import { isManaged, isOurRule } from '../ownership/rules.ts';
-import type { Draft } from './draft.ts';
+import type { PlanContext } from './context.ts';
 import { titleOf } from './references.ts';
 
 const DEFAULT_ROLE = 'worker';
@@ -13,12 +13,12 @@ const DEFAULT_ROLE = 'worker';
  * the choice survives a restart.
  */
 export function chooseNodeGroups(
-  draft: Draft,
+  context: PlanContext,
   backends: readonly Instance[],
   isForThisBalancer: (rule: Rule) => boolean,
 ): SecurityGroup[] {
-  const { site, settings, observed, findings } = draft;
-  const { cluster, config, profile } = site;
+  const { cloud, settings, observed, diagnostics } = context;
+  const { cluster, config, profile } = cloud;
   if (config.disableSecurityGroupIngress) return [];
   const { nodeGroupTags } = profile.balancing;
   const hasRole = ({ tags }: SecurityGroup, role: string | undefined): boolean =>
@@ -34,7 +34,7 @@ export function chooseNodeGroups(
   ];
 
   const chosen = unique(backends, ({ groupIds }) => groupIds.join()).flatMap(({ groupIds }) => {
-    const [best, ...others] = ranked(
+    const [best, ...others] = sortBy(
       groupIds.flatMap((id) => observed.groups.get(id) ?? []),
       (group) => [
         hasRole(group, settings.targetRole),
@@ -49,9 +49,9 @@ export function chooseNodeGroups(
       (other) => marks(other).join() === marks(best).join() && roleCount(other) === roleCount(best),
     );
     if (rivals.length > 0 && !hasRole(best, settings.targetRole)) {
-      findings.notice(
+      diagnostics.notice(
         'SeveralNodeGroups',
-        `Nodes are in the equally tagged groups ${mention([best, ...rivals].map(({ id }) => id))}, and the first ` +
+        `Nodes are in the equally tagged groups ${formatList([best, ...rivals].map(({ id }) => id))}, and the first ` +
           'lets the balancer in. To choose for new Services, leave the cluster tag on one only.',
       );
     }
@@ -63,38 +63,38 @@ export function chooseNodeGroups(
     chosen.length > 0 &&
     !chosen.some((group) => hasRole(group, settings.targetRole))
   ) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
       `No backend is in a group with the role ${quote(settings.targetRole)}: tag one, or correct ${settings.keyOf('targetRole')}.`,
     );
   }
-  return unique([...chosen, ...groupsOfUnseenBackends(draft, isForThisBalancer)]);
+  return unique([...chosen, ...groupsOfUnseenBackends(context, isForThisBalancer)]);
 }
 
 /** An instance that a read left out may be in any group that we have opened, to this balancer's old groups too. */
 function groupsOfUnseenBackends(
-  { site, observed, serving }: Draft,
+  { cloud, observed, serving }: PlanContext,
   isForThisBalancer: (rule: Rule) => boolean,
 ): SecurityGroup[] {
-  const { fleet, groups, owned } = observed;
-  if (!fleet.members.some(({ excluded, location }) => !excluded && location.kind === 'absent')) return [];
+  const { nodeSet, groups, owned } = observed;
+  if (!nodeSet.members.some(({ excluded, location }) => !excluded && location.kind === 'absent')) return [];
   const letsItIn = (rule: Rule): boolean =>
     isForThisBalancer(rule) || serving.some(({ groupIds }) => groupIds.includes(rule.source));
   const wasOpened = (group: SecurityGroup): boolean =>
-    group.rules.some((rule) => letsItIn(rule) && isOurRule(site, group, rule, groups, owned.groups));
-  return [...groups.values()].filter((group) => !isManaged(site, group) && wasOpened(group));
+    group.rules.some((rule) => letsItIn(rule) && isOurRule(cloud, group, rule, groups, owned.groups));
+  return [...groups.values()].filter((group) => !isManaged(cloud, group) && wasOpened(group));
 }
 
 /** The rules that let traffic into the Nodes, with those that may do so for an instance that a read left out. */
-export function rulesOfNodes(draft: Draft): Rule[] {
-  const { site, observed } = draft;
-  const seen = [...observed.fleet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
-  if (unseenNodes(draft).length === 0) return seen;
+export function rulesOfNodes(context: PlanContext): Rule[] {
+  const { cloud, observed } = context;
+  const seen = [...observed.nodeSet.groupIds].flatMap((id) => observed.groups.get(id)?.rules ?? []);
+  if (unseenNodes(context).length === 0) return seen;
   const likely = [...observed.groups.values()]
-    .filter((group) => !isManaged(site, group))
+    .filter((group) => !isManaged(cloud, group))
     .flatMap((group) =>
       group.rules.filter(
-        (rule) => site.cluster.owns(group.tags) || isOurRule(site, group, rule, observed.groups),
+        (rule) => cloud.cluster.owns(group.tags) || isOurRule(cloud, group, rule, observed.groups),
       ),
     );
   return [...seen, ...likely];
@@ -104,17 +104,17 @@ export function rulesOfNodes(draft: Draft): Rule[] {
  * For a group that is about to be attached or opened. A dead Node can linger for minutes, so while other
  * instances are seen, only a group with the cluster tag is under suspicion.
  */
-export function assertHoldsNoUnseenNode(draft: Draft, group: SecurityGroup): void {
-  const { site, observed } = draft;
-  const unseen = unseenNodes(draft);
-  if (unseen.length === 0 || (observed.fleet.groupIds.size > 0 && !site.cluster.owns(group.tags))) return;
+export function assertHoldsNoUnseenNode(context: PlanContext, group: SecurityGroup): void {
+  const { cloud, observed } = context;
+  const unseen = unseenNodes(context);
+  if (unseen.length === 0 || (observed.nodeSet.groupIds.size > 0 && !cloud.cluster.owns(group.tags))) return;
   throw new UserError(
-    `The Nodes ${mention(unseen.sort())} may be in ${titleOf(group)}, since the cloud does not list their ` +
+    `The Nodes ${formatList(unseen.sort())} may be in ${titleOf(group)}, since the cloud does not list their ` +
       'instances: wait until it does, or delete those Nodes if they are gone.',
     'ForbiddenGroup',
   );
 }
 
-function unseenNodes({ observed }: Draft): string[] {
-  return observed.fleet.members.flatMap(({ name, location }) => (location.kind === 'absent' ? name : []));
+function unseenNodes({ observed }: PlanContext): string[] {
+  return observed.nodeSet.members.flatMap(({ name, location }) => (location.kind === 'absent' ? name : []));
 }

@@ -1,13 +1,13 @@
 import { UserError } from '../../base/errors.ts';
-import { groupBy, mention, ranked, unique } from '../../base/lists.ts';
-import type { Instance, Scheme, Subnet } from '../../cloud/model.ts';
+import { formatList, groupBy, sortBy, unique } from '../../base/lists.ts';
+import type { Instance, Scheme, Subnet } from '../../cloud/model/resources.ts';
 import { ZONE_LETTERS } from '../ownership/names.ts';
-import type { Draft } from './draft.ts';
-import { oneForEach, type Slot } from './slots.ts';
+import type { PlanContext } from './context.ts';
+import { type BalancerIdentity, oneForEach } from './identities.ts';
 import { discoverSubnets, namedSubnets, noSubnetError } from './subnets.ts';
 
 /** Where a balancer has a foot. Outside a network it has no subnet. */
-export interface Place {
+export interface SubnetMapping {
   readonly zone: string;
   readonly subnetId?: string;
   /** An NLB's chosen address there. */
@@ -15,17 +15,17 @@ export interface Place {
 }
 
 export function desirePlaces(
-  draft: Draft,
-  slot: Slot,
+  context: PlanContext,
+  identity: BalancerIdentity,
   scheme: Scheme,
   backends: readonly Instance[],
-): Place[] {
-  return draft.site.profile.balancing.subnetsPerBalancer === 'one'
-    ? onePlace(draft, slot, scheme)
-    : placePerZone(draft, slot, scheme, backends);
+): SubnetMapping[] {
+  return context.cloud.profile.balancing.subnetsPerBalancer === 'one'
+    ? onePlace(context, identity, scheme)
+    : placePerZone(context, identity, scheme, backends);
 }
 
-export function placesOf({ observed }: Draft, { live }: Slot): Place[] {
+export function placesOf({ observed }: PlanContext, { live }: BalancerIdentity): SubnetMapping[] {
   if (!live) return [];
   if (live.kind === 'network') return [...live.mappings];
   if (live.subnetIds.length === 0) return live.zones.map((zone) => ({ zone }));
@@ -33,10 +33,15 @@ export function placesOf({ observed }: Draft, { live }: Slot): Place[] {
 }
 
 /** A live balancer keeps the subnets that discovery gave it, and gains zones. */
-function placePerZone(draft: Draft, slot: Slot, scheme: Scheme, backends: readonly Instance[]): Place[] {
-  const { settings, past, findings } = draft;
+function placePerZone(
+  context: PlanContext,
+  identity: BalancerIdentity,
+  scheme: Scheme,
+  backends: readonly Instance[],
+): SubnetMapping[] {
+  const { settings, stored, diagnostics } = context;
   const backendZones = new Set(backends.map(({ zone }) => zone));
-  const named = namedSubnets(draft);
+  const named = namedSubnets(context);
   for (const [zone, subnets] of groupBy(unique(named ?? []), ({ zone }) => zone)) {
     if (subnets.length === 1) continue;
     throw new UserError(
@@ -45,73 +50,73 @@ function placePerZone(draft: Draft, slot: Slot, scheme: Scheme, backends: readon
     );
   }
   const discovered = (): Subnet[] =>
-    ranked(discoverSubnets(draft, scheme), ({ zone }) => [zone]).filter(
-      ({ zone }) => !past.adopted || backendZones.has(zone),
+    sortBy(discoverSubnets(context, scheme), ({ zone }) => [zone]).filter(
+      ({ zone }) => !stored.adopted || backendZones.has(zone),
     );
   const places = unique(
-    named?.map(placeIn) ?? [...placesOf(draft, slot), ...discovered().map(placeIn)],
+    named?.map(placeIn) ?? [...placesOf(context, identity), ...discovered().map(placeIn)],
     ({ zone }) => zone,
   );
-  if (places.length === 0) throw noSubnetError(draft, scheme);
+  if (places.length === 0) throw noSubnetError(context, scheme);
 
   for (const { zone } of places) backendZones.delete(zone);
   if (backendZones.size > 0) {
-    const cutOff = draft.observed.fleet.members.filter(
+    const cutOff = context.observed.nodeSet.members.filter(
       ({ location }) =>
         location.kind === 'found' &&
         backendZones.has(location.instance.zone) &&
         backends.includes(location.instance),
     );
-    findings.notice(
+    diagnostics.notice(
       'NodesUnreachable',
-      `The Nodes ${mention(cutOff.map(({ name }) => name).sort())} get no traffic, as the balancer has no subnet ` +
-        `in ${mention([...backendZones].sort())}: ` +
+      `The Nodes ${formatList(cutOff.map(({ name }) => name).sort())} get no traffic, as the balancer has no subnet ` +
+        `in ${formatList([...backendZones].sort())}: ` +
         (named ? `add one to ${settings.keyOf('subnets')}.` : 'tag one there for the cluster.'),
     );
   }
   return places;
 }
 
-function onePlace(draft: Draft, slot: Slot, scheme: Scheme): Place[] {
-  const { site, settings, findings } = draft;
-  const named = oneForEach(draft, 'subnets', namedSubnets(draft))?.[slot.index];
-  const asked = oneForEach(draft, 'subregions', settings.subregions)?.[slot.index]?.toLowerCase();
-  const inRegion = (zone: string): string => (zone.length === 1 ? site.region + zone : zone);
-  const letter = asked ?? ((settings.count ?? 1) > 1 ? ZONE_LETTERS[slot.index] : undefined);
+function onePlace(context: PlanContext, identity: BalancerIdentity, scheme: Scheme): SubnetMapping[] {
+  const { cloud, settings, diagnostics } = context;
+  const named = oneForEach(context, 'subnets', namedSubnets(context))?.[identity.index];
+  const asked = oneForEach(context, 'subregions', settings.subregions)?.[identity.index]?.toLowerCase();
+  const inRegion = (zone: string): string => (zone.length === 1 ? cloud.region + zone : zone);
+  const letter = asked ?? ((settings.count ?? 1) > 1 ? ZONE_LETTERS[identity.index] : undefined);
   const zone = letter === undefined ? undefined : inRegion(letter);
   const hasSubnetInZone = (): boolean =>
-    discoverSubnets(draft, scheme).some((subnet) => subnet.zone === zone);
+    discoverSubnets(context, scheme).some((subnet) => subnet.zone === zone);
 
-  if (slot.live) {
-    const places = placesOf(draft, slot);
+  if (identity.live) {
+    const places = placesOf(context, identity);
     const isMoved = named
-      ? !slot.live.subnetIds.includes(named.id)
+      ? !identity.live.subnetIds.includes(named.id)
       : asked !== undefined && places.every((place) => place.zone !== zone) && hasSubnetInZone();
     if (isMoved) {
-      findings.problem(
+      diagnostics.problem(
         'ImmutableSetting',
-        `${slot.name} is in ${mention(places.map((place) => place.subnetId ?? place.zone))} and cannot move: ` +
+        `${identity.name} is in ${formatList(places.map((place) => place.subnetId ?? place.zone))} and cannot move: ` +
           `restore ${settings.keyOf(named ? 'subnets' : 'subregions')}, or delete the Service and create it again.`,
       );
     }
     return places;
   }
 
-  if (site.self.vpcId === undefined) return [{ zone: zone ?? site.self.zone ?? inRegion('a') }];
+  if (cloud.self.vpcId === undefined) return [{ zone: zone ?? cloud.self.zone ?? inRegion('a') }];
   if (named) return [placeIn(named)];
-  const discovered = discoverSubnets(draft, scheme);
+  const discovered = discoverSubnets(context, scheme);
   const subnet =
-    discovered.find((found) => found.zone === zone) ?? discovered[slot.index % discovered.length];
-  if (!subnet) throw noSubnetError(draft, scheme);
+    discovered.find((found) => found.zone === zone) ?? discovered[identity.index % discovered.length];
+  if (!subnet) throw noSubnetError(context, scheme);
   if (zone !== undefined && subnet.zone !== zone) {
-    findings.notice(
+    diagnostics.notice(
       'SubregionUnavailable',
-      `${zone} has no suitable subnet, so ${slot.name} is in ${subnet.zone}.`,
+      `${zone} has no suitable subnet, so ${identity.name} is in ${subnet.zone}.`,
     );
   }
   return [placeIn(subnet)];
 }
 
-function placeIn({ id, zone }: Subnet): Place {
+function placeIn({ id, zone }: Subnet): SubnetMapping {
   return { subnetId: id, zone };
 }

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.ts';
-import type { HealthCheck } from '../../cloud/model.ts';
-import type { Draft } from './draft.ts';
+import type { HealthCheck } from '../../cloud/model/resources.ts';
+import type { PlanContext } from './context.ts';
 
 const KUBE_PROXY_PATH = '/healthz';
 
@@ -12,10 +12,10 @@ export interface Probe {
 }
 
 /** What the health check asks the Nodes. `usualProtocol` is that of a probe of the traffic port. */
-export function desireProbe(draft: Draft, usualProtocol: string): Probe {
-  const { site, settings, findings } = draft;
+export function desireProbe(context: PlanContext, usualProtocol: string): Probe {
+  const { cloud, settings, diagnostics } = context;
   const { healthProtocol, healthPort, healthPath, healthInterval = 0 } = settings;
-  const { maxHealthIntervalSeconds } = site.profile.balancing;
+  const { maxHealthIntervalSeconds } = cloud.profile.balancing;
   if (healthInterval > maxHealthIntervalSeconds) {
     throw new UserError(
       `${settings.keyOf('healthInterval')} is ${healthInterval}: write at most ${maxHealthIntervalSeconds}.`,
@@ -23,14 +23,14 @@ export function desireProbe(draft: Draft, usualProtocol: string): Probe {
     );
   }
 
-  const base = kubeProxyProbe(draft);
+  const base = kubeProxyProbe(context);
   const isTrafficPort = healthPort === undefined || healthPort === 'traffic-port';
   const protocol =
     healthProtocol ?? base?.protocol ?? (healthPath ? 'HTTP' : isTrafficPort ? usualProtocol : 'TCP');
   const port = healthPort ?? base?.port ?? 'traffic-port';
   if (protocol.startsWith('HTTP')) return { protocol, port, path: healthPath ?? base?.path ?? '/' };
   if (healthPath) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
       `${settings.keyOf('healthPath')} has no effect on a ${protocol} probe: remove it.`,
     );
@@ -39,18 +39,18 @@ export function desireProbe(draft: Draft, usualProtocol: string): Probe {
 }
 
 /** Under the Local policy only kube-proxy knows whether a Node has endpoints. */
-function kubeProxyProbe({ site, service }: Draft): Probe | undefined {
+function kubeProxyProbe({ cloud, service }: PlanContext): Probe | undefined {
   const { externalTrafficPolicy, healthCheckNodePort } = service.spec;
   if (externalTrafficPolicy === 'Local' && healthCheckNodePort) {
     return { protocol: 'HTTP', port: healthCheckNodePort, path: KUBE_PROXY_PATH };
   }
-  const { healthProbeMode, sharedProbePort, sharedProbePath } = site.config;
+  const { healthProbeMode, sharedProbePort, sharedProbePath } = cloud.config;
   return healthProbeMode === 'Shared'
     ? { protocol: 'HTTP', port: sharedProbePort, path: sharedProbePath }
     : undefined;
 }
 
-export function assertTimeoutFits({ settings }: Draft, timeoutSeconds: number, most: number): void {
+export function assertTimeoutFits({ settings }: PlanContext, timeoutSeconds: number, most: number): void {
   if (timeoutSeconds <= most) return;
   throw new UserError(
     `${settings.keyOf('healthTimeout')} is ${timeoutSeconds}: write at most ${most}, or raise ${settings.keyOf('healthInterval')}.`,

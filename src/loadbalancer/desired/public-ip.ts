@@ -1,12 +1,12 @@
 import { UserError } from '../../base/errors.ts';
-import { mention } from '../../base/lists.ts';
+import { formatList } from '../../base/lists.ts';
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import type { Scheme } from '../../cloud/model.ts';
+import type { Scheme } from '../../cloud/model/resources.ts';
 import type { Service } from '../../kube/objects.ts';
-import { quote } from '../findings.ts';
+import { quote } from '../diagnostics.ts';
 import type { Settings } from '../settings/settings.ts';
-import type { Draft } from './draft.ts';
-import { oneForEach, type Slot } from './slots.ts';
+import type { PlanContext } from './context.ts';
+import { type BalancerIdentity, oneForEach } from './identities.ts';
 
 /** In a balancer's memory while it may have an address that we gave it. */
 export const CHOSEN_IP = 'ip';
@@ -15,8 +15,12 @@ export function asksForPublicIp(service: Service, settings: Settings): boolean {
   return Boolean(service.spec.loadBalancerIP ?? settings.publicIps ?? settings.ipPool);
 }
 
-export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoice | undefined {
-  const { service, settings, observed, findings } = draft;
+export function desirePublicIp(
+  context: PlanContext,
+  identity: BalancerIdentity,
+  scheme: Scheme,
+): IpChoice | undefined {
+  const { service, settings, observed, diagnostics } = context;
   const { loadBalancerIP } = service.spec;
   if (!asksForPublicIp(service, settings)) return undefined;
   const origin = settings.publicIps
@@ -32,12 +36,15 @@ export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoi
   if (loadBalancerIP && (settings.count ?? 1) > 1)
     refuse(`cannot serve several balancers: use ${settings.keyOf('publicIps')} alone`);
   if (!observed.publicIps)
-    return slot.live ? undefined : refuse("cannot be honoured until the account's public IPs are read");
+    return identity.live ? undefined : refuse("cannot be honoured until the account's public IPs are read");
 
-  const reference = oneForEach(draft, 'publicIps', settings.publicIps)?.[slot.index] ?? loadBalancerIP;
+  const reference = oneForEach(context, 'publicIps', settings.publicIps)?.[identity.index] ?? loadBalancerIP;
   if (!reference) return settings.ipPool === undefined ? undefined : { pool: settings.ipPool };
   if (settings.ipPool)
-    findings.notice('IgnoredSetting', `${origin} wins over ${settings.keyOf('ipPool')}: remove one of them.`);
+    diagnostics.notice(
+      'IgnoredSetting',
+      `${origin} wins over ${settings.keyOf('ipPool')}: remove one of them.`,
+    );
 
   const ips = [...observed.publicIps.values()];
   // Real IDs start with eipalloc-, and Outscale's own controller documents ipalloc-.
@@ -46,7 +53,7 @@ export function desirePublicIp(draft: Draft, slot: Slot, scheme: Scheme): IpChoi
   const { address } =
     ips.find((ip) => ip.address === reference || bare(ip.id) === bare(reference)) ??
     refuse(
-      `names ${quote(reference)}, which is no public IP of the account. Free ones: ${mention(free) || 'none'}`,
+      `names ${quote(reference)}, which is no public IP of the account. Free ones: ${formatList(free) || 'none'}`,
     );
   if (loadBalancerIP && loadBalancerIP !== address)
     refuse('and spec.loadBalancerIP disagree: remove one of them');

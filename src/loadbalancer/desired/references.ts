@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.ts';
-import { mention } from '../../base/lists.ts';
-import type { Tags } from '../../cloud/model.ts';
-import { quote } from '../findings.ts';
+import { formatList } from '../../base/lists.ts';
+import type { Tags } from '../../cloud/model/resources.ts';
+import { quote } from '../diagnostics.ts';
 
 interface Nameable {
   readonly id: string;
@@ -26,7 +26,7 @@ export function resolve<T extends Nameable>(
   );
   const [only] = named;
   if (only && named.length === 1) return only;
-  const candidates = mention((only ? named : all).map(titleOf).sort(), 12) || 'none';
+  const candidates = formatList((only ? named : all).map(titleOf).sort(), 12) || 'none';
   throw new UserError(
     only
       ? `${origin} names ${quote(reference)}, which fits several ${noun}s: ${candidates}. Write the ID of one.`

@@ -1,7 +1,7 @@
-import { ranked, unique } from '../../base/lists.ts';
-import { admitsPort, ALL_PROTOCOLS, isFromCidr } from '../../cloud/compute/rules.ts';
-import type { Instance, Rule, SecurityGroup } from '../../cloud/model.ts';
-import type { Draft } from './draft.ts';
+import { sortBy, unique } from '../../base/lists.ts';
+import type { Instance, Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { admitsPort, ALL_PROTOCOLS, isFromCidr } from '../../cloud/model/rules.ts';
+import type { PlanContext } from './context.ts';
 import { isIpv6, type Port } from './exposure.ts';
 import type { Groups } from './groups.ts';
 import { chooseNodeGroups, rulesOfNodes } from './node-groups.ts';
@@ -39,14 +39,14 @@ export function mtuRules(ranges: readonly string[], description?: string): Rule[
 
 /** What the Nodes' groups must admit from a balancer that is known to them by its group. */
 export function needsFromGroup(
-  draft: Draft,
+  context: PlanContext,
   groups: Groups,
   backends: readonly Instance[],
   nodePorts: readonly number[],
   probePort: number | undefined,
 ): Needs {
-  const { site, past } = draft;
-  const from = sourceOf(draft, groups);
+  const { cloud, stored } = context;
+  const from = sourceOf(context, groups);
   if (!from) return new Map();
   const isFromBalancer = (rule: Rule): boolean => rule.source === from.source;
   const everything: Rule = { protocol: ALL_PROTOCOLS, fromPort: -1, toPort: -1, ...from };
@@ -55,8 +55,8 @@ export function needsFromGroup(
     // Outscale's current controller opens port by port, and counts on the installer's rules for the probe.
     const present = rules.filter(isFromBalancer);
     if (
-      !past.adopted ||
-      !site.profile.balancing.nodeGroupTags ||
+      !stored.adopted ||
+      !cloud.profile.balancing.nodeGroupTags ||
       present.length === 0 ||
       present.some(({ protocol }) => protocol === ALL_PROTOCOLS)
     ) {
@@ -70,33 +70,33 @@ export function needsFromGroup(
   };
 
   // It also opens one group only, which may leave out a few Nodes.
-  const chosen = chooseNodeGroups(draft, backends, isFromBalancer);
+  const chosen = chooseNodeGroups(context, backends, isFromBalancer);
   const isOpen = ({ rules }: SecurityGroup): boolean => rules.some(isFromBalancer);
   const wasLeftOut = ({ id }: SecurityGroup): boolean =>
-    past.inherits(
+    stored.inherits(
       'closed',
       id,
       from.source,
-      site.profile.balancing.nodeGroupTags !== undefined && chosen.some(isOpen),
+      cloud.profile.balancing.nodeGroupTags !== undefined && chosen.some(isOpen),
     );
   return new Map(
     chosen.filter((group) => isOpen(group) || !wasLeftOut(group)).map((group) => [group.id, rulesIn(group)]),
   );
 }
 
-function sourceOf(draft: Draft, groups: Groups): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
-  const { site, past } = draft;
-  const { outsideSource } = site.profile.balancing;
+function sourceOf(context: PlanContext, groups: Groups): Pick<Rule, 'source' | 'sourceOwner'> | undefined {
+  const { cloud, stored } = context;
+  const { outsideSource } = cloud.profile.balancing;
   if (groups.attachedIds.length === 0)
     return outsideSource && { source: outsideSource.name, sourceOwner: outsideSource.owner };
   const managed = groups.backend ?? groups.own;
-  if (managed && !(past.adopted && managed === groups.own)) return { source: managed.id };
+  if (managed && !(stored.adopted && managed === groups.own)) return { source: managed.id };
 
   // The predecessors choose differently among several groups, so the one that the Nodes admit today stays.
-  const nodeRules = rulesOfNodes(draft);
+  const nodeRules = rulesOfNodes(context);
   const isAdmitted = (id: string): boolean => nodeRules.some(({ source }) => source === id);
   const isTagged = (id: string): boolean =>
-    groups.supplied.some((group) => group.id === id && site.cluster.owns(group.tags));
-  const [source] = ranked(groups.attachedIds, (id) => [isAdmitted(id), id === managed?.id, isTagged(id)]);
+    groups.supplied.some((group) => group.id === id && cloud.cluster.owns(group.tags));
+  const [source] = sortBy(groups.attachedIds, (id) => [isAdmitted(id), id === managed?.id, isTagged(id)]);
   return source === undefined ? undefined : { source };
 }

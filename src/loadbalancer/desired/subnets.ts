@@ -1,56 +1,56 @@
 import { UserError } from '../../base/errors.ts';
-import { mention, ranked, unique } from '../../base/lists.ts';
-import type { Scheme, Subnet } from '../../cloud/model.ts';
-import type { Draft } from './draft.ts';
+import { formatList, sortBy, unique } from '../../base/lists.ts';
+import type { Scheme, Subnet } from '../../cloud/model/resources.ts';
+import type { PlanContext } from './context.ts';
 import { desireDualStack } from './network.ts';
 import { resolve, titleOf } from './references.ts';
 
 /** The subnets that the annotation names, in its order. */
-export function namedSubnets({ settings, observed }: Draft): Subnet[] | undefined {
+export function namedSubnets({ settings, observed }: PlanContext): Subnet[] | undefined {
   return settings.subnets?.map((name) =>
     resolve(name, observed.subnets, 'subnet', settings.keyOf('subnets')),
   );
 }
 
 /** The best subnet of each zone, the best first. The same cloud always gives the same answer. */
-export function discoverSubnets(draft: Draft, scheme: Scheme): Subnet[] {
-  const { site, observed } = draft;
-  const roleTags = site.profile.balancing.subnetRoleTags[scheme];
-  const rejectionOf = judge(draft, scheme);
+export function discoverSubnets(context: PlanContext, scheme: Scheme): Subnet[] {
+  const { cloud, observed } = context;
+  const roleTags = cloud.profile.balancing.subnetRoleTags[scheme];
+  const rejectionOf = judge(context, scheme);
   const fit = [...observed.subnets.values()].filter((subnet) => rejectionOf(subnet) === undefined);
-  const best = ranked(fit, (subnet) => [
+  const best = sortBy(fit, (subnet) => [
     ...roleTags.map((tag) => subnet.tags.has(tag)),
-    site.cluster.owns(subnet.tags),
-    !isPublic(draft, subnet),
+    cloud.cluster.owns(subnet.tags),
+    !isPublic(context, subnet),
     subnet.id,
   ]);
   return unique(best, ({ zone }) => zone);
 }
 
-export function noSubnetError(draft: Draft, scheme: Scheme): UserError {
-  const { site, settings, observed } = draft;
-  const rejectionOf = judge(draft, scheme);
+export function noSubnetError(context: PlanContext, scheme: Scheme): UserError {
+  const { cloud, settings, observed } = context;
+  const rejectionOf = judge(context, scheme);
   const rejections = [...observed.subnets.values()].map(
     (subnet) => `${titleOf(subnet)} ${rejectionOf(subnet)}`,
   );
-  const [clusterTag = ''] = site.cluster.ownerTags().keys();
-  const [roleTag = ''] = site.profile.balancing.subnetRoleTags[scheme];
+  const [clusterTag = ''] = cloud.cluster.ownerTags().keys();
+  const [roleTag = ''] = cloud.profile.balancing.subnetRoleTags[scheme];
   return new UserError(
-    `No subnet suits an ${scheme} balancer: ${mention(rejections.sort(), 12) || 'the network has none'}. ` +
+    `No subnet suits an ${scheme} balancer: ${formatList(rejections.sort(), 12) || 'the network has none'}. ` +
       `Tag a suitable one with ${clusterTag} and ${roleTag}, or name one in ${settings.keyOf('subnets')}.`,
     'NoSuitableSubnet',
   );
 }
 
 /** Gives the reason why a subnet is unfit, or undefined. */
-function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undefined {
-  const { cluster, self, region, profile } = draft.site;
+function judge(context: PlanContext, scheme: Scheme): (subnet: Subnet) => string | undefined {
+  const { cluster, self, region, profile } = context.cloud;
   const { untaggedSubnets, minFreeAddresses } = profile.balancing;
-  const all = [...draft.observed.subnets.values()];
+  const all = [...context.observed.subnets.values()];
   const takesUntagged = untaggedSubnets === 'compete' || !all.some(({ tags }) => cluster.owns(tags));
   const isOpenToUs = ({ tags }: Subnet): boolean =>
     cluster.owns(tags) || (takesUntagged && !cluster.namesAnyCluster(tags));
-  const needsIpv6 = desireDualStack(draft);
+  const needsIpv6 = desireDualStack(context);
   const lastResortId = all.some(isOpenToUs) ? undefined : self.subnetId;
 
   return (subnet) => {
@@ -59,7 +59,7 @@ function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undef
     }
     // An ordinary zone is the region and one letter.
     if (subnet.zone.startsWith(`${region}-`)) return 'is in a local or wavelength zone';
-    if (scheme === 'internet-facing' && !isPublic(draft, subnet))
+    if (scheme === 'internet-facing' && !isPublic(context, subnet))
       return 'has no route to an internet gateway';
     if (needsIpv6 && !subnet.hasIpv6) return 'has no IPv6 range, which a dual-stack balancer needs';
     const { freeAddresses = Infinity } = subnet;
@@ -69,7 +69,7 @@ function judge(draft: Draft, scheme: Scheme): (subnet: Subnet) => string | undef
   };
 }
 
-function isPublic({ observed }: Draft, { id }: Subnet): boolean {
+function isPublic({ observed }: PlanContext, { id }: Subnet): boolean {
   const tables = [...observed.routeTables.values()];
   const table = tables.find(({ subnetIds }) => subnetIds.includes(id)) ?? tables.find(({ main }) => main);
   return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith('igw')) ?? false;

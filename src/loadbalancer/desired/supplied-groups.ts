@@ -1,14 +1,14 @@
-import { mention, unique } from '../../base/lists.ts';
-import { admitsPort, describeRule, isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
-import type { Rule } from '../../cloud/model.ts';
-import type { Draft } from './draft.ts';
+import { formatList, unique } from '../../base/lists.ts';
+import type { Rule } from '../../cloud/model/resources.ts';
+import { admitsPort, describeRule, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
+import type { PlanContext } from './context.ts';
 import { contains, type Port } from './exposure.ts';
 import type { Groups } from './groups.ts';
 import { titleOf } from './references.ts';
 
 /** Reports where the user's own groups let in more than the Service asks for, or nobody. */
 export function checkSuppliedGroups(
-  { findings }: Draft,
+  { diagnostics }: PlanContext,
   { own, opened, supplied }: Groups,
   ports: readonly Port[],
   asked: readonly string[] | undefined,
@@ -23,9 +23,9 @@ export function checkSuppliedGroups(
         !asked?.some((range) => contains(range, rule.source)),
     );
     if (wider.length === 0) continue;
-    findings.problem(
+    diagnostics.problem(
       'SourceRangesNotEnforced',
-      `${titleOf(group)} admits ${mention(unique(wider, ruleKey).map(describeRule))}, which is more than the source ` +
+      `${titleOf(group)} admits ${formatList(unique(wider, ruleKey).map(describeRule))}, which is more than the source ` +
         'ranges allow: remove that rule, or the ranges.',
     );
   }
@@ -33,10 +33,10 @@ export function checkSuppliedGroups(
     (port) => !supplied.some(({ rules }) => rules.some((rule) => admits(rule, port))),
   );
   if (!own && !opened && supplied.length > 0 && closed.length > 0) {
-    findings.notice(
+    diagnostics.notice(
       'PortsClosed',
-      `No rule admits port ${mention(closed.map(({ port }) => String(port)))}, and the controller does not edit ` +
-        `${mention(supplied.map(titleOf))}: add one.`,
+      `No rule admits port ${formatList(closed.map(({ port }) => String(port)))}, and the controller does not edit ` +
+        `${formatList(supplied.map(titleOf))}: add one.`,
     );
   }
 }

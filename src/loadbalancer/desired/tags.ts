@@ -1,20 +1,20 @@
-import { mention } from '../../base/lists.ts';
-import type { Tags } from '../../cloud/model.ts';
-import { quote } from '../findings.ts';
-import type { Draft } from './draft.ts';
+import { formatList } from '../../base/lists.ts';
+import type { Tags } from '../../cloud/model/resources.ts';
+import { quote } from '../diagnostics.ts';
+import type { PlanContext } from './context.ts';
 
 /** The tags that the operator and the Service ask for, less any that would steer a controller. */
-export function desireUserTags({ site, options, settings, findings }: Draft): Tags {
+export function desireUserTags({ cloud, options, settings, diagnostics }: PlanContext): Tags {
   const tags = new Map([...options.extraTags, ...(settings.tags ?? [])]);
-  const ownerTags = site.cluster.ownerTags();
+  const ownerTags = cloud.cluster.ownerTags();
   const reserved = [...tags.keys()].filter(
-    (key) => site.profile.balancing.reservedTags.test(key) || ownerTags.has(key),
+    (key) => cloud.profile.balancing.reservedTags.test(key) || ownerTags.has(key),
   );
   for (const key of reserved) tags.delete(key);
   if (reserved.length > 0) {
-    findings.notice(
+    diagnostics.notice(
       'IgnoredSetting',
-      `The tags ${mention(reserved.map(quote))} are reserved and were not set: remove them from ${settings.keyOf('tags')}.`,
+      `The tags ${formatList(reserved.map(quote))} are reserved and were not set: remove them from ${settings.keyOf('tags')}.`,
     );
   }
   return tags;

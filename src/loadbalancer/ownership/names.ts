@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Site } from '../../cloud/cloud.ts';
-import type { Rule } from '../../cloud/model.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { Rule } from '../../cloud/model/resources.ts';
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { digest } from './memory.ts';
+import { digest } from './state-codec.ts';
 
 // Names are those of the Go controllers, so that each side finds what the other built.
 
@@ -72,14 +72,14 @@ export function isMarkedFor(balancerName: string, rule: Rule): boolean {
   return rule.description !== undefined && balancerInMark(rule) === balancerName;
 }
 
-export function backendGroupName({ cluster }: Site): string {
+export function backendGroupName({ cluster }: CloudInfo): string {
   return `k8s-elb-backend-${digest(cluster.id)}`;
 }
 
 export const BACKEND_GROUP_DESCRIPTION = 'Shared backend group of Kubernetes load balancers';
 
-export function groupDescription(site: Site, balancerName: string, service: Service): string {
-  return signed(site, `Security group for Kubernetes ELB ${balancerName} (${keyOf(service)})`);
+export function groupDescription(cloud: CloudInfo, balancerName: string, service: Service): string {
+  return signed(cloud, `Security group for Kubernetes ELB ${balancerName} (${keyOf(service)})`);
 }
 
 /** The `namespace/name` in a description that we or a Go controller wrote. */
@@ -88,11 +88,11 @@ export function serviceInDescription(description: string): string | undefined {
 }
 
 /** Where a group is tagged only after it is made, its description must prove whose it is until then. */
-export function signed({ profile, cluster }: Site, description: string): string {
+export function signed({ profile, cluster }: CloudInfo, description: string): string {
   return profile.balancing.tagsGroupsOnCreate ? description : description + signature(cluster.id);
 }
 
-export function isSigned({ cluster }: Site, description: string): boolean {
+export function isSigned({ cluster }: CloudInfo, description: string): boolean {
   return description.includes(' cluster ') && cluster.ids.some((id) => description.endsWith(signature(id)));
 }
 

@@ -1,9 +1,8 @@
-import type { Site } from '../../cloud/cloud.ts';
-import type { Balancer, BalancerAddresses, SecurityGroup, Tags } from '../../cloud/model.ts';
-import type { AnyBalancer, NetworkBalancer, TargetGroup } from '../../cloud/network-model.ts';
-import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { AnyBalancer, NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { Balancer, BalancerAddresses, SecurityGroup, Tags } from '../../cloud/model/resources.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { MEMORY_TAG } from './memory.ts';
 import {
   BACKEND_GROUP_DESCRIPTION,
   classicGroupName,
@@ -12,6 +11,7 @@ import {
   isSigned,
   serviceInDescription,
 } from './names.ts';
+import { STATE_TAG } from './state-codec.ts';
 
 // This file alone decides what is ours. A name or an annotation never does.
 
@@ -29,7 +29,7 @@ export interface Owned {
   readonly groups: readonly SecurityGroup[];
 }
 
-export interface Estate {
+export interface CloudSnapshot {
   readonly balancers: ReadonlyMap<string, Balancer>;
   readonly networkBalancers: ReadonlyMap<string, NetworkBalancer>;
   readonly targetGroups: ReadonlyMap<string, TargetGroup>;
@@ -38,28 +38,33 @@ export interface Estate {
   readonly addresses?: ReadonlyMap<string, BalancerAddresses>;
 }
 
-export function allBalancers({ balancers, networkBalancers }: Estate): AnyBalancer[] {
+export function allBalancers({ balancers, networkBalancers }: CloudSnapshot): AnyBalancer[] {
   return [...balancers.values(), ...networkBalancers.values()];
 }
 
-export function ownerTags({ cluster }: Site, service: Service): Tags {
+export function ownerTags({ cluster }: CloudInfo, service: Service): Tags {
   return new Map([...cluster.ownerTags(), [SERVICE_TAG, keyOf(service)]]);
 }
 
 /** The `namespace/name` of the Service that a resource is tagged for, if it is this cluster's. */
-export function ownerOf({ cluster }: Site, { tags }: { readonly tags: Tags }): string | undefined {
+export function ownerOf({ cluster }: CloudInfo, { tags }: { readonly tags: Tags }): string | undefined {
   const key = tags.get(SERVICE_TAG);
   return key !== undefined && cluster.owns(tags) ? key : undefined;
 }
 
 /** `allServices` is asked only about a predecessor's balancer that names no Service. */
-export function findOwned(site: Site, service: Service, estate: Estate, allServices: () => Service[]): Owned {
+export function findOwned(
+  cloud: CloudInfo,
+  service: Service,
+  snapshot: CloudSnapshot,
+  allServices: () => Service[],
+): Owned {
   const key = keyOf(service);
   const balancers: AnyBalancer[] = [];
-  for (const balancer of allBalancers(estate)) {
+  for (const balancer of allBalancers(snapshot)) {
     const named = balancer.tags.get(SERVICE_TAG);
-    if ((named !== undefined && named !== key) || !site.cluster.owns(balancer.tags)) continue;
-    const matches = (other: Service): boolean => wasBuiltFor(site, other, balancer, estate);
+    if ((named !== undefined && named !== key) || !cloud.cluster.owns(balancer.tags)) continue;
+    const matches = (other: Service): boolean => wasBuiltFor(cloud, other, balancer, snapshot);
     const isOnlyMatch = (): boolean =>
       allServices().every((other) => keyOf(other) === key || !matches(other));
     if (named === key || (matches(service) && isOnlyMatch())) balancers.push(balancer);
@@ -67,49 +72,53 @@ export function findOwned(site: Site, service: Service, estate: Estate, allServi
 
   // A tenant chooses its balancer's name, and an NLB may bear that of someone else's classic balancer.
   const classicNames = balancers.flatMap(({ kind, name }) => (kind === 'classic' ? name : []));
-  const names = [...classicNames, ...derivedNames(service, site.profile.balancing)];
+  const names = [...classicNames, ...derivedNames(service, cloud.profile.balancing)];
   const predecessorNames = new Set(names.map(classicGroupName));
   const isNlbGroup = ({ id, name }: SecurityGroup): boolean =>
     balancers.some(({ kind, groupIds }) => kind === 'network' && groupIds.includes(id)) &&
     isChildName(service, name);
   const groups: SecurityGroup[] = [];
-  for (const group of estate.groups.values()) {
+  for (const group of snapshot.groups.values()) {
     const named = group.tags.get(SERVICE_TAG);
-    if ((named !== undefined && named !== key) || isLetGo(site, group)) continue;
+    if ((named !== undefined && named !== key) || isMarkedForCollection(cloud, group)) continue;
     const wasPredecessors =
       predecessorNames.has(group.name) ||
       serviceInDescription(group.description) === key ||
       isNlbGroup(group);
-    const isOurs = ownerOfGroup(site, group) === key || (wasPredecessors && site.cluster.owns(group.tags));
-    if (isOurs && group.id !== site.config.elbSecurityGroup && !isBackendGroup(site, group))
+    const isOurs = ownerOfGroup(cloud, group) === key || (wasPredecessors && cloud.cluster.owns(group.tags));
+    if (isOurs && group.id !== cloud.config.elbSecurityGroup && !isBackendGroup(cloud, group))
       groups.push(group);
   }
 
   const arns = balancers.flatMap((balancer) => (balancer.kind === 'network' ? balancer.arn : []));
-  const targetGroups = [...estate.targetGroups.values()].filter((group) => {
+  const targetGroups = [...snapshot.targetGroups.values()].filter((group) => {
     const named = group.tags.get(SERVICE_TAG);
     const isMeant =
       named === undefined ? group.balancerArns.some((arn) => arns.includes(arn)) : named === key;
-    return isMeant && site.cluster.owns(group.tags) && !isLetGo(site, group);
+    return isMeant && cloud.cluster.owns(group.tags) && !isMarkedForCollection(cloud, group);
   });
   return { balancers, targetGroups, groups };
 }
 
 /** Like `ownerOf`, and it also knows a group that we made and had no time to tag. */
-export function ownerOfGroup(site: Site, group: SecurityGroup): string | undefined {
-  if (site.cluster.namesAnyCluster(group.tags) || site.cluster.owns(group.tags)) return ownerOf(site, group);
-  return isSigned(site, group.description) ? serviceInDescription(group.description) : undefined;
+export function ownerOfGroup(cloud: CloudInfo, group: SecurityGroup): string | undefined {
+  if (cloud.cluster.namesAnyCluster(group.tags) || cloud.cluster.owns(group.tags))
+    return ownerOf(cloud, group);
+  return isSigned(cloud, group.description) ? serviceInDescription(group.description) : undefined;
 }
 
-export function isBackendGroup(site: Site, { description, tags }: SecurityGroup): boolean {
+export function isBackendGroup(cloud: CloudInfo, { description, tags }: SecurityGroup): boolean {
   return (
     description.startsWith(BACKEND_GROUP_DESCRIPTION) &&
-    (site.cluster.owns(tags) || isSigned(site, description))
+    (cloud.cluster.owns(tags) || isSigned(cloud, description))
   );
 }
 
 /** Whether we or a predecessor marked the group for collection. */
-export function isLetGo({ profile, cluster }: Site, { tags }: { readonly tags: Tags }): boolean {
+export function isMarkedForCollection(
+  { profile, cluster }: CloudInfo,
+  { tags }: { readonly tags: Tags },
+): boolean {
   const { collectTag = COLLECT_TAG } = profile.balancing;
   return (tags.has(COLLECT_TAG) || tags.has(collectTag)) && cluster.owns(tags);
 }
@@ -120,10 +129,10 @@ export function isRetained({ tags }: { readonly tags: Tags }): boolean {
 
 /** Whether the resource has been through our hands, as opposed to a predecessor's alone. */
 export function isKnownToUs({ tags }: { readonly tags: Tags }): boolean {
-  return tags.has(MEMORY_TAG);
+  return tags.has(STATE_TAG);
 }
 
-export function isPublished(service: Service, balancer: AnyBalancer, { addresses }: Estate): boolean {
+export function isPublished(service: Service, balancer: AnyBalancer, { addresses }: CloudSnapshot): boolean {
   const { publicIp, privateIp } = addresses?.get(balancer.name) ?? {};
   return service.status.loadBalancer.ingress.some(
     ({ hostname, ip }) =>
@@ -132,11 +141,18 @@ export function isPublished(service: Service, balancer: AnyBalancer, { addresses
   );
 }
 
-function wasBuiltFor({ profile }: Site, service: Service, balancer: AnyBalancer, estate: Estate): boolean {
+function wasBuiltFor(
+  { profile }: CloudInfo,
+  service: Service,
+  balancer: AnyBalancer,
+  snapshot: CloudSnapshot,
+): boolean {
   const shortName = balancer.tags.get(profile.balancing.shortNameTag ?? SERVICE_TAG);
   if (shortName !== undefined && shortName !== service.metadata.name) return false;
   if (derivedNames(service, profile.balancing).includes(balancer.name)) return true;
   // A status that another controller wrote shows that controller's balancer.
   const isOthers = [...balancer.tags.keys()].some((key) => key.includes('.k8s.aws/'));
-  return !isOthers && service.spec.loadBalancerClass === undefined && isPublished(service, balancer, estate);
+  return (
+    !isOthers && service.spec.loadBalancerClass === undefined && isPublished(service, balancer, snapshot)
+  );
 }

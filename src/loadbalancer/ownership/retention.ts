@@ -1,12 +1,12 @@
-import { ranked } from '../../base/lists.ts';
-import type { Site } from '../../cloud/cloud.ts';
+import { sortBy } from '../../base/lists.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { dutyFor } from '../duty.ts';
+import { modeOf } from '../mode.ts';
 import { peekSettings } from '../settings/settings.ts';
 import {
   allBalancers,
-  type Estate,
-  isLetGo,
+  type CloudSnapshot,
+  isMarkedForCollection,
   isPublished,
   isRetained,
   type Owned,
@@ -18,48 +18,48 @@ import {
  * alone proves nothing: the balancer must be tagged as retained, from the Service's own namespace.
  */
 export function withAdopted(
-  site: Site,
+  cloud: CloudInfo,
   service: Service,
   owned: Owned,
-  estate: Estate,
+  snapshot: CloudSnapshot,
   allServices: () => Service[],
 ): Owned {
-  const { balancing } = site.profile;
+  const { balancing } = cloud.profile;
   const { adopt } = peekSettings(service, balancing);
   const wanted =
     adopt === undefined
       ? undefined
-      : allBalancers(estate).find((balancer) => balancer.name === adopt && isRetained(balancer));
-  const formerKey = wanted && ownerOf(site, wanted);
+      : allBalancers(snapshot).find((balancer) => balancer.name === adopt && isRetained(balancer));
+  const formerKey = wanted && ownerOf(cloud, wanted);
   if (!wanted || !formerKey?.startsWith(`${service.metadata.namespace}/`) || formerKey === keyOf(service))
     return owned;
 
   // Of several that ask, the oldest wins, and a Service of the former name wins over them all.
   const isNew = (other: Service): boolean =>
-    other.status.loadBalancer.ingress.length === 0 || isPublished(other, wanted, estate);
+    other.status.loadBalancer.ingress.length === 0 || isPublished(other, wanted, snapshot);
   const asks = (other: Service): boolean =>
     other.metadata.namespace === service.metadata.namespace &&
-    dutyFor(other, balancing) === 'serve' &&
+    modeOf(other, balancing) === 'ensure' &&
     peekSettings(other, balancing).adopt === adopt &&
     isNew(other);
   const rivals = allServices().filter(
-    (other) => asks(other) || (keyOf(other) === formerKey && dutyFor(other, balancing) !== 'none'),
+    (other) => asks(other) || (keyOf(other) === formerKey && modeOf(other, balancing) !== 'none'),
   );
-  const [heir] = ranked(rivals, (other) => [
+  const [winner] = sortBy(rivals, (other) => [
     keyOf(other) === formerKey,
     other.metadata.creationTimestamp,
     keyOf(other),
   ]);
-  if (!heir || keyOf(heir) !== keyOf(service)) return owned;
+  if (!winner || keyOf(winner) !== keyOf(service)) return owned;
 
-  const isHeirloom = (resource: Parameters<typeof ownerOf>[1]): boolean =>
-    ownerOf(site, resource) === formerKey && !isLetGo(site, resource);
+  const wasFormers = (resource: Parameters<typeof ownerOf>[1]): boolean =>
+    ownerOf(cloud, resource) === formerKey && !isMarkedForCollection(cloud, resource);
   return {
     balancers: [
       ...owned.balancers,
-      ...allBalancers(estate).filter((balancer) => isHeirloom(balancer) && isRetained(balancer)),
+      ...allBalancers(snapshot).filter((balancer) => wasFormers(balancer) && isRetained(balancer)),
     ],
-    targetGroups: [...owned.targetGroups, ...[...estate.targetGroups.values()].filter(isHeirloom)],
-    groups: [...owned.groups, ...[...estate.groups.values()].filter(isHeirloom)],
+    targetGroups: [...owned.targetGroups, ...[...snapshot.targetGroups.values()].filter(wasFormers)],
+    groups: [...owned.groups, ...[...snapshot.groups.values()].filter(wasFormers)],
   };
 }

@@ -1,53 +1,58 @@
-import type { Site } from '../../cloud/cloud.ts';
-import { ALL_PROTOCOLS, ruleKey } from '../../cloud/compute/rules.ts';
-import type { Rule, SecurityGroup } from '../../cloud/model.ts';
-import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
-import { digest, type Memory, recall } from './memory.ts';
-import { isBackendGroup, isLetGo, ownerOfGroup } from './ownership.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { ALL_PROTOCOLS, ruleKey } from '../../cloud/model/rules.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
+import { isBackendGroup, isMarkedForCollection, ownerOfGroup } from './ownership.ts';
+import { digest, type Entries, readEntries } from './state-codec.ts';
 
 // Which rules are ours in a group that is not. Outscale's rules have no description to say so.
 
 /** Clusters may share a group, so each has a memory of its own there. */
-export function ruleMemoryTag({ cluster }: Site): string {
+export function rulesTag({ cluster }: CloudInfo): string {
   return `${OWN_TAG_PREFIX}rules-${digest(cluster.id)}`;
 }
 
-export function ruleWord(rule: Rule): string {
+export function ruleEntry(rule: Rule): string {
   return digest(ruleKey(rule));
 }
 
-export function recallRules(site: Site, group: SecurityGroup): Memory {
-  return recall(group.tags, ruleMemoryTag(site));
+export function storedRules(cloud: CloudInfo, group: SecurityGroup): Entries {
+  return readEntries(group.tags, rulesTag(cloud));
 }
 
 export function isOurRule(
-  site: Site,
+  cloud: CloudInfo,
   group: SecurityGroup,
   rule: Rule,
   groups: ReadonlyMap<string, SecurityGroup>,
   adopted: readonly SecurityGroup[] = [],
 ): boolean {
-  if (isPlainlyOurs(site, group, rule, groups, adopted)) return true;
-  return group.tags.has(ruleMemoryTag(site)) && recallRules(site, group).has(ruleWord(rule));
+  if (isPlainlyOurs(cloud, group, rule, groups, adopted)) return true;
+  return group.tags.has(rulesTag(cloud)) && storedRules(cloud, group).has(ruleEntry(rule));
 }
 
 /** Whether the rule is ours by its shape alone, which spares a tag for the usual case. */
 export function isPlainlyOurs(
-  site: Site,
+  cloud: CloudInfo,
   group: SecurityGroup,
   rule: Rule,
   groups: ReadonlyMap<string, SecurityGroup>,
   adopted: readonly SecurityGroup[] = [],
 ): boolean {
   const source = groups.get(rule.source);
-  if (!source || site.config.disableSecurityGroupIngress || !site.cluster.owns(group.tags)) return false;
+  if (!source || cloud.config.disableSecurityGroupIngress || !cloud.cluster.owns(group.tags)) return false;
   // A predecessor that marks a group for its own collector leaves its rules, port by port, to that collector.
-  const { collectTag } = site.profile.balancing;
-  if (collectTag !== undefined && source.tags.has(collectTag) && isLetGo(site, source)) return true;
-  return rule.protocol === ALL_PROTOCOLS && (adopted.includes(source) || isManaged(site, source));
+  const { collectTag } = cloud.profile.balancing;
+  if (collectTag !== undefined && source.tags.has(collectTag) && isMarkedForCollection(cloud, source))
+    return true;
+  return rule.protocol === ALL_PROTOCOLS && (adopted.includes(source) || isManaged(cloud, source));
 }
 
 /** Whether the group is one that we make and delete. */
-export function isManaged(site: Site, group: SecurityGroup): boolean {
-  return ownerOfGroup(site, group) !== undefined || isBackendGroup(site, group) || isLetGo(site, group);
+export function isManaged(cloud: CloudInfo, group: SecurityGroup): boolean {
+  return (
+    ownerOfGroup(cloud, group) !== undefined ||
+    isBackendGroup(cloud, group) ||
+    isMarkedForCollection(cloud, group)
+  );
 }

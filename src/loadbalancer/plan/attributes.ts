@@ -1,6 +1,6 @@
-import type { Attributes } from '../../cloud/model.ts';
-import type { NetworkAttributes } from '../../cloud/network-model.ts';
-import type { Draft } from '../desired/draft.ts';
+import type { NetworkAttributes } from '../../cloud/model/network-balancers.ts';
+import type { Attributes } from '../../cloud/model/resources.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { SettingName } from '../settings/annotations.ts';
 import type { Change, Step } from './steps.ts';
 import { titleOfBalancer } from './titles.ts';
@@ -24,11 +24,16 @@ const NEVER_RESET: Partial<Record<Name, SettingName>> = {
 };
 
 /** Access logs have a call of their own, so that a bad bucket blocks nothing else. */
-export function planAttributes(draft: Draft, name: string, present: Attributes, wanted: Attributes): Step[] {
-  const { settings, past } = draft;
+export function planAttributes(
+  context: PlanContext,
+  name: string,
+  present: Attributes,
+  wanted: Attributes,
+): Step[] {
+  const { settings, stored } = context;
   const isInherited = (attribute: Name): boolean => {
     const setting = NEVER_RESET[attribute];
-    return past.inherits(
+    return stored.inherits(
       attribute,
       present[attribute],
       wanted[attribute],

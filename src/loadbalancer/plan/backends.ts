@@ -1,9 +1,9 @@
-import { mention, without } from '../../base/lists.ts';
+import { formatList, without } from '../../base/lists.ts';
 import type { Handle } from '../../cloud/balancing/network-writes.ts';
-import type { Balancer } from '../../cloud/model.ts';
-import type { AnyBalancer } from '../../cloud/network-model.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Balancer } from '../../cloud/model/resources.ts';
 import { type Backends, registeredIdsOf } from '../desired/backends.ts';
-import type { Draft } from '../desired/draft.ts';
+import type { PlanContext } from '../desired/context.ts';
 import { withinTargetQuota } from '../desired/target-quota.ts';
 import type { Action, Step } from './steps.ts';
 import { handleOf, titleOfBalancer, titleOfTargetGroup } from './titles.ts';
@@ -24,11 +24,11 @@ function planBackends({ instances, undecidedIds }: Backends, registry: Registry)
   const leaving = without(registeredIds, wantedIds).filter((id) => !undecidedIds.has(id));
   const steps: Step[] = [];
   if (joining.length > 0) {
-    const change = { resource, part: 'backend', after: mention(joining) };
+    const change = { resource, part: 'backend', after: formatList(joining) };
     steps.push({ role: isNew ? 'path' : 'always', action: write('register', joining), change });
   }
   if (leaving.length > 0) {
-    const change = { resource, part: 'backend', before: mention(leaving) };
+    const change = { resource, part: 'backend', before: formatList(leaving) };
     steps.push({
       role: joining.length > 0 ? 'path' : 'always',
       action: write('deregister', leaving),
@@ -69,15 +69,15 @@ export function planTargets(
   );
 }
 
-export function planBackendsOf(draft: Draft, live: AnyBalancer, backends: Backends): Step[] {
+export function planBackendsOf(context: PlanContext, live: AnyBalancer, backends: Backends): Step[] {
   if (live.kind === 'classic') return planClassicBackends(backends, live.name, live);
-  const { owned, listeners, targets } = draft.observed;
+  const { owned, listeners, targets } = context.observed;
   const inUse = owned.targetGroups.filter(
     ({ arn, balancerArns }) =>
       listeners.get(live.arn)?.some(({ targetGroupArn }) => targetGroupArn === arn) ??
       balancerArns.includes(live.arn),
   );
-  const fitting = withinTargetQuota(draft, backends, Math.max(1, inUse.length), registeredIdsOf(draft));
+  const fitting = withinTargetQuota(context, backends, Math.max(1, inUse.length), registeredIdsOf(context));
   const steps = inUse.flatMap((group) => planTargets(fitting, group, targets.get(group.arn), false));
   return makingRoomFirst(fitting, steps);
 }

@@ -1,9 +1,9 @@
-import { mention, sameMembers, without } from '../../base/lists.ts';
+import { formatList, sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
-import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model.ts';
-import type { ClassicShape } from '../desired/classic.ts';
+import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model/resources.ts';
+import type { ClassicSpec } from '../desired/classic.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
-import type { Draft } from '../desired/draft.ts';
 import { placesOf } from '../desired/placement.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';
 import { planAttributes } from './attributes.ts';
@@ -12,52 +12,52 @@ import { describeListener, planListeners } from './listeners.ts';
 import type { Listening } from './policies.ts';
 import { planPublicIp } from './public-ip.ts';
 import type { Step } from './steps.ts';
-import { birthTags } from './tags.ts';
+import { creationTags } from './tags.ts';
 import { titleOfBalancer } from './titles.ts';
 
 /** Everything about one classic balancer but its tags. */
 export function planClassic(
-  draft: Draft,
+  context: PlanContext,
   desired: Desired,
-  shape: ClassicShape,
+  kindSpec: ClassicSpec,
   balancer: DesiredBalancer,
 ): Step[] {
   const { name } = balancer;
   const live = balancer.live?.kind === 'classic' ? balancer.live : undefined;
   const listening: Listening = live ?? {
     name,
-    listeners: shape.listeners,
+    listeners: kindSpec.listeners,
     policyNames: [],
     stickinessPolicyNames: [],
     listenerPolicies: new Map(),
     backendPolicies: new Map(),
   };
-  const listeners = planListeners(draft, shape, listening);
-  const attributes = live ? draft.observed.attributes.get(name) : INITIAL_ATTRIBUTES;
+  const listeners = planListeners(context, kindSpec, listening);
+  const attributes = live ? context.observed.attributes.get(name) : INITIAL_ATTRIBUTES;
   return [
     ...(live
-      ? [...planGroups(desired, live), ...planSubnets(draft, balancer)]
-      : create(draft, desired, shape, balancer)),
+      ? [...planGroups(desired, live), ...planSubnets(context, balancer)]
+      : create(context, desired, kindSpec, balancer)),
     ...listeners.changes,
-    ...planHealthCheck(draft, name, live?.healthCheck, shape.healthCheck),
+    ...planHealthCheck(context, name, live?.healthCheck, kindSpec.healthCheck),
     ...listeners.removals,
-    ...(attributes ? planAttributes(draft, name, attributes, shape.attributes) : []),
-    ...(live ? planPublicIp(draft, balancer) : []),
+    ...(attributes ? planAttributes(context, name, attributes, kindSpec.attributes) : []),
+    ...(live ? planPublicIp(context, balancer) : []),
     ...planClassicBackends(desired.backends, name, live),
   ];
 }
 
 function create(
-  draft: Draft,
+  context: PlanContext,
   desired: Desired,
-  { listeners }: ClassicShape,
+  { listeners }: ClassicSpec,
   balancer: DesiredBalancer,
 ): Step[] {
-  const { site, service, settings, past } = draft;
+  const { cloud, service, settings, stored } = context;
   const { name, places, publicIp } = balancer;
-  if (publicIp) past.keep(CHOSEN_IP);
-  const { shortNameTag } = site.profile.balancing;
-  const tags = new Map(birthTags(draft, desired.userTags, past.words));
+  if (publicIp) stored.keep(CHOSEN_IP);
+  const { shortNameTag } = cloud.profile.balancing;
+  const tags = new Map(creationTags(context, desired.userTags, stored.entries));
   if (shortNameTag) tags.set(shortNameTag, service.metadata.name);
   const spec: BalancerSpec = {
     name,
@@ -68,7 +68,7 @@ function create(
     listeners,
     tags,
   };
-  const after = `${spec.scheme} in ${mention(spec.zones)}, ${mention(listeners.map(describeListener))}`;
+  const after = `${spec.scheme} in ${formatList(spec.zones)}, ${formatList(listeners.map(describeListener))}`;
   return [
     {
       role: 'path',
@@ -90,17 +90,17 @@ function planGroups({ groups }: Desired, { name, groupIds }: Balancer): Step[] {
       change: {
         resource: titleOfBalancer({ name }),
         part: 'security groups',
-        before: mention(groupIds),
-        after: mention(groups.attachedIds),
+        before: formatList(groupIds),
+        after: formatList(groups.attachedIds),
       },
     },
   ];
 }
 
 /** A zone holds one subnet and a balancer at least one, so a move within a zone needs another zone to stand on. */
-function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
+function planSubnets(context: PlanContext, balancer: DesiredBalancer): Step[] {
   const { name } = balancer;
-  const present = placesOf(draft, balancer);
+  const present = placesOf(context, balancer);
   const joining = without(balancer.places, present, ({ subnetId }) => subnetId);
   const leaving = without(present, balancer.places, ({ subnetId }) => subnetId);
   const step = (
@@ -119,9 +119,9 @@ function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
   const newZones = without(joining, present, ({ zone }) => zone);
   const moves = without(joining, newZones);
   if (moves.length > 0 && present.length + newZones.length === 1) {
-    draft.findings.problem(
+    context.diagnostics.problem(
       'ImmutableSetting',
-      `The balancer cannot swap its only subnet within a zone: first add another zone's to ${draft.settings.keyOf('subnets')}.`,
+      `The balancer cannot swap its only subnet within a zone: first add another zone's to ${context.settings.keyOf('subnets')}.`,
     );
     return [];
   }
@@ -138,7 +138,7 @@ function planSubnets(draft: Draft, balancer: DesiredBalancer): Step[] {
 }
 
 function planHealthCheck(
-  { site, settings, past }: Draft,
+  { cloud, settings, stored }: PlanContext,
   name: string,
   present: HealthCheck | undefined,
   wanted: HealthCheck,
@@ -150,14 +150,14 @@ function planHealthCheck(
   // The predecessors differ in one default, and probe with TLS even where the port speaks none.
   const isUsual =
     !settings.unhealthyThreshold &&
-    site.profile.balancing.unhealthyThresholds.includes(present?.unhealthyThreshold ?? 0);
+    cloud.profile.balancing.unhealthyThresholds.includes(present?.unhealthyThreshold ?? 0);
   const plain = (check: HealthCheck): string =>
     describeHealthCheck({
       ...check,
       target: settings.healthProtocol ? check.target : check.target.replace(/^SSL/, 'TCP'),
       ...(isUsual && { unhealthyThreshold: 0 }),
     });
-  if (present && past.inherits('health check', before, after, plain(present) === plain(wanted))) return [];
+  if (present && stored.inherits('health check', before, after, plain(present) === plain(wanted))) return [];
   const change = { resource: titleOfBalancer({ name }), part: 'health check', before, after };
   return [{ role: 'path', action: { kind: 'set-health-check', name, healthCheck: wanted }, change }];
 }

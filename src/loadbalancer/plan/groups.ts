@@ -1,14 +1,14 @@
-import { mention, without } from '../../base/lists.ts';
-import { describeRule, ruleKey } from '../../cloud/compute/rules.ts';
-import type { Rule, SecurityGroup, TagChange } from '../../cloud/model.ts';
-import type { AnyBalancer } from '../../cloud/network-model.ts';
+import { formatList, without } from '../../base/lists.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Rule, SecurityGroup, TagChange } from '../../cloud/model/resources.ts';
+import { describeRule, ruleKey } from '../../cloud/model/rules.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { Desired } from '../desired/desired.ts';
-import type { Draft } from '../desired/draft.ts';
 import { contains } from '../desired/exposure.ts';
 import type { ManagedGroup } from '../desired/groups.ts';
 import { planOpening } from './opening.ts';
 import type { Action, Role, Step } from './steps.ts';
-import { birthTags, missingOwnerTags, planTags, tagStep } from './tags.ts';
+import { creationTags, missingOwnerTags, planTags, tagStep } from './tags.ts';
 import { titleOfGroup } from './titles.ts';
 
 /** The steps for a Service's security groups: those that come before its balancers, and those after. */
@@ -17,17 +17,17 @@ interface GroupSteps {
   readonly after: readonly Step[];
 }
 
-export function planGroups(draft: Draft, desired: Desired): GroupSteps {
+export function planGroups(context: PlanContext, desired: Desired): GroupSteps {
   const { own, backend } = desired.groups;
-  const rules = own && planOwnRules(draft, own, desired.ownRules);
-  const unwanted = unwantedGroups(draft, own);
+  const rules = own && planOwnRules(context, own, desired.ownRules);
+  const unwanted = unwantedGroups(context, own);
 
   return {
     before: [
-      ...(own ? planOwnGroup(draft, own, desired) : []),
-      ...(backend ? planBackendGroup(draft, backend) : []),
-      ...unwanted.flatMap((group) => markGroup(draft, group)),
-      ...planOpening(draft, desired.needs),
+      ...(own ? planOwnGroup(context, own, desired) : []),
+      ...(backend ? planBackendGroup(context, backend) : []),
+      ...unwanted.flatMap((group) => markGroup(context, group)),
+      ...planOpening(context, desired.needs),
       ...(rules?.before ?? []),
     ],
     after: [...(rules?.after ?? []), ...unwanted.map(deleteGroup)],
@@ -35,7 +35,7 @@ export function planGroups(draft: Draft, desired: Desired): GroupSteps {
 }
 
 function unwantedGroups(
-  { observed: { owned }, serving, past }: Draft,
+  { observed: { owned }, serving, stored }: PlanContext,
   own: ManagedGroup | undefined,
 ): SecurityGroup[] {
   const surplus = without(owned.balancers, serving);
@@ -43,13 +43,13 @@ function unwantedGroups(
     const isIn = ({ groupIds }: AnyBalancer): boolean => groupIds.includes(id);
     if (id === own?.id || surplus.some(isIn)) return false;
     // Outscale's 0.x controller makes a group even for a balancer that does not use it.
-    return !past.inherits('spare group', id, null, !owned.balancers.some(isIn));
+    return !stored.inherits('spare group', id, null, !owned.balancers.some(isIn));
   });
 }
 
 /** Once its balancer is gone, nothing else would tell that a predecessor's group is the Service's. */
-export function markGroup(draft: Draft, group: SecurityGroup): Step[] {
-  const change = { set: missingOwnerTags(draft, group.tags), remove: [] };
+export function markGroup(context: PlanContext, group: SecurityGroup): Step[] {
+  const change = { set: missingOwnerTags(context, group.tags), remove: [] };
   return tagStep('path', titleOfGroup(group), group.tags, change, retagGroup(group));
 }
 
@@ -69,7 +69,7 @@ export function ruleStep(
 ): Step[] {
   if (rules.length === 0) return [];
   const side = kind === 'authorize' ? 'after' : 'before';
-  const change = { resource: titleOfGroup(group), part: 'rule', [side]: mention(rules.map(describeRule)) };
+  const change = { resource: titleOfGroup(group), part: 'rule', [side]: formatList(rules.map(describeRule)) };
   return [{ role, action: { kind, groupId: group.id, rules }, change }];
 }
 
@@ -77,21 +77,21 @@ export function retagGroup({ id }: SecurityGroup): (change: TagChange) => Action
   return (change) => ({ kind: 'tag-group', groupId: id, change });
 }
 
-function planOwnGroup(draft: Draft, own: ManagedGroup, { userTags }: Desired): Step[] {
+function planOwnGroup(context: PlanContext, own: ManagedGroup, { userTags }: Desired): Step[] {
   const { live } = own;
-  if (!live) return [createGroup(own, birthTags(draft, userTags))];
-  return planTags(draft, userTags, {
+  if (!live) return [createGroup(own, creationTags(context, userTags))];
+  return planTags(context, userTags, {
     resource: titleOfGroup(live),
     tags: live.tags,
     retag: retagGroup(live),
   });
 }
 
-function planBackendGroup({ site }: Draft, backend: ManagedGroup): Step[] {
+function planBackendGroup({ cloud }: PlanContext, backend: ManagedGroup): Step[] {
   const { live } = backend;
-  const set = site.cluster.ownerTags();
+  const set = cloud.cluster.ownerTags();
   if (!live) return [createGroup(backend, set)];
-  return site.cluster.owns(live.tags)
+  return cloud.cluster.owns(live.tags)
     ? []
     : tagStep('path', titleOfGroup(live), live.tags, { set, remove: [] }, retagGroup(live));
 }
@@ -104,16 +104,20 @@ function createGroup({ name, description }: ManagedGroup, tags: SecurityGroup['t
   };
 }
 
-function planOwnRules({ site, past }: Draft, own: ManagedGroup, wanted: readonly Rule[]): GroupSteps {
+function planOwnRules(
+  { cloud, stored }: PlanContext,
+  own: ManagedGroup,
+  wanted: readonly Rule[],
+): GroupSteps {
   const present = own.live?.rules ?? [];
   let missing = without(wanted, present, ruleKey);
   // Outscale's current controller writes no rule for path MTU discovery.
   const mtu = missing.filter(({ protocol }) => protocol.startsWith('icmp'));
   const lacksAllMtu =
     own.live !== undefined &&
-    site.profile.balancing.opensUserGroups &&
+    cloud.profile.balancing.opensUserGroups &&
     !present.some(({ protocol }) => protocol === 'icmp');
-  if (mtu.length > 0 && past.inherits('mtu rules', null, mtu.map(ruleKey), lacksAllMtu))
+  if (mtu.length > 0 && stored.inherits('mtu rules', null, mtu.map(ruleKey), lacksAllMtu))
     missing = without(missing, mtu);
 
   // A rule that serves none of the wanted clients can go even if adding failed, which may make room.

@@ -1,7 +1,7 @@
-import { mention } from '../../base/lists.ts';
-import type { Listener } from '../../cloud/model.ts';
-import type { ClassicShape } from '../desired/classic.ts';
-import type { Draft } from '../desired/draft.ts';
+import { formatList } from '../../base/lists.ts';
+import type { Listener } from '../../cloud/model/resources.ts';
+import type { ClassicSpec } from '../desired/classic.ts';
+import type { PlanContext } from '../desired/context.ts';
 import { type Listening, planProxyProtocol, planTlsPolicy } from './policies.ts';
 import type { Step } from './steps.ts';
 import { titleOfBalancer } from './titles.ts';
@@ -14,17 +14,17 @@ export function describeListener({ protocol, port, backendProtocol, backendPort 
 
 /** `removals` wait until the health check has left their ports. */
 export function planListeners(
-  draft: Draft,
-  shape: ClassicShape,
+  context: PlanContext,
+  kindSpec: ClassicSpec,
   live: Listening,
 ): { changes: Step[]; removals: Step[] } {
   const { name } = live;
-  const hint = `Check ${draft.settings.keyOf('certificate')}.`;
+  const hint = `Check ${context.settings.keyOf('certificate')}.`;
   const [added, replaced, swaps]: [Listener[], Listener[], Step[]] = [[], [], []];
-  for (const wanted of shape.listeners) {
+  for (const wanted of kindSpec.listeners) {
     const present = live.listeners.find(({ port }) => port === wanted.port);
     if (!present) added.push(wanted);
-    else if (needsReplacing(draft, present, wanted)) replaced.push(wanted);
+    else if (needsReplacing(context, present, wanted)) replaced.push(wanted);
     else swaps.push(...planCertificate(name, present, wanted, hint));
   }
 
@@ -34,7 +34,7 @@ export function planListeners(
     change: {
       resource: titleOfBalancer(live),
       part: 'listener',
-      after: mention(listeners.map(describeListener)),
+      after: formatList(listeners.map(describeListener)),
     },
     ...(listeners.some(({ certificate }) => certificate) && { hint }),
   });
@@ -44,14 +44,14 @@ export function planListeners(
     change: {
       resource: titleOfBalancer(live),
       part: 'listener',
-      before: mention(listeners.map(describeListener)),
+      before: formatList(listeners.map(describeListener)),
     },
   });
   const isOn = (listeners: readonly Listener[], { port }: Listener): boolean =>
     listeners.some((other) => other.port === port);
-  const trial = trialListeners(live, shape.listeners, replaced);
+  const trial = trialListeners(live, kindSpec.listeners, replaced);
   const outgoing = [...live.listeners.filter((listener) => isOn(replaced, listener)), ...trial];
-  const unwanted = live.listeners.filter((listener) => !isOn(shape.listeners, listener));
+  const unwanted = live.listeners.filter((listener) => !isOn(kindSpec.listeners, listener));
 
   return {
     changes: [
@@ -59,9 +59,9 @@ export function planListeners(
       ...(replaced.length > 0
         ? [remove(outgoing), add(replaced)].map((step) => ({ ...step, disruptive: true }))
         : []),
-      ...planProxyProtocol(shape, live),
+      ...planProxyProtocol(kindSpec, live),
       ...swaps,
-      ...planTlsPolicy(draft, shape, live, replaced),
+      ...planTlsPolicy(context, kindSpec, live, replaced),
     ],
     removals: unwanted.length > 0 ? [{ ...remove(unwanted), disruptive: true }] : [],
   };
@@ -86,7 +86,7 @@ function planCertificate(
 }
 
 function needsReplacing(
-  { service, settings, past, findings }: Draft,
+  { service, settings, stored, diagnostics }: PlanContext,
   present: Listener,
   wanted: Listener,
 ): boolean {
@@ -100,9 +100,9 @@ function needsReplacing(
     present.backendPort === wanted.backendPort &&
     !present.certificate &&
     (!wanted.certificate || hasSpacedPorts);
-  if (!past.inherits('listener', before, after, isTheirWay)) return true;
+  if (!stored.inherits('listener', before, after, isTheirWay)) return true;
   if (present.protocol !== wanted.protocol) {
-    findings.notice(
+    diagnostics.notice(
       'InheritedSetting',
       `Port ${present.port} stays ${present.protocol}, as it was when the balancer was taken over: to make it ${wanted.protocol}, ` +
         `remove ${settings.keyOf(wanted.certificate ? 'certificate' : 'backendProtocol')} and add it again.`,

@@ -1,4 +1,4 @@
-import { mention, sameMembers, without } from '../../base/lists.ts';
+import { formatList, sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_BALANCER_ATTRIBUTES, placed } from '../../cloud/balancing/elbv2.ts';
 import type { Handle } from '../../cloud/balancing/network-writes.ts';
 import type {
@@ -6,31 +6,31 @@ import type {
   NetworkAttributes,
   NetworkBalancer,
   NetworkListenerSpec,
-} from '../../cloud/network-model.ts';
+} from '../../cloud/model/network-balancers.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
-import type { Draft } from '../desired/draft.ts';
-import type { NetworkShape } from '../desired/network.ts';
+import type { NetworkSpec } from '../desired/network.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { hasRoomFor } from '../desired/target-quota.ts';
 import { attributeChange } from './attributes.ts';
 import type { Step } from './steps.ts';
-import { birthTags } from './tags.ts';
+import { creationTags } from './tags.ts';
 import { planTargetGroups } from './target-groups.ts';
 import { titleOfBalancer } from './titles.ts';
 
 /** Everything about one network balancer but its tags. A target group is filled before a listener turns to it. */
 export function planNetwork(
-  draft: Draft,
+  context: PlanContext,
   desired: Desired,
-  shape: NetworkShape,
-  slot: DesiredBalancer,
+  kindSpec: NetworkSpec,
+  identity: DesiredBalancer,
 ): Step[] {
-  const { observed, findings } = draft;
-  const live = slot.live?.kind === 'network' ? slot.live : undefined;
-  const balancer = { name: slot.name, arn: live?.arn ?? symbolFor(slot.name) };
-  const mappings = slot.places.map((place): Mapping => ({ subnetId: '', ...place }));
+  const { observed, diagnostics } = context;
+  const live = identity.live?.kind === 'network' ? identity.live : undefined;
+  const balancer = { name: identity.name, arn: live?.arn ?? symbolFor(identity.name) };
+  const mappings = identity.places.map((place): Mapping => ({ subnetId: '', ...place }));
   if (live?.failure) {
-    findings.problem(
+    diagnostics.problem(
       'ProvisioningFailed',
       `AWS could not set up ${live.name} (${live.failure}): delete it there, and it is made again.`,
     );
@@ -38,10 +38,12 @@ export function planNetwork(
 
   const listeners = (live && observed.listeners.get(live.arn)) ?? [];
   const attributes = live ? observed.networkAttributes.get(live.arn) : INITIAL_BALANCER_ATTRIBUTES;
-  const targets = planTargetGroups(draft, desired, shape, balancer, listeners);
-  const wanted = shape.lanes.map(({ port, protocol, certificate, tlsPolicy }): NetworkListenerSpec => {
-    return { port, protocol, certificate, tlsPolicy, targetGroupArn: targets.arnByPort.get(port) ?? '' };
-  });
+  const targets = planTargetGroups(context, desired, kindSpec, balancer, listeners);
+  const wanted = kindSpec.listenerSpecs.map(
+    ({ port, protocol, certificate, tlsPolicy }): NetworkListenerSpec => {
+      return { port, protocol, certificate, tlsPolicy, targetGroupArn: targets.arnByPort.get(port) ?? '' };
+    },
+  );
   const removals = listeners
     .filter((listener) => !wanted.some(({ port }) => port === listener.port))
     .map((listener): Step => ({
@@ -52,18 +54,18 @@ export function planNetwork(
     }));
   // At its quota a balancer must drop the ports that are no longer wanted before it can take others.
   const isCrowded =
-    removals.length > 0 && !hasRoomFor(draft, desired.backends, wanted.length + removals.length);
+    removals.length > 0 && !hasRoomFor(context, desired.backends, wanted.length + removals.length);
 
   return [
     ...(live
-      ? planPlacement(draft, desired, shape, live, mappings)
-      : [create(draft, desired, shape, slot.name, mappings)]),
-    ...(attributes ? planAttributes(draft, balancer, attributes, shape.attributes) : []),
+      ? planPlacement(context, desired, kindSpec, live, mappings)
+      : [create(context, desired, kindSpec, identity.name, mappings)]),
+    ...(attributes ? planAttributes(context, balancer, attributes, kindSpec.attributes) : []),
     ...(isCrowded ? removals : []),
     ...targets.before,
     ...wanted.flatMap((listener) =>
       planListener(
-        draft,
+        context,
         balancer,
         listeners.find(({ port }) => port === listener.port),
         listener,
@@ -75,14 +77,14 @@ export function planNetwork(
 }
 
 function create(
-  draft: Draft,
+  context: PlanContext,
   desired: Desired,
-  { dualStack }: NetworkShape,
+  { dualStack }: NetworkSpec,
   name: string,
   mappings: readonly Mapping[],
 ): Step {
   const { scheme, groups, userTags } = desired;
-  const tags = birthTags(draft, userTags, draft.past.words);
+  const tags = creationTags(context, userTags, context.stored.entries);
   const spec = { name, scheme, ...placed(mappings), dualStack, groupIds: groups.attachedIds, tags };
   return {
     role: 'path',
@@ -92,9 +94,9 @@ function create(
 }
 
 function planPlacement(
-  { settings }: Draft,
+  { settings }: PlanContext,
   { groups }: Desired,
-  { dualStack }: NetworkShape,
+  { dualStack }: NetworkSpec,
   live: NetworkBalancer,
   mappings: readonly Mapping[],
 ): Step[] {
@@ -105,8 +107,8 @@ function planPlacement(
     const change = {
       resource,
       part: 'security groups',
-      before: mention(live.groupIds),
-      after: mention(groups.attachedIds),
+      before: formatList(live.groupIds),
+      after: formatList(groups.attachedIds),
     };
     steps.push({
       role: 'path',
@@ -139,7 +141,7 @@ function planPlacement(
 
 /** Access logs have a call of their own, so that a bad bucket blocks nothing else. */
 function planAttributes(
-  { settings }: Draft,
+  { settings }: PlanContext,
   balancer: Handle,
   present: NetworkAttributes,
   wanted: NetworkAttributes,
@@ -157,17 +159,17 @@ function planAttributes(
 }
 
 function planListener(
-  draft: Draft,
+  context: PlanContext,
   balancer: Handle,
   present: (NetworkListenerSpec & { arn: string }) | undefined,
   wanted: NetworkListenerSpec,
 ): Step[] {
-  const { settings, past } = draft;
+  const { settings, stored } = context;
   // The Go controller leaves a policy in place once its annotation is gone.
   const keepsPolicy =
     present?.tlsPolicy !== wanted.tlsPolicy &&
     present?.protocol === wanted.protocol &&
-    past.inherits('TLS policy', present.tlsPolicy, [wanted.port, wanted.tlsPolicy], !settings.tlsPolicy);
+    stored.inherits('TLS policy', present.tlsPolicy, [wanted.port, wanted.tlsPolicy], !settings.tlsPolicy);
   const listener = keepsPolicy ? { ...wanted, tlsPolicy: present.tlsPolicy } : wanted;
   const [before, after] = [present && describeListener(present), describeListener(listener)];
   if (before === after) return [];
@@ -196,5 +198,5 @@ function describeListener({
 }
 
 function describeMappings(mappings: readonly Mapping[]): string {
-  return mention(mappings.map(({ zone, address }) => (address ? `${zone} (${address})` : zone)));
+  return formatList(mappings.map(({ zone, address }) => (address ? `${zone} (${address})` : zone)));
 }

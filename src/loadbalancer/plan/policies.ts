@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sameMembers, unique } from '../../base/lists.ts';
 import { PROXY_POLICY } from '../../cloud/balancing/balancer-writes.ts';
-import type { Balancer, Listener, Policy } from '../../cloud/model.ts';
-import { type ClassicShape, TLS_POLICY_PREFIX } from '../desired/classic.ts';
-import type { Draft } from '../desired/draft.ts';
+import type { Balancer, Listener, Policy } from '../../cloud/model/resources.ts';
+import { type ClassicSpec, TLS_POLICY_PREFIX } from '../desired/classic.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { Step } from './steps.ts';
 import { titleOfBalancer } from './titles.ts';
 
@@ -15,7 +15,7 @@ export type Listening = Pick<
   'name' | 'listeners' | 'policyNames' | 'stickinessPolicyNames' | 'listenerPolicies' | 'backendPolicies'
 >;
 
-export function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, live: Listening): Step[] {
+export function planProxyProtocol({ listeners, proxiedPorts }: ClassicSpec, live: Listening): Step[] {
   const { name } = live;
   // LBU may report a backend port's policies on its listeners instead.
   const policiesOf = (backendPort: number): string[] => [
@@ -48,13 +48,13 @@ export function planProxyProtocol({ listeners, proxiedPorts }: ClassicShape, liv
 }
 
 export function planTlsPolicy(
-  draft: Draft,
-  { listeners, tlsPolicy }: ClassicShape,
+  context: PlanContext,
+  { listeners, tlsPolicy }: ClassicSpec,
   live: Listening,
   replaced: readonly Listener[],
 ): Step[] {
   const { name } = live;
-  const hint = `Check ${draft.settings.keyOf('tlsPolicy')}.`;
+  const hint = `Check ${context.settings.keyOf('tlsPolicy')}.`;
   const reference = tlsPolicy?.attributes['Reference-Security-Policy'] ?? '';
   const isCustom = live.policyNames.includes(reference) && !PREDEFINED_TLS_POLICY.test(reference);
   const wanted = isCustom ? reference : tlsPolicy?.name;
@@ -73,7 +73,7 @@ export function planTlsPolicy(
     const isSatisfied =
       wanted === undefined
         ? !before.some((policy) => policy.startsWith(TLS_POLICY_PREFIX)) ||
-          draft.past.inherits('TLS policy', before, port)
+          context.stored.inherits('TLS policy', before, port)
         : sameMembers(before, after) || isDeepStrictEqual(before, [reference]);
     if (isSatisfied) return [];
     const change = {

@@ -1,18 +1,18 @@
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import type { PublicIp } from '../../cloud/model.ts';
+import type { PublicIp } from '../../cloud/model/resources.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { DesiredBalancer } from '../desired/desired.ts';
-import type { Draft } from '../desired/draft.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';
 import type { Step } from './steps.ts';
 import { titleOfBalancer } from './titles.ts';
 
 /** Moves a live LBU to the address it should have, or back to one of Outscale's. */
-export function planPublicIp({ observed, past }: Draft, { name, publicIp }: DesiredBalancer): Step[] {
-  if (publicIp === undefined && !past.recalls(CHOSEN_IP)) return [];
+export function planPublicIp({ observed, stored }: PlanContext, { name, publicIp }: DesiredBalancer): Step[] {
+  if (publicIp === undefined && !stored.has(CHOSEN_IP)) return [];
   const address = observed.addresses?.get(name)?.publicIp;
   const isUnknown = address === undefined || !observed.publicIps;
   const accountsOwn = observed.publicIps?.get(address ?? '');
-  if (publicIp !== undefined || isUnknown || accountsOwn) past.keep(CHOSEN_IP);
+  if (publicIp !== undefined || isUnknown || accountsOwn) stored.keep(CHOSEN_IP);
   if (isUnknown) return [];
 
   const { after, fits } = compare(publicIp, address, accountsOwn);

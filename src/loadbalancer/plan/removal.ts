@@ -1,33 +1,33 @@
-import { mention, without } from '../../base/lists.ts';
-import { ALL_PROTOCOLS } from '../../cloud/compute/rules.ts';
-import type { Rule, TagChange } from '../../cloud/model.ts';
-import type { AnyBalancer, TargetGroup } from '../../cloud/network-model.ts';
+import { formatList, without } from '../../base/lists.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { Rule, TagChange } from '../../cloud/model/resources.ts';
+import { ALL_PROTOCOLS } from '../../cloud/model/rules.ts';
 import type { Backends } from '../desired/backends.ts';
-import { type Draft, openDraft } from '../desired/draft.ts';
+import { createPlanContext, type PlanContext } from '../desired/context.ts';
 import type { Needs } from '../desired/rules.ts';
-import { keepsBalancer } from '../duty.ts';
 import type { Inputs } from '../inputs.ts';
+import { keepsBalancer } from '../mode.ts';
 import { isRetained, RETAINED_TAG } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
 import { spellingsOf } from '../settings/spelling.ts';
 import { planClassicBackends, planTargets } from './backends.ts';
 import { deleteGroup, markGroup } from './groups.ts';
 import { planOpening } from './opening.ts';
-import type { Action, Plan, Stake, Step } from './steps.ts';
+import type { Action, Plan, RuleClaims, Step } from './steps.ts';
 import { missingOwnerTags, tagStep } from './tags.ts';
 import { deleteTargetGroup, retagTargetGroup } from './target-groups.ts';
 import { titleOfBalancer, titleOfTargetGroup } from './titles.ts';
 
 const NOBODY: Backends = { instances: [], undecidedIds: new Set() };
 
-export const NO_STAKE: Stake = { needs: new Map(), groupIds: [], balancerNames: [] };
+export const NO_CLAIMS: RuleClaims = { needs: new Map(), groupIds: [], balancerNames: [] };
 
 /** Plans toward nothing, from what the cloud shows to be ours. No annotation counts but the deletion policy. */
 export function planRemoval(inputs: Inputs): Plan {
-  const { site, service, observed } = inputs;
+  const { cloud, service, observed } = inputs;
   const { balancers, targetGroups, groups } = observed.owned;
-  const draft = openDraft(inputs, spellingsOf(service, site.profile.balancing).written);
-  const kept = keepsBalancer(service, site.profile.balancing) ? balancers : balancers.filter(isRetained);
+  const context = createPlanContext(inputs, spellingsOf(service, cloud.profile.balancing).written);
+  const kept = keepsBalancer(service, cloud.profile.balancing) ? balancers : balancers.filter(isRetained);
   const keptIds = kept.flatMap((balancer) => [
     ...balancer.groupIds,
     ...(balancer.kind === 'network' ? [balancer.arn] : []),
@@ -35,13 +35,13 @@ export function planRemoval(inputs: Inputs): Plan {
   const isKept = ({ balancerArns }: TargetGroup): boolean =>
     balancerArns.some((arn) => keptIds.includes(arn));
   const names = kept.map(({ name }) => name);
-  const message = `Retained ${mention(names)}: a new Service in this namespace can have it through outrigger.ccm/adopt.`;
+  const message = `Retained ${formatList(names)}: a new Service in this namespace can have it through outrigger.ccm/adopt.`;
   return {
     steps: [
-      ...groups.flatMap((group) => markGroup(draft, group)),
-      ...targetGroups.flatMap((group) => markTargetGroup(draft, group)),
-      ...planOpening(draft, predecessorsRules(draft)),
-      ...kept.flatMap((balancer) => retain(draft, balancer)),
+      ...groups.flatMap((group) => markGroup(context, group)),
+      ...targetGroups.flatMap((group) => markTargetGroup(context, group)),
+      ...planOpening(context, predecessorsRules(context)),
+      ...kept.flatMap((balancer) => retain(context, balancer)),
       ...targetGroups
         .filter(isKept)
         .flatMap((group) => planTargets(NOBODY, group, observed.targets.get(group.arn), false)),
@@ -49,16 +49,16 @@ export function planRemoval(inputs: Inputs): Plan {
       ...targetGroups.filter((group) => !isKept(group)).map(deleteTargetGroup),
       ...groups.filter(({ id }) => !keptIds.includes(id)).map(deleteGroup),
     ],
-    stake: { ...NO_STAKE, balancerNames: names },
-    frozen: false,
+    ruleClaims: { ...NO_CLAIMS, balancerNames: names },
+    backendsOnly: false,
     problems: [],
     notices: kept.length > 0 ? [{ reason: 'RetainedLoadBalancer', message }] : [],
     ingress: [],
   };
 }
 
-function retain(draft: Draft, balancer: AnyBalancer): Step[] {
-  const set = new Map(missingOwnerTags(draft, balancer.tags));
+function retain(context: PlanContext, balancer: AnyBalancer): Step[] {
+  const set = new Map(missingOwnerTags(context, balancer.tags));
   if (!isRetained(balancer)) set.set(RETAINED_TAG, 'true');
   return [
     ...tagStep(
@@ -72,8 +72,8 @@ function retain(draft: Draft, balancer: AnyBalancer): Step[] {
   ];
 }
 
-function markTargetGroup(draft: Draft, group: TargetGroup): Step[] {
-  const change = { set: missingOwnerTags(draft, group.tags), remove: [] };
+function markTargetGroup(context: PlanContext, group: TargetGroup): Step[] {
+  const change = { set: missingOwnerTags(context, group.tags), remove: [] };
   return tagStep('path', titleOfTargetGroup(group), group.tags, change, retagTargetGroup(group));
 }
 
@@ -99,8 +99,8 @@ export function retagBalancer(live: AnyBalancer): (change: TagChange) => Action 
 }
 
 /** A Service may be deleted before we ever served it. These rules are what its predecessor would have revoked. */
-function predecessorsRules({ site, observed, serving, past }: Draft): Needs {
-  if (!past.adopting || site.config.disableSecurityGroupIngress) return new Map();
+function predecessorsRules({ cloud, observed, serving, stored }: PlanContext): Needs {
+  if (!stored.adopting || cloud.config.disableSecurityGroupIngress) return new Map();
   const attachedIds = serving.flatMap(({ groupIds }) => groupIds);
   const ownIds = attachedIds.filter((id) => observed.owned.groups.some((group) => group.id === id));
   const sources = ownIds.length > 0 ? ownIds : attachedIds;
@@ -114,7 +114,7 @@ function predecessorsRules({ site, observed, serving, past }: Draft): Needs {
     [...observed.groups.values()]
       .filter(
         (group) =>
-          site.cluster.owns(group.tags) && !isManaged(site, group) && !attachedIds.includes(group.id),
+          cloud.cluster.owns(group.tags) && !isManaged(cloud, group) && !attachedIds.includes(group.id),
       )
       .map(({ id, rules }) => [id, rules.filter(isForBalancer)]),
   );

@@ -1,36 +1,42 @@
 import { unique, without } from '../../base/lists.ts';
-import type { Site } from '../../cloud/cloud.ts';
-import { isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
-import type { Rule, SecurityGroup } from '../../cloud/model.ts';
-import type { AnyBalancer } from '../../cloud/network-model.ts';
-import { remember } from '../ownership/memory.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
-import { allBalancers, type Estate, isLetGo, isRetained, ownerOfGroup } from '../ownership/ownership.ts';
-import { isOurRule, isPlainlyOurs, recallRules, ruleMemoryTag, ruleWord } from '../ownership/rules.ts';
-import type { Ledger } from '../sharing/ledger.ts';
+import {
+  allBalancers,
+  type CloudSnapshot,
+  isMarkedForCollection,
+  isRetained,
+  ownerOfGroup,
+} from '../ownership/ownership.ts';
+import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../ownership/rules.ts';
+import { writeEntries } from '../ownership/state-codec.ts';
+import type { ClaimIndex } from '../sharing/claim-index.ts';
 import { retagGroup, ruleStep } from './groups.ts';
 import type { Step } from './steps.ts';
 import { tagStep } from './tags.ts';
 import { titleOfGroup } from './titles.ts';
 
 /** All that the plan of a shared group depends on. */
-export interface Commons extends Estate {
-  readonly site: Site;
-  readonly ledger: Ledger;
+export interface SharedGroupInputs extends CloudSnapshot {
+  readonly cloud: CloudInfo;
+  readonly claimIndex: ClaimIndex;
   /** Whether the Service with this key exists and is ours to serve or to clean up. */
-  readonly isOnDuty: (key: string) => boolean;
+  readonly isReconciled: (key: string) => boolean;
 }
 
-export interface Request {
+export interface RuleRequest {
   readonly rules: readonly Rule[];
-  readonly claims: readonly Rule[];
+  readonly adoptedRules: readonly Rule[];
 }
 
 /** Adds what several Services ask for in one go. A rule that is not plainly ours is recorded before it is added. */
 export function planAdditions(
-  { site, groups }: Commons,
+  { cloud, groups }: SharedGroupInputs,
   group: SecurityGroup,
-  requests: readonly Request[],
+  requests: readonly RuleRequest[],
 ): Step[] {
   const missing = without(
     unique(
@@ -40,82 +46,82 @@ export function planAdditions(
     group.rules,
     ruleKey,
   );
-  const unmarked = [...missing, ...requests.flatMap(({ claims }) => claims)].filter(
-    (rule) => !isPlainlyOurs(site, group, rule, groups),
+  const unmarked = [...missing, ...requests.flatMap(({ adoptedRules }) => adoptedRules)].filter(
+    (rule) => !isPlainlyOurs(cloud, group, rule, groups),
   );
   return [
-    ...planMemory(site, group, [...recallRules(site, group), ...unmarked.map(ruleWord)]),
+    ...planRulesTag(cloud, group, [...storedRules(cloud, group), ...unmarked.map(ruleEntry)]),
     ...ruleStep('path', 'authorize', group, missing),
   ];
 }
 
 /** Revokes our rules that nobody needs. `isSure` says that no write of ours can be missing from `group`. */
-export function planRevocations(commons: Commons, group: SecurityGroup, isSure: boolean): Step[] {
-  const { site, ledger, groups } = commons;
+export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup, isSure: boolean): Step[] {
+  const { cloud, claimIndex, groups } = inputs;
   const needless = group.rules.filter(
     (rule) =>
-      !ledger.needsRule(group.id, rule) &&
-      isOurRule(site, group, rule, groups) &&
-      !isInDoubt(commons, group, rule),
+      !claimIndex.needsRule(group.id, rule) &&
+      isOurRule(cloud, group, rule, groups) &&
+      !isInDoubt(inputs, group, rule),
   );
-  const recalled = [...recallRules(site, group)];
-  const present = recalled.length > 0 ? new Set(group.rules.map(ruleWord)) : new Set();
-  const words = without(recalled, needless.map(ruleWord)).filter((word) => !isSure || present.has(word));
-  return [...ruleStep('path', 'revoke', group, needless), ...planMemory(site, group, words)];
+  const existing = [...storedRules(cloud, group)];
+  const present = existing.length > 0 ? new Set(group.rules.map(ruleEntry)) : new Set();
+  const entries = without(existing, needless.map(ruleEntry)).filter((word) => !isSure || present.has(word));
+  return [...ruleStep('path', 'revoke', group, needless), ...planRulesTag(cloud, group, entries)];
 }
 
 /** Whether something may need the rule that has not said what it needs. */
-function isInDoubt(commons: Commons, group: SecurityGroup, rule: Rule): boolean {
-  const { site, ledger, groups, isOnDuty } = commons;
+function isInDoubt(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule): boolean {
+  const { cloud, claimIndex, groups, isReconciled } = inputs;
   if (rule.description === MTU_RULE_MARK || balancerInMark(rule) !== undefined)
-    return isNlbRuleInDoubt(commons, group, rule);
+    return isNlbRuleInDoubt(inputs, group, rule);
   const source = groups.get(rule.source);
-  const owner = source && !isLetGo(site, source) ? ownerOfGroup(site, source) : undefined;
-  if (owner !== undefined && isOnDuty(owner) && !ledger.hasSettled('service', owner)) return true;
+  const owner = source && !isMarkedForCollection(cloud, source) ? ownerOfGroup(cloud, source) : undefined;
+  if (owner !== undefined && isReconciled(owner) && !claimIndex.hasCommitted('service', owner)) return true;
 
   const mayDependOnIt = ({ kind, groupIds, tags }: AnyBalancer): boolean => {
     if (isFromCidr(rule)) return groupIds.includes(group.id);
-    if (rule.source !== site.profile.balancing.outsideSource?.name) return groupIds.includes(rule.source);
+    if (rule.source !== cloud.profile.balancing.outsideSource?.name) return groupIds.includes(rule.source);
     return (
       kind === 'classic' &&
       groupIds.length === 0 &&
-      (site.cluster.owns(tags) || !site.cluster.namesAnyCluster(tags))
+      (cloud.cluster.owns(tags) || !cloud.cluster.namesAnyCluster(tags))
     );
   };
-  return allBalancers(commons).some(
+  return allBalancers(inputs).some(
     (balancer) =>
-      mayDependOnIt(balancer) && !isRetained(balancer) && !ledger.hasSettled('balancer', balancer.name),
+      mayDependOnIt(balancer) && !isRetained(balancer) && !claimIndex.hasCommitted('balancer', balancer.name),
   );
 }
 
 /** Such a rule names one balancer, but those for path MTU and for a shared probe port serve others too. */
 function isNlbRuleInDoubt(
-  { ledger, networkBalancers, targetGroups }: Commons,
+  { claimIndex, networkBalancers, targetGroups }: SharedGroupInputs,
   group: SecurityGroup,
   rule: Rule,
 ): boolean {
-  const isUnsettled = (name = ''): boolean =>
-    networkBalancers.has(name) && !ledger.hasSettled('balancer', name);
+  const isUncommitted = (name = ''): boolean =>
+    networkBalancers.has(name) && !claimIndex.hasCommitted('balancer', name);
   if (rule.description === MTU_RULE_MARK) {
-    return group.rules.some((other) => other.source === rule.source && isUnsettled(balancerInMark(other)));
+    return group.rules.some((other) => other.source === rule.source && isUncommitted(balancerInMark(other)));
   }
-  if (isUnsettled(balancerInMark(rule))) return true;
+  if (isUncommitted(balancerInMark(rule))) return true;
   const probing = [...targetGroups.values()].filter(
     ({ healthCheck }) => healthCheck.port === String(rule.fromPort),
   );
   const arns = probing.flatMap(({ balancerArns }) => balancerArns);
   return (
     arns.length > 0 &&
-    [...networkBalancers.values()].some(({ arn, name }) => arns.includes(arn) && isUnsettled(name))
+    [...networkBalancers.values()].some(({ arn, name }) => arns.includes(arn) && isUncommitted(name))
   );
 }
 
-function planMemory(site: Site, group: SecurityGroup, words: readonly string[]): Step[] {
+function planRulesTag(cloud: CloudInfo, group: SecurityGroup, entries: readonly string[]): Step[] {
   return tagStep(
     'path',
     titleOfGroup(group),
     group.tags,
-    remember(group.tags, words, ruleMemoryTag(site)),
+    writeEntries(group.tags, entries, rulesTag(cloud)),
     retagGroup(group),
   );
 }

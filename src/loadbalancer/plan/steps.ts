@@ -2,6 +2,14 @@ import { type Change, verbOf } from '../../base/preview.ts';
 import type { Handle } from '../../cloud/balancing/network-writes.ts';
 import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
 import type {
+  Mapping,
+  NetworkAttributes,
+  NetworkBalancerSpec,
+  NetworkListenerSpec,
+  TargetGroupSpec,
+  TargetHealthCheck,
+} from '../../cloud/model/network-balancers.ts';
+import type {
   Attributes,
   BalancerSpec,
   HealthCheck,
@@ -10,18 +18,10 @@ import type {
   Rule,
   TagChange,
   Tags,
-} from '../../cloud/model.ts';
-import type {
-  Mapping,
-  NetworkAttributes,
-  NetworkBalancerSpec,
-  NetworkListenerSpec,
-  TargetGroupSpec,
-  TargetHealthCheck,
-} from '../../cloud/network-model.ts';
+} from '../../cloud/model/resources.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import type { Needs } from '../desired/rules.ts';
-import type { Finding } from '../findings.ts';
+import type { Diagnostic } from '../diagnostics.ts';
 
 export type { Change };
 
@@ -33,7 +33,7 @@ export type GroupAction =
   | { kind: 'tag-group'; groupId: string; change: TagChange }
   | { kind: 'authorize' | 'revoke'; groupId: string; rules: readonly Rule[] }
   /** Asks the queue of a shared group for rules, and to count those that a predecessor added as ours. */
-  | { kind: 'open'; groupId: string; rules: readonly Rule[]; claims: readonly Rule[] }
+  | { kind: 'open'; groupId: string; rules: readonly Rule[]; adoptedRules: readonly Rule[] }
   | { kind: 'delete-group'; groupId: string };
 
 export type ClassicAction = { name: string } & (
@@ -123,7 +123,7 @@ export function changedBy({ steps }: Plan): string[] {
 }
 
 /** What a Service counts on in the groups that it shares with others. */
-export interface Stake {
+export interface RuleClaims {
   readonly needs: Needs;
   readonly groupIds: readonly string[];
   /** The balancers for which `needs` is the whole truth, once the steps are done. */
@@ -132,13 +132,13 @@ export interface Stake {
 
 export interface Plan {
   readonly steps: readonly Step[];
-  readonly stake: Stake;
+  readonly ruleClaims: RuleClaims;
   /** Whether only the backends are looked after, because the settings are wrong or could not be compared. */
-  readonly frozen: boolean;
-  readonly problems: readonly Finding[];
-  readonly notices: readonly Finding[];
+  readonly backendsOnly: boolean;
+  readonly problems: readonly Diagnostic[];
+  readonly notices: readonly Diagnostic[];
   /** Undefined while the addresses are not known. */
   readonly ingress: readonly LoadBalancerIngress[] | undefined;
 }
 
-export type Course = Pick<Plan, 'steps' | 'stake'>;
+export type Changes = Pick<Plan, 'steps' | 'ruleClaims'>;

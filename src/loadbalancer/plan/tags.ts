@@ -1,10 +1,10 @@
-import { mention } from '../../base/lists.ts';
-import type { TagChange, Tags } from '../../cloud/model.ts';
-import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
+import { formatList } from '../../base/lists.ts';
+import type { TagChange, Tags } from '../../cloud/model/resources.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 import { keyOf } from '../../kube/objects.ts';
-import type { Draft } from '../desired/draft.ts';
-import { digest, recall, remember } from '../ownership/memory.ts';
+import type { PlanContext } from '../desired/context.ts';
 import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../ownership/ownership.ts';
+import { digest, readEntries, writeEntries } from '../ownership/state-codec.ts';
 import type { Action, Step } from './steps.ts';
 
 /** In every memory, so that it is never empty and a later release can tell the format. */
@@ -18,16 +18,19 @@ interface Tagged {
 }
 
 /** The tags that a new resource is made with. */
-export function birthTags(draft: Draft, userTags: Tags, words: Iterable<string> = []): Tags {
-  const memory = remember(new Map(), [FORMAT, ...words, ...[...userTags.keys()].map(keyWord)]).set;
-  return new Map([...userTags, ...ownerTags(draft.site, draft.service), ...memory]);
+export function creationTags(context: PlanContext, userTags: Tags, entries: Iterable<string> = []): Tags {
+  const memory = writeEntries(new Map(), [FORMAT, ...entries, ...[...userTags.keys()].map(tagKeyEntry)]).set;
+  return new Map([...userTags, ...ownerTags(context.cloud, context.service), ...memory]);
 }
 
 /** The tags to add so that a resource that is adopted, or that we had no time to tag, is plainly the Service's. */
-export function missingOwnerTags({ site, service }: Pick<Draft, 'site' | 'service'>, tags: Tags): Tags {
-  const { shortNameTag = '' } = site.profile.balancing;
+export function missingOwnerTags(
+  { cloud, service }: Pick<PlanContext, 'cloud' | 'service'>,
+  tags: Tags,
+): Tags {
+  const { shortNameTag = '' } = cloud.profile.balancing;
   const wanted = new Map(
-    site.cluster.owns(tags) ? [[SERVICE_TAG, keyOf(service)]] : ownerTags(site, service),
+    cloud.cluster.owns(tags) ? [[SERVICE_TAG, keyOf(service)]] : ownerTags(cloud, service),
   );
   if (tags.has(shortNameTag)) wanted.set(shortNameTag, service.metadata.name);
   return new Map([...wanted].filter(([key, value]) => tags.get(key) !== value));
@@ -38,37 +41,37 @@ export function missingOwnerTags({ site, service }: Pick<Draft, 'site' | 'servic
  * key is remembered from before it is set until after it is removed.
  */
 export function planTags(
-  draft: Draft,
+  context: PlanContext,
   userTags: Tags,
   { resource, tags, retag }: Tagged,
-  words?: () => Iterable<string>,
+  entries?: () => Iterable<string>,
 ): Step[] {
-  const memory = recall(tags);
+  const memory = readEntries(tags);
   const unset = [...userTags].filter(([key, value]) => tags.get(key) !== value);
-  const stale = [...tags.keys()].filter((key) => !userTags.has(key) && memory.has(keyWord(key)));
+  const stale = [...tags.keys()].filter((key) => !userTags.has(key) && memory.has(tagKeyEntry(key)));
   // No predecessor keeps every resource's tags up to date.
   const isInherited =
     unset.length > 0 &&
-    draft.past.inherits(
+    context.stored.inherits(
       `tags of ${resource}`,
       unset.map(([key]) => tags.get(key)),
       [...userTags],
     );
   if (isInherited) {
-    draft.findings.notice(
+    context.diagnostics.notice(
       'InheritedSetting',
-      `The tags ${mention(unset.map(([key]) => key))} were not on ${resource} when it was taken over: change ` +
-        `${draft.settings.keyOf('tags')} to set them.`,
+      `The tags ${formatList(unset.map(([key]) => key))} were not on ${resource} when it was taken over: change ` +
+        `${context.settings.keyOf('tags')} to set them.`,
     );
   }
   const set = new Map(isInherited ? [] : unset);
   const ourKeys = [...userTags.keys()].filter((key) => set.has(key) || tags.get(key) === userTags.get(key));
 
   const remembering = (keys: readonly string[], given: Tags): TagChange =>
-    remember(given, [FORMAT, ...(words?.() ?? []), ...keys.map(keyWord)]);
+    writeEntries(given, [FORMAT, ...(entries?.() ?? []), ...keys.map(tagKeyEntry)]);
   const first = remembering([...ourKeys, ...stale], tags);
   const own = {
-    set: new Map([...missingOwnerTags(draft, tags), ...first.set]),
+    set: new Map([...missingOwnerTags(context, tags), ...first.set]),
     remove: [...first.remove, ...(tags.has(RETAINED_TAG) ? [RETAINED_TAG] : [])],
   };
   const last = remembering(
@@ -77,7 +80,7 @@ export function planTags(
   );
   const user = { set: new Map([...set, ...last.set]), remove: [...stale, ...last.remove] };
 
-  const hint = `Check ${draft.settings.keyOf('tags')}.`;
+  const hint = `Check ${context.settings.keyOf('tags')}.`;
   return [
     ...tagStep('path', resource, tags, own, retag),
     ...tagStep('extra', resource, tags, user, retag).map((step) => ({ ...step, hint })),
@@ -96,7 +99,7 @@ export function tagStep(
   // Only ownership and memory are ever on the path.
   const userKeys = role === 'path' ? [] : keys.filter((key) => !key.startsWith(OWN_TAG_PREFIX));
   const show = (values: Tags): string | undefined =>
-    mention(
+    formatList(
       (userKeys.length > 0 ? userKeys : keys).flatMap((key) =>
         values.has(key) ? `${key}=${values.get(key)}` : [],
       ),
@@ -114,6 +117,6 @@ export function isOwnTagging({ role, change }: Step): boolean {
   return role === 'path' && change.part === OWN_TAGS;
 }
 
-function keyWord(key: string): string {
+function tagKeyEntry(key: string): string {
   return `t:${digest(key)}`;
 }

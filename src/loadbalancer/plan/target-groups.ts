@@ -1,23 +1,23 @@
-import { ranked, without } from '../../base/lists.ts';
+import { sortBy, without } from '../../base/lists.ts';
 import { INITIAL_TARGET_ATTRIBUTES } from '../../cloud/balancing/elbv2.ts';
 import type { Handle } from '../../cloud/balancing/network-writes.ts';
-import type { TagChange } from '../../cloud/model.ts';
 import type {
   NetworkAttributes,
   NetworkListener,
   TargetGroup,
   TargetHealthCheck,
-} from '../../cloud/network-model.ts';
+} from '../../cloud/model/network-balancers.ts';
+import type { TagChange } from '../../cloud/model/resources.ts';
+import type { PlanContext } from '../desired/context.ts';
 import type { Desired } from '../desired/desired.ts';
-import type { Draft } from '../desired/draft.ts';
-import type { Lane, NetworkShape } from '../desired/network.ts';
+import type { ListenerSpec, NetworkSpec } from '../desired/network.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { childName } from '../ownership/names.ts';
 import { isKnownToUs } from '../ownership/ownership.ts';
 import { attributeChange } from './attributes.ts';
 import { makingRoomFirst, planTargets } from './backends.ts';
 import type { Action, Step } from './steps.ts';
-import { birthTags, planTags } from './tags.ts';
+import { creationTags, planTags } from './tags.ts';
 import { handleOf, titleOfTargetGroup } from './titles.ts';
 
 interface TargetPlan {
@@ -29,13 +29,13 @@ interface TargetPlan {
 
 /** Only a group's port and protocol are fixed. One that has the right ones is kept, wherever a crash left it. */
 export function planTargetGroups(
-  draft: Draft,
+  context: PlanContext,
   desired: Desired,
-  shape: NetworkShape,
+  kindSpec: NetworkSpec,
   balancer: Handle,
   listeners: readonly NetworkListener[],
 ): TargetPlan {
-  const { observed, past } = draft;
+  const { observed, stored } = context;
   const isHeldByAnother = ({ balancerArns }: TargetGroup): boolean =>
     balancerArns.some(
       (arn) =>
@@ -43,30 +43,30 @@ export function planTargetGroups(
     );
   const isInUse = ({ arn }: TargetGroup): boolean =>
     listeners.some(({ targetGroupArn }) => targetGroupArn === arn);
-  const available = ranked(
+  const available = sortBy(
     observed.owned.targetGroups.filter((group) => !isHeldByAnother(group)),
     (group) => [isInUse(group), group.name],
   );
 
   const arnByPort = new Map<number, string>();
   const kept: TargetGroup[] = [];
-  const steps = shape.lanes.flatMap((lane) => {
+  const steps = kindSpec.listenerSpecs.flatMap((listenerSpec) => {
     const live = available.find(
-      ({ port, protocol }) => port === lane.nodePort && protocol === lane.targetProtocol,
+      ({ port, protocol }) => port === listenerSpec.nodePort && protocol === listenerSpec.targetProtocol,
     );
-    const name = live?.name ?? freeName(draft, lane, shape.healthCheck);
+    const name = live?.name ?? freeName(context, listenerSpec, kindSpec.healthCheck);
     const group = { name, arn: live?.arn ?? symbolFor(name) };
-    arnByPort.set(lane.port, group.arn);
+    arnByPort.set(listenerSpec.port, group.arn);
     if (live) kept.push(live);
     return [
       ...(live
-        ? update(draft, desired, live, shape.healthCheck)
-        : [create(draft, desired, name, lane, shape.healthCheck)]),
+        ? update(context, desired, live, kindSpec.healthCheck)
+        : [create(context, desired, name, listenerSpec, kindSpec.healthCheck)]),
       ...planAttributes(
-        draft,
+        context,
         group,
         (live && observed.networkAttributes.get(live.arn)) ?? INITIAL_TARGET_ATTRIBUTES,
-        lane,
+        listenerSpec,
       ),
       ...planTargets(
         desired.backends,
@@ -78,7 +78,7 @@ export function planTargetGroups(
   });
 
   const isLeak = (group: TargetGroup): boolean => !isKnownToUs(group) && !isInUse(group);
-  const unused = without(available, kept).filter((group) => !isLeak(group) || !past.adopted);
+  const unused = without(available, kept).filter((group) => !isLeak(group) || !stored.adopted);
   return {
     arnByPort,
     before: makingRoomFirst(desired.backends, steps),
@@ -98,15 +98,19 @@ export function retagTargetGroup(group: Handle): (change: TagChange) => Action {
   return (change) => ({ kind: 'tag-target-group', group: handleOf(group), change });
 }
 
-function freeName({ site, service, observed }: Draft, lane: Lane, check: TargetHealthCheck): string {
+function freeName(
+  { cloud, service, observed }: PlanContext,
+  listenerSpec: ListenerSpec,
+  check: TargetHealthCheck,
+): string {
   const { name, namespace = '', uid } = service.metadata;
   const identity = [
-    site.cluster.id,
+    cloud.cluster.id,
     namespace,
     name,
-    lane.port,
-    lane.nodePort,
-    lane.targetProtocol,
+    listenerSpec.port,
+    listenerSpec.nodePort,
+    listenerSpec.targetProtocol,
     'instance',
     check.protocol,
     check.intervalSeconds,
@@ -116,18 +120,18 @@ function freeName({ site, service, observed }: Draft, lane: Lane, check: TargetH
 }
 
 function create(
-  draft: Draft,
+  context: PlanContext,
   { userTags }: Desired,
   name: string,
-  lane: Lane,
+  listenerSpec: ListenerSpec,
   healthCheck: TargetHealthCheck,
 ): Step {
   const spec = {
     name,
-    protocol: lane.targetProtocol,
-    port: lane.nodePort,
+    protocol: listenerSpec.targetProtocol,
+    port: listenerSpec.nodePort,
     healthCheck,
-    tags: birthTags(draft, userTags),
+    tags: creationTags(context, userTags),
   };
   return {
     role: 'path',
@@ -137,19 +141,20 @@ function create(
 }
 
 function update(
-  draft: Draft,
+  context: PlanContext,
   { userTags }: Desired,
   live: TargetGroup,
   healthCheck: TargetHealthCheck,
 ): Step[] {
   const resource = titleOfTargetGroup(live);
-  const tags = planTags(draft, userTags, { resource, tags: live.tags, retag: retagTargetGroup(live) });
+  const tags = planTags(context, userTags, { resource, tags: live.tags, retag: retagTargetGroup(live) });
   const [before, after] = [describeHealthCheck(live.healthCheck), describeHealthCheck(healthCheck)];
   // The Go controller leaves the timeout to the cloud.
   const differsInTimeout =
-    !draft.settings.healthTimeout &&
+    !context.settings.healthTimeout &&
     describeHealthCheck({ ...live.healthCheck, timeoutSeconds: healthCheck.timeoutSeconds }) === after;
-  if (before === after || draft.past.inherits('health check', before, after, differsInTimeout)) return tags;
+  if (before === after || context.stored.inherits('health check', before, after, differsInTimeout))
+    return tags;
   const change = { resource, part: 'health check', before, after };
   return [
     ...tags,
@@ -158,10 +163,10 @@ function update(
 }
 
 function planAttributes(
-  { past }: Draft,
+  { stored }: PlanContext,
   group: Handle,
   present: NetworkAttributes,
-  { targetAttributes: asked }: Lane,
+  { targetAttributes: asked }: ListenerSpec,
 ): Step[] {
   // The Go controller resets none of these, and people set them by hand.
   const attributes = new Map(
@@ -169,7 +174,7 @@ function planAttributes(
       ([key, value]) =>
         value === (asked.get(key) ?? value) &&
         value !== (present.get(key) ?? INITIAL_TARGET_ATTRIBUTES.get(key)) &&
-        !past.inherits(key, present.get(key), asked.get(key) ?? null, !asked.has(key)),
+        !stored.inherits(key, present.get(key), asked.get(key) ?? null, !asked.has(key)),
     ),
   );
   const change = attributeChange(titleOfTargetGroup(group), present, attributes);

@@ -5,8 +5,8 @@ import { CloudError } from '../../cloud/calls/cloud-error.ts';
 import type { ErrorKind } from '../../cloud/profiles/calls.ts';
 import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
 import type { ObjectWriter } from '../../kube/writer.ts';
-import { FINALIZER } from '../duty.ts';
-import type { Finding } from '../findings.ts';
+import type { Diagnostic } from '../diagnostics.ts';
+import { FINALIZER } from '../mode.ts';
 
 export const READY = 'LoadBalancerReady';
 const MAX_MESSAGE_LENGTH = 4096;
@@ -24,7 +24,7 @@ const REASONS: Readonly<Record<ErrorKind, string>> = {
   unavailable: 'CloudUnavailable',
 };
 
-export function explain(error: Error): Finding {
+export function explain(error: Error): Diagnostic {
   if (error instanceof UserError) return { reason: error.reason, message: error.message };
   if (!(error instanceof CloudError)) return { reason: 'SyncFailed', message: error.message };
   return {
@@ -42,7 +42,7 @@ export function readyConditionOf({ status }: Service): Condition | undefined {
 }
 
 /** The first problem gives the reason, and the message holds everything there is to say. */
-export function conditionFor(problems: readonly Finding[], notices: readonly Finding[]): Condition {
+export function conditionFor(problems: readonly Diagnostic[], notices: readonly Diagnostic[]): Condition {
   const [first] = problems;
   const sentences = [
     ...(first ? [] : ['The load balancer is ready.']),
@@ -64,12 +64,12 @@ export class StatusWriter {
   constructor(private readonly writer: ObjectWriter<Service>) {}
 
   /** Comes before the first cloud write, so that whatever is made will be cleaned up. */
-  async hold(ctx: Context, service: Service): Promise<Service> {
+  async addFinalizer(ctx: Context, service: Service): Promise<Service> {
     if (service.metadata.finalizers.includes(FINALIZER)) return service;
     return this.#patch(ctx, service, { metadata: { finalizers: [FINALIZER] } });
   }
 
-  async release(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
+  async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
     await this.#patch(ctx, service, {
       metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] },
       status: {

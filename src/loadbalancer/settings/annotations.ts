@@ -1,4 +1,4 @@
-import type { Flavour } from '../../cloud/profiles/balancing.ts';
+import type { BalancerType } from '../../cloud/profiles/balancing.ts';
 import * as value from './values.ts';
 
 /** The Go controllers, by the balancers they build. Outscale's has two generations. */
@@ -8,7 +8,7 @@ export interface Annotation<T = unknown> {
   /** What follows `aws-load-balancer-` or `osc-load-balancer-`, or a whole key. The first is preferred. */
   readonly names: readonly [string, ...string[]];
   readonly type: value.ValueType<T>;
-  readonly flavours: readonly Flavour[];
+  readonly balancerTypes: readonly BalancerType[];
   /** Those that take no notice of it, at least once their balancer exists. */
   readonly ignoredBy?: readonly Predecessor[];
   readonly default: string;
@@ -32,7 +32,7 @@ export const ANNOTATIONS = {
   type: {
     names: ['type'],
     type: value.balancerType,
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: BOTH_LBUS,
     default: 'classic',
     help: 'The kind of balancer. Fixed once it exists.',
@@ -40,14 +40,14 @@ export const ANNOTATIONS = {
   internal: {
     names: ['internal'],
     type: value.internal,
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'false',
     help: 'Whether the balancer has private addresses only. A CIDR counts as true. Fixed once it exists.',
   },
   scheme: {
     names: ['scheme'],
     type: value.oneOf('internal', 'internet-facing'),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: EVERYONE,
     default: 'internet-facing',
     help: 'Another way to write `internal`.',
@@ -55,7 +55,7 @@ export const ANNOTATIONS = {
   names: {
     names: ['name'],
     type: value.listOf(value.matching(/^-*[a-z\d][a-z\d-]*$/i, 'a name of letters, digits and hyphens')),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: [...AWS, 'LBU 0.x'],
     default: "from the Service's UID",
     help: 'One name for each balancer, cut to `name-length`. Fixed once it exists.',
@@ -63,7 +63,7 @@ export const ANNOTATIONS = {
   nameLength: {
     names: ['name-length'],
     type: value.integer(1, 255),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: '32',
     help: 'The longest that a name may be. More than 32 counts as 32.',
@@ -71,7 +71,7 @@ export const ANNOTATIONS = {
   count: {
     names: ['instances'],
     type: value.integer(1, 3),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: '1',
     help: 'How many LBUs serve the Service. Fixed once they exist.',
@@ -79,7 +79,7 @@ export const ANNOTATIONS = {
   subregions: {
     names: ['subregions'],
     type: value.listOf(value.matching(/^[a-z][a-z\d-]*$/i, 'a subregion or its letter')),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: 'a, b, c',
     help: 'One subregion for each LBU. Fixed once it exists.',
@@ -87,7 +87,7 @@ export const ANNOTATIONS = {
   subnets: {
     names: ['subnets', 'subnet-id'],
     type: references,
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: ['NLB', ...BOTH_LBUS],
     default: 'discovered',
     help: 'Subnets by ID or `Name` tag: one for each zone on AWS, one for each LBU on Outscale.',
@@ -95,7 +95,7 @@ export const ANNOTATIONS = {
   securityGroups: {
     names: ['security-groups', 'security-group'],
     type: references,
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: NLB,
     default: 'a group of its own',
     help: 'Groups by ID, name or `Name` tag, in place of the one that the controller makes.',
@@ -103,7 +103,7 @@ export const ANNOTATIONS = {
   extraSecurityGroups: {
     names: ['extra-security-groups'],
     type: references,
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: NLB,
     default: 'none',
     help: 'More groups to attach. Their rules are never changed.',
@@ -111,21 +111,21 @@ export const ANNOTATIONS = {
   sourceRanges: {
     names: ['service.beta.kubernetes.io/load-balancer-source-ranges'],
     type: value.cidrs,
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'everyone',
     help: 'Who may connect. `spec.loadBalancerSourceRanges` wins over it.',
   },
   tags: {
     names: ['additional-resource-tags'],
     type: value.pairs,
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'none',
     help: 'Tags for everything made for the Service. They win over `--extra-loadbalancer-tags`.',
   },
   nodeLabels: {
     names: ['target-node-labels'],
     type: value.pairs,
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: ['LBU 0.x'],
     default: 'all Nodes',
     help: 'Labels that a backend Node must all have. A key alone matches any value.',
@@ -133,7 +133,7 @@ export const ANNOTATIONS = {
   targetRole: {
     names: ['target-role'],
     type: value.text('a role'),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: ['LBU 0.x'],
     default: 'worker',
     help: "Picks the Nodes' group to open, by its `OscK8sRole/<role>` tag.",
@@ -141,28 +141,28 @@ export const ANNOTATIONS = {
   backendProtocol: {
     names: ['backend-protocol'],
     type: value.oneOf('tcp', 'http', 'https', 'ssl'),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'tcp',
     help: 'What the balancer speaks to the Nodes. `https` and `ssl` count only on ports with a certificate.',
   },
   certificate: {
     names: ['ssl-cert'],
     type: value.matching(/^[!-~]{1,2048}$/, "a certificate's ARN or ORN"),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'none',
     help: 'Ends TLS at the balancer. A new certificate is swapped in without dropping the listener.',
   },
   tlsPorts: {
     names: ['ssl-ports'],
     type: value.listOf(value.matching(/^(\*|[a-z\d-]+)$/i, "a port's number or name, or *")),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: '*',
     help: 'The ports that get the certificate.',
   },
   tlsPolicy: {
     names: ['ssl-negotiation-policy'],
     type: value.listOf(value.matching(/^[\w.-]{1,128}$/, 'a policy, protocol or cipher name')),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: ['LBU 1.x'],
     default: "the cloud's",
     help:
@@ -172,7 +172,7 @@ export const ANNOTATIONS = {
   proxyProtocol: {
     names: ['proxy-protocol'],
     type: value.either(value.oneOf('*'), value.listOf(port)),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: NLB,
     default: 'off',
     help: 'Sends a PROXY header to these node ports: version 1 from a classic balancer, 2 from an NLB.',
@@ -180,7 +180,7 @@ export const ANNOTATIONS = {
   healthProtocol: {
     names: ['healthcheck-protocol'],
     type: value.oneOf('TCP', 'HTTP', 'HTTPS', 'SSL'),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: ['NLB', 'LBU 0.x'],
     default: 'TCP; HTTP with a path',
     help: 'How the Nodes are probed. An NLB has no SSL probe.',
@@ -188,7 +188,7 @@ export const ANNOTATIONS = {
   healthPort: {
     names: ['healthcheck-port'],
     type: value.either(port, value.oneOf('traffic-port')),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: ['NLB', 'LBU 0.x'],
     default: 'traffic-port',
     help: "The port probed. A classic balancer's `traffic-port` is the first node port.",
@@ -196,7 +196,7 @@ export const ANNOTATIONS = {
   healthPath: {
     names: ['healthcheck-path'],
     type: value.matching(/^\/[!-~]{0,1000}$/, 'a path that starts with /'),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: EVERYONE,
     default: '/',
     help: 'The path of an HTTP or HTTPS probe.',
@@ -204,14 +204,14 @@ export const ANNOTATIONS = {
   healthInterval: {
     names: ['healthcheck-interval'],
     type: value.integer(5, 600),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: '10; NLB 30',
     help: 'Seconds between probes, at most 300 on AWS.',
   },
   healthTimeout: {
     names: ['healthcheck-timeout'],
     type: value.integer(2, 120),
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: NLB,
     default: "5; NLB the cloud's",
     help: 'Seconds that a probe may take: less than the interval, and at most 60 on a classic balancer.',
@@ -219,49 +219,49 @@ export const ANNOTATIONS = {
   healthyThreshold: {
     names: ['healthcheck-healthy-threshold'],
     type: threshold,
-    flavours: ALL,
+    balancerTypes: ALL,
     default: '2; NLB 3',
     help: 'Good probes in a row that bring a Node in.',
   },
   unhealthyThreshold: {
     names: ['healthcheck-unhealthy-threshold'],
     type: threshold,
-    flavours: ALL,
+    balancerTypes: ALL,
     default: '3; CLB 6',
     help: 'Bad probes in a row that take a Node out.',
   },
   idleTimeout: {
     names: ['connection-idle-timeout'],
     type: value.integer(1, 4000),
-    flavours: CLASSIC,
+    balancerTypes: CLASSIC,
     default: '60',
     help: 'Seconds after which a silent connection is closed.',
   },
   draining: {
     names: ['connection-draining-enabled'],
     type: value.boolean,
-    flavours: CLASSIC,
+    balancerTypes: CLASSIC,
     default: 'false',
     help: 'Lets open connections finish when a Node leaves.',
   },
   drainingTimeout: {
     names: ['connection-draining-timeout'],
     type: value.integer(1, 3600),
-    flavours: CLASSIC,
+    balancerTypes: CLASSIC,
     default: '300',
     help: 'Seconds that draining may take.',
   },
   crossZone: {
     names: ['cross-zone-load-balancing-enabled'],
     type: value.boolean,
-    flavours: AWS,
+    balancerTypes: AWS,
     default: 'false',
     help: 'Spreads traffic over the Nodes of all zones, as an LBU always does.',
   },
   accessLog: {
     names: ['access-log-enabled'],
     type: value.boolean,
-    flavours: ALL,
+    balancerTypes: ALL,
     ignoredBy: ['LBU 0.x'],
     default: 'false',
     help: 'Writes access logs to a bucket.',
@@ -269,28 +269,28 @@ export const ANNOTATIONS = {
   accessLogBucket: {
     names: ['access-log-s3-bucket-name', 'access-log-oos-bucket-name'],
     type: value.matching(/^[\w.-]{1,255}$/, "a bucket's name"),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'none',
     help: 'The bucket for access logs.',
   },
   accessLogPrefix: {
     names: ['access-log-s3-bucket-prefix', 'access-log-oos-bucket-prefix'],
     type: value.text('a folder'),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'none',
     help: 'The folder in that bucket.',
   },
   accessLogInterval: {
     names: ['access-log-emit-interval'],
     type: value.oneOf('5', '60'),
-    flavours: CLASSIC,
+    balancerTypes: CLASSIC,
     default: '60',
     help: 'Minutes between log files.',
   },
   publicIps: {
     names: ['ip-id'],
     type: value.listOf(value.either(value.matching(/^e?ipalloc-[\da-f]+$/i, "a public IP's ID"), value.ipv4)),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: "one of Outscale's",
     help: "One of the account's public IPs for each LBU. `spec.loadBalancerIP` does the same for one.",
@@ -298,7 +298,7 @@ export const ANNOTATIONS = {
   ipPool: {
     names: ['ip-pool'],
     type: value.text("a pool's name"),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: 'none',
     help: 'Takes a free public IP tagged `OscK8sIPPool=<pool>` for each LBU.',
@@ -306,7 +306,7 @@ export const ANNOTATIONS = {
   ingressAddress: {
     names: ['ingress-address'],
     type: value.oneOf('hostname', 'ip', 'both'),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: ['LBU 0.x'],
     default: 'hostname',
     help: "What the Service's status shows.",
@@ -314,7 +314,7 @@ export const ANNOTATIONS = {
   ingressIpMode: {
     names: ['ingress-ipmode'],
     type: value.oneOf('Proxy', 'VIP'),
-    flavours: LBU,
+    balancerTypes: LBU,
     ignoredBy: ['LBU 0.x'],
     default: 'Proxy',
     help: 'The `ipMode` beside a published IP. With `VIP`, pods bypass the LBU, its TLS and its PROXY header.',
@@ -322,7 +322,7 @@ export const ANNOTATIONS = {
   elasticIps: {
     names: ['eip-allocations'],
     type: value.listOf(value.matching(/^eipalloc-[\da-f]+$/i, "an Elastic IP's allocation ID")),
-    flavours: NLB,
+    balancerTypes: NLB,
     ignoredBy: NLB,
     default: "AWS's own",
     help: 'One Elastic IP for each subnet, in the same order. Fixed for a zone once it is in use.',
@@ -330,7 +330,7 @@ export const ANNOTATIONS = {
   privateIps: {
     names: ['private-ipv4-addresses'],
     type: value.listOf(value.ipv4),
-    flavours: NLB,
+    balancerTypes: NLB,
     ignoredBy: NLB,
     default: 'any',
     help: 'One address in each subnet of an internal NLB. Fixed for a zone once it is in use.',
@@ -338,7 +338,7 @@ export const ANNOTATIONS = {
   ipAddressType: {
     names: ['ip-address-type'],
     type: value.oneOf('ipv4', 'dualstack'),
-    flavours: NLB,
+    balancerTypes: NLB,
     ignoredBy: NLB,
     default: 'from `spec.ipFamilies`',
     help: 'Whether the NLB also takes IPv6 clients.',
@@ -346,7 +346,7 @@ export const ANNOTATIONS = {
   targetGroupAttributes: {
     names: ['target-group-attributes'],
     type: value.pairs,
-    flavours: NLB,
+    balancerTypes: NLB,
     ignoredBy: NLB,
     default: "the cloud's",
     help:
@@ -356,21 +356,21 @@ export const ANNOTATIONS = {
   deletionPolicy: {
     names: ['outrigger.ccm/deletion-policy'],
     type: value.oneOf('delete', 'retain'),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'delete',
     help: 'With `retain`, the balancer and its address outlive the Service, with no backends.',
   },
   adopt: {
     names: ['outrigger.ccm/adopt'],
     type: value.matching(/^[a-z\d-]{1,32}$/i, "a retained balancer's name"),
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'none',
     help: 'Gives a new Service a balancer that was retained in its namespace.',
   },
   paused: {
     names: ['outrigger.ccm/paused'],
     type: value.boolean,
-    flavours: ALL,
+    balancerTypes: ALL,
     default: 'false',
     help: 'Stops all cloud writes for the Service, its deletion too.',
   },

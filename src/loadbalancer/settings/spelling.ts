@@ -1,12 +1,12 @@
 import { nearest } from '../../base/nearest.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
-import { OWN_TAG_PREFIX } from '../../cloud/tags.ts';
 import type { Service } from '../../kube/objects.ts';
 import { type Annotation, ANNOTATIONS, type Predecessor, type SettingName } from './annotations.ts';
 
 const DOMAIN = 'service.beta.kubernetes.io/';
 const PREFIXED = /^service\.beta\.kubernetes\.io\/(aws|osc)-load-?balancer-(.*)$/;
-const MAX_STRAYS = 10;
+const MAX_UNKNOWN = 10;
 /** For each setting. Letter case gives a key thousands of spellings, and a takeover plans for each. */
 const MAX_MIXED_CASE_KEYS = 2;
 
@@ -14,21 +14,21 @@ const MAX_MIXED_CASE_KEYS = 2;
 const EARLY_OSC_NAMES = /osc-load-balancer-(name|name-length|subnet-id)$/;
 
 /** An annotation as it stands on a Service. */
-export interface Written {
+export interface RawAnnotation {
   readonly setting: SettingName;
   readonly key: string;
   readonly raw: string;
 }
 
 /** A key that looks like one of ours and is not. */
-export interface Stray {
+export interface UnknownAnnotation {
   readonly key: string;
   readonly meant?: { readonly setting: SettingName; readonly key: string };
 }
 
 export interface Spellings {
-  readonly written: readonly Written[];
-  readonly strays: readonly Stray[];
+  readonly written: readonly RawAnnotation[];
+  readonly unknown: readonly UnknownAnnotation[];
 }
 
 const SETTINGS_BY_NAME = new Map(
@@ -39,8 +39,8 @@ const SETTINGS_BY_NAME = new Map(
 
 /** Sorts a Service's annotation keys, in any letter case, into settings and near misses. */
 export function spellingsOf({ metadata }: Service, profile: BalancingProfile): Spellings {
-  const written: Written[] = [];
-  const strays: Stray[] = [];
+  const written: RawAnnotation[] = [];
+  const unknown: UnknownAnnotation[] = [];
   const mixedCaseKeys = (setting: SettingName): number =>
     written.filter((entry) => entry.setting === setting && entry.key !== entry.key.toLowerCase()).length;
   for (const [key, raw] of Object.entries(metadata.annotations)) {
@@ -58,11 +58,11 @@ export function spellingsOf({ metadata }: Service, profile: BalancingProfile): S
     ) {
       // A predecessor reads a blank `internal` as true.
       if ((setting === 'internal' ? raw : raw.trim()) !== '') written.push({ setting, key, raw });
-    } else if (strays.length < MAX_STRAYS) {
-      strays.push({ key, meant: guess(name, prefix) });
+    } else if (unknown.length < MAX_UNKNOWN) {
+      unknown.push({ key, meant: guess(name, prefix) });
     }
   }
-  return { written, strays };
+  return { written, unknown };
 }
 
 export function keyFor(name: string, prefix: string): string {
@@ -75,7 +75,7 @@ export function shortKey(key: string): string {
 }
 
 /** Whether this Go controller may have taken no notice of the annotation. */
-export function mayHaveIgnored(predecessor: Predecessor, { setting, key, raw }: Written): boolean {
+export function mayHaveIgnored(predecessor: Predecessor, { setting, key, raw }: RawAnnotation): boolean {
   const { ignoredBy = [] }: Annotation = ANNOTATIONS[setting];
   if (ignoredBy.includes(predecessor)) return true;
   if (predecessor === 'LBU 1.x') return false;
@@ -83,7 +83,7 @@ export function mayHaveIgnored(predecessor: Predecessor, { setting, key, raw }: 
   return key !== key.toLowerCase() || (key.includes('/osc-') && !EARLY_OSC_NAMES.test(key));
 }
 
-function guess(name: string, prefix: string): Stray['meant'] {
+function guess(name: string, prefix: string): UnknownAnnotation['meant'] {
   const tail = (known: string): string => known.replace(/^.*\/(load-balancer-)?/, '');
   const names = [...SETTINGS_BY_NAME.keys()];
   const best = nearest(tail(name), names.map(tail));

@@ -1,6 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import { unique } from '../../base/lists.ts';
-import type { Scheme } from '../../cloud/model.ts';
+import type { Scheme } from '../../cloud/model/resources.ts';
 
 export const MAX_LIST_LENGTH = 1000;
 
@@ -27,10 +27,10 @@ export function integer(min: number, max: number): ValueType<number> {
   };
 }
 
-export function oneOf<const Word extends string>(...words: Word[]): ValueType<Word> {
+export function oneOf<const Word extends string>(...entries: Word[]): ValueType<Word> {
   return {
-    expects: words.length > 1 ? `one of ${words.join(', ')}` : words.join(),
-    parse: (text) => words.find((word) => word.toLowerCase() === text.toLowerCase()),
+    expects: entries.length > 1 ? `one of ${entries.join(', ')}` : entries.join(),
+    parse: (text) => entries.find((word) => word.toLowerCase() === text.toLowerCase()),
   };
 }
 

@@ -8,16 +8,21 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import type { ControllerKit } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
-import { isOnDuty } from '../duty.ts';
-import { estateOf, readAfter, readEstate } from '../observe.ts';
+import { isReconciled } from '../mode.ts';
+import { readAfter, readSnapshot, snapshotOf } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
-import { type Commons, planAdditions, planRevocations, type Request } from '../plan/shared-group.ts';
-import type { Stake, Step } from '../plan/steps.ts';
-import { Ledger } from './ledger.ts';
+import {
+  planAdditions,
+  planRevocations,
+  type RuleRequest,
+  type SharedGroupInputs,
+} from '../plan/shared-group.ts';
+import type { RuleClaims, Step } from '../plan/steps.ts';
+import { ClaimIndex } from './claim-index.ts';
 
 const CONCURRENCY = 16;
 
-interface Errand extends Request {
+interface PendingRequest extends RuleRequest {
   /** Set by the run that dealt with it. */
   outcome?: 'done' | Error;
 }
@@ -28,8 +33,8 @@ interface Errand extends Request {
  */
 export class SharedGroups {
   readonly queue: WorkQueue;
-  readonly #ledger = new Ledger();
-  readonly #errands = new Map<string, Errand[]>();
+  readonly #claimIndex = new ClaimIndex();
+  readonly #requests = new Map<string, PendingRequest[]>();
   readonly #revoking = new Set<string>();
   readonly #findUntidy = batched(() =>
     [...this.cloud.inventory.groups.listing.items.keys()].filter((id) => this.#revocations(id).length > 0),
@@ -52,46 +57,46 @@ export class SharedGroups {
     });
   }
 
-  get commons(): Commons {
+  get inputs(): SharedGroupInputs {
     return {
-      site: this.cloud,
-      ledger: this.#ledger,
-      ...estateOf(this.cloud),
-      isOnDuty: (key) => isOnDuty(this.kit.services.get(key), this.cloud.profile.balancing),
+      cloud: this.cloud,
+      claimIndex: this.#claimIndex,
+      ...snapshotOf(this.cloud),
+      isReconciled: (key) => isReconciled(this.kit.services.get(key), this.cloud.profile.balancing),
     };
   }
 
   /** From now on nothing in the stake is revoked, and whatever was being revoked is put back. */
-  async hold(ctx: Context, key: string, stake: Stake): Promise<void> {
-    this.#ledger.hold(key, stake);
-    await this.#outlastRevocations(ctx, stake);
+  async claim(ctx: Context, key: string, ruleClaims: RuleClaims): Promise<void> {
+    this.#claimIndex.add(key, ruleClaims);
+    await this.#outlastRevocations(ctx, ruleClaims);
   }
 
   /** The stake is now all that the Service needs. Resolves once what it no longer needs is revoked. */
-  async settle(
+  async commit(
     ctx: Context,
     key: string,
-    stake: Stake,
+    ruleClaims: RuleClaims,
     { causedAt, evenIfUnchanged }: { causedAt: number; evenIfUnchanged: boolean },
   ): Promise<void> {
-    if (!this.#ledger.settle(key, stake) && !evenIfUnchanged) return;
+    if (!this.#claimIndex.commit(key, ruleClaims) && !evenIfUnchanged) return;
     this.#causedAt = Math.max(this.#causedAt, causedAt);
-    await this.#outlastRevocations(ctx, stake);
+    await this.#outlastRevocations(ctx, ruleClaims);
     await this.#revokeNeedless(ctx);
   }
 
   forget(key: string): void {
-    this.#ledger.forget(key);
+    this.#claimIndex.forget(key);
   }
 
   /** Fails only over its own rules. */
-  async open(ctx: Context, groupId: string, request: Request): Promise<void> {
-    const errand: Errand = { ...request };
-    this.#errands.set(groupId, [...(this.#errands.get(groupId) ?? []), errand]);
+  async open(ctx: Context, groupId: string, request: RuleRequest): Promise<void> {
+    const pending: PendingRequest = { ...request };
+    this.#requests.set(groupId, [...(this.#requests.get(groupId) ?? []), pending]);
     await this.queue
       .run(groupId, ctx.priority)
-      .catch((error: unknown) => (errand.outcome ??= toError(error)));
-    if (errand.outcome instanceof Error) throw errand.outcome;
+      .catch((error: unknown) => (pending.outcome ??= toError(error)));
+    if (pending.outcome instanceof Error) throw pending.outcome;
   }
 
   /** Revokes what nobody needs, in every shared group. */
@@ -105,26 +110,26 @@ export class SharedGroups {
     await Promise.all(untidy.map((id) => this.queue.run(id, ctx.priority)));
   }
 
-  async #outlastRevocations(ctx: Context, { needs }: Stake): Promise<void> {
+  async #outlastRevocations(ctx: Context, { needs }: RuleClaims): Promise<void> {
     const contested = [...needs].filter(([groupId]) => this.#revoking.has(groupId));
     // A rule from a group that is yet to be made cannot be among those being revoked.
-    const { groups } = this.commons;
+    const { groups } = this.inputs;
     await Promise.all(
       contested.map(async ([groupId, needed]) => {
         const present = groups.get(groupId)?.rules ?? [];
         const rules = needed.filter(({ source }) => present.some((rule) => rule.source === source));
-        if (rules.length > 0) await this.open(ctx, groupId, { rules, claims: [] });
+        if (rules.length > 0) await this.open(ctx, groupId, { rules, adoptedRules: [] });
       }),
     );
   }
 
   async #reconcile(ctx: Context, id: string, log: Logger): Promise<Outcome> {
-    const errands = this.#errands.get(id) ?? [];
-    this.#errands.delete(id);
-    await this.#add(ctx, id, errands, log);
+    const requests = this.#requests.get(id) ?? [];
+    this.#requests.delete(id);
+    await this.#add(ctx, id, requests, log);
 
     if (this.#revocations(id).length === 0) return;
-    await readEstate(ctx, this.cloud, readAfter(this.#causedAt));
+    await readSnapshot(ctx, this.cloud, readAfter(this.#causedAt));
     this.#revoking.add(id);
     try {
       await this.applier.applyAll(ctx, this.#revocations(id), log);
@@ -135,22 +140,22 @@ export class SharedGroups {
   }
 
   /** A Service's rules go in whole or not at all, so one that does not fit leaves the room to others. */
-  async #add(ctx: Context, id: string, errands: readonly Errand[], log: Logger): Promise<void> {
-    const send = async (batch: readonly Errand[]): Promise<void> => {
-      const group = this.commons.groups.get(id);
+  async #add(ctx: Context, id: string, requests: readonly PendingRequest[], log: Logger): Promise<void> {
+    const send = async (batch: readonly PendingRequest[]): Promise<void> => {
+      const group = this.inputs.groups.get(id);
       if (!group) throw new Error(`The security group ${id} no longer exists.`);
-      await this.applier.applyAll(ctx, planAdditions(this.commons, group, batch), log);
-      for (const errand of batch) errand.outcome = 'done';
+      await this.applier.applyAll(ctx, planAdditions(this.inputs, group, batch), log);
+      for (const pending of batch) pending.outcome = 'done';
     };
-    const blamesAnErrand = (error: unknown): error is Error =>
+    const blamesARequest = (error: unknown): error is Error =>
       isCloudError(error, 'quota', 'invalid', 'not-found', 'denied');
-    for (const { item, error } of await isolating(errands, send, blamesAnErrand)) item.outcome = error;
+    for (const { item, error } of await isolating(requests, send, blamesARequest)) item.outcome = error;
   }
 
   #revocations(id: string): Step[] {
     const { listing } = this.cloud.inventory.groups;
     const group = listing.items.get(id);
     if (!group || isManaged(this.cloud, group)) return [];
-    return planRevocations(this.commons, group, listing.unsureForMs === 0);
+    return planRevocations(this.inputs, group, listing.unsureForMs === 0);
   }
 }

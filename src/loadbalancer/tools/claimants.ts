@@ -1,10 +1,10 @@
-import type { Site } from '../../cloud/cloud.ts';
-import type { SecurityGroup } from '../../cloud/model.ts';
-import type { AnyBalancer } from '../../cloud/network-model.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { FINALIZER } from '../duty.ts';
+import { FINALIZER } from '../mode.ts';
 import { childPrefix, cutName, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
-import type { Estate } from '../ownership/ownership.ts';
+import type { CloudSnapshot } from '../ownership/ownership.ts';
 import { peekSettings } from '../settings/settings.ts';
 
 /** Some installers tag the balancer of the Kubernetes API for this Service. */
@@ -27,7 +27,7 @@ export class Claimants {
   readonly #groupReferences = new Set<string>();
 
   constructor(
-    private readonly site: Site,
+    private readonly cloud: CloudInfo,
     services: readonly Service[],
   ) {
     for (const service of services) {
@@ -53,13 +53,13 @@ export class Claimants {
     return type === undefined ? `the Service ${key} does not exist` : `the Service ${key} is of type ${type}`;
   }
 
-  shows({ name, dnsName }: AnyBalancer, { addresses }: Estate): boolean {
+  shows({ name, dnsName }: AnyBalancer, { addresses }: CloudSnapshot): boolean {
     const { publicIp, privateIp } = addresses?.get(name) ?? {};
     return [dnsName.toLowerCase(), publicIp, privateIp].some((address) => this.#addresses.has(address ?? ''));
   }
 
   /** For a balancer that names its Service without the namespace: whether a Service of that name may be it. */
-  mayBeNamedBy(serviceName: string, { name }: AnyBalancer, { addresses }: Estate): boolean {
+  mayBeNamedBy(serviceName: string, { name }: AnyBalancer, { addresses }: CloudSnapshot): boolean {
     const isUnknowable = this.#namesShowingOnlyIps.has(serviceName) && !addresses?.has(name);
     return isUnknowable || this.unfinished.has(serviceName) || this.balancerNames.has(name);
   }
@@ -69,7 +69,7 @@ export class Claimants {
   }
 
   #note(service: Service): void {
-    const { config, profile } = this.site;
+    const { config, profile } = this.cloud;
     const { metadata, spec, status } = service;
     const settings = peekSettings(service, profile.balancing);
     const {

@@ -1,27 +1,27 @@
 import { without } from '../../base/lists.ts';
-import { ruleKey } from '../../cloud/compute/rules.ts';
-import type { Balancer, SecurityGroup } from '../../cloud/model.ts';
-import type { NetworkBalancer, TargetGroup } from '../../cloud/network-model.ts';
-import { withTags } from '../../cloud/tags.ts';
+import type { NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { Balancer, SecurityGroup } from '../../cloud/model/resources.ts';
+import { ruleKey } from '../../cloud/model/rules.ts';
+import { withTags } from '../../cloud/model/tags.ts';
 import { symbolFor } from '../desired/symbols.ts';
-import type { Estate } from '../ownership/ownership.ts';
+import type { CloudSnapshot } from '../ownership/ownership.ts';
 import type { Action } from '../plan/steps.ts';
 
 /**
  * The estate as it would be after some steps, in the respects that the plans of shared groups and the
  * collector look at. A new group's ID stays a symbol.
  */
-export class Forecast implements Estate {
+export class Forecast implements CloudSnapshot {
   readonly balancers: Map<string, Balancer>;
   readonly networkBalancers: Map<string, NetworkBalancer>;
   readonly targetGroups: Map<string, TargetGroup>;
   readonly groups: Map<string, SecurityGroup>;
 
-  constructor(estate: Estate) {
-    this.balancers = new Map(estate.balancers);
-    this.networkBalancers = new Map(estate.networkBalancers);
-    this.targetGroups = new Map(estate.targetGroups);
-    this.groups = new Map(estate.groups);
+  constructor(snapshot: CloudSnapshot) {
+    this.balancers = new Map(snapshot.balancers);
+    this.networkBalancers = new Map(snapshot.networkBalancers);
+    this.targetGroups = new Map(snapshot.targetGroups);
+    this.groups = new Map(snapshot.groups);
   }
 
   take(action: Action): void {

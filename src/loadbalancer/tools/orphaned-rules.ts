@@ -1,23 +1,23 @@
 import { groupBy, unique } from '../../base/lists.ts';
-import { ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/compute/rules.ts';
-import type { Rule, SecurityGroup } from '../../cloud/model.ts';
-import type { AnyBalancer } from '../../cloud/network-model.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
-import { isManaged, recallRules, ruleWord } from '../ownership/rules.ts';
+import { isManaged, ruleEntry, storedRules } from '../ownership/rules.ts';
 import { ruleStep } from '../plan/groups.ts';
 import { titleOfGroup } from '../plan/titles.ts';
 import type { Claimants } from './claimants.ts';
-import type { Holdings, Orphan } from './orphans.ts';
+import type { Orphan, OrphanInputs } from './orphans.ts';
 
 const USUAL_NODE_PORTS = { min: 30_000, max: 32_767 };
 
 /** What has been decided about balancers and groups. */
-interface Verdicts extends Holdings {
+interface Verdicts extends OrphanInputs {
   readonly claimants: Claimants;
   readonly survivors: readonly AnyBalancer[];
   /** Of the orphaned network balancers. */
-  readonly doomedNames: ReadonlySet<string>;
-  readonly doomedGroups: ReadonlyMap<string, SecurityGroup>;
+  readonly orphanedNames: ReadonlySet<string>;
+  readonly orphanedGroups: ReadonlyMap<string, SecurityGroup>;
 }
 
 /** Outscale's current controller leaves out the namespace. */
@@ -30,12 +30,12 @@ export function findOrphanedRules(verdicts: Verdicts): {
   rules: Orphan[];
   referrersOf: (groupId: string) => string[];
 } {
-  const { estate, doomedGroups } = verdicts;
+  const { snapshot, orphanedGroups } = verdicts;
   const judge = new RuleJudge(verdicts);
   const rules: Orphan[] = [];
   const references: { source: string; id: string }[] = [];
-  for (const group of estate.groups.values()) {
-    if (doomedGroups.has(group.id)) continue;
+  for (const group of snapshot.groups.values()) {
+    if (orphanedGroups.has(group.id)) continue;
     const evidenceOf = judge.rulesOf(group);
     for (const rule of group.rules) {
       const evidence = evidenceOf(rule);
@@ -60,13 +60,13 @@ class RuleJudge {
   readonly #livePorts: ReadonlySet<number>;
 
   constructor(private readonly verdicts: Verdicts) {
-    const { site, estate, claimants, survivors } = verdicts;
-    const outside = site.profile.balancing.outsideSource?.name ?? '';
+    const { cloud, snapshot, claimants, survivors } = verdicts;
+    const outside = cloud.profile.balancing.outsideSource?.name ?? '';
     this.#liveSources = new Set(
       survivors.flatMap(({ groupIds }) => (groupIds.length > 0 ? groupIds : outside)),
     );
     const arns = new Set(survivors.flatMap((live) => (live.kind === 'network' ? live.arn : [])));
-    const inUse = [...estate.targetGroups.values()].filter(({ balancerArns }) =>
+    const inUse = [...snapshot.targetGroups.values()].filter(({ balancerArns }) =>
       balancerArns.some((arn) => arns.has(arn)),
     );
     this.#livePorts = new Set([
@@ -77,32 +77,32 @@ class RuleJudge {
 
   /** Gives the evidence against each of the group's rules, where there is enough. */
   rulesOf(group: SecurityGroup): (rule: Rule) => string[] | undefined {
-    const { site, claimants, doomedGroups } = this.verdicts;
-    const memory = recallRules(site, group);
-    const isRecalled = (rule: Rule): boolean => memory.size > 0 && memory.has(ruleWord(rule));
-    const isOurNodes = this.#isForNodes(group) && !site.cluster.isSharedOrForeign(group.tags);
+    const { cloud, claimants, orphanedGroups } = this.verdicts;
+    const memory = storedRules(cloud, group);
+    const isStored = (rule: Rule): boolean => memory.size > 0 && memory.has(ruleEntry(rule));
+    const isOurNodes = this.#isForNodes(group) && !cloud.cluster.isSharedOrForeign(group.tags);
     const staying = group.rules.filter((rule) => balancerInMark(rule) && !this.#marked(rule, isOurNodes));
     const clientRanges = new Set(staying.map(({ source }) => source));
     // A Service in the making may count on a rule that is there already.
     const isQuiet = claimants.unfinished.size === 0;
-    const isOwnGroup = isManaged(site, group);
+    const isOwnGroup = isManaged(cloud, group);
 
     return (rule) => {
-      const source = doomedGroups.get(rule.source);
+      const source = orphanedGroups.get(rule.source);
       if (source) {
-        const isMade = isRecalled(rule) || this.#isControllersWay(group, rule, source);
+        const isMade = isStored(rule) || this.#isControllersWay(group, rule, source);
         return isMade ? [`its source is the orphaned ${titleOfGroup(source)}`, WRITTEN] : undefined;
       }
       if (isOwnGroup) return undefined;
-      if (balancerInMark(rule) !== undefined) return this.#marked(rule, isOurNodes || isRecalled(rule));
+      if (balancerInMark(rule) !== undefined) return this.#marked(rule, isOurNodes || isStored(rule));
       if (rule.description === MTU_RULE_MARK) {
-        const isUnused = isQuiet && (isOurNodes || isRecalled(rule)) && !clientRanges.has(rule.source);
+        const isUnused = isQuiet && (isOurNodes || isStored(rule)) && !clientRanges.has(rule.source);
         return isUnused
           ? [`its description is ${MTU_RULE_MARK}`, 'no NLB that stays admits its range']
           : undefined;
       }
       const isUsed = this.#liveSources.has(isFromCidr(rule) ? group.id : rule.source);
-      const isUnused = isQuiet && !isUsed && isRecalled(rule);
+      const isUnused = isQuiet && !isUsed && isStored(rule);
       return isUnused
         ? ["the group's tags record that Outrigger added it", 'no balancer uses it']
         : undefined;
@@ -111,20 +111,20 @@ class RuleJudge {
 
   /** A rule names the NLB that came first, and serves every other that uses its port. */
   #marked(rule: Rule, isOurs: boolean): string[] | undefined {
-    const { estate, claimants, doomedNames } = this.verdicts;
+    const { snapshot, claimants, orphanedNames } = this.verdicts;
     const name = balancerInMark(rule) ?? '';
     if (this.#livePorts.has(rule.fromPort)) return undefined;
     const named = `its description names the NLB ${name}`;
     const unused = 'no NLB that stays uses its port';
-    if (doomedNames.has(name)) return [named, 'that NLB is orphaned', unused];
-    const isGone = !estate.networkBalancers.has(name) && !claimants.balancerNames.has(name);
+    if (orphanedNames.has(name)) return [named, 'that NLB is orphaned', unused];
+    const isGone = !snapshot.networkBalancers.has(name) && !claimants.balancerNames.has(name);
     return isOurs && isGone
       ? [named, 'that NLB does not exist, and no Service asks for it', unused]
       : undefined;
   }
 
   #isControllersWay(group: SecurityGroup, rule: Rule, source: SecurityGroup): boolean {
-    const { disableSecurityGroupIngress } = this.verdicts.site.config;
+    const { disableSecurityGroupIngress } = this.verdicts.cloud.config;
     if (disableSecurityGroupIngress || rule.description !== undefined || !this.#isForNodes(group))
       return false;
     if (rule.protocol === ALL_PROTOCOLS) return true;
@@ -135,7 +135,7 @@ class RuleJudge {
   }
 
   #isForNodes({ id, tags }: SecurityGroup): boolean {
-    return this.verdicts.site.cluster.owns(tags) || this.verdicts.nodeGroupIds.has(id);
+    return this.verdicts.cloud.cluster.owns(tags) || this.verdicts.nodeGroupIds.has(id);
   }
 }
 

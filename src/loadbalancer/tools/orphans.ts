@@ -1,14 +1,14 @@
-import { mention } from '../../base/lists.ts';
-import type { Site } from '../../cloud/cloud.ts';
-import type { SecurityGroup, Tags } from '../../cloud/model.ts';
-import type { AnyBalancer, TargetGroup } from '../../cloud/network-model.ts';
+import { formatList } from '../../base/lists.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
 import type { Service } from '../../kube/objects.ts';
 import { classicGroupName, serviceInDescription } from '../ownership/names.ts';
 import {
   allBalancers,
-  type Estate,
+  type CloudSnapshot,
   isBackendGroup,
-  isLetGo,
+  isMarkedForCollection,
   isRetained,
   ownerOf,
   ownerOfGroup,
@@ -34,9 +34,9 @@ export interface Orphan {
   readonly deletion: Step;
 }
 
-export interface Holdings {
-  readonly site: Site;
-  readonly estate: Estate;
+export interface OrphanInputs {
+  readonly cloud: CloudInfo;
+  readonly snapshot: CloudSnapshot;
   /** Listed after the estate was read, so that no resource is newer than our view of who needs it. */
   readonly services: readonly Service[];
   readonly nodeGroupIds: ReadonlySet<string>;
@@ -51,40 +51,40 @@ const GO_NLB_GROUP_DESCRIPTION = '[k8s] Managed SecurityGroup for LoadBalancer';
 const CHILD_NAME = /^(k8s-[a-z\d]*-[a-z\d]*-)[\da-f]{10}$/i;
 
 /** What was made for a Service that is gone. Doubt always means no. Linear in Services, resources and rules. */
-export function findOrphans(holdings: Holdings): Orphan[] {
-  const { site, estate, services, nodeGroupIds, spared } = holdings;
-  const claimants = new Claimants(site, services);
-  const balancers = allBalancers(estate).flatMap((balancer) => {
+export function findOrphans(holdings: OrphanInputs): Orphan[] {
+  const { cloud, snapshot, services, nodeGroupIds, spared } = holdings;
+  const claimants = new Claimants(cloud, services);
+  const balancers = allBalancers(snapshot).flatMap((balancer) => {
     const why = spared?.has(balancer.dnsName) ? undefined : judgeBalancer(holdings, claimants, balancer);
     return why ? { balancer, why } : [];
   });
 
-  const doomed = new Set(balancers.map(({ balancer }) => balancer));
-  const survivors = allBalancers(estate).filter((balancer) => !doomed.has(balancer));
+  const orphaned = new Set(balancers.map(({ balancer }) => balancer));
+  const survivors = allBalancers(snapshot).filter((balancer) => !orphaned.has(balancer));
   const usedIds = new Set(
     survivors.flatMap((live) => [...live.groupIds, ...('arn' in live ? [live.arn] : [])]),
   );
-  const retainedKeys = new Set(survivors.filter(isRetained).flatMap((live) => ownerOf(site, live) ?? []));
+  const retainedKeys = new Set(survivors.filter(isRetained).flatMap((live) => ownerOf(cloud, live) ?? []));
   const isFree = (resource: SecurityGroup | TargetGroup): boolean =>
-    !isSomeoneElses(site, resource.tags) && !retainedKeys.has(ownerOf(site, resource) ?? '');
+    !isSomeoneElses(cloud, resource.tags) && !retainedKeys.has(ownerOf(cloud, resource) ?? '');
 
-  const targetGroups = [...estate.targetGroups.values()].flatMap((group) => {
+  const targetGroups = [...snapshot.targetGroups.values()].flatMap((group) => {
     const isUnused = isFree(group) && !group.balancerArns.some((arn) => usedIds.has(arn));
-    const why = isUnused && site.cluster.owns(group.tags) && judgeChild(site, claimants, group);
+    const why = isUnused && cloud.cluster.owns(group.tags) && judgeChild(cloud, claimants, group);
     return why ? { group, why } : [];
   });
-  const groups = [...estate.groups.values()].flatMap((group) => {
+  const groups = [...snapshot.groups.values()].flatMap((group) => {
     const isUsed =
       usedIds.has(group.id) ||
       nodeGroupIds.has(group.id) ||
-      group.id === site.config.elbSecurityGroup ||
+      group.id === cloud.config.elbSecurityGroup ||
       claimants.refersTo(group);
-    const why = !isUsed && isFree(group) && judgeGroup(site, claimants, group);
+    const why = !isUsed && isFree(group) && judgeGroup(cloud, claimants, group);
     return why ? { group, why } : [];
   });
 
   const orphan = (kind: Orphan['kind'], id: string, deletion: Step, why: string[], tags: Tags): Orphan => {
-    const mark = site.cluster.owns(tags)
+    const mark = cloud.cluster.owns(tags)
       ? 'it has the cluster tag'
       : "its description has this cluster's mark";
     return { kind, id, title: deletion.change.resource, evidence: [mark, ...why], deletion };
@@ -93,8 +93,8 @@ export function findOrphans(holdings: Holdings): Orphan[] {
     ...holdings,
     claimants,
     survivors,
-    doomedNames: new Set([...doomed].flatMap(({ kind, name }) => (kind === 'network' ? name : []))),
-    doomedGroups: new Map(groups.map(({ group }) => [group.id, group])),
+    orphanedNames: new Set([...orphaned].flatMap(({ kind, name }) => (kind === 'network' ? name : []))),
+    orphanedGroups: new Map(groups.map(({ group }) => [group.id, group])),
   });
   const unused = 'no balancer that stays uses it';
   return [
@@ -107,34 +107,34 @@ export function findOrphans(holdings: Holdings): Orphan[] {
     ),
     ...groups.map(({ group, why }) => {
       const referrers = referrersOf(group.id);
-      const block = `it cannot be deleted until you remove the rule that refers to it in ${mention(referrers)}`;
+      const block = `it cannot be deleted until you remove the rule that refers to it in ${formatList(referrers)}`;
       const evidence = [...why, unused, ...(referrers.length > 0 ? [block] : [])];
       return orphan('security_group', group.id, deleteGroup(group), evidence, group.tags);
     }),
   ];
 }
 
-function isSomeoneElses({ cluster }: Site, tags: Tags): boolean {
+function isSomeoneElses({ cluster }: CloudInfo, tags: Tags): boolean {
   return cluster.isSharedOrForeign(tags) || [...tags.keys()].some((key) => OTHER_MANAGERS.test(key));
 }
 
 function judgeBalancer(
-  { site, estate }: Holdings,
+  { cloud, snapshot }: OrphanInputs,
   claimants: Claimants,
   live: AnyBalancer,
 ): string[] | undefined {
   const { tags } = live;
-  if (!site.cluster.owns(tags) || isSomeoneElses(site, tags)) return undefined;
-  if (isRetained(live) || claimants.shows(live, estate)) return undefined;
+  if (!cloud.cluster.owns(tags) || isSomeoneElses(cloud, tags)) return undefined;
+  if (isRetained(live) || claimants.shows(live, snapshot)) return undefined;
   const unshown = `no Service shows its address, ${live.dnsName}`;
   const key = tags.get(SERVICE_TAG);
   if (key !== undefined) {
     const why = judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
     return why && [...why, unshown];
   }
-  const { shortNameTag = SERVICE_TAG } = site.profile.balancing;
+  const { shortNameTag = SERVICE_TAG } = cloud.profile.balancing;
   const serviceName = tags.get(shortNameTag);
-  if (!serviceName || claimants.mayBeNamedBy(serviceName, live, estate)) return undefined;
+  if (!serviceName || claimants.mayBeNamedBy(serviceName, live, snapshot)) return undefined;
   return [`its tag ${shortNameTag} names ${serviceName}`, 'no Service asks for its name', unshown];
 }
 
@@ -145,11 +145,11 @@ function judgeKey(claimants: Claimants, key: string, origin: string): string[] |
 
 /** For a target group, or the group of a network balancer. */
 function judgeChild(
-  site: Site,
+  cloud: CloudInfo,
   claimants: Claimants,
   child: SecurityGroup | TargetGroup,
 ): string[] | undefined {
-  if (isLetGo(site, child)) return ['a controller has tagged it for deletion'];
+  if (isMarkedForCollection(cloud, child)) return ['a controller has tagged it for deletion'];
   const key = child.tags.get(SERVICE_TAG);
   if (key !== undefined) return judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
   const [, prefix] = CHILD_NAME.exec(child.name) ?? [];
@@ -157,16 +157,20 @@ function judgeChild(
   return ["its name is one that is derived from a Service's", `no Service has a name that gives ${prefix}`];
 }
 
-function judgeGroup(site: Site, claimants: Claimants, group: SecurityGroup): string[] | undefined {
+function judgeGroup(cloud: CloudInfo, claimants: Claimants, group: SecurityGroup): string[] | undefined {
   const { name, description, tags } = group;
-  if (isBackendGroup(site, group))
+  if (isBackendGroup(cloud, group))
     return claimants.isEmpty ? ['it is the shared backend group', 'no Service wants a balancer'] : undefined;
-  if (!site.cluster.owns(tags)) {
-    const key = ownerOfGroup(site, group);
+  if (!cloud.cluster.owns(tags)) {
+    const key = ownerOfGroup(cloud, group);
     return key === undefined ? undefined : judgeKey(claimants, key, 'its description');
   }
-  if (isLetGo(site, group) || tags.has(SERVICE_TAG) || description === GO_NLB_GROUP_DESCRIPTION)
-    return judgeChild(site, claimants, group);
+  if (
+    isMarkedForCollection(cloud, group) ||
+    tags.has(SERVICE_TAG) ||
+    description === GO_NLB_GROUP_DESCRIPTION
+  )
+    return judgeChild(cloud, claimants, group);
 
   const prefix = classicGroupName('');
   if (!name.startsWith(prefix) || claimants.balancerNames.has(name.slice(prefix.length))) return undefined;

@@ -1,42 +1,42 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
-import { ranked } from '../../base/lists.ts';
+import { sortBy } from '../../base/lists.ts';
 import { type Preview, type PreviewStep, remarks } from '../../base/preview.ts';
 import { keyOf, type LoadBalancerIngress } from '../../kube/objects.ts';
 import { symbolFor } from '../desired/symbols.ts';
-import { FINALIZER, isPaused } from '../duty.ts';
-import { estateOf } from '../observe.ts';
+import { FINALIZER, isPaused } from '../mode.ts';
+import { snapshotOf } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
 import { isCollectable, isCollectableTargetGroup } from '../plan/collection.ts';
 import { deleteGroup } from '../plan/groups.ts';
 import { planService } from '../plan/plan.ts';
 import { planRemoval } from '../plan/removal.ts';
-import { type Commons, planAdditions, planRevocations } from '../plan/shared-group.ts';
+import { planAdditions, planRevocations, type SharedGroupInputs } from '../plan/shared-group.ts';
 import type { Plan, Step } from '../plan/steps.ts';
 import { OWN_TAGS } from '../plan/tags.ts';
 import { deleteTargetGroup } from '../plan/target-groups.ts';
 import { explain } from '../reconcile/status.ts';
-import { Ledger } from '../sharing/ledger.ts';
+import { ClaimIndex } from '../sharing/claim-index.ts';
 import { Forecast } from './forecast.ts';
-import { type Case, type Scope, survey } from './survey.ts';
+import { type Case, observeAll, type Scope } from './observe-all.ts';
 
 const PAUSED = { reason: 'Paused', message: 'Nothing is changed or deleted while the Service is paused.' };
 
 /** What the service controller would do: for each Service, and then in the groups that they share. */
 export async function previewServices(ctx: Context, scope: Scope): Promise<Preview[]> {
-  const { cloud: site, options } = scope;
-  const cases = ranked(await survey(ctx, scope), ({ service }) => [keyOf(service)]);
-  const onDuty = new Set(cases.map(({ service }) => keyOf(service)));
-  const rehearsal = new Rehearsal({ site, ...estateOf(site), isOnDuty: (key) => onDuty.has(key) });
+  const { cloud, options } = scope;
+  const cases = sortBy(await observeAll(ctx, scope), ({ service }) => [keyOf(service)]);
+  const reconciled = new Set(cases.map(({ service }) => keyOf(service)));
+  const dryRun = new DryRun({ cloud, ...snapshotOf(cloud), isReconciled: (key) => reconciled.has(key) });
 
   const previews = cases.map((each): Preview => {
     const subject = { kind: 'Service', name: keyOf(each.service) } as const;
-    if (isPaused(each.service, site.profile.balancing, options))
+    if (isPaused(each.service, cloud.profile.balancing, options))
       return { ...subject, steps: [], remarks: remarks('notice', [PAUSED]) };
     const plan = each.isLeaving ? planRemoval(each) : planService(each);
     return {
       ...subject,
-      steps: [...rehearsal.play(subject.name, plan).map(shown), ...stepsOnService(each, plan)],
+      steps: [...dryRun.play(subject.name, plan).map(shown), ...stepsOnService(each, plan)],
       remarks: [
         ...remarks('unknown', each.observed.failures.map(explain)),
         ...remarks('problem', plan.problems),
@@ -44,28 +44,35 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
       ],
     };
   });
-  const steps = options.paused ? [] : rehearsal.cleanUp().map(shown);
+  const steps = options.paused ? [] : dryRun.cleanUp().map(shown);
   return [...previews, { kind: 'Shared', name: 'groups and leftovers', steps, remarks: [] }];
 }
 
 /** Goes through plans as `execute`, the shared groups' queue and the collector do, against a forecast. */
-class Rehearsal {
+class DryRun {
   readonly #forecast: Forecast;
-  readonly #commons: Commons;
+  readonly #inputs: SharedGroupInputs;
   /** A group goes only after the rules that refer to it. */
   readonly #cleanups: Step[] = [];
 
-  constructor(commons: Omit<Commons, 'ledger'>) {
-    this.#forecast = new Forecast(commons);
+  constructor(inputs: Omit<SharedGroupInputs, 'claimIndex'>) {
+    this.#forecast = new Forecast(inputs);
     const { balancers, networkBalancers, targetGroups, groups } = this.#forecast;
-    this.#commons = { ...commons, balancers, networkBalancers, targetGroups, groups, ledger: new Ledger() };
+    this.#inputs = {
+      ...inputs,
+      balancers,
+      networkBalancers,
+      targetGroups,
+      groups,
+      claimIndex: new ClaimIndex(),
+    };
   }
 
   /** The writes behind the plan, less those that an earlier Service has made for it. */
   play(key: string, plan: Plan): Step[] {
-    const { ledger, groups } = this.#commons;
-    if (plan.frozen) ledger.hold(key, plan.stake);
-    else ledger.settle(key, plan.stake);
+    const { claimIndex, groups } = this.#inputs;
+    if (plan.backendsOnly) claimIndex.add(key, plan.ruleClaims);
+    else claimIndex.commit(key, plan.ruleClaims);
     return plan.steps.flatMap((step) => {
       const { action } = step;
       if (action.kind === 'create-group' && groups.has(symbolFor(action.name))) return [];
@@ -75,21 +82,21 @@ class Rehearsal {
       }
       if (action.kind !== 'open') return this.#take([step]);
       const group = groups.get(action.groupId);
-      return group ? this.#take(planAdditions(this.#commons, group, [action])) : [];
+      return group ? this.#take(planAdditions(this.#inputs, group, [action])) : [];
     });
   }
 
   cleanUp(): Step[] {
-    const commons = this.#commons;
-    const revocations = [...commons.groups.values()]
-      .filter((group) => !isManaged(commons.site, group))
-      .flatMap((group) => this.#take(planRevocations(commons, group, true)));
+    const inputs = this.#inputs;
+    const revocations = [...inputs.groups.values()]
+      .filter((group) => !isManaged(inputs.cloud, group))
+      .flatMap((group) => this.#take(planRevocations(inputs, group, true)));
     this.#take(this.#cleanups);
     return [
       ...revocations,
-      ...[...commons.groups.values()].filter((group) => isCollectable(commons, group)).map(deleteGroup),
-      ...[...commons.targetGroups.values()]
-        .filter((group) => isCollectableTargetGroup(commons, group))
+      ...[...inputs.groups.values()].filter((group) => isCollectable(inputs, group)).map(deleteGroup),
+      ...[...inputs.targetGroups.values()]
+        .filter((group) => isCollectableTargetGroup(inputs, group))
         .map(deleteTargetGroup),
     ];
   }
@@ -135,6 +142,6 @@ function stepsOnService({ service, isLeaving }: Case, { ingress, steps }: Plan):
 }
 
 function spell(ingress: readonly LoadBalancerIngress[] = []): string | undefined {
-  const words = ingress.map(({ hostname, ip, ipMode }) => [hostname, ip, ipMode && `(${ipMode})`]);
-  return words.map((entry) => entry.filter(Boolean).join(' ')).join(', ') || undefined;
+  const entries = ingress.map(({ hostname, ip, ipMode }) => [hostname, ip, ipMode && `(${ipMode})`]);
+  return entries.map((entry) => entry.filter(Boolean).join(' ')).join(', ') || undefined;
 }

@@ -1,10 +1,10 @@
-import { groupBy, mention, sameMembers, unique } from '../../base/lists.ts';
-import { type Draft, heldWord, openDraft } from '../desired/draft.ts';
+import { formatList, groupBy, sameMembers, unique } from '../../base/lists.ts';
+import { createPlanContext, type PlanContext, suppressedEntry } from '../desired/context.ts';
 import type { Inputs } from '../inputs.ts';
 import { cutName, defaultNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
 import { isBackendGroup } from '../ownership/ownership.ts';
 import { ANNOTATIONS, type Predecessor, type SettingName } from '../settings/annotations.ts';
-import { keyFor, shortKey, spellingsOf, type Written } from '../settings/spelling.ts';
+import { keyFor, type RawAnnotation, shortKey, spellingsOf } from '../settings/spelling.ts';
 import { GAPS, PREDECESSOR_TITLES, type PredecessorChoice } from './predecessors.ts';
 
 /** A live balancer does not need these to be read, or other checks speak for them. */
@@ -26,26 +26,26 @@ export interface Obstacle {
   readonly undo: string;
 }
 
-type Finding = Omit<Obstacle, 'lackedBy'>;
+type Diagnostic = Omit<Obstacle, 'lackedBy'>;
 
 /** What stands in the way of handing the Service back. Pure. */
 export function findObstacles(inputs: Inputs, choice: PredecessorChoice): Obstacle[] {
-  const draft = openDraft(inputs, []);
-  const { past, settings } = draft;
+  const context = createPlanContext(inputs, []);
+  const { stored, settings } = context;
   // What Outrigger has not touched yet, or has held back since, is as the Go controller had it.
-  if (past.adopting) return [];
-  const { written } = spellingsOf(inputs.service, inputs.site.profile.balancing);
+  if (stored.adopting) return [];
+  const { written } = spellingsOf(inputs.service, inputs.cloud.profile.balancing);
   const inEffect = written.filter(
-    (entry) => settings[entry.setting] !== undefined && !past.recalls(heldWord(entry)),
+    (entry) => settings[entry.setting] !== undefined && !stored.has(suppressedEntry(entry)),
   );
   const generations: Predecessor[] = choice === 'any' ? ['LBU 0.x', 'LBU 1.x'] : [`LBU ${choice}`];
-  const predecessors = draft.flavour === 'LBU' ? generations : [draft.flavour];
+  const predecessors = context.balancerType === 'LBU' ? generations : [context.balancerType];
   const found = predecessors.flatMap((predecessor) =>
     [
-      ...nameObstacles(draft, predecessor, written),
-      ...shapeObstacles(draft, predecessor),
-      ...inEffect.flatMap((entry) => annotationObstacles(draft, predecessor, entry)),
-    ].map((finding) => ({ ...finding, title: PREDECESSOR_TITLES[predecessor] })),
+      ...nameObstacles(context, predecessor, written),
+      ...featureObstacles(context, predecessor),
+      ...inEffect.flatMap((entry) => annotationObstacles(context, predecessor, entry)),
+    ].map((diagnostic) => ({ ...diagnostic, title: PREDECESSOR_TITLES[predecessor] })),
   );
   const alike = groupBy(found, ({ problem, undo }) => problem + undo).values();
   return [...alike].flatMap((same) =>
@@ -56,8 +56,12 @@ export function findObstacles(inputs: Inputs, choice: PredecessorChoice): Obstac
 }
 
 /** The Go controllers find a balancer by nothing but the name that they would give it. */
-function nameObstacles(draft: Draft, predecessor: Predecessor, written: readonly Written[]): Finding[] {
-  const { site, service, settings, serving } = draft;
+function nameObstacles(
+  context: PlanContext,
+  predecessor: Predecessor,
+  written: readonly RawAnnotation[],
+): Diagnostic[] {
+  const { cloud, service, settings, serving } = context;
   const { names, nameLength = MAX_NAME_LENGTH } = settings;
   const actual = serving.map(({ name }) => name);
   if (actual.length === 0) return [];
@@ -68,15 +72,15 @@ function nameObstacles(draft: Draft, predecessor: Predecessor, written: readonly
 
   const reads = (setting: SettingName): boolean =>
     written.some((entry) => entry.setting === setting && entry.key === keyReadBy(predecessor, entry));
-  const isNameable = draft.flavour === 'LBU';
+  const isNameable = context.balancerType === 'LBU';
   const whole =
-    (isNameable && reads('names') && names) || defaultNames(service, site.profile.balancing, actual.length);
+    (isNameable && reads('names') && names) || defaultNames(service, cloud.profile.balancing, actual.length);
   const length = predecessor === 'LBU 0.x' && reads('nameLength') ? nameLength : MAX_NAME_LENGTH;
   const sought = whole.map((name) => cutName(name, length));
   if (sameMembers(sought, actual)) return [];
   return [
     {
-      problem: `The balancer is named ${mention(actual)}, so it would not be found, and a second would be made.`,
+      problem: `The balancer is named ${formatList(actual)}, so it would not be found, and a second would be made.`,
       undo: isNameable
         ? `Set osc-load-balancer-name to ${actual.join()}.`
         : 'Create a Service with the default name, move clients to the new address, and delete this one.',
@@ -84,11 +88,14 @@ function nameObstacles(draft: Draft, predecessor: Predecessor, written: readonly
   ];
 }
 
-function shapeObstacles({ site, service, serving, observed }: Draft, predecessor: Predecessor): Finding[] {
+function featureObstacles(
+  { cloud, service, serving, observed }: PlanContext,
+  predecessor: Predecessor,
+): Diagnostic[] {
   const { ports, loadBalancerIP } = service.spec;
   const groups = serving.flatMap(({ groupIds }) => groupIds).flatMap((id) => observed.groups.get(id) ?? []);
-  const findings: Finding[] = [];
-  const add = (problem: string, undo: string): number => findings.push({ problem, undo });
+  const diagnostics: Diagnostic[] = [];
+  const add = (problem: string, undo: string): number => diagnostics.push({ problem, undo });
 
   if (unique(ports, ({ protocol }) => protocol).length > 1)
     add('A Service with both TCP and UDP ports is refused.', 'Move the UDP ports to a Service of their own.');
@@ -103,33 +110,37 @@ function shapeObstacles({ site, service, serving, observed }: Draft, predecessor
       'Set aws-load-balancer-ip-address-type to ipv4.',
     );
   }
-  if (groups.some((group) => isBackendGroup(site, group))) {
+  if (groups.some((group) => isBackendGroup(cloud, group))) {
     add(
       'The balancer reaches the Nodes through the shared backend group, which would never be deleted.',
       'Run Outrigger without --shared-backend-security-group until outrigger plan shows no changes.',
     );
   }
-  if (predecessor === 'NLB' && groups.length > 0 && site.config.nlbSecurityGroupMode !== 'Managed') {
+  if (predecessor === 'NLB' && groups.length > 0 && cloud.config.nlbSecurityGroupMode !== 'Managed') {
     add(
       'The NLB has a security group, whose rules would no longer follow the Service.',
       'Set NLBSecurityGroupMode = Managed in the cloud config.',
     );
   }
-  if (predecessor.startsWith('LBU') && site.config.healthProbeMode === 'Shared') {
+  if (predecessor.startsWith('LBU') && cloud.config.healthProbeMode === 'Shared') {
     add(
       'The shared health probe would go back to a probe of the first node port.',
       'Remove ClusterServiceLoadBalancerHealthProbeMode from the cloud config.',
     );
   }
-  return findings;
+  return diagnostics;
 }
 
-function annotationObstacles({ settings }: Draft, predecessor: Predecessor, entry: Written): Finding[] {
+function annotationObstacles(
+  { settings }: PlanContext,
+  predecessor: Predecessor,
+  entry: RawAnnotation,
+): Diagnostic[] {
   const key = shortKey(entry.key);
   const gaps = GAPS.filter(
     ({ setting, in: lacking }) => setting === entry.setting && lacking.includes(predecessor),
   );
-  const findings = gaps
+  const diagnostics = gaps
     .filter(({ when }) => when?.(settings, entry.raw) ?? true)
     .map(({ ignoredSo, effect = `is ignored, so ${ignoredSo}`, undo }) => ({
       problem: `${key} ${effect}.`,
@@ -137,14 +148,14 @@ function annotationObstacles({ settings }: Draft, predecessor: Predecessor, entr
     }));
   const readKey = keyReadBy(predecessor, entry);
   const isKeyMoot = gaps.some(({ ignoredSo }) => ignoredSo) || HARMLESS_UNREAD.includes(entry.setting);
-  if (readKey === entry.key || isKeyMoot) return findings;
+  if (readKey === entry.key || isKeyMoot) return diagnostics;
   return [
-    ...findings,
+    ...diagnostics,
     { problem: `${key} is not read under that key.`, undo: `Rename it to ${shortKey(readKey)}.` },
   ];
 }
 
-function keyReadBy(predecessor: Predecessor, { setting, key }: Written): string {
+function keyReadBy(predecessor: Predecessor, { setting, key }: RawAnnotation): string {
   const [name] = ANNOTATIONS[setting].names;
   if (predecessor === 'CLB' || predecessor === 'NLB') return keyFor(name, 'aws');
   if (predecessor === 'LBU 1.x')

@@ -1,6 +1,14 @@
 import assert from 'node:assert/strict';
 import { messageOf, toError } from '../../../src/base/errors.ts';
-import { chunks, groupBy, mention, ranked, sameMembers, unique, without } from '../../../src/base/lists.ts';
+import {
+  chunks,
+  formatList,
+  groupBy,
+  sameMembers,
+  sortBy,
+  unique,
+  without,
+} from '../../../src/base/lists.ts';
 import { nearest } from '../../../src/base/nearest.ts';
 
 const initial = (word: string) => word[0];
@@ -23,12 +31,12 @@ describe('lists', () => {
   });
 
   it('ranks true first, then the lesser', () => {
-    const order = ranked(['bb', 'c', 'ab', 'zzz'], (word) => [word === 'zzz', word.length, word]);
+    const order = sortBy(['bb', 'c', 'ab', 'zzz'], (word) => [word === 'zzz', word.length, word]);
     assert.deepEqual(order, ['zzz', 'c', 'ab', 'bb']);
   });
 
   it('mentions a few items and counts the rest', () => {
-    assert.deepEqual([mention([...'ab'], 2), mention([...'abcd'], 2)], ['a, b', 'a, b and 2 more']);
+    assert.deepEqual([formatList([...'ab'], 2), formatList([...'abcd'], 2)], ['a, b', 'a, b and 2 more']);
   });
 });
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setMaxListeners } from 'node:events';
+import { ApiInvoker, MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/api-invoker.ts';
 import { connectApis } from '../../../src/cloud/calls/apis.ts';
-import { Caller, MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/caller.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
 import { eventually } from '../../support/eventually.ts';
 import { recordedLog } from '../kube/recorded-log.ts';
@@ -21,7 +21,7 @@ async function connect(provider, answer, { signing = {}, deadlineMs = 10_000 } =
   const overrides = ['ec2', 'elb'].map((name) => override(name, `${url}/${name}`, signing));
   const access = await accessFor(provider, { config: ZONE + overrides.join('') });
   const options = { callsPerSecond: 1000, metrics: createMetrics(), log: recordedLog().log, deadlineMs };
-  return { requests, ...connectApis(access, new Caller({ profile: access.profile.calls, ...options })) };
+  return { requests, ...connectApis(access, new ApiInvoker({ profile: access.profile.calls, ...options })) };
 }
 
 describe('the SDK clients', () => {

@@ -13,14 +13,14 @@ import { recordedLog } from '../kube/recorded-log.ts';
 import { makeCertificate } from '../startup/certificates.ts';
 import { visit } from './https.ts';
 
-async function start(args: string[] = [], vitals = { elections: [], caches: [] }) {
+async function start(args: string[] = [], health = { elections: [], caches: [] }) {
   const port = await freePort();
   const usual = ['--cloud-provider=aws', '--bind-address=127.0.0.1', `--secure-port=${port}`];
   const flags = withDefaults(FLAGS, parseFlags(FLAGS, [...usual, ...args]));
   const stop = new AbortController();
   afterTest(() => stop.abort());
   const { log, messages } = recordedLog();
-  const options = { flags, health: healthChecks(vitals), metrics: createMetrics(), log, reloadPeriodMs: 50 };
+  const options = { flags, health: healthChecks(health), metrics: createMetrics(), log, reloadPeriodMs: 50 };
   const server = await serve({ signal: stop.signal, priority: 'urgent' }, options);
   afterTest(() => server.close());
   return { port, messages, get: (path = '/healthz', options = {}) => visit(port, path, options) };
@@ -43,14 +43,14 @@ describe('the HTTPS port', () => {
     assert.deepEqual([(await padded(17)).status, (await padded(15)).status], [431, 200]);
   });
 
-  for (const [what, vitals, live, ready] of [
+  for (const [what, health, live, ready] of [
     ['start-up is under way', { caches: undefined }, 200, 500],
     ['a watch is stale', { caches: [{ watchAgeMs: 200_000, resource: { plural: 'nodes' } }] }, 200, 500],
     ['a watch is stuck', { caches: [{ watchAgeMs: 700_000, resource: { plural: 'nodes' } }] }, 500, 500],
     ['the leader has overstayed', { elections: [{ hasOverstayed: true }] }, 500, 500],
   ]) {
     it(`is ${live === 200 ? 'alive but not' : 'neither alive nor'} ready when ${what}`, async () => {
-      const { get } = await start([], { elections: [], caches: [], ...vitals });
+      const { get } = await start([], { elections: [], caches: [], ...health });
       assert.deepEqual([(await get('/livez')).status, (await get('/readyz')).status], [live, ready]);
       assert.equal((await get('/readyz?exclude=startup&exclude=watches&exclude=leaderElection')).status, 200);
     });

@@ -1,4 +1,4 @@
-import type { Instance } from '../../../src/cloud/model.ts';
+import type { Instance } from '../../../src/cloud/model/resources.ts';
 import { NODES, UNINITIALIZED_TAINT } from '../../../src/kube/objects.ts';
 
 export const ctx = { signal: new AbortController().signal, priority: 'urgent' } as const;

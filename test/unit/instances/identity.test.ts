@@ -69,7 +69,7 @@ describe('matching a Node without a providerID', () => {
   const UID = '0a1b2c3d-0000-4000-8000-00000000000a';
   const ours = { [`OscK8sClusterID/${UID}`]: 'owned' };
   const named = (name: string, tags: object = ours) => ({ tags: { ...tags, OscK8sNodeName: name } });
-  const fleet = Object.entries({
+  const nodeSet = Object.entries({
     dns: { privateDnsName: 'ip-10-0-0-1.internal', tags: ours },
     impostor: named('ip-10-0-0-1.internal'),
     upgraded: named('old', { [`OscK8sClusterID/prod-${UID}`]: 'owned' }),
@@ -84,7 +84,7 @@ describe('matching a Node without a providerID', () => {
     dual: { privateIp: '10.0.0.9', interfaces: [{ ipv4: ['10.0.0.9'], ipv6: ['2001:db8::9'] }] },
     plain: { privateIp: '10.0.0.8' },
   }).map(([id, fields]) => instance({ id, ...fields }));
-  const match = matcher(fleet, {
+  const match = matcher(nodeSet, {
     profile: PROFILES.osc,
     cluster: new Cluster(PROFILES.osc.clusterTags, { id: UID }),
   });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { CloudError } from '../../../src/cloud/calls/cloud-error.ts';
 import { Instances } from '../../../src/cloud/compute/instances.ts';
 import { Topology } from '../../../src/cloud/compute/topology.ts';
-import { CACHED, FRESH } from '../../../src/cloud/inventory/listing.ts';
+import { CACHED, FRESH } from '../../../src/cloud/inventory/list-cache.ts';
 import { virtualTime } from '../calls/virtual-time.ts';
 import { ctx, instance } from './fixture.ts';
 
@@ -10,19 +10,19 @@ const LAG_MS = 5000;
 
 describe('Instances', () => {
   function setUp(count: number) {
-    const fleet = Array.from({ length: count }, (_, index) => instance({ id: `i-${index}` }));
-    const cloud = { fleet, calls: [], latencyMs: 100 };
+    const running = Array.from({ length: count }, (_, index) => instance({ id: `i-${index}` }));
+    const cloud = { running, calls: [], latencyMs: 100 };
     const answer = async (call: string, instances) => {
       cloud.calls.push(call);
       await new Promise((resolve) => setTimeout(resolve, cloud.latencyMs));
       return instances;
     };
     const source = {
-      inNetwork: () => answer('list', cloud.fleet),
+      inNetwork: () => answer('list', cloud.running),
       withIds: (_, ids) =>
         answer(
           'ids',
-          cloud.fleet.filter(({ id }) => ids.includes(id)),
+          cloud.running.filter(({ id }) => ids.includes(id)),
         ),
     };
     return { cloud, instances: new Instances(source, LAG_MS), ...virtualTime() };
@@ -30,7 +30,7 @@ describe('Instances', () => {
 
   it('turns to the list when lookups by ID keep coming', async () => {
     const { cloud, instances, finish } = setUp(50);
-    for (const { id } of cloud.fleet) assert.ok((await finish(instances.byId(ctx, [id], 10_000))).has(id));
+    for (const { id } of cloud.running) assert.ok((await finish(instances.byId(ctx, [id], 10_000))).has(id));
     assert.deepEqual(cloud.calls, ['ids', 'ids', 'list']);
   });
 
@@ -39,7 +39,7 @@ describe('Instances', () => {
     cloud.latencyMs = 3000;
     const sweep = instances.byId({ ...ctx, priority: 'background' }, ['i-0'], FRESH);
     await advance(500);
-    Object.assign(cloud, { latencyMs: 100, fleet: [instance({ id: 'i-0', type: 'newer' })] });
+    Object.assign(cloud, { latencyMs: 100, running: [instance({ id: 'i-0', type: 'newer' })] });
     assert.equal(
       await finish(
         Promise.race([sweep.then(() => 'sweep'), instances.byId(ctx, ['i-0'], FRESH).then(() => 'new')]),

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { MAX_LIST_LENGTH } from '../../../src/loadbalancer/settings/values.ts';
 import { spellingsOf } from '../../../src/loadbalancer/settings/spelling.ts';
+import { MAX_LIST_LENGTH } from '../../../src/loadbalancer/settings/values.ts';
 import { FOR_WEB, group, member, plan, PROFILES, serviceOf } from './fixture.ts';
 
 const ranges = (length) => Array.from({ length }, (_, index) => `10.${index >> 8}.${index & 255}.0/24`);
@@ -33,12 +33,12 @@ describe('a Service past the limits', () => {
     );
     const keys = [...variants.filter((variant) => variant !== key), key];
     const service = serviceOf({ settings: Object.fromEntries(keys.map((each) => [each, 'true'])) });
-    const { written, strays } = spellingsOf(service, PROFILES.aws.balancing);
+    const { written, unknown } = spellingsOf(service, PROFILES.aws.balancing);
     assert.deepEqual(
       written.map((entry) => entry.key),
       [keys[0], keys[1], key],
     );
-    assert.equal(strays[0].meant.key, key);
+    assert.equal(unknown[0].meant.key, key);
   });
 });
 

@@ -128,7 +128,7 @@ export function inputsOf({
   ...written
 } = {}) {
   const profile = PROFILES[cloud];
-  const site = {
+  const info = {
     profile,
     config: parseCloudConfig(`[Global]\n${config}`).config,
     region: 'eu-west-2',
@@ -136,7 +136,7 @@ export function inputsOf({
     cluster: new Cluster(profile.clusterTags, { id: 'demo' }),
   };
   const service = serviceOf(written);
-  const estate = {
+  const snapshot = {
     balancers: keyed(balancers, 'name'),
     networkBalancers: new Map(),
     targetGroups: new Map(),
@@ -144,9 +144,9 @@ export function inputsOf({
   };
   const publicIds = subnets.filter(({ isPrivate }) => !isPrivate).map(({ id }) => id);
   const observed = {
-    ...estate,
-    owned: findOwned(site, service, estate, () => [service, ...otherServices]),
-    fleet: {
+    ...snapshot,
+    owned: findOwned(info, service, snapshot, () => [service, ...otherServices]),
+    nodeSet: {
       members,
       groupIds: new Set(members.flatMap(({ location }) => location.instance?.groupIds ?? [])),
     },
@@ -173,7 +173,7 @@ export function inputsOf({
     failures,
   };
   const flags = { clusterName: 'kubernetes', extraTags: new Map(), sharedBackendGroup: false, ...options };
-  return { site, options: flags, service, observed };
+  return { cloud: info, options: flags, service, observed };
 }
 
 /** The plan for these inputs, with the views of it that tests ask for. */
@@ -181,14 +181,14 @@ export function plan(given) {
   const result = planService(inputsOf(given));
   const actions = result.steps.map(({ action }) => action);
   const all = (kind) => actions.filter((action) => action.kind === kind);
-  const findings = [...result.problems, ...result.notices];
+  const diagnostics = [...result.problems, ...result.notices];
   return {
     ...result,
     all,
     kinds: actions.map(({ kind }) => kind),
     spec: all('create-balancer')[0]?.spec,
     problemReasons: result.problems.map(({ reason }) => reason),
-    reasons: findings.map(({ reason }) => reason),
-    text: findings.map(({ message }) => message).join('\n'),
+    reasons: diagnostics.map(({ reason }) => reason),
+    text: diagnostics.map(({ message }) => message).join('\n'),
   };
 }

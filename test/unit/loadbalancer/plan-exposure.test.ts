@@ -180,14 +180,14 @@ describe('whatever the annotations say', () => {
 
   it('a live balancer is neither deleted nor doubled, and a frozen one only follows its Nodes', () => {
     forAll(fc.tuple(fc.constantFrom('aws', 'osc'), fc.boolean(), written), ([cloud, adopted, settings]) => {
-      const { kinds, frozen, problems } = plan({
+      const { kinds, backendsOnly, problems } = plan({
         ...built(cloud, { adopted }),
         members: [member('i-2')],
         settings,
       });
       assert.ok(!kinds.includes('create-balancer') && !kinds.includes('delete-balancer'));
       assert.ok(kinds.includes('deregister'));
-      if (frozen) assert.ok(problems.length > 0 && kinds.every((kind) => kind.endsWith('register')));
+      if (backendsOnly) assert.ok(problems.length > 0 && kinds.every((kind) => kind.endsWith('register')));
     });
   });
 });

@@ -64,13 +64,13 @@ describe('the plan for a new network balancer', () => {
 
   it("keeps a capped Local Service's targets while it cannot tell where the pods are", () => {
     const instances = ['a1', 'a2', 'b1', 'b2'].map((id) => ({ id, zone: id[0], state: 'running' }));
-    const draft = {
+    const context = {
       service: { metadata: { uid: 'uid' }, spec: { externalTrafficPolicy: 'Local' } },
       settings: { keyOf: String },
-      observed: { fleet: { members: [] }, limits: new Map([['targets-per-network-load-balancer', 2]]) },
-      findings: { problem: () => undefined },
+      observed: { nodeSet: { members: [] }, limits: new Map([['targets-per-network-load-balancer', 2]]) },
+      diagnostics: { problem: () => undefined },
     };
-    const chosen = withinTargetQuota(draft, { instances }, 1, new Set(['a1', 'a2'])).instances;
+    const chosen = withinTargetQuota(context, { instances }, 1, new Set(['a1', 'a2'])).instances;
     assert.deepEqual(chosen.map(({ id }) => id).sort(), ['a1', 'a2']);
   });
 });

@@ -167,7 +167,10 @@ describe("a predecessor's balancer", () => {
   for (const [predecessor, given, settings] of IGNORED) {
     it(`does not get ${JSON.stringify(settings)}, which ${predecessor} ignored, and that is reported`, () => {
       const result = plan({ ...given, settings });
-      assert.deepEqual([beyondOurTags(result), result.frozen, result.ingress], [[], false, given.ingress]);
+      assert.deepEqual(
+        [beyondOurTags(result), result.backendsOnly, result.ingress],
+        [[], false, given.ingress],
+      );
       assert.deepEqual(new Set(result.reasons), new Set(['InheritedSetting']));
     });
   }

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
-import { backendGroupName, BACKEND_GROUP_DESCRIPTION } from '../../../src/loadbalancer/ownership/names.ts';
+import { BACKEND_GROUP_DESCRIPTION, backendGroupName } from '../../../src/loadbalancer/ownership/names.ts';
 import { findOwned } from '../../../src/loadbalancer/ownership/ownership.ts';
-import { ruleMemoryTag, ruleWord } from '../../../src/loadbalancer/ownership/rules.ts';
+import { ruleEntry, rulesTag } from '../../../src/loadbalancer/ownership/rules.ts';
 import { allFrom, built, FOR_WEB, group, inputsOf, member, OURS, plan, tcp } from './fixture.ts';
 
-const { site } = inputsOf();
+const { cloud } = inputsOf();
 const UNSEEN = member('i-1', { location: { kind: 'absent', instanceId: 'i-1' } });
 
 describe("a tenant's choice of a balancer's name", () => {
-  const sharedName = backendGroupName(site);
+  const sharedName = backendGroupName(cloud);
   const name = sharedName.replace('k8s-elb-', '');
 
   it('does not make the shared backend group its own', () => {
@@ -37,7 +37,7 @@ describe("a tenant's choice of a balancer's name", () => {
     });
     const nlb = { kind: 'network', name: 'shop', groupIds: [], tags: new Map(Object.entries(FOR_WEB)) };
     const owned = findOwned(
-      site,
+      cloud,
       service,
       { ...observed, networkBalancers: new Map([['shop', nlb]]) },
       () => [service],
@@ -68,18 +68,18 @@ describe("while the cloud does not list a Node's instance", () => {
     const closed = withRules([]);
     assert.deepEqual([closed.problemReasons, closed.all('open')], [['ForbiddenGroup'], []]);
     const open = withRules([tcp(80, '0.0.0.0/0')]);
-    assert.deepEqual([open.problemReasons, open.stake.needs.get('sg-user').length], [[], 1]);
+    assert.deepEqual([open.problemReasons, open.ruleClaims.needs.get('sg-user').length], [[], 1]);
   });
 
   it('the Service still counts on the rule that admits the second of its groups', () => {
     const rule = allFrom('sg-second');
-    const nodes = group('sg-nodes', { rules: [rule], tags: { [ruleMemoryTag(site)]: ruleWord(rule) } });
-    const { stake } = plan({
+    const nodes = group('sg-nodes', { rules: [rule], tags: { [rulesTag(cloud)]: ruleEntry(rule) } });
+    const { ruleClaims } = plan({
       ...built('aws', { adopted: false, balancer: { groupIds: ['sg-first', 'sg-second'] } }),
       groups: [nodes, group('sg-first'), group('sg-second')],
       settings: { 'security-groups': 'sg-first,sg-second' },
       members: [UNSEEN],
     });
-    assert.deepEqual(stake.needs.get('sg-nodes'), [rule]);
+    assert.deepEqual(ruleClaims.needs.get('sg-nodes'), [rule]);
   });
 });

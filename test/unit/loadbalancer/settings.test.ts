@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Findings } from '../../../src/loadbalancer/findings.ts';
+import { Diagnostics } from '../../../src/loadbalancer/diagnostics.ts';
 import { ANNOTATIONS } from '../../../src/loadbalancer/settings/annotations.ts';
 import { parseSettings } from '../../../src/loadbalancer/settings/settings.ts';
 import { spellingsOf } from '../../../src/loadbalancer/settings/spelling.ts';
@@ -24,10 +24,10 @@ const INHERITED = {
 
 function parse(cloud, written) {
   const { balancing } = PROFILES[cloud];
-  const findings = new Findings();
+  const diagnostics = new Diagnostics();
   const spellings = spellingsOf(serviceOf({ settings: written }), balancing);
-  const settings = parseSettings(spellings, balancing, balancing.flavours[0], findings);
-  const all = [...findings.refusals, ...findings.notices];
+  const settings = parseSettings(spellings, balancing, balancing.balancerTypes[0], diagnostics);
+  const all = [...diagnostics.refusals, ...diagnostics.notices];
   const values = Object.fromEntries(
     Object.keys(ANNOTATIONS).flatMap((name) =>
       settings[name] === undefined ? [] : [[name, settings[name]]],

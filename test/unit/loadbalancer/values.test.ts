@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { contains } from '../../../src/loadbalancer/desired/exposure.ts';
-import { quote } from '../../../src/loadbalancer/findings.ts';
+import { quote } from '../../../src/loadbalancer/diagnostics.ts';
 import * as value from '../../../src/loadbalancer/settings/values.ts';
 import { forAll, textOf } from '../cli/property.ts';
 
@@ -89,12 +89,12 @@ describe('annotation values', () => {
   }
 
   it('mean internal as a true word or a CIDR, and public only as exactly false', () => {
-    const words = {
+    const entries = {
       internal: ['true', 'True', ' TRUE ', '1', 'yes', '0.0.0.0/0', '10.0.0.0/8'],
       'internet-facing': ['false'],
       doubtful: ['False', 'FALSE', 'false ', 'f', 'no', '0', 'off', 'internal?'],
     };
-    for (const [meaning, raws] of Object.entries(words)) {
+    for (const [meaning, raws] of Object.entries(entries)) {
       for (const raw of raws) assert.equal(read(value.internal, raw), meaning, raw);
     }
     forAll(textOf(['false', 'False', 'true', ' ', '0', '/', '.'], 3), (raw) =>

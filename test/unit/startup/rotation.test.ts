@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Caller } from '../../../src/cloud/calls/caller.ts';
+import { ApiInvoker } from '../../../src/cloud/calls/api-invoker.ts';
 import { PROFILES } from '../../../src/cloud/profile.ts';
 import { RotatingCredentials } from '../../../src/cloud/startup/credentials/rotating.ts';
 import { environmentWith } from '../../../src/cloud/startup/credentials/secret.ts';
@@ -29,7 +29,7 @@ function setUp(lifetimeMs?: number) {
     return (await keys.provider()).accessKeyId;
   };
 
-  const caller = new Caller({
+  const invoker = new ApiInvoker({
     profile: PROFILES.aws.calls,
     callsPerSecond: 5,
     keys,
@@ -38,7 +38,7 @@ function setUp(lifetimeMs?: number) {
   });
   const sent = [];
   const call = () =>
-    caller.call(
+    invoker.call(
       { signal: new AbortController().signal, priority: 'urgent' },
       'ec2',
       'CreateTags',
@@ -48,7 +48,7 @@ function setUp(lifetimeMs?: number) {
         if (accessKeyId !== 'good') throw Object.assign(new Error('No.'), { Code: 'AuthFailure' });
       },
     );
-  return { source, keyAfter, advance, messages, caller, call, sent };
+  return { source, keyAfter, advance, messages, invoker, call, sent };
 }
 
 describe('RotatingCredentials', () => {
@@ -84,16 +84,16 @@ describe('refused keys', () => {
   });
 
   it('are tried ever more rarely, however many calls come, until new ones are found', async () => {
-    const { source, caller, call, sent, advance } = setUp();
+    const { source, invoker, call, sent, advance } = setUp();
     for (let second = 0; second < 200; second += 2) {
       await assert.rejects(call(), { kind: 'unauthenticated' });
       await advance(2000);
     }
-    assert.deepEqual(caller.refusingApis, ['ec2']);
+    assert.deepEqual(invoker.refusingApis, ['ec2']);
     source.key = 'good';
     await call();
     assert.deepEqual(sent, ['old at 0', 'old at 2', 'old at 32', 'old at 152', 'good at 200']);
-    assert.deepEqual(caller.refusingApis, []);
+    assert.deepEqual(invoker.refusingApis, []);
   });
 });
 

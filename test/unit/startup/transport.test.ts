@@ -4,8 +4,8 @@ import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { ApiInvoker } from '../../../src/cloud/calls/api-invoker.ts';
 import { connectApis } from '../../../src/cloud/calls/apis.ts';
-import { Caller } from '../../../src/cloud/calls/caller.ts';
 import { Environment } from '../../../src/cloud/startup/environment.ts';
 import { proxyChooser } from '../../../src/cloud/startup/proxy.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
@@ -60,7 +60,10 @@ async function hiddenCloud() {
 async function apisFor(provider, options) {
   const access = await accessFor(provider, options);
   const settings = { callsPerSecond: 1000, metrics: createMetrics(), log: recordedLog().log };
-  return { ...access, ...connectApis(access, new Caller({ profile: access.profile.calls, ...settings })) };
+  return {
+    ...access,
+    ...connectApis(access, new ApiInvoker({ profile: access.profile.calls, ...settings })),
+  };
 }
 
 describe('the cloud transport', () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ruleMemoryTag, ruleWord } from '../../../src/loadbalancer/ownership/rules.ts';
+import { ruleEntry, rulesTag } from '../../../src/loadbalancer/ownership/rules.ts';
 import { findOrphans } from '../../../src/loadbalancer/tools/orphans.ts';
 import { allFrom, group, inputsOf, OURS, serviceOf, tcp, THEIRS, UID } from '../loadbalancer/fixture.ts';
 
@@ -46,7 +46,7 @@ const mtu = (source = '0.0.0.0/0') => ({
   source,
   description: 'kubernetes.io/rule/nlb/mtu',
 });
-const remembering = (...rules) => ({ [ruleMemoryTag(inputsOf().site)]: rules.map(ruleWord).join(' ') });
+const remembering = (...rules) => ({ [rulesTag(inputsOf().cloud)]: rules.map(ruleEntry).join(' ') });
 
 function orphansOf({
   cloud,
@@ -64,7 +64,7 @@ function orphansOf({
     new Map(
       resources.map((each) => [each[key], { ...each, tags: new Map(Object.entries(each.tags ?? {})) }]),
     );
-  const estate = {
+  const snapshot = {
     balancers: keyed(
       balancers.filter(({ kind }) => kind === 'classic'),
       'name',
@@ -77,8 +77,12 @@ function orphansOf({
     groups: keyed([group('sg-nodes', { tags: nodeTags, rules }), ...groups], 'id'),
     addresses: addresses && new Map(Object.entries(addresses)),
   };
-  const { site } = inputsOf({ cloud, config });
-  const holdings = { site, estate, services: services.map(serviceOf), nodeGroupIds: new Set(['sg-nodes']) };
+  const holdings = {
+    cloud: inputsOf({ cloud, config }).cloud,
+    snapshot,
+    services: services.map(serviceOf),
+    nodeGroupIds: new Set(['sg-nodes']),
+  };
   return findOrphans({ ...holdings, spared: new Set(spared) }).map(({ id }) => id.replace('sg-nodes ', ''));
 }
 
@@ -338,7 +342,7 @@ describe('the search for orphans', () => {
         ...many((index) => allFrom(`sg-${index}`)),
         ...many((index) => client(`n${index}`, index)),
       ];
-      const estate = {
+      const snapshot = {
         balancers: new Map(),
         networkBalancers: byName(
           many((index) => ({ ...nlb(`n${index}`, tags(index)), groupIds: [`sg-${index}`] })),
@@ -353,8 +357,8 @@ describe('the search for orphans', () => {
       };
       const services = many((index) => serviceOf({ name: `s${index}` }));
       const found = findOrphans({
-        site: inputsOf().site,
-        estate,
+        cloud: inputsOf().cloud,
+        snapshot,
         services,
         nodeGroupIds: new Set(['sg-nodes']),
       });

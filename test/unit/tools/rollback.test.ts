@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { heldWord } from '../../../src/loadbalancer/desired/draft.ts';
+import { suppressedEntry } from '../../../src/loadbalancer/desired/context.ts';
 import { findObstacles } from '../../../src/loadbalancer/tools/rollback.ts';
 import { built, FOR_WEB, group, inputsOf, OURS } from '../loadbalancer/fixture.ts';
 
@@ -23,7 +23,7 @@ const backend = group('sg-all', {
   tags: OURS,
 });
 const heldSince = (key, raw) => ({
-  balancer: { tags: { ...FOR_WEB, 'outrigger.ccm/memory': `adopted ${heldWord({ key, raw })}` } },
+  balancer: { tags: { ...FOR_WEB, 'outrigger.ccm/memory': `adopted ${suppressedEntry({ key, raw })}` } },
 });
 
 describe('what stands in the way of a rollback', () => {

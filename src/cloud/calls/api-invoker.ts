@@ -1,0 +1,158 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import { type Backoff, backoffMs } from '../../base/backoff.ts';
+import { type Context, PRIORITY_RANK } from '../../base/context.ts';
+import { toError, UserError } from '../../base/errors.ts';
+import type { Metrics } from '../../metrics/metrics.ts';
+import { type CallProfile, type ErrorKind, isRead } from '../profiles/calls.ts';
+import { AuthCircuitBreaker, type Keys } from './auth-circuit-breaker.ts';
+import { CloudError, type Refusal, toCloudError } from './cloud-error.ts';
+import { RateLimiters } from './rate-limiters.ts';
+import { Rights } from './rights.ts';
+
+export const MAX_CONCURRENT_CALLS = 64;
+const DEADLINE_MS = 30_000;
+const RETRY_BACKOFF: Backoff = { firstMs: 100, maxMs: 2000 };
+const THROTTLED_ATTEMPTS = 6;
+const READ_ATTEMPTS = 3;
+const FIXED_KEYS: Keys = { keyVersion: 0, doubt: () => Promise.resolve() };
+const INCONCLUSIVE: readonly ErrorKind[] = ['unauthenticated', 'unavailable', 'throttled'];
+const TIMED_OUT = 'DeadlineExceeded';
+
+/** The `request` labels that the Go controllers use, where they are not just the action in snake case. */
+const REQUEST_LABELS: Readonly<Record<string, string>> = { DescribeInstances: 'describe_instance' };
+const SERVICE_LABELS: Readonly<Record<string, string>> = {
+  ec2: 'EC2',
+  elasticloadbalancing: 'Elastic Load Balancing',
+};
+
+export interface ApiInvokerOptions {
+  readonly profile: CallProfile;
+  /** Holds where the cloud publishes no budgets. */
+  readonly callsPerSecond: number;
+  readonly keys?: Keys;
+  readonly metrics: Metrics;
+  readonly log: Logger;
+  readonly deadlineMs?: number;
+}
+
+type Send<T> = (signal: AbortSignal) => Promise<T>;
+
+/** The one way to the cloud. It paces, bounds, times and retries calls, and turns failures into CloudErrors. */
+export class ApiInvoker {
+  readonly rights: Rights;
+  readonly #guard: AuthCircuitBreaker;
+  readonly #slots = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
+  readonly #buckets: RateLimiters;
+
+  constructor(private readonly options: ApiInvokerOptions) {
+    const { profile, keys = FIXED_KEYS, metrics, log } = options;
+    this.rights = new Rights(profile.policyName, metrics, log);
+    this.#guard = new AuthCircuitBreaker(keys);
+    this.#buckets = new RateLimiters(metrics);
+  }
+
+  /** The APIs that refuse our credentials. */
+  get refusingApis(): string[] {
+    return this.#guard.refusingApis;
+  }
+
+  /** `api` is the prefix that the action has in a policy, such as `ec2`. A `family` shares budgets. */
+  async call<T>(ctx: Context, api: string, action: string, send: Send<T>, family = api): Promise<T> {
+    const { profile, callsPerSecond, metrics, log } = this.options;
+    const buckets = profile.bucketsOf(family, action, callsPerSecond);
+
+    for (let attempt = 1; ; attempt++) {
+      const recordWait = metrics.cloudCallWait.startTimer({ priority: ctx.priority });
+      let keyVersion = 0;
+      const inTurn = async (): Promise<T> => {
+        recordWait();
+        keyVersion = await this.#guard.admit(api);
+        return this.#timed(ctx, requestLabel(action), send);
+      };
+      const report = await this.#buckets.draw(ctx, buckets);
+      try {
+        const reply = await this.#slots.add(inTurn, {
+          signal: ctx.signal,
+          priority: PRIORITY_RANK[ctx.priority],
+        });
+        report('accepted');
+        log.trace({ api, action }, 'cloud call succeeded');
+        this.#noteAccess(api, action);
+        return reply;
+      } catch (thrown) {
+        const error = toCloudError(thrown, `${api}:${action}`, profile);
+        report(error.kind === 'throttled' ? 'throttled' : 'unknown');
+        ctx.signal.throwIfAborted();
+        // Neither kind of call was sent.
+        if (thrown instanceof UserError || thrown instanceof CloudError) throw thrown;
+        log.debug(
+          { api, action, attempt, code: error.code, requestId: error.requestId },
+          'cloud call failed',
+        );
+        this.#countFailure(api, action, error, thrown);
+        this.#noteAccess(api, action, error);
+        if (error.kind === 'unauthenticated' && (await this.#guard.refused(api, keyVersion, error))) continue;
+        if (attempt >= attemptsAllowed(error, action)) throw error;
+        await sleep(backoffMs(RETRY_BACKOFF, attempt), null, { signal: ctx.signal });
+      }
+    }
+  }
+
+  /** Even a refusal such as "not found" shows that the keys and the policy let the call in. */
+  #noteAccess(api: string, action: string, error?: CloudError): void {
+    if (error && INCONCLUSIVE.includes(error.kind)) return;
+    this.#guard.accepted(api);
+    if (error?.kind === 'denied') this.rights.denied(`${api}:${action}`);
+    else this.rights.allowed(`${api}:${action}`);
+  }
+
+  #countFailure(service: string, operation: string, { kind }: CloudError, thrown: unknown): void {
+    const { metrics } = this.options;
+    const status = (thrown as Refusal | undefined)?.$metadata?.httpStatusCode ?? 0;
+    metrics.cloudRequestErrors.inc({ request: requestLabel(operation) });
+    if (kind === 'throttled') metrics.cloudThrottled.inc({ operation_name: operation });
+    if (status >= 400) {
+      metrics.cloudResponseStatus.inc({
+        service: SERVICE_LABELS[service] ?? service,
+        operation,
+        status_code: status,
+      });
+    }
+  }
+
+  /** The deadline is a race as well as an abort, because the SDK does not watch its signal at every stage. */
+  async #timed<T>(ctx: Context, request: string, send: Send<T>): Promise<T> {
+    const { metrics, deadlineMs = DEADLINE_MS } = this.options;
+    ctx.signal.throwIfAborted();
+    const attempt = new AbortController();
+    const aborted = new Promise<never>((_, reject) => {
+      attempt.signal.addEventListener('abort', () => reject(toError(attempt.signal.reason)));
+    });
+    const stop = (): void => attempt.abort(ctx.signal.reason);
+    const deadline = setTimeout(() => {
+      attempt.abort(Object.assign(new Error(`no answer within ${deadlineMs / 1000} s`), { code: TIMED_OUT }));
+    }, deadlineMs);
+    ctx.signal.addEventListener('abort', stop);
+    try {
+      const recordDuration = metrics.cloudRequestDuration.startTimer({ request });
+      const reply = await Promise.race([aborted, send(attempt.signal)]);
+      recordDuration();
+      return reply;
+    } finally {
+      clearTimeout(deadline);
+      ctx.signal.removeEventListener('abort', stop);
+    }
+  }
+}
+
+function requestLabel(action: string): string {
+  return REQUEST_LABELS[action] ?? action.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
+}
+
+/** A write that may have landed is never sent again blindly: the next reconcile reads back first. */
+function attemptsAllowed(error: CloudError, action: string): number {
+  if (error.kind === 'throttled') return THROTTLED_ATTEMPTS;
+  return error.kind === 'unavailable' && error.code !== TIMED_OUT && isRead(action) ? READ_ATTEMPTS : 1;
+}

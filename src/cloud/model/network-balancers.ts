@@ -1,0 +1,66 @@
+// AWS's network load balancers and their parts, as the controllers see them.
+import type { Balancer, BalancerBase, Tags } from './resources.ts';
+
+export type AnyBalancer = Balancer | NetworkBalancer;
+
+/** A balancer's presence in one zone. */
+export interface Mapping {
+  readonly subnetId: string;
+  readonly zone: string;
+  /** The Elastic IP's allocation ID or the private address, where one was chosen. */
+  readonly address?: string;
+}
+
+export interface NetworkBalancerSpec extends BalancerBase {
+  readonly mappings: readonly Mapping[];
+  readonly dualStack: boolean;
+}
+
+/** Other ELBv2 balancers are listed too, without their tags: they take up names and use groups. */
+export interface NetworkBalancer extends NetworkBalancerSpec {
+  readonly kind: 'network';
+  readonly arn: string;
+  readonly dnsName: string;
+  /** Why the cloud could not set it up. */
+  readonly failure?: string;
+}
+
+export interface NetworkListenerSpec {
+  readonly port: number;
+  /** TCP, UDP, TCP_UDP or TLS. */
+  readonly protocol: string;
+  readonly targetGroupArn: string;
+  readonly certificate?: string;
+  readonly tlsPolicy?: string;
+}
+
+export interface NetworkListener extends NetworkListenerSpec {
+  readonly arn: string;
+}
+
+export interface TargetHealthCheck {
+  readonly protocol: string;
+  /** A number, or `traffic-port`. */
+  readonly port: string;
+  readonly path?: string;
+  readonly intervalSeconds: number;
+  readonly timeoutSeconds: number;
+  readonly healthyThreshold: number;
+  readonly unhealthyThreshold: number;
+}
+
+export interface TargetGroupSpec {
+  readonly name: string;
+  readonly protocol: string;
+  readonly port: number;
+  readonly healthCheck: TargetHealthCheck;
+  readonly tags: Tags;
+}
+
+export interface TargetGroup extends TargetGroupSpec {
+  readonly arn: string;
+  readonly balancerArns: readonly string[];
+}
+
+/** Named and spelt as on the wire, such as `proxy_protocol_v2.enabled`. */
+export type NetworkAttributes = ReadonlyMap<string, string>;

@@ -1,0 +1,91 @@
+import type { Context } from '../base/context.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
+import type { ControllerKit } from '../kube/controller.ts';
+import type { BackendNode, NodeSet } from './inputs.ts';
+import { reachOf, readNodeSet } from './node-set.ts';
+
+/** Nodes join and leave in bursts, and each round costs a call for every balancer. */
+const GATHER_MS = 20;
+/** A Node can register before its instance is listed as running. It is looked for this often, for this long. */
+const AWAIT_PERIOD_MS = 3000;
+const AWAIT_FOR_MS = 5 * 60_000;
+
+export type Reach = 'all' | 'selective';
+
+/** The current fleet, and word of when it changes. */
+export class NodeTracker {
+  #nodeSet?: Promise<NodeSet>;
+  #reach?: Reach;
+  /** The members that the last fleet found no running instance for. */
+  #notRunning: readonly BackendNode[] = [];
+  #awaiting?: NodeJS.Timeout;
+
+  constructor(
+    private readonly kit: ControllerKit,
+    private readonly cloud: Cloud,
+    private readonly onChange: (reach: Reach) => void,
+  ) {}
+
+  start(): void {
+    this.kit.nodes.onChange((before, after) => {
+      const reach = reachOf(before, after);
+      if (reach !== 'none') this.#changed(reach);
+    });
+  }
+
+  read(ctx: Context): Promise<NodeSet> {
+    return (this.#nodeSet ??= this.#read(ctx));
+  }
+
+  /** Reads the instances again, unless another controller just has. If that fails, the last picture stays. */
+  async refresh(ctx: Context, maxAgeMs: number): Promise<void> {
+    await readNodeSet(ctx, this.cloud, this.kit.nodes.list(), maxAgeMs);
+    this.#nodeSet = undefined;
+  }
+
+  async #read(ctx: Context): Promise<NodeSet> {
+    try {
+      const nodeSet = await readNodeSet(ctx, this.cloud, this.kit.nodes.list(), CACHED);
+      this.#notRunning = nodeSet.members.filter((member) => !isUp(member));
+      this.#pollNotRunning();
+      return nodeSet;
+    } catch (error) {
+      this.#nodeSet = undefined;
+      throw error;
+    }
+  }
+
+  #changed(reach: Reach): void {
+    this.#nodeSet = undefined;
+    if (this.#reach === undefined) {
+      setTimeout(() => {
+        this.onChange(this.#reach ?? reach);
+        this.#reach = undefined;
+      }, GATHER_MS).unref();
+    }
+    if (this.#reach !== 'all') this.#reach = reach;
+  }
+
+  #pollNotRunning(): void {
+    const { nodes, signal } = this.kit;
+    const young = this.#notRunning
+      .flatMap(({ name }) => nodes.get(name) ?? [])
+      .filter(({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < AWAIT_FOR_MS);
+    if (young.length === 0 || this.#awaiting || signal.aborted) return;
+
+    const lookAgain = async (): Promise<void> => {
+      const found = await readNodeSet({ signal, priority: 'background' }, this.cloud, young, FRESH).catch(
+        () => undefined,
+      );
+      this.#awaiting = undefined;
+      if (found?.members.some(isUp)) this.#changed('all');
+      else this.#pollNotRunning();
+    };
+    this.#awaiting = setTimeout(() => void lookAgain(), AWAIT_PERIOD_MS).unref();
+  }
+}
+
+function isUp({ location }: BackendNode): boolean {
+  return location.kind === 'found' ? location.instance.state !== 'pending' : location.kind === 'unmatched';
+}
