@@ -1,5 +1,5 @@
 import type { Context } from '../base/context.ts';
-import { DRAINING_SECONDS } from '../cloud/balancing/elbv2.ts';
+import { DRAINING_SECONDS } from '../cloud/model/defaults.ts';
 import type { ControllerKit } from '../kube/controller.ts';
 import { type Condition, type Node, nodeCondition } from '../kube/objects.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
@@ -165,7 +165,7 @@ function registriesOf({
   if (failures.length > 0) return undefined;
   const classic = owned.balancers.flatMap((balancer) => {
     if (balancer.kind !== 'classic') return [];
-    const { draining, drainingTimeoutSeconds = 300 } = attributes.get(balancer.name) ?? {};
+    const { draining, drainingTimeoutSeconds = 300 } = attributes.get(balancer.dnsName) ?? {};
     return { instanceIds: balancer.instanceIds, drainingSeconds: draining ? drainingTimeoutSeconds : 0 };
   });
   const network = owned.targetGroups.map(({ arn }) => ({

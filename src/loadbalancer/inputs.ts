@@ -2,8 +2,9 @@ import type { CloudInfo } from '../cloud/cloud.ts';
 import type { Location } from '../cloud/compute/locate.ts';
 import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-balancers.ts';
 import type { Attributes, PublicIp, RouteTable, Subnet, Tags } from '../cloud/model/resources.ts';
+import type { CloudSnapshot } from '../cloud/model/snapshot.ts';
 import type { Service } from '../kube/objects.ts';
-import type { CloudSnapshot, Owned } from './ownership/ownership.ts';
+import type { Owned } from './ownership/ownership.ts';
 
 /** The flags that shape what is built. */
 export interface BalancerOptions {
@@ -30,7 +31,7 @@ export interface NodeSet {
 
 /** What costs a call for each resource. A read that failed leaves no entry. */
 export interface ObservedDetails {
-  /** Of classic balancers, by name. */
+  /** Of classic balancers, by DNS name. */
   readonly attributes: ReadonlyMap<string, Attributes>;
   /** Of network balancers and target groups, by ARN. */
   readonly networkAttributes: ReadonlyMap<string, NetworkAttributes>;

@@ -4,13 +4,14 @@ import type { Cloud } from '../cloud/cloud.ts';
 import type { ListCache } from '../cloud/inventory/list-cache.ts';
 import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-balancers.ts';
 import type { Attributes, Tags } from '../cloud/model/resources.ts';
+import type { CloudSnapshot } from '../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
 import { mayNeedPodHosts } from './desired/target-quota.ts';
 import type { NodeSet, Observed, ObservedDetails } from './inputs.ts';
 import { keepsBalancer } from './mode.ts';
 import { NO_NODES } from './node-set.ts';
-import { type CloudSnapshot, findOwned, type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
+import { findOwned, type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
 import { withAdopted } from './ownership/retention.ts';
 import { StoredState } from './ownership/stored-state.ts';
 import { peekSettings } from './settings/settings.ts';
@@ -39,6 +40,7 @@ export function snapshotOf({ inventory }: Cloud): CloudSnapshot {
     networkBalancers: inventory.network?.listing.items ?? new Map(),
     targetGroups: inventory.network?.targetGroups.items ?? new Map(),
     groups: inventory.groups.listing.items,
+    ...noDetails(),
   };
 }
 
@@ -51,6 +53,7 @@ function claimableBy({ inventory }: Cloud, key: string): CloudSnapshot {
     networkBalancers: narrowed(inventory.network?.listing),
     targetGroups: narrowed(inventory.network?.targetGroups),
     groups: narrowed(inventory.groups.listing),
+    ...noDetails(),
   };
 }
 
@@ -187,7 +190,7 @@ export class Observer {
     await Promise.all([
       ...owned.balancers.flatMap((balancer) =>
         balancer.kind === 'classic'
-          ? [into(details.attributes, balancer.name, balancers.attributesOf(ctx, balancer, maxAgeMs))]
+          ? [into(details.attributes, balancer.dnsName, balancers.attributesOf(ctx, balancer, maxAgeMs))]
           : [
               into(details.listeners, balancer.arn, network?.listenersOf(ctx, balancer, maxAgeMs)),
               into(details.networkAttributes, balancer.arn, network?.attributesOf(ctx, balancer, maxAgeMs)),

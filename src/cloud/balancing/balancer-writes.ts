@@ -2,6 +2,7 @@ import type { Context } from '../../base/context.ts';
 import { chunks, unique, without } from '../../base/lists.ts';
 import { type CloudError, hasCode, ignoring, isCloudError } from '../calls/cloud-error.ts';
 import { isolating, type Rejected } from '../calls/isolate.ts';
+import { INITIAL_ATTRIBUTES, PROXY_POLICY } from '../model/defaults.ts';
 import type {
   Attributes,
   Balancer,
@@ -13,7 +14,7 @@ import type {
 } from '../model/resources.ts';
 import { changeTags, toWireTags, withTags } from '../model/tags.ts';
 import { type Balancers, NO_SUCH_BALANCER } from './balancers.ts';
-import { type Elb, INITIAL_ATTRIBUTES, toWireAttributes, toWireHealthCheck, toWireListener } from './elb.ts';
+import { type Elb, toWireAttributes, toWireHealthCheck, toWireListener } from './elb.ts';
 import type { Oapi } from './oapi.ts';
 
 const INSTANCES_PER_CALL = 200;
@@ -235,13 +236,6 @@ export class BalancerWrites {
     return this.balancers.listing.update(name, write, (seen) => ({ ...seen, ...change(seen) }));
   }
 }
-
-/** Named as the Go controllers name it. */
-export const PROXY_POLICY: Policy = {
-  name: 'k8s-proxyprotocol-enabled',
-  type: 'ProxyProtocolPolicyType',
-  attributes: { ProxyProtocol: 'true' },
-};
 
 function instancesOf(
   name: string,

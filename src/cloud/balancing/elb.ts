@@ -2,6 +2,7 @@ import * as sdk from '@aws-sdk/client-elastic-load-balancing';
 import { sortBy } from '../../base/lists.ts';
 import type { SdkApi } from '../calls/sdk-api.ts';
 import { nonEmpty } from '../compute/describe.ts';
+import { INITIAL_ATTRIBUTES } from '../model/defaults.ts';
 import type { Attributes, Balancer, HealthCheck, Listener } from '../model/resources.ts';
 import { unpackInstanceList } from './instance-lists.ts';
 
@@ -108,17 +109,6 @@ export function toWireHealthCheck(check: HealthCheck): sdk.HealthCheck {
     UnhealthyThreshold: check.unhealthyThreshold,
   };
 }
-
-/** What a balancer has until its attributes are first modified. */
-export const INITIAL_ATTRIBUTES = {
-  idleTimeoutSeconds: 60,
-  crossZone: false,
-  draining: false,
-  drainingTimeoutSeconds: 300,
-  accessLog: false,
-  accessLogPrefix: '',
-  accessLogIntervalMinutes: 60,
-} as const satisfies Attributes;
 
 export function fromWireAttributes(wire: sdk.LoadBalancerAttributes = {}): Attributes {
   return {

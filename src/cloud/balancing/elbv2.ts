@@ -1,14 +1,14 @@
 import * as sdk from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { SdkApi } from '../calls/sdk-api.ts';
 import { nonEmpty } from '../compute/describe.ts';
-import type {
-  Mapping,
-  NetworkAttributes,
-  NetworkBalancer,
-  NetworkListener,
-  NetworkListenerSpec,
-  TargetGroup,
-  TargetHealthCheck,
+import {
+  type Mapping,
+  type NetworkBalancer,
+  type NetworkListener,
+  type NetworkListenerSpec,
+  placed,
+  type TargetGroup,
+  type TargetHealthCheck,
 } from '../model/network-balancers.ts';
 
 /** Every call we make to ELBv2. */
@@ -42,25 +42,6 @@ export const ELBV2_COMMANDS = {
 
 export type ElbV2 = SdkApi<typeof ELBV2_COMMANDS>;
 
-/** What a network balancer has until its attributes are first modified, as far as we set them. */
-export const INITIAL_BALANCER_ATTRIBUTES: NetworkAttributes = new Map([
-  ['load_balancing.cross_zone.enabled', 'false'],
-  ['access_logs.s3.enabled', 'false'],
-  ['access_logs.s3.bucket', ''],
-  ['access_logs.s3.prefix', ''],
-]);
-
-export const PRESERVES_CLIENT_IP = 'preserve_client_ip.enabled';
-export const SENDS_PROXY_HEADER = 'proxy_protocol_v2.enabled';
-export const DRAINING_SECONDS = 'deregistration_delay.timeout_seconds';
-
-/** The same for a target group of instances. */
-export const INITIAL_TARGET_ATTRIBUTES: NetworkAttributes = new Map([
-  [PRESERVES_CLIENT_IP, 'true'],
-  [SENDS_PROXY_HEADER, 'false'],
-  [DRAINING_SECONDS, '300'],
-]);
-
 export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer {
   const mappings = (wire.AvailabilityZones ?? []).map(
     ({ SubnetId = '', ZoneName = '', LoadBalancerAddresses = [] }): Mapping => ({
@@ -82,16 +63,6 @@ export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer
     dualStack: wire.IpAddressType === 'dualstack',
     failure: wire.State?.Code === 'failed' ? (wire.State.Reason ?? 'no reason was given') : undefined,
     tags: new Map(),
-  };
-}
-
-export function placed(
-  mappings: readonly Mapping[],
-): Pick<NetworkBalancer, 'mappings' | 'subnetIds' | 'zones'> {
-  return {
-    mappings,
-    subnetIds: mappings.map(({ subnetId }) => subnetId),
-    zones: mappings.map(({ zone }) => zone),
   };
 }
 

@@ -4,15 +4,18 @@ import { chunks, unique, without } from '../../base/lists.ts';
 import { type CloudError, hasCode, ignoring } from '../calls/cloud-error.ts';
 import { isolating, type Rejected } from '../calls/isolate.ts';
 import type { TaggedListCache } from '../inventory/tagged-list-cache.ts';
-import type {
-  Mapping,
-  NetworkAttributes,
-  NetworkBalancer,
-  NetworkBalancerSpec,
-  NetworkListenerSpec,
-  TargetGroup,
-  TargetGroupSpec,
-  TargetHealthCheck,
+import { INITIAL_BALANCER_ATTRIBUTES, INITIAL_TARGET_ATTRIBUTES } from '../model/defaults.ts';
+import {
+  type Handle,
+  type Mapping,
+  type NetworkAttributes,
+  type NetworkBalancer,
+  type NetworkBalancerSpec,
+  type NetworkListenerSpec,
+  placed,
+  type TargetGroup,
+  type TargetGroupSpec,
+  type TargetHealthCheck,
 } from '../model/network-balancers.ts';
 import type { TagChange, Tags } from '../model/resources.ts';
 import { changeTags, toWireTags, withTags } from '../model/tags.ts';
@@ -20,12 +23,6 @@ import * as wire from './elbv2.ts';
 import type { NetworkBalancers } from './network-balancers.ts';
 
 const TARGETS_PER_CALL = 100;
-
-/** A balancer or a target group. */
-export interface Handle {
-  readonly name: string;
-  readonly arn: string;
-}
 
 /** Each write to a network balancer or a target group, with what it changes in the inventory. */
 export class NetworkWrites {
@@ -54,7 +51,7 @@ export class NetworkWrites {
       seen?.arn === arn ? withTags(seen, spec.tags) : { ...spec, kind: 'network', arn, dnsName },
     );
     listeners.start(arn, []);
-    attributes.start(arn, wire.INITIAL_BALANCER_ATTRIBUTES);
+    attributes.start(arn, INITIAL_BALANCER_ATTRIBUTES);
     return arn;
   }
 
@@ -80,7 +77,7 @@ export class NetworkWrites {
 
   setMappings(ctx: Context, { name, arn }: Handle, mappings: readonly Mapping[]): Promise<void> {
     const input = { LoadBalancerArn: arn, SubnetMappings: mappings.map(wire.toWireMapping) };
-    return this.#update(name, this.elb(ctx, 'SetSubnets', input), wire.placed(mappings));
+    return this.#update(name, this.elb(ctx, 'SetSubnets', input), placed(mappings));
   }
 
   setDualStack(ctx: Context, { name, arn }: Handle, dualStack: boolean): Promise<void> {
@@ -145,7 +142,7 @@ export class NetworkWrites {
       seen?.arn === arn ? withTags(seen, spec.tags) : { ...spec, arn, balancerArns: [] },
     );
     targets.start(arn, []);
-    targetAttributes.start(arn, wire.INITIAL_TARGET_ATTRIBUTES);
+    targetAttributes.start(arn, INITIAL_TARGET_ATTRIBUTES);
     return arn;
   }
 

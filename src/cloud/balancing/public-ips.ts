@@ -2,11 +2,8 @@ import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
 import { FRESH, ListCache } from '../inventory/list-cache.ts';
-import type { BalancerAddresses, PublicIp } from '../model/resources.ts';
+import type { BalancerAddresses, IpChoice, PublicIp } from '../model/resources.ts';
 import type { Oapi } from './oapi.ts';
-
-/** One of the account's public IPs, or any free one from a pool. */
-export type IpChoice = { readonly address: string } | { readonly pool: string };
 
 /** Outscale's public IPs and the addresses of its balancers. Both are read only once a Service needs them. */
 export class PublicIps {

@@ -5,11 +5,12 @@ import { isolating, type Rejected } from '../calls/isolate.ts';
 import { allPages } from '../calls/sdk-api.ts';
 import { ListCache } from '../inventory/list-cache.ts';
 import type { Rule, SecurityGroup, TagChange, Tags } from '../model/resources.ts';
-import { fromPermission, ruleKey, toPermission } from '../model/rules.ts';
+import { ruleKey } from '../model/rules.ts';
 import { changeTags, fromWireTags, toWireTags, withTags } from '../model/tags.ts';
 import type { BalancingProfile } from '../profiles/balancing.ts';
 import { nonEmpty } from './describe.ts';
 import { type Ec2, inVpc } from './ec2.ts';
+import { fromPermission, toPermission } from './permissions.ts';
 
 const NO_SUCH_GROUP = 'InvalidGroup.NotFound';
 

@@ -1,3 +1,4 @@
+import type { Context } from '../../base/context.ts';
 import { BalancerWrites } from '../balancing/balancer-writes.ts';
 import { Balancers } from '../balancing/balancers.ts';
 import { NetworkBalancers } from '../balancing/network-balancers.ts';
@@ -12,12 +13,15 @@ import { Instances } from '../compute/instances.ts';
 import { RouteWrites } from '../compute/route-writes.ts';
 import { SecurityGroups } from '../compute/security-groups.ts';
 import { Topology } from '../compute/topology.ts';
+import type { Action } from '../model/actions.ts';
 import type { RouteTable, Subnet } from '../model/resources.ts';
 import type { Profile } from '../profile.ts';
+import { type Applied, apply } from './apply.ts';
 import { ListCache } from './list-cache.ts';
 
 /** What we know of the cloud. All controllers share it, and every write goes through it. */
 export interface Inventory {
+  apply(ctx: Context, action: Action): Promise<Applied>;
   readonly instances: Instances;
   /** By IP. */
   readonly fargateMachines: Instances;
@@ -56,7 +60,7 @@ export function createInventory(
   const routeTables = ofNetwork(describeRouteTables);
   const balancers = new Balancers(elb, vpcId, lagMs);
   const network = elbv2 && new NetworkBalancers(elbv2, vpcId, lagMs);
-  return {
+  const parts = {
     instances,
     fargateMachines: new Instances(fargateMachines(ec2, vpcId), lagMs),
     instanceTags: new InstanceTags(ec2),
@@ -72,6 +76,7 @@ export function createInventory(
     networkWrites: elbv2 && network && new NetworkWrites(elbv2, network, vpcId),
     publicIps: oapi && new PublicIps(oapi, lagMs),
   };
+  return { ...parts, apply: (ctx, action) => apply(ctx, parts, action) };
 }
 
 type AnyListCache = Pick<ListCache<unknown>, 'ageMs' | 'takeOver'>;

@@ -21,6 +21,8 @@ export interface NetworkBalancer extends NetworkBalancerSpec {
   readonly kind: 'network';
   readonly arn: string;
   readonly dnsName: string;
+  /** As for a classic balancer. */
+  readonly tagsUnknown?: boolean;
   /** Why the cloud could not set it up. */
   readonly failure?: string;
 }
@@ -60,7 +62,25 @@ export interface TargetGroupSpec {
 export interface TargetGroup extends TargetGroupSpec {
   readonly arn: string;
   readonly balancerArns: readonly string[];
+  /** As for a classic balancer. */
+  readonly tagsUnknown?: boolean;
 }
 
 /** Named and spelt as on the wire, such as `proxy_protocol_v2.enabled`. */
 export type NetworkAttributes = ReadonlyMap<string, string>;
+
+/** A balancer or a target group. */
+export interface Handle {
+  readonly name: string;
+  readonly arn: string;
+}
+
+export function placed(
+  mappings: readonly Mapping[],
+): Pick<NetworkBalancer, 'mappings' | 'subnetIds' | 'zones'> {
+  return {
+    mappings,
+    subnetIds: mappings.map(({ subnetId }) => subnetId),
+    zones: mappings.map(({ zone }) => zone),
+  };
+}

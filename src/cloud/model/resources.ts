@@ -139,6 +139,10 @@ export interface Balancer extends BalancerSpec {
   readonly kind: 'classic';
   readonly dnsName: string;
   readonly vpcId?: string;
+  /** Set while the policy denies reading its tags, if it could be ours at all. `tags` is then empty. */
+  readonly tagsUnknown?: boolean;
+  /** Outscale lists a deleted balancer for a while. It serves nobody, but holds its name and its groups. */
+  readonly isDeleting?: boolean;
   readonly healthCheck?: HealthCheck;
   readonly instanceIds: readonly string[];
   /** The policies defined on the balancer, apart from those for stickiness. */
@@ -168,3 +172,6 @@ export interface PublicIp {
   readonly pool?: string;
   readonly inUse: boolean;
 }
+
+/** One of the account's public IPs, or any free one from a pool. */
+export type IpChoice = { readonly address: string } | { readonly pool: string };

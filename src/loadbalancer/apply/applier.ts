@@ -2,19 +2,39 @@ import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
 import { CloudError, isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
+import type { Applied } from '../../cloud/inventory/apply.ts';
 import type { Inventory } from '../../cloud/inventory/inventory.ts';
+import type { Handle } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { type Action, describeChange, type Step } from '../plan/steps.ts';
-import { performClassic } from './classic.ts';
-import { performNetwork } from './network.ts';
 
 /** The IDs behind the symbols of one plan, as its steps create them. */
 export class Symbols {
   readonly #ids = new Map<string, string>();
 
-  async define(name: string, creation: Promise<string>): Promise<void> {
-    this.#ids.set(symbolFor(name), await creation);
+  define(action: Action, id: string): void {
+    const name = 'spec' in action ? action.spec.name : 'name' in action ? action.name : '';
+    this.#ids.set(symbolFor(name), id);
+  }
+
+  /** The action with the IDs that are known by now. */
+  resolve<T extends Action>(action: T): T {
+    const { id } = this;
+    const handle = ({ name, arn }: Handle): Handle => ({ name, arn: id(arn) });
+    return {
+      ...action,
+      ...('groupId' in action && { groupId: id(action.groupId) }),
+      ...('groupIds' in action && { groupIds: action.groupIds.map(id) }),
+      ...('rules' in action && { rules: action.rules.map(this.rule) }),
+      ...('balancer' in action && { balancer: handle(action.balancer) }),
+      ...('group' in action && { group: handle(action.group) }),
+      ...('listener' in action && {
+        listener: { ...action.listener, targetGroupArn: id(action.listener.targetGroupArn) },
+      }),
+      ...('spec' in action &&
+        'groupIds' in action.spec && { spec: { ...action.spec, groupIds: action.spec.groupIds.map(id) } }),
+    };
   }
 
   readonly id = (idOrSymbol: string): string => this.#ids.get(idOrSymbol) ?? idOrSymbol;
@@ -25,7 +45,7 @@ export class Symbols {
 /** Turns steps into calls on the inventory. */
 export class Applier {
   /** Services that are created together all plan to make the shared backend group. */
-  readonly #creating = new Map<string, Promise<string>>();
+  readonly #creating = new Map<string, Promise<Applied>>();
 
   constructor(private readonly inventory: Inventory) {}
 
@@ -37,12 +57,17 @@ export class Applier {
   /** Returns the instances that the cloud would not register. */
   async apply(ctx: Context, step: Step, symbols: Symbols, log: Logger): Promise<Rejected<string>[]> {
     try {
-      const rejected = await this.#perform(ctx, step.action, symbols);
+      const action = symbols.resolve(step.action);
+      if (action.kind === 'open') throw new Error('A shared group is written through its own queue.');
+      const { id, rejected } = await (action.kind === 'create-group'
+        ? this.#createGroup(ctx, action)
+        : this.inventory.apply(ctx, action));
+      if (id !== undefined) symbols.define(action, id);
       log.info(
         { step: step.action.kind, ...(step.disruptive && { disruptive: true }) },
         describeChange(step.change),
       );
-      return Array.isArray(rejected) ? (rejected as Rejected<string>[]) : [];
+      return [...rejected];
     } catch (error) {
       const hint = isCloudError(error, 'quota')
         ? this.#quotaHint(step.action)
@@ -51,38 +76,13 @@ export class Applier {
     }
   }
 
-  async #perform(ctx: Context, action: Action, symbols: Symbols): Promise<unknown> {
-    const { groups, networkWrites } = this.inventory;
-    switch (action.kind) {
-      case 'create-group':
-        return symbols.define(action.name, this.#createGroup(ctx, action));
-      case 'tag-group':
-        return groups.retag(ctx, action.groupId, action.change);
-      case 'authorize':
-      case 'revoke':
-        return groups[action.kind](ctx, symbols.id(action.groupId), action.rules.map(symbols.rule));
-      case 'delete-group':
-        return groups.delete(ctx, action.groupId);
-      case 'open':
-        throw new Error('A shared group is written through its own queue.');
-      default:
-        if ('name' in action) return performClassic(ctx, this.inventory, action, symbols);
-        if (!networkWrites) throw new Error('This cloud has no network balancers.');
-        return performNetwork(ctx, networkWrites, action, symbols);
-    }
-  }
-
-  async #createGroup(
-    ctx: Context,
-    { name, description, tags }: Extract<Action, { kind: 'create-group' }>,
-  ): Promise<string> {
-    const { groups } = this.inventory;
-    const key = `${name} ${description}`;
-    const made = [...groups.listing.items.values()].find(
+  async #createGroup(ctx: Context, action: Extract<Action, { kind: 'create-group' }>): Promise<Applied> {
+    const key = `${action.name} ${action.description}`;
+    const made = [...this.inventory.groups.listing.items.values()].find(
       (group) => `${group.name} ${group.description}` === key,
     );
-    const creating = this.#creating.get(key) ?? made?.id ?? groups.create(ctx, name, description, tags);
-    if (typeof creating === 'string') return creating;
+    if (made && !this.#creating.has(key)) return { id: made.id, rejected: [] };
+    const creating = this.#creating.get(key) ?? this.inventory.apply(ctx, action);
     this.#creating.set(key, creating);
     return creating.finally(() => this.#creating.delete(key));
   }

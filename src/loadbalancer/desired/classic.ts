@@ -1,4 +1,4 @@
-import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
+import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { Attributes, HealthCheck, Listener, Policy } from '../../cloud/model/resources.ts';
 import { digest } from '../ownership/state-codec.ts';
 import { accessLogOf } from './access-log.ts';

@@ -1,7 +1,6 @@
 import { UserError } from '../../base/errors.ts';
 import { without } from '../../base/lists.ts';
-import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import type { Rule, Scheme, Tags } from '../../cloud/model/resources.ts';
+import type { IpChoice, Rule, Scheme, Tags } from '../../cloud/model/resources.ts';
 import { ruleKey } from '../../cloud/model/rules.ts';
 import { type Backends, registeredIdsOf } from './backends.ts';
 import { type ClassicSpec, desireClassic } from './classic.ts';

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.ts';
 import { formatList, groupBy } from '../../base/lists.ts';
-import * as elbv2 from '../../cloud/balancing/elbv2.ts';
+import { DRAINING_SECONDS, PRESERVES_CLIENT_IP, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
 import type { NetworkAttributes, TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
 import { quote } from '../diagnostics.ts';
@@ -15,9 +15,9 @@ import { assertListenersFit } from './target-quota.ts';
 const DEFAULT_TLS_POLICY = 'ELBSecurityPolicy-2016-08';
 
 const TARGET_ATTRIBUTE_TYPES = new Map<string, value.ValueType<boolean | number>>([
-  [elbv2.PRESERVES_CLIENT_IP, value.boolean],
-  [elbv2.SENDS_PROXY_HEADER, value.boolean],
-  [elbv2.DRAINING_SECONDS, value.integer(0, 3600)],
+  [PRESERVES_CLIENT_IP, value.boolean],
+  [SENDS_PROXY_HEADER, value.boolean],
+  [DRAINING_SECONDS, value.integer(0, 3600)],
 ]);
 
 /** A listener and the target group behind it. */
@@ -53,13 +53,13 @@ export function desireNetwork(context: PlanContext, ports: readonly Port[], sche
   assertListenersFit(context, listenerSpecs.length);
   if (
     scheme === 'internal' &&
-    !asked.has(elbv2.PRESERVES_CLIENT_IP) &&
+    !asked.has(PRESERVES_CLIENT_IP) &&
     listenerSpecs.some(({ protocol }) => !protocol.includes('UDP'))
   ) {
     diagnostics.notice(
       'HairpinRisk',
       'An internal NLB that preserves client IPs may fail for a client on the Node that it picks: set ' +
-        `${elbv2.PRESERVES_CLIENT_IP} in ${settings.keyOf('targetGroupAttributes')}, to false if Nodes are clients.`,
+        `${PRESERVES_CLIENT_IP} in ${settings.keyOf('targetGroupAttributes')}, to false if Nodes are clients.`,
     );
   }
 
@@ -73,7 +73,7 @@ export function desireNetwork(context: PlanContext, ports: readonly Port[], sche
       .set('access_logs.s3.bucket', log.accessLogBucket)
       .set('access_logs.s3.prefix', log.accessLogPrefix);
   const dualStack = desireDualStack(context);
-  const showsClients = !dualStack && asked.get(elbv2.PRESERVES_CLIENT_IP) !== 'false';
+  const showsClients = !dualStack && asked.get(PRESERVES_CLIENT_IP) !== 'false';
   return {
     kind: 'network',
     listenerSpecs,
@@ -131,10 +131,10 @@ function listenerSpecFor(
     refuse(`Port ${port} cannot end TLS and carry UDP too: leave it out of ${settings.keyOf('tlsPorts')}.`);
 
   const protocol = twin ? 'TCP_UDP' : certificate ? 'TLS' : first.protocol;
-  if (protocol.includes('UDP') && asked.get(elbv2.PRESERVES_CLIENT_IP) === 'false') {
-    refuse(`UDP on port ${port} always preserves client IPs: remove ${elbv2.PRESERVES_CLIENT_IP}=false.`);
+  if (protocol.includes('UDP') && asked.get(PRESERVES_CLIENT_IP) === 'false') {
+    refuse(`UDP on port ${port} always preserves client IPs: remove ${PRESERVES_CLIENT_IP}=false.`);
   }
-  if (isProxied && asked.get(elbv2.SENDS_PROXY_HEADER) === 'false') {
+  if (isProxied && asked.get(SENDS_PROXY_HEADER) === 'false') {
     refuse(
       `${settings.keyOf('proxyProtocol')} and ${settings.keyOf('targetGroupAttributes')} disagree: remove one of them.`,
     );
@@ -148,7 +148,7 @@ function listenerSpecFor(
     ...(certificate !== undefined && { certificate, tlsPolicy }),
     nodePort,
     targetProtocol: protocol === 'TLS' && settings.backendProtocol !== 'ssl' ? 'TCP' : protocol,
-    targetAttributes: isProxied ? new Map(asked).set(elbv2.SENDS_PROXY_HEADER, 'true') : asked,
+    targetAttributes: isProxied ? new Map(asked).set(SENDS_PROXY_HEADER, 'true') : asked,
   };
 }
 

@@ -1,7 +1,6 @@
 import { UserError } from '../../base/errors.ts';
 import { formatList } from '../../base/lists.ts';
-import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import type { Scheme } from '../../cloud/model/resources.ts';
+import type { IpChoice, Scheme } from '../../cloud/model/resources.ts';
 import type { Service } from '../../kube/objects.ts';
 import { quote } from '../diagnostics.ts';
 import type { Settings } from '../settings/settings.ts';

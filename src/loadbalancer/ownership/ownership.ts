@@ -1,6 +1,7 @@
 import type { CloudInfo } from '../../cloud/cloud.ts';
-import type { AnyBalancer, NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
-import type { Balancer, BalancerAddresses, SecurityGroup, Tags } from '../../cloud/model/resources.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
+import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import {
@@ -27,19 +28,6 @@ export interface Owned {
   readonly balancers: readonly AnyBalancer[];
   readonly targetGroups: readonly TargetGroup[];
   readonly groups: readonly SecurityGroup[];
-}
-
-export interface CloudSnapshot {
-  readonly balancers: ReadonlyMap<string, Balancer>;
-  readonly networkBalancers: ReadonlyMap<string, NetworkBalancer>;
-  readonly targetGroups: ReadonlyMap<string, TargetGroup>;
-  readonly groups: ReadonlyMap<string, SecurityGroup>;
-  /** By balancer name, where they have been read. */
-  readonly addresses?: ReadonlyMap<string, BalancerAddresses>;
-}
-
-export function allBalancers({ balancers, networkBalancers }: CloudSnapshot): AnyBalancer[] {
-  return [...balancers.values(), ...networkBalancers.values()];
 }
 
 export function ownerTags({ cluster }: CloudInfo, service: Service): Tags {

@@ -1,17 +1,10 @@
 import { sortBy } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
+import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { modeOf } from '../mode.ts';
 import { peekSettings } from '../settings/settings.ts';
-import {
-  allBalancers,
-  type CloudSnapshot,
-  isMarkedForCollection,
-  isPublished,
-  isRetained,
-  type Owned,
-  ownerOf,
-} from './ownership.ts';
+import { isMarkedForCollection, isPublished, isRetained, type Owned, ownerOf } from './ownership.ts';
 
 /**
  * Adds the retained balancer that the Service asks to adopt, with all that belongs to it. The annotation

@@ -1,6 +1,5 @@
 import { formatList, without } from '../../base/lists.ts';
-import type { Handle } from '../../cloud/balancing/network-writes.ts';
-import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { AnyBalancer, Handle } from '../../cloud/model/network-balancers.ts';
 import type { Balancer } from '../../cloud/model/resources.ts';
 import { type Backends, registeredIdsOf } from '../desired/backends.ts';
 import type { PlanContext } from '../desired/context.ts';

@@ -1,5 +1,5 @@
 import { formatList, sameMembers, without } from '../../base/lists.ts';
-import { INITIAL_ATTRIBUTES } from '../../cloud/balancing/elb.ts';
+import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model/resources.ts';
 import type { ClassicSpec } from '../desired/classic.ts';
 import type { PlanContext } from '../desired/context.ts';
@@ -33,7 +33,7 @@ export function planClassic(
     backendPolicies: new Map(),
   };
   const listeners = planListeners(context, kindSpec, listening);
-  const attributes = live ? context.observed.attributes.get(name) : INITIAL_ATTRIBUTES;
+  const attributes = live ? context.observed.attributes.get(live.dnsName) : INITIAL_ATTRIBUTES;
   return [
     ...(live
       ? [...planGroups(desired, live), ...planSubnets(context, balancer)]

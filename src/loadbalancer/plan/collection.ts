@@ -1,13 +1,8 @@
 import type { TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
+import { allBalancers } from '../../cloud/model/snapshot.ts';
 import { symbolFor } from '../desired/symbols.ts';
-import {
-  allBalancers,
-  isKnownToUs,
-  isMarkedForCollection,
-  ownerOf,
-  ownerOfGroup,
-} from '../ownership/ownership.ts';
+import { isKnownToUs, isMarkedForCollection, ownerOf, ownerOfGroup } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
 import type { SharedGroupInputs } from './shared-group.ts';
 

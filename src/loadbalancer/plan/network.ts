@@ -1,11 +1,12 @@
 import { formatList, sameMembers, without } from '../../base/lists.ts';
-import { INITIAL_BALANCER_ATTRIBUTES, placed } from '../../cloud/balancing/elbv2.ts';
-import type { Handle } from '../../cloud/balancing/network-writes.ts';
-import type {
-  Mapping,
-  NetworkAttributes,
-  NetworkBalancer,
-  NetworkListenerSpec,
+import { INITIAL_BALANCER_ATTRIBUTES } from '../../cloud/model/defaults.ts';
+import {
+  type Handle,
+  type Mapping,
+  type NetworkAttributes,
+  type NetworkBalancer,
+  type NetworkListenerSpec,
+  placed,
 } from '../../cloud/model/network-balancers.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sameMembers, unique } from '../../base/lists.ts';
-import { PROXY_POLICY } from '../../cloud/balancing/balancer-writes.ts';
+import { PROXY_POLICY } from '../../cloud/model/defaults.ts';
 import type { Balancer, Listener, Policy } from '../../cloud/model/resources.ts';
 import { type ClassicSpec, TLS_POLICY_PREFIX } from '../desired/classic.ts';
 import type { PlanContext } from '../desired/context.ts';

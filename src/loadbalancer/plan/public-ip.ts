@@ -1,5 +1,4 @@
-import type { IpChoice } from '../../cloud/balancing/public-ips.ts';
-import type { PublicIp } from '../../cloud/model/resources.ts';
+import type { IpChoice, PublicIp } from '../../cloud/model/resources.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { DesiredBalancer } from '../desired/desired.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';

@@ -3,14 +3,9 @@ import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
+import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
-import {
-  allBalancers,
-  type CloudSnapshot,
-  isMarkedForCollection,
-  isRetained,
-  ownerOfGroup,
-} from '../ownership/ownership.ts';
+import { isMarkedForCollection, isRetained, ownerOfGroup } from '../ownership/ownership.ts';
 import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../ownership/rules.ts';
 import { writeEntries } from '../ownership/state-codec.ts';
 import type { ClaimIndex } from '../sharing/claim-index.ts';

@@ -1,7 +1,7 @@
 import { sortBy, without } from '../../base/lists.ts';
-import { INITIAL_TARGET_ATTRIBUTES } from '../../cloud/balancing/elbv2.ts';
-import type { Handle } from '../../cloud/balancing/network-writes.ts';
+import { INITIAL_TARGET_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type {
+  Handle,
   NetworkAttributes,
   NetworkListener,
   TargetGroup,

@@ -1,4 +1,4 @@
-import type { Handle } from '../../cloud/balancing/network-writes.ts';
+import type { Handle } from '../../cloud/model/network-balancers.ts';
 
 // How steps name a resource. Titles go into stored digests, so they may not change.
 

@@ -1,10 +1,11 @@
 import type { Context } from '../../base/context.ts';
 import { formatList } from '../../base/lists.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
+import { allBalancers } from '../../cloud/model/snapshot.ts';
 import { titleOf } from '../desired/references.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import { snapshotOf } from '../observe.ts';
-import { allBalancers, COLLECT_TAG } from '../ownership/ownership.ts';
+import { COLLECT_TAG } from '../ownership/ownership.ts';
 import type { Action, Step } from '../plan/steps.ts';
 
 /** A deleted balancer's interfaces hold its group for up to about 90 s. */
@@ -56,10 +57,12 @@ export class PendingDeletions {
   }
 
   async #markForCollection(ctx: Context, action: Action): Promise<void> {
-    const { groups, networkWrites } = this.cloud.inventory;
+    const { inventory } = this.cloud;
     const change = { set: new Map([[COLLECT_TAG, 'true']]), remove: [] };
-    if ('groupId' in action) await groups.retag(ctx, action.groupId, change);
-    if ('group' in action) await networkWrites?.retagTargetGroup(ctx, action.group, change);
+    if ('groupId' in action)
+      await inventory.apply(ctx, { kind: 'tag-group', groupId: action.groupId, change });
+    if ('group' in action)
+      await inventory.apply(ctx, { kind: 'tag-target-group', group: action.group, change });
   }
 
   #blocker(id: string): string {

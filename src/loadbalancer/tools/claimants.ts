@@ -1,10 +1,10 @@
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
+import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { FINALIZER } from '../mode.ts';
 import { childPrefix, cutName, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
-import type { CloudSnapshot } from '../ownership/ownership.ts';
 import { peekSettings } from '../settings/settings.ts';
 
 /** Some installers tag the balancer of the Kubernetes API for this Service. */

@@ -2,16 +2,16 @@ import { without } from '../../base/lists.ts';
 import type { NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { Balancer, SecurityGroup } from '../../cloud/model/resources.ts';
 import { ruleKey } from '../../cloud/model/rules.ts';
+import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { withTags } from '../../cloud/model/tags.ts';
 import { symbolFor } from '../desired/symbols.ts';
-import type { CloudSnapshot } from '../ownership/ownership.ts';
 import type { Action } from '../plan/steps.ts';
 
 /**
  * The estate as it would be after some steps, in the respects that the plans of shared groups and the
  * collector look at. A new group's ID stays a symbol.
  */
-export class Forecast implements CloudSnapshot {
+export class Forecast {
   readonly balancers: Map<string, Balancer>;
   readonly networkBalancers: Map<string, NetworkBalancer>;
   readonly targetGroups: Map<string, TargetGroup>;

@@ -2,11 +2,10 @@ import { formatList } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
+import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import type { Service } from '../../kube/objects.ts';
 import { classicGroupName, serviceInDescription } from '../ownership/names.ts';
 import {
-  allBalancers,
-  type CloudSnapshot,
   isBackendGroup,
   isMarkedForCollection,
   isRetained,

@@ -1,4 +1,4 @@
-import { DRAINING_SECONDS } from '../../cloud/balancing/elbv2.ts';
+import { DRAINING_SECONDS } from '../../cloud/model/defaults.ts';
 import type { Predecessor, SettingName } from '../settings/annotations.ts';
 import type { Settings } from '../settings/settings.ts';
 

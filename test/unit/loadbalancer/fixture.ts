@@ -1,6 +1,6 @@
-import { INITIAL_ATTRIBUTES } from '../../../src/cloud/balancing/elb.ts';
 import { Cluster } from '../../../src/cloud/cluster.ts';
 import { parseCloudConfig } from '../../../src/cloud/config/cloud-config.ts';
+import { INITIAL_ATTRIBUTES } from '../../../src/cloud/model/defaults.ts';
 import { aws } from '../../../src/cloud/profiles/aws.ts';
 import { outscale } from '../../../src/cloud/profiles/outscale.ts';
 import { SERVICES } from '../../../src/kube/objects.ts';
@@ -165,7 +165,7 @@ export function inputsOf({
         routes: [{ destination: '0.0.0.0/0', gatewayId: 'igw-1' }],
       },
     ]),
-    attributes: new Map(balancers.map(({ name }) => [name, { ...INITIAL_ATTRIBUTES, ...attributes }])),
+    attributes: new Map(balancers.map(({ dnsName }) => [dnsName, { ...INITIAL_ATTRIBUTES, ...attributes }])),
     networkAttributes: new Map(),
     listeners: new Map(),
     targets: new Map(),
