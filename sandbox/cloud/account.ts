@@ -1,7 +1,8 @@
 import ipaddr from 'ipaddr.js';
 import type { PolicyDocument } from './access/policy.ts';
+import type { Behaviour } from './behaviour.ts';
 import type { NodePorts } from './cloud.ts';
-import { type Behaviour, type Dialect, DIALECTS, type DialectName, type Quotas } from './dialects.ts';
+import { type Dialect, DIALECTS, type DialectName, type Quotas } from './dialects.ts';
 import { emptyState, type State, type Subnet } from './state.ts';
 
 export interface AccountOptions {
@@ -49,6 +50,13 @@ export class Account {
     const count = (this.#counters.get(kind) ?? 0) + 1;
     this.#counters.set(kind, count);
     return count;
+  }
+
+  /** Rotates a list that the API keeps in no order, so that two reads in a row are sure to differ. */
+  inListingOrder<Item>(listName: string, items: Item[]): Item[] {
+    if (!this.behaviour.shuffleInterfaces || items.length < 2) return items;
+    const first = this.next(`listing of ${listName}`) % items.length;
+    return [...items.slice(first), ...items.slice(0, first)];
   }
 
   timestamp(epochMs: number): string {

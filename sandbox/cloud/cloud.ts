@@ -1,8 +1,9 @@
 import type { Duplex } from 'node:stream';
 import type { PolicyDocument } from './access/policy.ts';
 import type { AccountOptions } from './account.ts';
+import type { Behaviour } from './behaviour.ts';
 import type { Call, CallListener, Service } from './calls.ts';
-import type { Behaviour, DialectName, Quotas } from './dialects.ts';
+import type { DialectName, Quotas } from './dialects.ts';
 import type { Faults } from './faults.ts';
 import type { Credentials, Keys } from './keys.ts';
 import type { Lag } from './lag.ts';

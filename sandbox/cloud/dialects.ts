@@ -1,52 +1,8 @@
 // Everything in which the two clouds differ, as data.
+import { type Behaviour, OAPI_BEHAVIOUR } from './behaviour.ts';
 
 export type DialectName = 'aws' | 'osc';
 export type Api = 'compute' | 'loadBalancing' | 'oapi' | 'sts';
-
-/** Answers that a test may change. Where Outscale's is unconfirmed, the default is the awkward one. */
-export interface Behaviour {
-  /** `TagSpecifications` on CreateSecurityGroup. */
-  tagOnCreate: 'applied' | 'dropped' | 'refused';
-  ruleDescriptions: 'kept' | 'ignored' | 'refused';
-  /** `MaxResults` on the compute API. Replies are cut at `quotas.pageSize` whatever this says. */
-  maxResults: 'honoured' | 'ignored' | 'refused';
-  subnetTagFilters: 'honoured' | 'ignored' | 'refused';
-  revokeMissingRule: 'ignored' | 'refused';
-  /** Creating a listener that is already there, identical. */
-  repeatListener: 'accepted' | 'refused';
-  applySecurityGroups: 'accepted' | 'refused';
-  describePolicies: 'accepted' | 'refused';
-  crossZoneAttribute: 'kept' | 'ignored' | 'refused';
-  /** Whether backend policies show in `BackendServerDescriptions` or in `ListenerDescriptions`. */
-  backendPoliciesIn: 'backends' | 'listeners' | 'both';
-  /** What a metadata service without tokens makes of a request for one. */
-  tokenRequest: 'refused' | 'empty' | 'hangs';
-  /** How replies spell the time at which an instance or a classic balancer was made. */
-  timestamps: 'utc' | 'offset' | 'empty';
-  /** The status of a throttled call, when not the documented one. */
-  throttleStatus?: number;
-  /** Lists an instance's interfaces in a new order each time, as the API is free to. */
-  shuffleInterfaces: boolean;
-  /** How long a deleted balancer lingers and holds its groups. */
-  balancerReleaseMs: number;
-  /** How long a new LBU is `starting` and shows no public IP. */
-  publicIpDelayMs: number;
-  /** How long a new network balancer is `provisioning` and carries nothing. */
-  provisioningMs: number;
-  /** How long four bad signatures in a row lock an access key. */
-  lockoutMs: number;
-  /** Whether a denied call counts toward that lock-out as a bad signature does. */
-  denialsLockOut: boolean;
-  /** OAPI's code for a call that the policy denies. The status is 401, as for a bad key. */
-  denialCode: '4' | '5' | '7';
-  /** A write to a resource that is gone, under a policy that allows it only on tagged ones. */
-  missingUnderCondition: 'denied' | 'notFound';
-  /** Unlimited by default, so that a client's clock can be shifted. */
-  maxClockSkewMs: number;
-  signingNames: Record<Api, string[]>;
-  /** The region that signatures must name, when not the cloud's own. */
-  signingRegion?: string;
-}
 
 export interface Quotas {
   balancers: number;
@@ -155,6 +111,7 @@ const aws: Dialect = {
   balancerDomain: (region) => `${region}.elb.amazonaws.com`,
   certificateId: (accountId, name) => `arn:aws:iam::${accountId}:server-certificate/${name}`,
   behaviour: {
+    ...OAPI_BEHAVIOUR,
     tagOnCreate: 'applied',
     ruleDescriptions: 'kept',
     maxResults: 'honoured',
@@ -169,11 +126,11 @@ const aws: Dialect = {
     timestamps: 'utc',
     shuffleInterfaces: true,
     balancerReleaseMs: 0,
+    lbuListsDeleting: false,
     publicIpDelayMs: 0,
     provisioningMs: 0,
     lockoutMs: 0,
     denialsLockOut: false,
-    denialCode: '4',
     missingUnderCondition: 'denied',
     maxClockSkewMs: Infinity,
     signingNames: { compute: ['ec2'], loadBalancing: ['elasticloadbalancing'], oapi: [], sts: ['sts'] },
@@ -238,6 +195,7 @@ const osc: Dialect = {
     describePolicies: 'refused',
     crossZoneAttribute: 'refused',
     backendPoliciesIn: 'listeners',
+    lbuListsDeleting: true,
     lockoutMs: 60_000,
     signingNames: {
       compute: ['ec2', 'fcu'],

@@ -3,6 +3,7 @@ import { granting, namesAction, qualified } from './access/policy.ts';
 import { actionOf } from './access/requests.ts';
 import type { Account } from './account.ts';
 import type { Call } from './calls.ts';
+import { statusOf } from './oapi/errors.ts';
 import { awsRateLimits, type RateLimits, TokenBuckets } from './token-buckets.ts';
 import { wildcard } from './wildcard.ts';
 
@@ -15,7 +16,7 @@ export interface FaultOptions {
 }
 
 export interface FailureOptions extends FaultOptions {
-  /** By default 500 or 503 for the codes that mean so, and otherwise 400. */
+  /** By default the one that goes with the code, and 400 for a code that the emulator does not know. */
   status?: number;
   message?: string;
 }
@@ -161,6 +162,7 @@ function matcher(match: Match): (call: Call) => boolean {
 }
 
 function usualStatus(code: string): number {
+  if (/^\d+$/.test(code)) return statusOf(code);
   if (/^Internal(Error|Failure)$/.test(code)) return 500;
   if (/^(ServiceUnavailable|Unavailable|RequestLimitExceeded)$/.test(code)) return 503;
   if (/^(UnauthorizedOperation|AccessDenied)$/.test(code)) return 403;

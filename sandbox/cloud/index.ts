@@ -9,6 +9,7 @@ export {
   publishedPolicy,
 } from './access/published.ts';
 export type { BalancerSeed } from './balancing/build.ts';
+export type { Behaviour } from './behaviour.ts';
 export type { Call, CallListener, Service } from './calls.ts';
 export type * from './cloud.ts';
 export {
@@ -18,7 +19,7 @@ export {
   seedCluster,
   seedClusterOutsideNet,
 } from './cluster.ts';
-export type { Behaviour, DialectName, Quotas } from './dialects.ts';
+export type { DialectName, Quotas } from './dialects.ts';
 export type { FailureOptions, FaultOptions, Faults, Match, RemoveFault } from './faults.ts';
 export type { Credentials, Keys, Role } from './keys.ts';
 export type { Lag } from './lag.ts';
@@ -27,5 +28,5 @@ export type * from './network-balancing/state.ts';
 export type { InstanceSeed, Seeding, SubnetSeed } from './seeding.ts';
 export { startCloud } from './start.ts';
 export type * from './state.ts';
-export { LBU_SOURCE_GROUP } from './state.ts';
+export { DEFAULT_USER_DATA, LBU_SOURCE_GROUP } from './state.ts';
 export type { RateLimits } from './token-buckets.ts';

@@ -21,8 +21,9 @@ export function linger<Kind extends { name: string }>(
   balancer: Kind,
 ): void {
   const now = Date.now();
-  for (const [name, { goneAt }] of deleted) if (goneAt <= now) deleted.delete(name);
-  if (behaviour.balancerReleaseMs > 0)
+  for (const [name, { goneAt }] of deleted)
+    if (goneAt + behaviour.deletedListedMs <= now) deleted.delete(name);
+  if (behaviour.balancerReleaseMs + behaviour.deletedListedMs > 0)
     deleted.set(balancer.name, { balancer, goneAt: now + behaviour.balancerReleaseMs });
 }
 

@@ -92,9 +92,14 @@ export interface Instance {
   networkNodes?: string[];
   /** Outscale's physical placement, which only the metadata service tells. */
   placement?: { cluster: string; server: string };
+  /** As plain text. Only OAPI shows it, and shows `DEFAULT_USER_DATA` for an instance that has none. */
+  userData?: string;
   launchedAt: number;
   tags: Tags;
 }
+
+/** It holds a secret, as a node's user data does, so that a test can look for it in the output. */
+export const DEFAULT_USER_DATA = '#cloud-config\njoin-token: secret-from-user-data\n';
 
 /** One inbound permission for one source. */
 export interface Rule {
@@ -171,6 +176,8 @@ export interface Balancer {
   publicIp?: string;
   privateIp: string;
   createdAt: number;
+  /** Noted only while `behaviour.reloadingMs` is set. */
+  backendsChangedAt?: number;
   tags: Tags;
 }
 

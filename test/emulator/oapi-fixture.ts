@@ -42,7 +42,13 @@ export async function createOapiFixture() {
     });
   await create({ LoadBalancerName, PublicIp: held.address });
   const update = (changes: object) => call('UpdateLoadBalancer', { LoadBalancerName, ...changes });
-  return { ...fixture, held, free, call, create, update };
+  const listen = (listener: object) =>
+    call('CreateLoadBalancerListeners', { LoadBalancerName, Listeners: [listener] });
+  const register = (...vms: { id: string }[]) =>
+    call('RegisterVmsInLoadBalancer', { LoadBalancerName, BackendVmIds: vms.map(({ id }) => id) });
+  const read = async (name = LoadBalancerName) =>
+    (await call('ReadLoadBalancers', { Filters: { LoadBalancerNames: [name] } })).LoadBalancers[0];
+  return { ...fixture, held, free, call, create, update, listen, register, read };
 }
 
 export type OapiFixture = Awaited<ReturnType<typeof createOapiFixture>>;

@@ -31,6 +31,8 @@ export function actionOf({ service, action }: Call): string {
 export function deniedAction(account: Account, call: Call, params: Params): string | undefined {
   const { policy, behaviour } = account;
   if (!policy || call.service === 'sts') return undefined;
+  const isDryRun = call.service === 'oapi' && params.text('DryRun') === 'true';
+  if (isDryRun && behaviour.deniedDryRun === 'accepted') return undefined;
   const isAllowed = (request: AccessRequest) =>
     request.isMissing && behaviour.missingUnderCondition === 'notFound'
       ? allows(withoutConditions(policy), request)

@@ -2,7 +2,7 @@ import type { Account } from '../account.ts';
 import type { Balancer, BalancerAttributes } from '../state.ts';
 import { type ApiRequest, notImplemented, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
-import { misconfigured, requestedBalancer } from './lookup.ts';
+import { balancerNamed, listedBalancers, misconfigured, requestedBalancer } from './lookup.ts';
 
 type AccessLog = BalancerAttributes['accessLog'];
 
@@ -17,7 +17,8 @@ const CLASSIC_FIELDS: AccessLogFields = {
 };
 
 export function describeLoadBalancerAttributes(request: ApiRequest): Reply {
-  return { LoadBalancerAttributes: describeAttributes(request.account, requestedBalancer(request)) };
+  const balancer = balancerNamed(listedBalancers(request), request.params.required('LoadBalancerName'));
+  return { LoadBalancerAttributes: describeAttributes(request.account, balancer) };
 }
 
 /** Whatever the request leaves out stays as it was. */

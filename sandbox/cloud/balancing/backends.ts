@@ -20,20 +20,37 @@ export function registerInstancesWithLoadBalancer(request: ApiRequest): Reply {
     if (instance.vpcId !== balancer.vpcId)
       invalidInstance(id, 'is not in the same network as the load balancer');
   }
+  register(account, balancer, ids);
+  return { Instances: describeBackends(balancer) };
+}
+
+export function register(account: Account, balancer: Balancer, ids: string[]): void {
   const registered = [...new Set([...balancer.instanceIds, ...ids])];
   const { instancesPerBalancer } = account.quotas;
   if (registered.length > instancesPerBalancer) {
     misconfigured(`A load balancer can have at most ${instancesPerBalancer} instances.`);
   }
-  balancer.instanceIds = registered;
-  return { Instances: describeBackends(balancer) };
+  setBackends(account, balancer, registered);
+}
+
+export function deregister(account: Account, balancer: Balancer, ids: Set<string>): void {
+  if (!account.dialect.forgivesAbsence) demandRegistered(balancer, ids);
+  setBackends(
+    account,
+    balancer,
+    balancer.instanceIds.filter((id) => !ids.has(id)),
+  );
+}
+
+function setBackends({ behaviour }: Account, balancer: Balancer, instanceIds: string[]): void {
+  balancer.instanceIds = instanceIds;
+  if (behaviour.reloadingMs > 0) balancer.backendsChangedAt = Date.now();
 }
 
 export function deregisterInstancesFromLoadBalancer(request: ApiRequest): Reply {
   const balancer = requestedBalancer(request);
   const ids = new Set(instanceIdsOf(request.params.requiredList('Instances')));
-  if (!request.account.dialect.forgivesAbsence) demandRegistered(balancer, ids);
-  balancer.instanceIds = balancer.instanceIds.filter((id) => !ids.has(id));
+  deregister(request.account, balancer, ids);
   return { Instances: describeBackends(balancer) };
 }
 
@@ -103,7 +120,7 @@ function instanceIdsOf(members: Params[]): string[] {
   return members.map((member) => member.required('InstanceId'));
 }
 
-function demandRegistered({ instanceIds }: Balancer, ids: Iterable<string>): void {
+export function demandRegistered({ instanceIds }: Balancer, ids: Iterable<string>): void {
   const registered = new Set(instanceIds);
   for (const id of ids) if (!registered.has(id)) invalidInstance(id, 'is not registered');
 }

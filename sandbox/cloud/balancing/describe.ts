@@ -3,16 +3,17 @@ import { type Balancer, LBU_SOURCE_GROUP, type Listener } from '../state.ts';
 import type { ApiRequest, Reply } from '../wire/action.ts';
 import { describeBackends, describeHealthCheck } from './backends.ts';
 import { CLASSIC_FIELDS, type ListenerFields } from './listeners.ts';
-import { balancerNamed } from './lookup.ts';
+import { balancerNamed, listedBalancers } from './lookup.ts';
 
 const LARGEST_PAGE = 400;
 
 /** One unknown name fails the whole call. */
 export function describeLoadBalancers(request: ApiRequest): Reply {
-  const { account, params, state } = request;
-  const named = [...new Set(params.texts('LoadBalancerNames'))].map((name) => balancerNamed(state, name));
+  const { account, params } = request;
+  const listed = listedBalancers(request);
+  const named = [...new Set(params.texts('LoadBalancerNames'))].map((name) => balancerNamed(listed, name));
   const { page, nextToken } = pageOf(
-    named.length > 0 ? named : [...state.balancers.values()],
+    named.length > 0 ? named : [...listed.balancers.values()],
     ({ name }) => name,
     {
       size: Math.min(params.integer('PageSize', [1, LARGEST_PAGE]) ?? LARGEST_PAGE, account.quotas.pageSize),

@@ -70,16 +70,19 @@ export function demandCompatible({ dialect, quotas }: Account, listeners: Listen
 }
 
 export function createLoadBalancerListeners(request: ApiRequest): Reply {
+  addListeners(request, requestedBalancer(request), CLASSIC_FIELDS);
+  return {};
+}
+
+export function addListeners(request: ApiRequest, balancer: Balancer, fields: ListenerFields): void {
   const { account } = request;
-  const balancer = requestedBalancer(request);
   const isHarmlessRepeat = (listener: Listener) =>
     account.behaviour.repeatListener === 'accepted' &&
     balancer.listeners.some((old) => isSameListener(old, listener));
-  const added = readListeners(request, CLASSIC_FIELDS).filter((listener) => !isHarmlessRepeat(listener));
+  const added = readListeners(request, fields).filter((listener) => !isHarmlessRepeat(listener));
   demandCompatible(account, [...balancer.listeners, ...added]);
   balancer.listeners.push(...added);
   giveDefaultTlsPolicy(account, balancer, added);
-  return {};
 }
 
 export function deleteLoadBalancerListeners(request: ApiRequest): Reply {

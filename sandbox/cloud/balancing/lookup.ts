@@ -1,10 +1,11 @@
+import { lingering } from '../relations.ts';
 import type { Balancer, Listener, State } from '../state.ts';
 import { type ApiRequest, refuse } from '../wire/action.ts';
 import type { Range } from '../wire/params.ts';
 
 export const PORTS: Range = [1, 65_535];
 
-export function balancerNamed(state: State, name: string): Balancer {
+export function balancerNamed(state: Pick<State, 'balancers'>, name: string): Balancer {
   return (
     state.balancers.get(name) ??
     refuse('LoadBalancerNotFound', `There is no ACTIVE Load Balancer named '${name}'`)
@@ -13,6 +14,13 @@ export function balancerNamed(state: State, name: string): Balancer {
 
 export function requestedBalancer({ params, state }: ApiRequest): Balancer {
   return balancerNamed(state, params.required('LoadBalancerName'));
+}
+
+/** The balancers that a read of the classic API finds, which has no state to mark the deleted ones with. */
+export function listedBalancers({ account, state }: ApiRequest): Pick<State, 'balancers'> {
+  if (!account.behaviour.lbuListsDeleting) return state;
+  const deleting = lingering(state.deletedBalancers).map((balancer) => [balancer.name, balancer] as const);
+  return { balancers: new Map([...deleting, ...state.balancers]) };
 }
 
 export function listenerOn({ name, listeners }: Balancer, port: number): Listener {

@@ -1,7 +1,7 @@
 // A balancer's subnets, zones and groups.
 import type { Account } from '../account.ts';
 import { isPublicSubnet } from '../relations.ts';
-import type { Balancer, Subnet } from '../state.ts';
+import type { Balancer, Group, Subnet } from '../state.ts';
 import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/action.ts';
 import { misconfigured, requestedBalancer } from './lookup.ts';
 
@@ -20,13 +20,14 @@ export function place(account: Account, scheme: Balancer['scheme'], wanted: Plac
   for (const subnet of subnets) demandUsable(account, scheme, subnet);
 
   const { vpcId } = first;
-  const defaultGroups = () =>
-    [...account.state.groups.values()].filter((group) => group.vpcId === vpcId && group.name === 'default');
-  const groupIds =
-    wanted.groupIds.length > 0
-      ? usableGroups(account, vpcId, wanted.groupIds)
-      : defaultGroups().map(({ id }) => id);
+  const groupIds = groupsOrDefault(account, vpcId, wanted.groupIds);
   return { vpcId, subnetIds: subnets.map(({ id }) => id), zones: subnets.map(({ zone }) => zone), groupIds };
+}
+
+export function groupsOrDefault(account: Account, vpcId: string | undefined, ids: string[]): string[] {
+  const isDefault = (group: Group) => group.vpcId === vpcId && group.name === 'default';
+  const defaults = [...account.state.groups.values()].filter(isDefault).map(({ id }) => id);
+  return usableGroups(account, vpcId, ids.length > 0 ? ids : defaults);
 }
 
 export function usableGroups({ state, quotas }: Account, vpcId: string | undefined, ids: string[]): string[] {

@@ -3,7 +3,7 @@ import type { Balancer, Tags } from '../state.ts';
 import { countTags, readTags, withoutTags } from '../tags.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
-import { balancerNamed } from './lookup.ts';
+import { balancerNamed, listedBalancers } from './lookup.ts';
 
 export function addTags(request: ApiRequest): Reply {
   const balancer = soleBalancer(request);
@@ -18,13 +18,15 @@ export function removeTags(request: ApiRequest): Reply {
   return {};
 }
 
-export function describeTags({ account, params, state }: ApiRequest): Reply {
+export function describeTags(request: ApiRequest): Reply {
+  const { account, params } = request;
+  const listed = listedBalancers(request);
   const names = params.requiredTexts('LoadBalancerNames');
   const most = account.quotas.namesPerTagRead;
   if (names.length > most) params.invalid('LoadBalancerNames', `may hold at most ${most} names`);
   const describe = (name: string) => ({
     LoadBalancerName: name,
-    Tags: tagList(balancerNamed(state, name).tags),
+    Tags: tagList(balancerNamed(listed, name).tags),
   });
   return { TagDescriptions: names.map(describe) };
 }

@@ -1,3 +1,4 @@
+import type { Account } from '../account.ts';
 import { familyOf } from '../cidr.ts';
 import { balancersWithInterfaces, isGone, networkBalancersWithInterfaces } from '../relations.ts';
 import { type Group, LBU_SOURCE_GROUP, type State, type Tags } from '../state.ts';
@@ -8,6 +9,10 @@ import { lookUp } from './lookup.ts';
 import { describeRules, groupNamed, namedGroup, readLabel, sourceGroupName } from './permissions.ts';
 import { demandTagRoom } from './tags.ts';
 
+/** What an API calls each field of a new group. */
+type GroupFields = Record<'name' | 'description' | 'vpcId', string>;
+
+const GROUP_FIELDS: GroupFields = { name: 'GroupName', description: 'GroupDescription', vpcId: 'VpcId' };
 const ALL_OUTBOUND = { ipProtocol: '-1', groups: [], ipRanges: [{ cidrIp: '0.0.0.0/0' }] };
 
 function groupListing(state: State): Listing<Group> {
@@ -52,14 +57,18 @@ export function describeSecurityGroups(request: ApiRequest): Reply {
 }
 
 export function createSecurityGroup(request: ApiRequest): Reply {
+  const { id, tags } = createGroup(request, GROUP_FIELDS, tagsAtCreation(request));
+  return { return: true, groupId: id, tagSet: tagSet(tags) };
+}
+
+export function createGroup(request: ApiRequest, fields: GroupFields, tags: Tags): Group {
   const { account, params, state, lag } = request;
-  const name = readLabel(params, 'GroupName') ?? params.missing('GroupName');
-  const description = readLabel(params, 'GroupDescription') ?? params.missing('GroupDescription');
-  if (name.startsWith('sg-')) params.invalid('GroupName', 'may not start with sg-');
-  const vpcId = params.text('VpcId');
+  const name = readLabel(params, fields.name) ?? params.missing(fields.name);
+  const description = readLabel(params, fields.description) ?? params.missing(fields.description);
+  if (name.startsWith('sg-')) params.invalid(fields.name, 'may not start with sg-');
+  const vpcId = params.text(fields.vpcId);
   if (vpcId !== undefined) lookUp('vpc', state.vpcs, vpcId);
   else if (!account.dialect.publicCloud) refuse('VPCIdNotSpecified', 'No default VPC for this user');
-  const tags = tagsAtCreation(request);
 
   const isNamesake = (group: Group) =>
     group.vpcId === vpcId && group.name.toLowerCase() === name.toLowerCase();
@@ -70,18 +79,22 @@ export function createSecurityGroup(request: ApiRequest): Reply {
     refuse('SecurityGroupLimitExceeded', 'The maximum number of security groups has been reached.');
   }
   const id = account.newId('sg');
-  state.groups.set(id, { id, name, description, ...(vpcId && { vpcId }), rules: [], tags });
+  const group = { id, name, description, ...(vpcId && { vpcId }), rules: [], tags };
+  state.groups.set(id, group);
   if (lag.newGroupsHiddenMs > 0) lag.hide(id, lag.newGroupsHiddenMs);
-  return { return: true, groupId: id, tagSet: tagSet(tags) };
+  return group;
 }
 
 export function deleteSecurityGroup({ account, params, state }: ApiRequest): Reply {
-  const { id, name } = namedGroup(state, params);
+  deleteGroup(account, namedGroup(state, params));
+  return { return: true };
+}
+
+export function deleteGroup({ dialect, state }: Account, { id, name }: Group): void {
   if (name === 'default') refuse('CannotDelete', `The default group ${id} cannot be deleted.`);
   // Like the real clouds, it does not say what the dependent object is.
-  if (isInUse(state, id)) refuse(account.dialect.groupInUseCode, `resource ${id} has a dependent object`);
+  if (isInUse(state, id)) refuse(dialect.groupInUseCode, `resource ${id} has a dependent object`);
   state.groups.delete(id);
-  return { return: true };
 }
 
 function isInUse(state: State, id: string): boolean {

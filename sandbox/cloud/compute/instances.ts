@@ -16,7 +16,9 @@ const STATE_CODES: Record<InstanceState, number> = {
 };
 
 /** A terminated instance has lost its network, so it cannot be found by it either. */
-function whileAlive<Field>(read: (instance: Instance) => Field): (instance: Instance) => Field | undefined {
+export function whileAlive<Field>(
+  read: (instance: Instance) => Field,
+): (instance: Instance) => Field | undefined {
   return (instance) => (isGone(instance) ? undefined : read(instance));
 }
 
@@ -127,17 +129,10 @@ function describeInstance(request: ApiRequest, instance: Instance): Reply {
     subnetId: instance.subnetId,
     sourceDestCheck: instance.sourceDestCheck,
     groupSet: groupSet(request.state, instance.groupIds),
-    networkInterfaceSet: inListingOrder(request, instance).map((nic) =>
-      describeInterface(request, instance, nic),
-    ),
+    networkInterfaceSet: request.account
+      .inListingOrder(instance.id, instance.interfaces)
+      .map((nic) => describeInterface(request, instance, nic)),
   };
-}
-
-/** Rotates, so that two reads in a row are sure to differ. */
-function inListingOrder({ account }: ApiRequest, { id, interfaces }: Instance): NetworkInterface[] {
-  if (!account.behaviour.shuffleInterfaces || interfaces.length < 2) return interfaces;
-  const first = account.next(`listing of ${id}`) % interfaces.length;
-  return [...interfaces.slice(first), ...interfaces.slice(0, first)];
 }
 
 function describeInterface({ account, state }: ApiRequest, instance: Instance, nic: NetworkInterface): Reply {

@@ -94,17 +94,20 @@ function readPermission(request: ApiRequest, group: Group, permission: Params): 
   return rules.length > 0 ? rules : permission.missing('IpRanges');
 }
 
-function readTraffic(permission: Params): Traffic {
+export function readTraffic(
+  permission: Params,
+  [from, to]: [string, string] = ['FromPort', 'ToPort'],
+): Traffic {
   const given = permission.required('IpProtocol').toLowerCase();
   const protocol = PROTOCOL_NAMES.get(given) ?? given;
   if (protocol === 'tcp' || protocol === 'udp') {
-    const fromPort = permission.requiredInteger('FromPort', [0, 65_535]);
-    return { protocol, fromPort, toPort: permission.requiredInteger('ToPort', [fromPort, 65_535]) };
+    const fromPort = permission.requiredInteger(from, [0, 65_535]);
+    return { protocol, fromPort, toPort: permission.requiredInteger(to, [fromPort, 65_535]) };
   }
   if (protocol === 'icmp' || protocol === 'icmpv6') {
     const read = (name: string) =>
       permission.integer(name, [-1, 255]) ?? (protocol === 'icmp' ? permission.missing(name) : -1);
-    return { protocol, fromPort: read('FromPort'), toPort: read('ToPort') };
+    return { protocol, fromPort: read(from), toPort: read(to) };
   }
   // Any other protocol is opened whole, whatever ports are given.
   const isNumber = protocol === '-1' || (/^\d+$/.test(protocol) && Number(protocol) <= 255);
@@ -123,7 +126,12 @@ function readDescription({ account }: ApiRequest, entry: Params): Pick<Rule, 'de
   return description ? { description } : {};
 }
 
-function sourceByName(state: State, { vpcId }: Group, name: string, owner: string | undefined): string {
+export function sourceByName(
+  state: State,
+  { vpcId }: Group,
+  name: string,
+  owner: string | undefined,
+): string {
   const isLbuGroup = vpcId === undefined && name === LBU_GROUP_NAME && owner === LBU_OWNER;
   return isLbuGroup ? LBU_SOURCE_GROUP : groupNamed(state, name, vpcId).id;
 }

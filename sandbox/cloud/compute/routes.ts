@@ -9,7 +9,15 @@ import { lookUp } from './lookup.ts';
 
 type Target = Omit<Route, 'destination'>;
 
-const TARGET_PARAMETERS = ['InstanceId', 'NetworkInterfaceId', 'GatewayId', 'NatGatewayId'];
+/** What an API calls each field of a route. */
+export type RouteFields = Record<'destination' | 'instanceId' | 'interfaceId' | 'natId', string>;
+
+const ROUTE_FIELDS: RouteFields = {
+  destination: 'DestinationCidrBlock',
+  instanceId: 'InstanceId',
+  interfaceId: 'NetworkInterfaceId',
+  natId: 'NatGatewayId',
+};
 
 const ROUTE_TABLES: Listing<RouteTable> = {
   ids: { kind: 'rtb', parameter: 'RouteTableId' },
@@ -45,41 +53,59 @@ export function describeRouteTables(request: ApiRequest): Reply {
 }
 
 export function createRoute(request: ApiRequest): Reply {
-  const { table, destination, existing } = locate(request);
-  const target = readTarget(request, table);
+  addRoute(request, ROUTE_FIELDS);
+  return { return: true };
+}
+
+export function replaceRoute(request: ApiRequest): Reply {
+  retargetRoute(request, ROUTE_FIELDS, 'InvalidParameterValue');
+  return { return: true };
+}
+
+export function deleteRoute(request: ApiRequest): Reply {
+  removeRoute(request, ROUTE_FIELDS, 'InvalidRoute.NotFound');
+  return { return: true };
+}
+
+export function addRoute(request: ApiRequest, fields: RouteFields): RouteTable {
+  const { table, destination, existing } = locate(request, fields);
+  const target = readTarget(request, table, fields);
   if (existing) refuse('RouteAlreadyExists', `The route identified by ${destination} already exists.`);
   demandRoutable(request.state, table, destination);
   if (table.routes.length >= request.account.quotas.routesPerTable) {
     refuse('RouteLimitExceeded', 'The maximum number of routes has been reached.');
   }
   table.routes.push({ destination, ...target });
-  return { return: true };
+  return table;
 }
 
-export function replaceRoute(request: ApiRequest): Reply {
-  const { table, destination, existing } = locate(request);
-  const target = readTarget(request, table);
-  if (!existing) refuse('InvalidParameterValue', `There is no route for '${destination}'. Use CreateRoute.`);
+export function retargetRoute(request: ApiRequest, fields: RouteFields, absentCode: string): RouteTable {
+  const { table, destination, existing } = locate(request, fields);
+  const target = readTarget(request, table, fields);
+  if (!existing) refuse(absentCode, `There is no route for '${destination}'. Use CreateRoute.`);
   table.routes[table.routes.indexOf(existing)] = { destination, ...target };
-  return { return: true };
+  return table;
 }
 
-export function deleteRoute(request: ApiRequest): Reply {
-  const { table, destination, existing } = locate(request);
-  if (!existing) refuse('InvalidRoute.NotFound', `There is no route to ${destination} in ${table.id}.`);
+export function removeRoute(request: ApiRequest, fields: RouteFields, absentCode: string): RouteTable {
+  const { table, destination, existing } = locate(request, fields);
+  if (!existing) refuse(absentCode, `There is no route to ${destination} in ${table.id}.`);
   if (existing.gatewayId === 'local') refuse('InvalidParameterValue', 'The local route cannot be removed.');
   table.routes.splice(table.routes.indexOf(existing), 1);
-  return { return: true };
+  return table;
 }
 
-function locate({ account, params, state }: ApiRequest): {
+function locate(
+  { account, params, state }: ApiRequest,
+  fields: RouteFields,
+): {
   table: RouteTable;
   destination: string;
   existing?: Route;
 } {
   const table = lookUp('rtb', state.routeTables, params.required('RouteTableId'));
   const isIpv6 = params.has('DestinationIpv6CidrBlock');
-  const name = isIpv6 ? 'DestinationIpv6CidrBlock' : 'DestinationCidrBlock';
+  const name = isIpv6 ? 'DestinationIpv6CidrBlock' : fields.destination;
   const given = params.required(name);
   const destination =
     canonicalCidr(given, isIpv6 ? 'ipv6' : 'ipv4') ?? params.invalid(name, 'is not a CIDR block');
@@ -97,14 +123,15 @@ function demandRoutable(state: State, { vpcId }: RouteTable, destination: string
   refuse('InvalidParameterValue', `The destination ${destination} lies in the VPC and matches no subnet.`);
 }
 
-function readTarget({ params, state }: ApiRequest, table: RouteTable): Target {
-  const [name, ...others] = TARGET_PARAMETERS.filter((each) => params.has(each));
+function readTarget({ params, state }: ApiRequest, table: RouteTable, fields: RouteFields): Target {
+  const targets = [fields.instanceId, fields.interfaceId, 'GatewayId', fields.natId];
+  const [name, ...others] = targets.filter((each) => params.has(each));
   if (name === undefined || others.length > 0) {
-    refuse('InvalidParameterCombination', `Exactly one of ${TARGET_PARAMETERS.join(', ')} must be given.`);
+    refuse('InvalidParameterCombination', `Exactly one of ${targets.join(', ')} must be given.`);
   }
   const id = params.required(name);
-  if (name === 'NetworkInterfaceId') return targetOn(table, attachedInterface(state, id)[0], id);
-  if (name === 'InstanceId') {
+  if (name === fields.interfaceId) return targetOn(table, attachedInterface(state, id)[0], id);
+  if (name === fields.instanceId) {
     const instance = lookUp('i', state.instances, id);
     demandOneInterface(instance);
     return targetOn(table, instance, instance.interfaces[0]?.id);

@@ -1,3 +1,4 @@
+import type { Account } from '../account.ts';
 import { familyOf } from '../cidr.ts';
 import { type Group, LBU_SOURCE_GROUP, type Rule, type State } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
@@ -5,9 +6,12 @@ import { lookUp } from './lookup.ts';
 import { namedGroup, readRules } from './permissions.ts';
 
 export function authorizeSecurityGroupIngress(request: ApiRequest): Reply {
-  const { account, params, state } = request;
-  const group = namedGroup(state, params);
-  const added = readRules(request, group);
+  const group = namedGroup(request.state, request.params);
+  addRules(request.account, group, readRules(request, group));
+  return { return: true };
+}
+
+export function addRules({ state, quotas }: Account, group: Group, added: Rule[]): void {
   for (const rule of added) demandReachableSource(state, group, rule);
   if (new Set(added.map(identity)).size < added.length) {
     refuse('InvalidParameterValue', 'The same permission must not appear multiple times');
@@ -15,14 +19,13 @@ export function authorizeSecurityGroupIngress(request: ApiRequest): Reply {
   const present = new Set(group.rules.map(identity));
   const repeated = added.map(identity).find((rule) => present.has(rule));
   if (repeated) refuse('InvalidPermission.Duplicate', `the specified rule "${repeated}" already exists`);
-  if (quotaUse([...group.rules, ...added]) > account.quotas.rulesPerGroup) {
+  if (quotaUse([...group.rules, ...added]) > quotas.rulesPerGroup) {
     refuse(
       'RulesPerSecurityGroupLimitExceeded',
       'The maximum number of rules per security group has been reached.',
     );
   }
   group.rules.push(...added);
-  return { return: true };
 }
 
 export function revokeSecurityGroupIngress(request: ApiRequest): Reply {
@@ -41,7 +44,7 @@ export function revokeSecurityGroupIngress(request: ApiRequest): Reply {
 }
 
 /** The description is no part of it. */
-function identity({ protocol, fromPort, toPort, source }: Rule): string {
+export function identity({ protocol, fromPort, toPort, source }: Rule): string {
   return `peer: ${source}, protocol: ${protocol}, from port: ${fromPort ?? 'any'}, to port: ${toPort ?? 'any'}`;
 }
 

@@ -13,6 +13,10 @@ interface Taggable {
 /** One tag of one resource. Its `id` orders the listing. */
 type TagRow = Record<'id' | 'resourceId' | 'resourceType' | 'key' | 'value', string>;
 
+/** What an API calls the two lists of a request. */
+type TagFields = Record<'ids' | 'tags', string>;
+
+const TAG_FIELDS: TagFields = { ids: 'ResourceId', tags: 'Tag' };
 const MOST_RESOURCES = 1000;
 
 const TAG_ROWS: Listing<TagRow> = {
@@ -37,25 +41,34 @@ function taggables(state: State): [Kind, resourceType: string, ReadonlyMap<strin
 }
 
 export function createTags(request: ApiRequest): Reply {
-  const { account, params } = request;
-  const added = readTags(params.requiredList('Tag'), account.dialect.computeTags);
-  const resources = readResources(request);
-  for (const { tags } of resources) demandTagRoom(account, { ...tags, ...added });
-  for (const resource of resources) resource.tags = { ...resource.tags, ...added };
+  tagResources(request, TAG_FIELDS);
   return { return: true };
 }
 
-/** A tag given without a value goes whatever its value, and giving no tags at all removes every one. */
 export function deleteTags(request: ApiRequest): Reply {
+  untagResources(request, TAG_FIELDS);
+  return { return: true };
+}
+
+export function tagResources(request: ApiRequest, fields: TagFields): void {
+  const { account, params } = request;
+  const added = readTags(params.requiredList(fields.tags), account.dialect.computeTags);
+  const resources = readResources(request, fields.ids);
+  for (const { tags } of resources) demandTagRoom(account, { ...tags, ...added });
+  for (const resource of resources) resource.tags = { ...resource.tags, ...added };
+}
+
+/** A tag given without a value goes whatever its value, and giving no tags at all removes every one. */
+export function untagResources(request: ApiRequest, fields: TagFields): void {
   const given = request.params
-    .list('Tag')
+    .list(fields.tags)
     .map((tag) => ({ key: tag.required('Key'), value: tag.text('Value') }));
   const isRemoved = (key: string, value: string) =>
     given.length === 0
       ? !key.startsWith('aws:')
       : given.some((tag) => tag.key === key && (tag.value ?? value) === value);
-  for (const resource of readResources(request)) resource.tags = withoutTags(resource.tags, isRemoved);
-  return { return: true };
+  for (const resource of readResources(request, fields.ids))
+    resource.tags = withoutTags(resource.tags, isRemoved);
 }
 
 export function describeTags(request: ApiRequest): Reply {
@@ -77,10 +90,9 @@ export function demandTagRoom({ quotas }: Account, tags: Tags): void {
   refuse('TagLimitExceeded', `A resource can have at most ${quotas.tagsPerResource} tags.`);
 }
 
-function readResources({ params, state, lag }: ApiRequest): Taggable[] {
-  const ids = params.requiredTexts('ResourceId');
-  if (ids.length > MOST_RESOURCES)
-    params.invalid('ResourceId', `may name at most ${MOST_RESOURCES} resources`);
+function readResources({ params, state, lag }: ApiRequest, name: string): Taggable[] {
+  const ids = params.requiredTexts(name);
+  if (ids.length > MOST_RESOURCES) params.invalid(name, `may name at most ${MOST_RESOURCES} resources`);
   const kinds = taggables(state);
   return ids.map((id) => {
     const [kind, , resources] =

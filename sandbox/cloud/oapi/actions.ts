@@ -1,62 +1,94 @@
-import { type Action, type ActionSet, CloudError, refuse } from '../wire/action.ts';
-import { CHANGES, createLoadBalancer, readLoadBalancers, updateLoadBalancer } from './balancers.ts';
+import { Account } from '../account.ts';
+import { Lag } from '../lag.ts';
+import { type Action, type ActionSet, type ApiRequest, CloudError } from '../wire/action.ts';
+import { deregisterVms, readVmsHealth, registerVms } from './backends.ts';
+import { readLoadBalancers } from './balancer-listing.ts';
+import {
+  createLoadBalancer,
+  createLoadBalancerListeners,
+  deleteLoadBalancer,
+  deleteLoadBalancerListeners,
+  updateLoadBalancer,
+} from './balancers.ts';
+import { inOapiTerms } from './errors.ts';
+import { createSecurityGroup, deleteSecurityGroup, readSecurityGroups } from './groups.ts';
 import { readPublicIps } from './public-ips.ts';
+import { createRoute, deleteRoute, readRouteTables, updateRoute } from './routes.ts';
+import { createSecurityGroupRule, deleteSecurityGroupRule } from './rules.ts';
+import * as shapes from './shapes.ts';
+import { readSubnets } from './subnets.ts';
+import { createLoadBalancerTags, createTags, deleteLoadBalancerTags, deleteTags } from './tags.ts';
+import { readVms, updateVm } from './vms.ts';
 
-/** OAPI shares its checks with LBU, and has its own numbers for their refusals. */
-const CODES = new Map<string, [code: string, status: number]>([
-  ['ValidationError', ['4047', 400]],
-  ['InvalidConfigurationRequest', ['4047', 400]],
-  ['InvalidScheme', ['4047', 400]],
-  ['DuplicateTagKeys', ['4047', 400]],
-  ['CertificateNotFound', ['5000', 400]],
-  ['ListenerNotFound', ['5000', 400]],
-  ['InvalidSecurityGroup', ['5020', 400]],
-  ['LoadBalancerNotFound', ['5030', 400]],
-  ['SubnetNotFound', ['5057', 400]],
-  ['NotImplemented', ['8010', 400]],
-  ['DuplicateListener', ['9012', 409]],
-  ['DuplicateLoadBalancerName', ['9013', 409]],
-  ['InvalidSubnet', ['9045', 409]],
-  ['TooManyListeners', ['10013', 400]],
-  ['TooManyLoadBalancers', ['10014', 400]],
-  ['TooManyTags', ['10041', 400]],
-]);
+const { BACKENDS, LISTENERS, PAGED_READ, ROUTE, RULES, STRINGS, TAGS, TARGETED_ROUTE } = shapes;
 
-/** Unlike FCU and LBU, OAPI refuses a parameter that it does not know. */
-function taking(known: string[], action: Action): Action {
+/** Outscale's own API, over the same state as FCU and LBU. */
+export const oapi: ActionSet = {
+  version: 'v1',
+  actions: {
+    CreateLoadBalancer: taking(shapes.NEW_BALANCER, createLoadBalancer),
+    CreateLoadBalancerListeners: taking(
+      { LoadBalancerName: 'string', Listeners: LISTENERS },
+      createLoadBalancerListeners,
+    ),
+    CreateLoadBalancerTags: taking({ LoadBalancerNames: STRINGS, Tags: TAGS }, createLoadBalancerTags),
+    CreateRoute: taking(TARGETED_ROUTE, createRoute),
+    CreateSecurityGroup: taking(
+      { SecurityGroupName: 'string', Description: 'string', NetId: 'string' },
+      createSecurityGroup,
+    ),
+    CreateSecurityGroupRule: taking(RULES, createSecurityGroupRule),
+    CreateTags: taking({ ResourceIds: STRINGS, Tags: TAGS }, createTags),
+    DeleteLoadBalancer: taking({ LoadBalancerName: 'string' }, deleteLoadBalancer),
+    DeleteLoadBalancerListeners: taking(
+      { LoadBalancerName: 'string', LoadBalancerPorts: ['integer'] },
+      deleteLoadBalancerListeners,
+    ),
+    DeleteLoadBalancerTags: taking(
+      { LoadBalancerNames: STRINGS, Tags: [{ Key: 'string' }] },
+      deleteLoadBalancerTags,
+    ),
+    DeleteRoute: taking(ROUTE, deleteRoute),
+    DeleteSecurityGroup: taking(
+      { SecurityGroupId: 'string', SecurityGroupName: 'string' },
+      deleteSecurityGroup,
+    ),
+    DeleteSecurityGroupRule: taking(RULES, deleteSecurityGroupRule),
+    DeleteTags: taking({ ResourceIds: STRINGS, Tags: TAGS }, deleteTags),
+    DeregisterVmsInLoadBalancer: taking(BACKENDS, deregisterVms),
+    LinkLoadBalancerBackendMachines: taking(BACKENDS, registerVms),
+    ReadLoadBalancers: taking({ Filters: 'filters' }, readLoadBalancers),
+    ReadPublicIps: taking(PAGED_READ, readPublicIps),
+    ReadRouteTables: taking(PAGED_READ, readRouteTables),
+    ReadSecurityGroups: taking(PAGED_READ, readSecurityGroups),
+    ReadSubnets: taking(PAGED_READ, readSubnets),
+    ReadVms: taking(PAGED_READ, readVms),
+    ReadVmsHealth: taking(BACKENDS, readVmsHealth),
+    RegisterVmsInLoadBalancer: taking(BACKENDS, registerVms),
+    UnlinkLoadBalancerBackendMachines: taking(BACKENDS, deregisterVms),
+    UpdateLoadBalancer: taking(shapes.BALANCER_UPDATE, updateLoadBalancer),
+    UpdateRoute: taking(TARGETED_ROUTE, updateRoute),
+    UpdateVm: taking({ VmId: 'string', IsSourceDestChecked: 'boolean' }, updateVm),
+  },
+};
+
+function taking(fields: shapes.Fields, action: Action): Action {
   return (request) => {
-    const stranger = request.params.names().find((name) => name !== 'DryRun' && !known.includes(name));
-    if (stranger !== undefined) refuse('3001', `The parameter ${stranger} is not known.`);
-    if (request.params.boolean('DryRun')) return {};
     try {
-      return action(request);
+      shapes.demandShape(request.document, { ...fields, DryRun: 'boolean' });
+      if (!request.params.boolean('DryRun')) return action(request);
+      if (request.account.behaviour.dryRunChecks === 'arguments') action(onCopy(request));
+      return {};
     } catch (error) {
-      if (!(error instanceof CloudError)) throw error;
-      const [code, status] = CODES.get(error.code) ?? [error.code, error.status];
-      return refuse(code, error.message, status);
+      throw error instanceof CloudError ? inOapiTerms(error) : error;
     }
   };
 }
 
-/** The part of Outscale's own API that does what FCU and LBU cannot. */
-export const oapi: ActionSet = {
-  version: 'v1',
-  actions: {
-    CreateLoadBalancer: taking(
-      [
-        'LoadBalancerName',
-        'LoadBalancerType',
-        'Listeners',
-        'Subnets',
-        'SubregionNames',
-        'SecurityGroups',
-        'PublicIp',
-        'Tags',
-      ],
-      createLoadBalancer,
-    ),
-    ReadLoadBalancers: taking(['Filters'], readLoadBalancers),
-    ReadPublicIps: taking(['Filters', 'ResultsPerPage', 'NextPageToken'], readPublicIps),
-    UpdateLoadBalancer: taking(['LoadBalancerName', 'LoadBalancerPort', ...CHANGES], updateLoadBalancer),
-  },
-};
+/** The same request, on an account that is thrown away afterwards. */
+function onCopy(request: ApiRequest): ApiRequest {
+  const { dialect, region, behaviour, quotas, state } = request.account;
+  const account = new Account({ dialect: dialect.name, region, behaviour, quotas });
+  Object.assign(account.state, structuredClone(state));
+  return { ...request, account, state: account.state, lag: new Lag(account.state) };
+}

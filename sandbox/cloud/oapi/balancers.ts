@@ -1,34 +1,24 @@
-import { type AccessLogFields, describeAccessLog, readAccessLog } from '../balancing/attributes.ts';
+import { readAccessLog } from '../balancing/attributes.ts';
 import { readHealthCheck } from '../balancing/backends.ts';
-import { describeListener, sourceGroupOf } from '../balancing/describe.ts';
-import { BALANCER_NAME, provision, readScheme } from '../balancing/lifecycle.ts';
-import { type ListenerFields, readListeners, replaceCertificate } from '../balancing/listeners.ts';
-import { PORTS, requestedBalancer } from '../balancing/lookup.ts';
-import { place, usableGroups } from '../balancing/placement.ts';
-import { tagList, withAddedTags } from '../balancing/tags.ts';
-import { balancersWithInterfaces, isStarting } from '../relations.ts';
-import type { Balancer, HealthCheck } from '../state.ts';
+import {
+  BALANCER_NAME,
+  deleteLoadBalancer as deleteOnLbu,
+  provision,
+  readScheme,
+} from '../balancing/lifecycle.ts';
+import { addListeners, readListeners, replaceCertificate } from '../balancing/listeners.ts';
+import { listenerOn, PORTS } from '../balancing/lookup.ts';
+import { groupsOrDefault, place } from '../balancing/placement.ts';
+import { withAddedTags } from '../balancing/tags.ts';
+import { isPublicSubnet } from '../relations.ts';
+import type { Balancer } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
-import { readFilters } from './filters.ts';
+import { ACCESS_LOG_FIELDS, describeBalancer, LISTENER_FIELDS } from './balancer-listing.ts';
+import { writableBalancer } from './balancer-states.ts';
 import { claimablePublicIp } from './public-ips.ts';
 
-const LISTENER_FIELDS: ListenerFields = {
-  protocol: 'LoadBalancerProtocol',
-  port: 'LoadBalancerPort',
-  instanceProtocol: 'BackendProtocol',
-  instancePort: 'BackendPort',
-  certificateId: 'ServerCertificateId',
-};
-
-const ACCESS_LOG_FIELDS: AccessLogFields = {
-  enabled: 'IsEnabled',
-  bucket: 'OsuBucketName',
-  prefix: 'OsuBucketPrefix',
-  interval: 'PublicationInterval',
-};
-
 /** An update makes exactly one of these. */
-export const CHANGES = ['PublicIp', 'SecurityGroups', 'HealthCheck', 'AccessLog', 'ServerCertificateId'];
+const CHANGES = ['PublicIp', 'SecurityGroups', 'HealthCheck', 'AccessLog', 'ServerCertificateId'];
 
 /** Unlike LBU, this refuses a name that is taken even when the settings are the same. */
 export function createLoadBalancer(request: ApiRequest): Reply {
@@ -36,6 +26,10 @@ export function createLoadBalancer(request: ApiRequest): Reply {
   const name = params.required('LoadBalancerName');
   if (!BALANCER_NAME.test(name)) refuse('4036', `The load balancer name '${name}' is not valid.`);
   const scheme = readScheme(params, 'LoadBalancerType');
+  if (params.has('LoadBalancerType') && params.list('SubregionNames').length > 0) {
+    refuse('3002', 'LoadBalancerType applies only to a load balancer in a Net.');
+  }
+  if (scheme === 'internet-facing') demandReachable(request);
   const balancer = provision(account, {
     name,
     scheme,
@@ -44,25 +38,38 @@ export function createLoadBalancer(request: ApiRequest): Reply {
     ...place(account, scheme, {
       subnetIds: params.texts('Subnets'),
       zones: params.texts('SubregionNames'),
-      groupIds: params.texts('SecurityGroups'),
+      groupIds: readGroupIds(request),
     }),
     ...(params.has('PublicIp') && { publicIp: chosenIp(request, scheme, state.balancers.get(name)) }),
   });
+  return { LoadBalancer: describeBalancer(request, balancer, 'provisioning') };
+}
+
+export function deleteLoadBalancer(request: ApiRequest): Reply {
+  const balancer = writableBalancer(request);
+  deleteOnLbu(request);
+  return { LoadBalancer: describeBalancer(request, balancer, 'deleting') };
+}
+
+export function createLoadBalancerListeners(request: ApiRequest): Reply {
+  const balancer = writableBalancer(request);
+  addListeners(request, balancer, LISTENER_FIELDS);
   return { LoadBalancer: describeBalancer(request, balancer) };
 }
 
-export function readLoadBalancers(request: ApiRequest): Reply {
-  const matches = readFilters<Balancer>(request.params, {
-    LoadBalancerNames: ({ name }) => [name],
-    States: (balancer) => [stateOf(request, balancer)],
-  });
-  const found = balancersWithInterfaces(request.state).filter(matches);
-  return { LoadBalancers: found.map((balancer) => describeBalancer(request, balancer)) };
+/** Unlike LBU, this refuses a port that has no listener. */
+export function deleteLoadBalancerListeners(request: ApiRequest): Reply {
+  const balancer = writableBalancer(request);
+  const removed = request.params
+    .requiredTexts('LoadBalancerPorts')
+    .map((port) => listenerOn(balancer, Number(port)));
+  balancer.listeners = balancer.listeners.filter((listener) => !removed.includes(listener));
+  return { LoadBalancer: describeBalancer(request, balancer) };
 }
 
 export function updateLoadBalancer(request: ApiRequest): Reply {
   const { account, params } = request;
-  const balancer = requestedBalancer(request);
+  const balancer = writableBalancer(request, 'update');
   const changes = CHANGES.filter((name) => params.has(name));
   if (changes.length === 0) params.missing(CHANGES.join(' or '));
   if (changes.length > 1) refuse('3002', `Only one of ${changes.join(' and ')} can be changed at a time.`);
@@ -89,7 +96,7 @@ export function updateLoadBalancer(request: ApiRequest): Reply {
   } else if (params.has('PublicIp')) {
     balancer.publicIp = chosenIp(request, balancer.scheme, balancer);
   } else if (params.has('SecurityGroups')) {
-    balancer.groupIds = usableGroups(account, balancer.vpcId, params.requiredTexts('SecurityGroups'));
+    balancer.groupIds = groupsOrDefault(account, balancer.vpcId, readGroupIds(request));
   } else {
     replaceCertificate(request, balancer, params.required('ServerCertificateId'));
   }
@@ -103,46 +110,16 @@ function chosenIp(request: ApiRequest, scheme: Balancer['scheme'], claimant: Bal
   return params.text('PublicIp') === '' ? account.newPublicIp() : claimablePublicIp(request, claimant);
 }
 
-function stateOf({ account, state }: ApiRequest, balancer: Balancer): string {
-  if (state.balancers.get(balancer.name) !== balancer) return 'deleting';
-  return isStarting(account, balancer) ? 'starting' : 'active';
+/** OAPI has a code for each of these, where LBU has one for all that is wrong with a subnet. */
+function demandReachable({ params, state }: ApiRequest): void {
+  const subnet = state.subnets.get(params.texts('Subnets')[0] ?? '');
+  if (!subnet) return;
+  if (!state.vpcs.get(subnet.vpcId)?.internetGatewayId) refuse('1003', 'The Net has no internet service.');
+  if (!isPublicSubnet(state, subnet)) refuse('9045', `The subnet ${subnet.id} is not public.`);
 }
 
-function describeBalancer(request: ApiRequest, balancer: Balancer): Reply {
-  const State = stateOf(request, balancer);
-  const [SecurityGroupAccountId, SecurityGroupName] = sourceGroupOf(request, balancer);
-  return {
-    LoadBalancerName: balancer.name,
-    LoadBalancerType: balancer.scheme,
-    DnsName: balancer.dnsName,
-    State,
-    PublicIp: State === 'starting' ? undefined : balancer.publicIp,
-    PrivateIp: balancer.vpcId && balancer.privateIp,
-    NetId: balancer.vpcId,
-    Subnets: balancer.subnetIds,
-    SubregionNames: balancer.zones,
-    SecurityGroups: balancer.groupIds,
-    SourceSecurityGroup: { SecurityGroupAccountId, SecurityGroupName },
-    Listeners: balancer.listeners.map((listener) => ({
-      ...describeListener(listener, LISTENER_FIELDS),
-      PolicyNames: [...listener.policyNames, ...(balancer.backendPolicies[listener.instancePort] ?? [])],
-    })),
-    HealthCheck: describeHealthCheck(balancer.healthCheck),
-    BackendVmIds: balancer.instanceIds,
-    AccessLog: describeAccessLog(balancer.attributes.accessLog, ACCESS_LOG_FIELDS),
-    Tags: tagList(balancer.tags),
-  };
-}
-
-function describeHealthCheck(check: HealthCheck): Reply {
-  const [, Protocol, port, Path] = /^(\w+):(\d+)(.+)?$/.exec(check.target) ?? [];
-  return {
-    Protocol,
-    Port: Number(port),
-    Path,
-    CheckInterval: check.interval,
-    Timeout: check.timeout,
-    HealthyThreshold: check.healthyThreshold,
-    UnhealthyThreshold: check.unhealthyThreshold,
-  };
+function readGroupIds({ account, params }: ApiRequest): string[] {
+  const ids = params.texts('SecurityGroups');
+  if (ids.length > account.quotas.groupsPerBalancer) refuse('10036', 'There are too many security groups.');
+  return ids;
 }

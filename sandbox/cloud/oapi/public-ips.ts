@@ -1,26 +1,19 @@
 import { isIPv4 } from 'node:net';
 import { tagList } from '../balancing/tags.ts';
-import { pageOf } from '../paging.ts';
 import { addressHolders } from '../relations.ts';
 import type { Balancer, PublicIp } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
-import { type Filters, readFilters } from './filters.ts';
+import { type Filters, list, TAG_FILTERS } from './listing.ts';
 
 const FILTERS: Filters<PublicIp> = {
-  PublicIpIds: ({ id }) => [id],
-  PublicIps: ({ address }) => [address],
-  TagKeys: ({ tags }) => Object.keys(tags),
-  TagValues: ({ tags }) => Object.values(tags),
-  Tags: ({ tags }) => Object.entries(tags).map((pair) => pair.join('=')),
+  PublicIpIds: ({ id }) => id,
+  PublicIps: ({ address }) => address,
+  ...TAG_FILTERS,
 };
 
-export function readPublicIps({ account, params, state }: ApiRequest): Reply {
-  const found = [...state.publicIps.values()].filter(readFilters(params, FILTERS));
-  const { page, nextToken } = pageOf(found, ({ id }) => id, {
-    size: Math.min(params.integer('ResultsPerPage', [1, 1000]) ?? Infinity, account.quotas.pageSize),
-    token: params.text('NextPageToken'),
-    invalidTokenCode: '4047',
-  });
+export function readPublicIps(request: ApiRequest): Reply {
+  const { state } = request;
+  const { page, nextToken } = list(request, state.publicIps, FILTERS);
   const holders = addressHolders(state);
   const PublicIps = page.map(({ id, address, tags }) => {
     const holder = holders.get(address);
@@ -44,6 +37,6 @@ export function claimablePublicIp({ params, state }: ApiRequest, claimant?: Bala
     refuse('5025', `The public IP ${address} does not exist.`);
   }
   const holder = addressHolders(state).get(address);
-  if (holder && holder !== claimant) refuse('9031', `The public IP ${address} is already in use.`, 409);
+  if (holder && holder !== claimant) refuse('9031', `The public IP ${address} is already in use.`);
   return address;
 }

@@ -18,6 +18,8 @@ export interface ApiRequest {
   /** The truth for a write, and for a read the view that may lag behind it. */
   state: State;
   params: Params;
+  /** OAPI's request as sent. */
+  document: object | undefined;
   headers: IncomingHttpHeaders;
   accessKeyId: string | undefined;
   keys: Keys;

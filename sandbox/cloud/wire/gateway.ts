@@ -8,7 +8,7 @@ import type { Api } from '../dialects.ts';
 import type { Faults, Mishap } from '../faults.ts';
 import type { Keys } from '../keys.ts';
 import type { Lag } from '../lag.ts';
-import { type ActionSet, CloudError } from './action.ts';
+import { type ActionSet, type ApiRequest, CloudError } from './action.ts';
 import { Authenticator } from './authenticator.ts';
 import { Params } from './params.ts';
 import type { Protocol } from './protocols.ts';
@@ -58,14 +58,16 @@ export class Gateway {
   async #serve(endpoint: Endpoint, message: IncomingMessage, response: ServerResponse): Promise<void> {
     const { faults, log, closing } = this.parts;
     const { api, protocol } = endpoint;
-    const { call, objection } = await this.#receive(endpoint, message);
+    const { call, document, objection } = await this.#receive(endpoint, message);
     const mishap = objection ? undefined : await faults.befall(call, closing);
     if (mishap?.kind === 'hang' || closing.aborted) return;
 
     const outcome =
       objection ??
       this.#injectedError(api, call, mishap) ??
-      (mishap?.kind === 'emptyReply' ? '' : this.#act(endpoint, call, message));
+      (mishap?.kind === 'emptyReply'
+        ? ''
+        : this.#act(endpoint, call, { document, headers: message.headers }));
     if (!objection) this.#authenticator.settle(call);
     const isRefused = outcome instanceof CloudError;
     call.status = isRefused ? outcome.status : 200;
@@ -86,10 +88,10 @@ export class Gateway {
   async #receive(
     { api, protocol, sets }: Endpoint,
     message: IncomingMessage,
-  ): Promise<{ call: Call; objection?: CloudError }> {
+  ): Promise<{ call: Call; document?: object; objection?: CloudError }> {
     const body = await buffer(message);
     const url = new URL(`http://cloud${message.url ?? '/'}`);
-    const { action, params, flaw } = protocol.decode(url, body.toString());
+    const { action, params, document, flaw } = protocol.decode(url, body.toString());
     const signature = readSignature(message);
     const call: Call = {
       service: api,
@@ -109,7 +111,7 @@ export class Gateway {
       ? undefined
       : this.#authenticator.objection(api, signature, { message, url, body });
     if (objection) return { call, objection: this.#refusal(api, ...objection) };
-    return flaw ? { call, objection: this.#refusal(api, 'malformed', flaw) } : { call };
+    return flaw ? { call, objection: this.#refusal(api, 'malformed', flaw) } : { call, document };
   }
 
   #injectedError(api: Api, call: Call, mishap: Mishap | undefined): CloudError | undefined {
@@ -125,7 +127,11 @@ export class Gateway {
     }
   }
 
-  #act({ api, protocol, sets }: Endpoint, call: Call, { headers }: IncomingMessage): string | CloudError {
+  #act(
+    { api, protocol, sets }: Endpoint,
+    call: Call,
+    sent: Pick<ApiRequest, 'document' | 'headers'>,
+  ): string | CloudError {
     const { account, keys, lag, log } = this.parts;
     const { checksVersion, unknownActions } = account.dialect;
     const set = sets.find(({ version }) => !checksVersion || version === call.params.Version);
@@ -146,7 +152,7 @@ export class Gateway {
           412,
         );
       }
-      const reply = action({ account, state, params, headers, accessKeyId: call.accessKeyId, keys, lag });
+      const reply = action({ account, state, params, ...sent, accessKeyId: call.accessKeyId, keys, lag });
       return protocol.reply(reply, call, set);
     } catch (failure) {
       if (failure instanceof CloudError) {

@@ -5,6 +5,8 @@ import { xmlDocument } from './xml.ts';
 export interface Decoded {
   action: string;
   params: Record<string, string>;
+  /** A JSON request as sent, with the types that `params` has lost. */
+  document?: object;
   /** Why the request cannot be read. It is logged and authenticated all the same. */
   flaw?: string;
 }
@@ -64,7 +66,7 @@ function decodeJson({ pathname }: URL, body: string): Decoded {
   try {
     const document: unknown = JSON.parse(body || '{}');
     if (typeof document === 'object' && document !== null && !Array.isArray(document)) {
-      return { action, params: Object.fromEntries(Object.entries(document).flatMap(flatten)) };
+      return { action, document, params: Object.fromEntries(Object.entries(document).flatMap(flatten)) };
     }
     return { action, params: {}, flaw: 'The body is not a JSON object.' };
   } catch {

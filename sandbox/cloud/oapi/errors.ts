@@ -1,0 +1,54 @@
+// OAPI shares its checks with FCU and LBU, and has its own numbers for their refusals.
+import { CloudError } from '../wire/action.ts';
+
+const BAD_VALUE = '4047';
+
+const CODES = new Map(
+  Object.entries({
+    InvalidParameterCombination: '3002',
+    InvalidID: '4104',
+    'InvalidGroup.NotFound': '5020',
+    InvalidSecurityGroup: '5020',
+    'InvalidAllocationID.NotFound': '5080',
+    ListenerNotFound: '5028',
+    LoadBalancerNotFound: '5030',
+    'InvalidNetworkInterfaceID.NotFound': '5036',
+    'InvalidRouteTableID.NotFound': '5046',
+    'InvalidSubnetID.NotFound': '5057',
+    SubnetNotFound: '5057',
+    'InvalidInstanceID.NotFound': '5063',
+    InvalidInstance: '5063',
+    'InvalidVpcID.NotFound': '5065',
+    CertificateNotFound: '5070',
+    IncorrectInstanceState: '6003',
+    NotImplemented: '8010',
+    'InvalidGroup.Duplicate': '9008',
+    DuplicateListener: '9012',
+    DuplicateLoadBalancerName: '9013',
+    CannotDelete: '9051',
+    RouteAlreadyExists: '9052',
+    'InvalidGroup.InUse': '9085',
+    TooManyListeners: '10013',
+    TooManyLoadBalancers: '10014',
+    RulesPerSecurityGroupLimitExceeded: '10017',
+    SecurityGroupLimitExceeded: '10038',
+    RouteLimitExceeded: '10040',
+    TagLimitExceeded: '10041',
+    TooManyTags: '10041',
+  }),
+);
+
+/** The real cloud often gives no details, so here only a malformed request gets any. */
+export function inOapiTerms({ code: given, message }: CloudError): CloudError {
+  const fallback = given.endsWith('.Malformed') ? '4104' : BAD_VALUE;
+  const code = /^\d+$/.test(given) ? given : (CODES.get(given) ?? fallback);
+  return new CloudError(code, /^[347]\d{3}$/.test(code) ? message : '', statusOf(code));
+}
+
+/** Absence is a 400 like any bad request. */
+export function statusOf(code: string): number {
+  if (code === '6') return 503;
+  if (code === '24' || code === '25') return 429;
+  const byThousands: Record<number, number> = { 0: 401, 1: 424, 2: 500, 6: 409, 9: 409 };
+  return byThousands[Math.floor(Number(code) / 1000)] ?? 400;
+}
