@@ -75,14 +75,14 @@ async function statusesOf({ kube }) {
 }
 
 /** Stops the release once it has nothing left to do, and starts today's build, which must change nothing. */
-async function upgrade(world, options) {
+async function upgrade(world, options, sweeps = SWEEPS_TO_SEE_EVERYTHING) {
   await eventually(() => world.assertAtRest());
   await world.controller.stop();
   const statuses = await statusesOf(world);
   world.takeWrites();
 
   await world.start(options);
-  await world.sweeps(SWEEPS_TO_SEE_EVERYTHING);
+  await world.sweeps(sweeps);
 
   assert.deepEqual(
     world.cloud.writes().map(({ action, params }) => ({ action, params })),
@@ -162,7 +162,8 @@ describe('upgrading from release 0.1.0', () => {
         ]);
         assert.equal(world.cluster.nodeGroup.rules.length, 1);
 
-        await upgrade(world, options);
+        // Every sweep reads all groups, so a few are enough.
+        await upgrade(world, options, 4);
 
         await assertFollowsEdit(world, 'web');
         await deleteEveryService(world);

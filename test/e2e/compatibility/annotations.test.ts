@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { eachCloud, scratchFile } from '../../support/rig.ts';
+import { eachCloud } from '../../support/rig.ts';
 import { annotated, createBalancingWorld } from '../balancers/fixture.ts';
 import { toolJson } from '../tools-fixture.ts';
+import { manifestFile } from './seeding.ts';
 
 // Each row is one Service's annotations.
 const ON_BOTH_CLOUDS = [
@@ -72,21 +73,18 @@ describe('the annotations of release 0.1.0', () => {
       );
       const misspelt = annotated({ internl: 'true' });
       const services = [misspelt, ...released].map((annotations, index) => ({
-        apiVersion: 'v1',
-        kind: 'Service',
-        metadata: { name: `row-${index}`, annotations },
-        spec: { type: 'LoadBalancer', ports: [{ port: 80 }] },
+        name: `row-${index}`,
+        annotations,
       }));
-      const file = scratchFile('services.yaml', services.map((each) => JSON.stringify(each)).join('\n---\n'));
 
-      const { items } = await toolJson(world, 'plan', ['-f', file]);
+      const { items } = await toolJson(world, 'plan', ['-f', manifestFile(services)]);
 
-      const rejected = services.filter(({ metadata }) => {
-        const { remarks } = items.find(({ name }) => name === `default/${metadata.name}`);
+      const rejected = services.filter((service) => {
+        const { remarks } = items.find(({ name }) => name === `default/${service.name}`);
         return remarks.some(({ reason }) => REJECTIONS.includes(reason));
       });
       assert.deepEqual(
-        rejected.map(({ metadata }) => metadata.annotations),
+        rejected.map(({ annotations }) => annotations),
         [misspelt],
       );
     });

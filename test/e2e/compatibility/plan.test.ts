@@ -1,11 +1,16 @@
 // What scripts may read from `outrigger plan -o json` since release 0.1.0. Prose and step order may change.
 import assert from 'node:assert/strict';
-import { scratchFile } from '../../support/rig.ts';
 import { annotated, tcp } from '../balancers/fixture.ts';
 import { toolJson } from '../tools-fixture.ts';
 import { MEMORY_TAG } from './format-v1.ts';
 import { ACTION_FIELDS } from './plan-actions.ts';
-import { createCompatibilityWorld, createOnNodePort, seedClassic, seedNetwork } from './seeding.ts';
+import {
+  createCompatibilityWorld,
+  createOnNodePort,
+  manifestFile,
+  seedClassic,
+  seedNetwork,
+} from './seeding.ts';
 import { assertIncludes, fieldsOf, wordsOf } from './shapes.ts';
 
 const TLS_POLICY = 'ELBSecurityPolicy-TLS-1-2-2017-01';
@@ -172,13 +177,13 @@ describe('the JSON of plan, as in release 0.1.0', () => {
       inherited: ['notice InheritedSetting', { type: 'nlb', 'proxy-protocol': '*' }],
       failed: ['problem ProvisioningFailed', { type: 'nlb' }],
     };
-    const manifests = Object.entries(cases).map(([name, [, settings, spec]]) => ({
-      apiVersion: 'v1',
-      kind: 'Service',
-      metadata: { name, annotations: annotated(settings) },
-      spec: { type: 'LoadBalancer', ports: [{ name: 'port-80', port: 80 }], ...spec },
-    }));
-    const file = scratchFile('services.yaml', manifests.map((each) => JSON.stringify(each)).join('\n---\n'));
+    const file = manifestFile(
+      Object.entries(cases).map(([name, [, settings, spec]]) => ({
+        name,
+        annotations: annotated(settings),
+        spec,
+      })),
+    );
 
     const plan = await toolJson(world, 'plan', ['-f', file]);
 

@@ -1,5 +1,6 @@
 // Puts a Service and a working balancer in place, as a Go controller would have left them. Names and node
 // ports are fixed, since they go into digests.
+import { scratchFile } from '../../support/rig.ts';
 import { annotated, createBalancingWorld, tcp } from '../balancers/fixture.ts';
 import { FINALIZER, SERVICE_TAG } from './format-v1.ts';
 
@@ -27,6 +28,17 @@ export function createOnNodePort(world, name: string, nodePort: number, settings
     annotations: annotated(settings),
     spec,
   });
+}
+
+/** The path of a file with these Services, on port 80 unless their spec says otherwise. */
+export function manifestFile(services: { name: string; annotations: object; spec?: object }[]) {
+  const manifests = services.map(({ name, annotations, spec }) => ({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name, annotations },
+    spec: { type: 'LoadBalancer', ports: [{ name: 'port-80', port: 80 }], ...spec },
+  }));
+  return scratchFile('services.yaml', manifests.map((each) => JSON.stringify(each)).join('\n---\n'));
 }
 
 /** A classic balancer of cloud-provider-aws, or an LBU of cloud-provider-osc 0.2, named `old-<name>`. */
