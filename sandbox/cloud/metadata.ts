@@ -7,6 +7,7 @@ import type { Keys } from './keys.ts';
 import { metadataDocuments, readMetadata } from './metadata-tree.ts';
 
 const LONGEST_TOKEN_SECONDS = 21_600;
+const TOKEN_LIFETIME = 'x-aws-ec2-metadata-token-ttl-seconds';
 const ROLE_SESSION_SECONDS = 21_600;
 const ROLE_FOLDER = 'meta-data/iam/security-credentials';
 
@@ -33,9 +34,11 @@ export function metadataServer(
     if (answer === 'silence') return;
     const [status, body] = answer;
     call.status = status;
-    void log
-      .announce(call)
-      .then(() => response.writeHead(status, { 'content-type': 'text/plain' }).end(body));
+    response.setHeader('content-type', 'text/plain');
+    // The Go SDK discards a token that comes without its lifetime.
+    const lifetime = request.headers[TOKEN_LIFETIME];
+    if (status === 200 && body && lifetime) response.setHeader(TOKEN_LIFETIME, lifetime);
+    void log.announce(call).then(() => response.writeHead(status).end(body));
   });
 }
 
@@ -54,7 +57,7 @@ class MetadataService {
     if (mode === 'unauthorized') return [401];
     if (mode === 'forbidden') return [403];
     if (method === 'PUT' && url === '/latest/api/token') {
-      return this.#issueToken(Number(headers['x-aws-ec2-metadata-token-ttl-seconds']));
+      return this.#issueToken(Number(headers[TOKEN_LIFETIME]));
     }
     if (method !== 'GET') return [405];
     if (!this.#admits(headers['x-aws-ec2-metadata-token']?.toString())) return [401];

@@ -90,6 +90,13 @@ describe('the emulated metadata service', () => {
     assert.equal(await zoneWith(await ask(scene, 'api/token', TOKEN_REQUEST)), 'us-west-2a');
   });
 
+  it("states a token's lifetime", async () => {
+    const { cloud } = await createFixture('aws');
+    const reply = await fetch(`${cloud.endpoints.metadata}/latest/api/token`, TOKEN_REQUEST);
+    for (const [name, value] of Object.entries(TOKEN_REQUEST.headers))
+      assert.equal(reply.headers.get(name), value);
+  });
+
   it('has no tokens and no region on Outscale, but has placement', async () => {
     const scene = await createFixture('osc');
     const { controlPlane } = scene.cluster;
