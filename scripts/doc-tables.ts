@@ -9,7 +9,7 @@ import { PLAN_FLAGS } from '../src/cli/tools/plan.ts';
 import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
 import type { KeyTable } from '../src/cloud/config/section.ts';
-import { VARIABLES } from '../src/cloud/startup/variables.ts';
+import { VARIABLES } from '../src/cloud/environment/variables.ts';
 import { type Annotation, ANNOTATIONS } from '../src/loadbalancer/settings/annotations.ts';
 import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 

@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { unique } from '../base/lists.ts';
+import type { ConnectOptions } from '../cloud/connect.ts';
 import { PROFILES } from '../cloud/profile.ts';
-import type { ConnectOptions } from '../cloud/startup/connect.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { readSecret } from '../kube/secret.ts';
 import type { Metrics } from '../metrics/metrics.ts';

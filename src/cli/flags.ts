@@ -1,4 +1,4 @@
-import { PROVIDER_NAMES } from '../cloud/profile.ts';
+import { PROVIDER_NAMES } from '../cloud/profiles/profile.ts';
 import { ELECTION_FLAGS } from './election-flags.ts';
 import type { FlagTable, ParsedFlags } from './flag-parser.ts';
 import {

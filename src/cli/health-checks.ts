@@ -1,4 +1,4 @@
-import type { CloudConnection } from '../cloud/startup/connect.ts';
+import type { CloudConnection } from '../cloud/connect.ts';
 import type { Election } from '../kube/election.ts';
 import type { Checks } from '../metrics/health.ts';
 

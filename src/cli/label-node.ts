@@ -1,7 +1,7 @@
 import { UserError } from '../base/errors.ts';
+import { Environment } from '../cloud/environment/environment.ts';
+import { Metadata, metadataOptions } from '../cloud/environment/metadata.ts';
 import { outscale } from '../cloud/profiles/outscale.ts';
-import { Environment } from '../cloud/startup/environment.ts';
-import { Metadata, metadataOptions } from '../cloud/startup/metadata.ts';
 import { labelOwnNode } from '../instances/labeler.ts';
 import { pause } from '../kube/abort.ts';
 import { connectKube } from '../kube/client.ts';

@@ -2,7 +2,7 @@
 import { parse } from 'yaml';
 import { UserError } from '../base/errors.ts';
 import { readTextFile } from '../cloud/config/text-file.ts';
-import { isObject } from '../cloud/startup/environment.ts';
+import { isObject } from '../cloud/environment/environment.ts';
 import type { ControllerEntry } from './controllers.ts';
 
 export interface Migration {

@@ -1,5 +1,5 @@
 import type { Cloud } from '../cloud/cloud.ts';
-import type { CloudConnection } from '../cloud/startup/connect.ts';
+import type { CloudConnection } from '../cloud/connect.ts';
 import { onAbort } from '../kube/abort.ts';
 import { KubeClient } from '../kube/client.ts';
 import type { Connection } from '../kube/connection.ts';

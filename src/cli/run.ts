@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import { connectToCloud } from '../cloud/startup/connect.ts';
+import { connectToCloud } from '../cloud/connect.ts';
 import { pause } from '../kube/abort.ts';
 import { KubeClient } from '../kube/client.ts';
 import { findConnection } from '../kube/connection.ts';

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import type { Metrics } from '../metrics/metrics.ts';
-import type { Cluster } from './cluster.ts';
 import type { CloudConfig } from './config/cloud-config.ts';
+import type { Cluster } from './identity/cluster.ts';
 import type { Inventory } from './inventory/inventory.ts';
-import type { Profile } from './profile.ts';
+import type { Profile } from './profiles/profile.ts';
 import type { Self } from './startup/self.ts';
 
 /** What start-up learns about where we run. It never changes, so pure code may depend on it. */

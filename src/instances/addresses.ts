@@ -1,6 +1,6 @@
 import { UserError } from '../base/errors.ts';
 import { unique } from '../base/lists.ts';
-import { canonicalIp } from '../cloud/compute/ip.ts';
+import { canonicalIp } from '../cloud/identity/ip.ts';
 import type { Instance, IpFamily } from '../cloud/model/resources.ts';
 import { type Node, type NodeAddress, PROVIDED_NODE_IP_ANNOTATION } from '../kube/objects.ts';
 

@@ -1,9 +1,9 @@
 import type { Context } from '../base/context.ts';
 import { UserError } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import { locate, type Location, preferringRecent } from '../cloud/compute/locate.ts';
-import { parseFargateId, providerIdOf } from '../cloud/compute/provider-id.ts';
+import { parseFargateId, providerIdOf } from '../cloud/identity/provider-id.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
+import { locate, type Location, preferringRecent } from '../cloud/locate.ts';
 import type { Instance } from '../cloud/model/resources.ts';
 import { cluesOf, hasTaint, type Node, type NodeAddress, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import { fargateAddresses, instanceAddresses } from './addresses.ts';

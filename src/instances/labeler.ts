@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
+import type { Metadata } from '../cloud/environment/metadata.ts';
 import type { NodeProfile } from '../cloud/profiles/nodes.ts';
-import type { Metadata } from '../cloud/startup/metadata.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasStatus, isNotFound } from '../kube/errors.ts';
 import { NODES, type Untrimmed } from '../kube/objects.ts';

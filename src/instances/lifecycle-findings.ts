@@ -2,7 +2,7 @@ import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import { sortBy } from '../base/lists.ts';
 import type { CloudInfo } from '../cloud/cloud.ts';
-import { isLocalProviderId } from '../cloud/compute/provider-id.ts';
+import { isLocalProviderId } from '../cloud/identity/provider-id.ts';
 import { FRESH } from '../cloud/inventory/list-cache.ts';
 import { ageMs, isReady, type Node } from '../kube/objects.ts';
 import type { InstancesV2 } from './instances-v2.ts';

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
 import { isCloudError } from '../cloud/calls/cloud-error.ts';
-import { type InstanceTags, isImpossibleId } from '../cloud/compute/instance-tags.ts';
+import { type InstanceTags, isImpossibleId } from '../cloud/inventory/instance-tags.ts';
 import type { Tags } from '../cloud/model/resources.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { isNotFound } from '../kube/errors.ts';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { parseProviderId } from '../cloud/compute/provider-id.ts';
+import { parseProviderId } from '../cloud/identity/provider-id.ts';
 import type { Tags } from '../cloud/model/resources.ts';
 import type { Node } from '../kube/objects.ts';
 

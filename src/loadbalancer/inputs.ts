@@ -1,5 +1,5 @@
 import type { CloudInfo } from '../cloud/cloud.ts';
-import type { Location } from '../cloud/compute/locate.ts';
+import type { Location } from '../cloud/locate.ts';
 import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-balancers.ts';
 import type { Attributes, PublicIp, RouteTable, Subnet, Tags } from '../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../cloud/model/snapshot.ts';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../base/context.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import { locate } from '../cloud/compute/locate.ts';
+import { locate } from '../cloud/locate.ts';
 import { cluesOf, hasTaint, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { BackendNode, NodeSet } from './inputs.ts';
 

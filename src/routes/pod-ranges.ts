@@ -3,7 +3,7 @@ import ipaddr from 'ipaddr.js';
 import { UserError } from '../base/errors.ts';
 import { unique } from '../base/lists.ts';
 import type { IpFamily } from '../cloud/model/resources.ts';
-import type { Profile } from '../cloud/profile.ts';
+import type { Profile } from '../cloud/profiles/profile.ts';
 import type { Node } from '../kube/objects.ts';
 
 type Range = ReturnType<typeof ipaddr.parseCIDR>;

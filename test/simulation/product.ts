@@ -4,7 +4,7 @@ export { parseFlags, withDefaults } from '../../src/cli/flag-parser.ts';
 export { FLAGS } from '../../src/cli/flags.ts';
 export { ApiInvoker } from '../../src/cloud/calls/api-invoker.ts';
 export { PROFILES } from '../../src/cloud/profile.ts';
-export { connectToCloud } from '../../src/cloud/startup/connect.ts';
+export { connectToCloud } from '../../src/cloud/connect.ts';
 export { KubeClient } from '../../src/kube/client.ts';
 export { findConnection } from '../../src/kube/connection.ts';
 export { NODES, SERVICES } from '../../src/kube/objects.ts';

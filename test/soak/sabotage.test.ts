@@ -79,7 +79,7 @@ const SABOTAGE = [
   {
     promise: 8,
     what: 'the credentials are logged',
-    file: 'cloud/startup/connect.ts',
+    file: 'cloud/connect.ts',
     swap: ['const invoker =', 'log.trace(await access.credentials()); const invoker ='],
   },
 ];

@@ -4,7 +4,8 @@ import { ELB_COMMANDS } from '../../src/cloud/balancing/elb.ts';
 import { ELBV2_COMMANDS } from '../../src/cloud/balancing/elbv2.ts';
 import { OAPI_ACTIONS } from '../../src/cloud/balancing/oapi.ts';
 import { EC2_COMMANDS } from '../../src/cloud/compute/ec2.ts';
-import { type Profile, PROFILES } from '../../src/cloud/profile.ts';
+import { PROFILES } from '../../src/cloud/profile.ts';
+import type { Profile } from '../../src/cloud/profiles/profile.ts';
 import { grantedActions, policyOf } from '../support/policies.ts';
 
 const ELB = 'elasticloadbalancing';

@@ -1,9 +1,9 @@
 import type { Context } from '../../base/context.ts';
 import { messageOf, UserError } from '../../base/errors.ts';
 import { without } from '../../base/lists.ts';
-import type { ApiService } from '../../cloud/profile.ts';
+import type { CloudConnection } from '../../cloud/connect.ts';
+import type { ApiService } from '../../cloud/profiles/profile.ts';
 import type { Access } from '../../cloud/startup/access.ts';
-import type { CloudConnection } from '../../cloud/startup/connect.ts';
 import { reach } from '../../cloud/startup/reach.ts';
 import { missingForDummySelf } from '../../cloud/startup/self.ts';
 import type { Notes } from './check-runner.ts';

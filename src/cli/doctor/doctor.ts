@@ -1,8 +1,8 @@
 import type { CloudInfo } from '../../cloud/cloud.ts';
-import { Cluster } from '../../cloud/cluster.ts';
 import { type CloudConfig, loadCloudConfig } from '../../cloud/config/cloud-config.ts';
+import { Environment } from '../../cloud/environment/environment.ts';
+import { Cluster } from '../../cloud/identity/cluster.ts';
 import { PROFILES } from '../../cloud/profile.ts';
-import { Environment } from '../../cloud/startup/environment.ts';
 import { keyOf } from '../../kube/objects.ts';
 import { modeOf } from '../../loadbalancer/mode.ts';
 import { lintService } from '../../loadbalancer/tools/lint.ts';

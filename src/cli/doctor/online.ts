@@ -1,8 +1,8 @@
 import type { Preview } from '../../base/preview.ts';
+import { type CloudConnection, connectWith } from '../../cloud/connect.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import { resolveAccess } from '../../cloud/startup/access.ts';
-import { type CloudConnection, connectWith } from '../../cloud/startup/connect.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { keyOf, NODES, SERVICES } from '../../kube/objects.ts';
 import { readNodeSet } from '../../loadbalancer/node-set.ts';

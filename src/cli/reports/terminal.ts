@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { styleText } from 'node:util';
-import type { Variables } from '../../cloud/startup/environment.ts';
+import type { Variables } from '../../cloud/environment/environment.ts';
 import { hideSecrets } from '../secrets.ts';
 
 export type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red' | 'cyan';

@@ -1,7 +1,7 @@
 import { messageOf, UserError } from '../../base/errors.ts';
 import { without } from '../../base/lists.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
-import { connectToCloud } from '../../cloud/startup/connect.ts';
+import { connectToCloud } from '../../cloud/connect.ts';
 import { connectKube, type KubeClient } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import {

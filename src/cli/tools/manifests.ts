@@ -2,7 +2,7 @@ import { text as readAll } from 'node:stream/consumers';
 import { parseAllDocuments } from 'yaml';
 import { messageOf, UserError } from '../../base/errors.ts';
 import { readTextFile } from '../../cloud/config/text-file.ts';
-import { isObject } from '../../cloud/startup/environment.ts';
+import { isObject } from '../../cloud/environment/environment.ts';
 import { type Service, SERVICES } from '../../kube/objects.ts';
 
 const MAX_MANIFEST_LENGTH = 16 * 2 ** 20;

@@ -32,7 +32,7 @@ export class NetworkBalancers {
   ) {
     this.listeners = new ItemCache(lagMs);
     this.attributes = new ItemCache(lagMs);
-    this.targetAttributes = new ItemCache(lagMs);
+    this.targetAttributes = this.attributes;
     this.targets = new ItemCache(lagMs);
     const byArn = {
       readTags: (ctx: Context, resources: readonly { arn: string }[]) => this.#readTags(ctx, resources),
@@ -51,7 +51,7 @@ export class NetworkBalancers {
             }));
             return [page, NextMarker];
           }),
-        onListed: (arns) => [this.listeners, this.attributes].forEach((details) => details.keepOnly(arns)),
+        onListed: (arns) => this.listeners.keepOnly(arns),
       },
       lagMs,
     );
@@ -68,8 +68,7 @@ export class NetworkBalancers {
             }));
             return [page, NextMarker];
           }),
-        onListed: (arns) =>
-          [this.targets, this.targetAttributes].forEach((details) => details.keepOnly(arns)),
+        onListed: (arns) => this.targets.keepOnly(arns),
       },
       lagMs,
     );

@@ -102,10 +102,15 @@ export class NetworkWrites {
     { arn }: Handle,
     listener: NetworkListenerSpec,
     listenerArn?: string,
+    tags?: Tags,
   ): Promise<void> {
     const call =
       listenerArn === undefined
-        ? this.elb(ctx, 'CreateListener', { LoadBalancerArn: arn, ...wire.toWireListener(listener) })
+        ? this.elb(ctx, 'CreateListener', {
+            LoadBalancerArn: arn,
+            Tags: tags?.size ? toWireTags(tags) : undefined,
+            ...wire.toWireListener(listener),
+          })
         : this.elb(ctx, 'ModifyListener', { ListenerArn: listenerArn, ...wire.toWireListener(listener) });
     return this.known.listeners.update(
       arn,

@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/errors.ts';
+import type { Capability } from '../model/capabilities.ts';
 import type { CallProfile, ErrorKind } from '../profiles/calls.ts';
 
 const MAX_DETAIL_LENGTH = 400;
@@ -13,13 +14,15 @@ export class CloudError extends Error {
     readonly kind: ErrorKind,
     readonly code: string,
     readonly requestId?: string,
+    /** Set on a denial that has turned this capability off. */
+    readonly capability?: Capability,
   ) {
     super(message);
   }
 
   /** The same failure, with a sentence from a caller that knows more about it. */
   withHint(hint: string): CloudError {
-    return new CloudError(`${this.message} ${hint}`, this.kind, this.code, this.requestId);
+    return new CloudError(`${this.message} ${hint}`, this.kind, this.code, this.requestId, this.capability);
   }
 }
 
@@ -90,6 +93,8 @@ function remedy(kind: ErrorKind, call: string, { policyName }: CallProfile): str
       return 'If this lasts, check the endpoint and the network path to it.';
     case 'in-use':
       return 'Remove what still uses it.';
+    case 'busy':
+      return 'It is tried again once the cloud has finished its last change.';
     case 'exists':
       return 'If this lasts, remove or rename what is in the way.';
     case 'not-found':

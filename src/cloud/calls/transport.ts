@@ -1,7 +1,7 @@
 import { createSecureContext } from 'node:tls';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
-import type { TlsSettings } from '../startup/tls.ts';
+import type { TlsSettings } from '../environment/tls.ts';
 import { MAX_CONCURRENT_CALLS } from './api-invoker.ts';
 
 const POOL = { keepAlive: true, maxSockets: MAX_CONCURRENT_CALLS };

@@ -1,5 +1,5 @@
 import { nearest } from '../../base/nearest.ts';
-import type { CloudService } from '../profile.ts';
+import type { CloudService } from '../profiles/profile.ts';
 import { ENDPOINT_URL_FORM, parseEndpointUrl } from './endpoint-url.ts';
 import type { Findings } from './findings.ts';
 import type { Section } from './gcfg.ts';

@@ -11,7 +11,7 @@ export interface Applied {
   readonly rejected: readonly Rejected<string>[];
 }
 
-type Writers = Omit<Inventory, 'apply'>;
+type Writers = Omit<Inventory, 'apply' | 'snapshot' | 'capabilities'>;
 
 export async function apply(ctx: Context, writers: Writers, action: Action): Promise<Applied> {
   const result = await perform(ctx, writers, action);
@@ -105,7 +105,7 @@ async function performNetwork(ctx: Context, writes: NetworkWrites, action: Netwo
       return writes.setAttributes(ctx, action.balancer, action.attributes);
     case 'put-network-listener': {
       const listener = { ...action.listener, targetGroupArn: action.listener.targetGroupArn };
-      return writes.putListener(ctx, action.balancer, listener, action.listenerArn);
+      return writes.putListener(ctx, action.balancer, listener, action.listenerArn, action.tags);
     }
     case 'remove-network-listener':
       return writes.deleteListener(ctx, action.balancer, action.listenerArn);

@@ -8,20 +8,25 @@ import type { Apis } from '../calls/apis.ts';
 import { describeRouteTables, describeSubnets, describeZoneIds } from '../compute/describe.ts';
 import { inVpc } from '../compute/ec2.ts';
 import { fargateMachines, virtualMachines } from '../compute/instance-sources.ts';
-import { InstanceTags } from '../compute/instance-tags.ts';
-import { Instances } from '../compute/instances.ts';
-import { RouteWrites } from '../compute/route-writes.ts';
 import { SecurityGroups } from '../compute/security-groups.ts';
-import { Topology } from '../compute/topology.ts';
 import type { Action } from '../model/actions.ts';
+import type { Capabilities } from '../model/capabilities.ts';
 import type { RouteTable, Subnet } from '../model/resources.ts';
-import type { Profile } from '../profile.ts';
+import type { CloudSnapshot } from '../model/snapshot.ts';
+import type { Profile } from '../profiles/profile.ts';
 import { type Applied, apply } from './apply.ts';
+import { InstanceTags } from './instance-tags.ts';
+import { Instances } from './instances.ts';
 import { ListCache } from './list-cache.ts';
+import { RouteWrites } from './route-writes.ts';
+import { Topology } from './topology.ts';
 
 /** What we know of the cloud. All controllers share it, and every write goes through it. */
 export interface Inventory {
   apply(ctx: Context, action: Action): Promise<Applied>;
+  /** Views of the caches, which later reads and writes may change. */
+  snapshot(): CloudSnapshot;
+  capabilities(): Capabilities;
   readonly instances: Instances;
   /** By IP. */
   readonly fargateMachines: Instances;
@@ -76,7 +81,24 @@ export function createInventory(
     networkWrites: elbv2 && network && new NetworkWrites(elbv2, network, vpcId),
     publicIps: oapi && new PublicIps(oapi, lagMs),
   };
-  return { ...parts, apply: (ctx, action) => apply(ctx, parts, action) };
+  const capabilities: Capabilities = new Map();
+  return {
+    ...parts,
+    apply: (ctx, action) => apply(ctx, parts, action),
+    capabilities: () => capabilities,
+    snapshot: () => ({
+      groups: parts.groups.listing.items,
+      balancers: balancers.listing.items,
+      networkBalancers: network?.listing.items ?? new Map(),
+      targetGroups: network?.targetGroups.items ?? new Map(),
+      attributes: balancers.attributes.items,
+      networkAttributes: network?.attributes.items ?? new Map(),
+      listeners: network?.listeners.items ?? new Map(),
+      targets: network?.targets.items ?? new Map(),
+      addresses: parts.publicIps?.addresses.lastRead,
+      publicIps: parts.publicIps?.listing.lastRead,
+    }),
+  };
 }
 
 type AnyListCache = Pick<ListCache<unknown>, 'ageMs' | 'takeOver'>;

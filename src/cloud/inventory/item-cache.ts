@@ -17,6 +17,8 @@ interface Known<T> {
 export class ItemCache<T> {
   readonly #known = new Map<string, Known<T>>();
 
+  readonly items = new Map<string, T>();
+
   constructor(private readonly lagMs: number) {}
 
   async read(ctx: Context, id: string, maxAgeMs: number, fetch: (ctx: Context) => Promise<T>): Promise<T> {
@@ -27,12 +29,14 @@ export class ItemCache<T> {
     const recentWrites = this.#stillLagging(this.#known.get(id), now);
     const value = recentWrites.reduce<T>((before, { effect }) => effect(before), seen);
     this.#known.set(id, { value, readAt: now, recentWrites });
+    this.items.set(id, value);
     return value;
   }
 
   /** For a resource that we have just made. */
   start(id: string, value: T): void {
     this.#known.set(id, { value, readAt: performance.now() + this.lagMs, recentWrites: [] });
+    this.items.set(id, value);
   }
 
   /** Awaits a write and records what it changed. Making that change twice must be the same as once. */
@@ -47,6 +51,7 @@ export class ItemCache<T> {
       if (!known) return;
       const recent = { effect: (seen: T) => change(seen, reply), at: performance.now() };
       known.value = recent.effect(known.value);
+      this.items.set(id, known.value);
       known.recentWrites = [...this.#stillLagging(known, recent.at), recent];
     } catch (error) {
       const known = this.#known.get(id);
@@ -56,7 +61,7 @@ export class ItemCache<T> {
   }
 
   keepOnly(ids: ReadonlySet<string>): void {
-    for (const id of this.#known.keys()) if (!ids.has(id)) this.#known.delete(id);
+    for (const id of this.#known.keys()) if (!ids.has(id) && this.#known.delete(id)) this.items.delete(id);
   }
 
   #stillLagging(known: Known<T> | undefined, readAt: number): Known<T>['recentWrites'] {

@@ -41,6 +41,11 @@ export class ListCache<T> {
     return this.#items;
   }
 
+  /** The same, or undefined before the first read. */
+  get lastRead(): ReadonlyMap<string, T> | undefined {
+    return this.#readAt === -Infinity ? undefined : this.#items;
+  }
+
   /** The items with this key, found without a search. Pass the same `keyOf` each time. */
   where(keyOf: KeyOf<T>, key: string | undefined): ReadonlyMap<string, T> {
     const partition = this.#partitions.get(keyOf) ?? new Partition(keyOf, this.#items);

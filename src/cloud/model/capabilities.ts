@@ -1,3 +1,6 @@
+import type { Action } from './actions.ts';
+import { PROXY_POLICY } from './defaults.ts';
+
 /** What needs more rights than every predecessor had. */
 export type Capability =
   | 'read-balancer-tags'
@@ -16,7 +19,14 @@ export type Capability =
   | 'account-limits'
   | 'public-ips'
   | 'balancer-addresses'
-  | 'route-tables';
+  | 'route-tables'
+  | 'routes'
+  | 'interface-source-check'
+  | 'zone-ids'
+  | 'instance-topology'
+  | 'fargate'
+  | 'tag-instances'
+  | 'untag-instances';
 
 export interface CapabilityStatus {
   /** `unknown` until a call has shown it. */
@@ -27,3 +37,27 @@ export interface CapabilityStatus {
 
 /** As they stood at one moment. One that the cloud lacks, or that no policy withholds there, has no entry. */
 export type Capabilities = ReadonlyMap<Capability, CapabilityStatus>;
+
+const CAPABILITY_BY_KIND: Readonly<Partial<Record<Action['kind'], Capability>>> = {
+  'tag-balancer': 'change-balancer-tags',
+  'tag-network-balancer': 'change-balancer-tags',
+  'tag-target-group': 'change-balancer-tags',
+  'set-groups': 'change-balancer-groups',
+  'set-certificate': 'swap-certificate',
+  'set-listener-policies': 'tls-policy',
+  'set-backend-policies': 'proxy-protocol',
+  'set-attributes': 'balancer-attributes',
+  'set-public-ip': 'public-ips',
+  'set-network-groups': 'change-nlb-groups',
+  'set-subnets': 'change-nlb-subnets',
+  'set-dual-stack': 'change-nlb-ip-families',
+  'set-target-attributes': 'target-group-attributes',
+};
+
+/** The capability that a write needs. Removing a tag needs a further one, unless the tag is our own. */
+export function capabilityFor(action: Action): Capability | undefined {
+  if (action.kind === 'create-balancer') return action.publicIp && 'public-ips';
+  if (action.kind === 'create-policy')
+    return action.policy.type === PROXY_POLICY.type ? 'proxy-protocol' : 'tls-policy';
+  return CAPABILITY_BY_KIND[action.kind];
+}

@@ -11,11 +11,13 @@ export function toWireTags(tags: Tags): { Key: string; Value: string }[] {
   return Array.from(tags, ([Key, Value]) => ({ Key, Value }));
 }
 
-export function withTags<T extends { readonly tags: Tags }>(
+/** Tags that cannot be read stay empty, whatever we write. */
+export function withTags<T extends { readonly tags: Tags; readonly tagsUnknown?: boolean }>(
   resource: T,
   set: Tags,
   remove: readonly string[] = [],
 ): T {
+  if (resource.tagsUnknown) return resource;
   const tags = new Map([...resource.tags, ...set]);
   for (const key of remove) tags.delete(key);
   return { ...resource, tags };

@@ -1,7 +1,7 @@
-import type { Profile } from '../profile.ts';
 import { awsBalancing } from './balancing.ts';
 import { awsCalls } from './calls.ts';
 import { awsNodes } from './nodes.ts';
+import type { Profile } from './profile.ts';
 
 // A region newer than this list is accepted once instance metadata confirms it.
 const REGIONS = `

@@ -6,6 +6,8 @@ export type ErrorKind =
   | 'not-found'
   | 'exists'
   | 'in-use'
+  /** The resource is being changed, and will take the call in a moment. */
+  | 'busy'
   | 'quota'
   | 'invalid'
   | 'unavailable';

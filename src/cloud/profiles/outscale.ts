@@ -1,7 +1,7 @@
-import type { Profile } from '../profile.ts';
 import { outscaleBalancing } from './balancing.ts';
 import { outscaleCalls } from './calls.ts';
 import { outscaleNodes } from './nodes.ts';
+import type { Profile } from './profile.ts';
 
 export const outscale: Profile = {
   name: 'osc',

@@ -1,18 +1,18 @@
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { Logger } from 'pino';
 import { CloudTransport } from '../calls/transport.ts';
-import { loadCloudConfig, type CloudConfig } from '../config/cloud-config.ts';
-import type { ApiService, Profile } from '../profile.ts';
+import { type CloudConfig, loadCloudConfig } from '../config/cloud-config.ts';
+import { type Endpoint, Endpoints } from '../environment/endpoints.ts';
+import { Environment, type Variables } from '../environment/environment.ts';
+import { Metadata, metadataOptions } from '../environment/metadata.ts';
+import { proxyChooser } from '../environment/proxy.ts';
+import { resolveTls } from '../environment/tls.ts';
+import type { ApiService, Profile } from '../profiles/profile.ts';
 import { resolveCredentials, type Surroundings } from './credentials/resolve.ts';
 import type { RotatingCredentials } from './credentials/rotating.ts';
 import { environmentWith, type SecretStore } from './credentials/secret.ts';
-import { Endpoints, type Endpoint } from './endpoints.ts';
-import { Environment, type Variables } from './environment.ts';
-import { resolveLocation, type Location } from './location.ts';
-import { Metadata, metadataOptions } from './metadata.ts';
-import { proxyChooser } from './proxy.ts';
+import { type Location, resolveLocation } from './location.ts';
 import { missingForDummySelf } from './self.ts';
-import { resolveTls } from './tls.ts';
 
 /** All that it takes to call the cloud. */
 export interface Access extends Location {

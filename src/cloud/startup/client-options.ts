@@ -1,7 +1,7 @@
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
-import type { ApiService } from '../profile.ts';
+import type { Endpoint } from '../environment/endpoints.ts';
+import type { ApiService } from '../profiles/profile.ts';
 import type { Access } from './access.ts';
-import type { Endpoint } from './endpoints.ts';
 
 /** Each of these, if left unset, is read from AWS variables and shared files that may be another tool's. */
 export const PINNED_SDK_OPTIONS = {

@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.ts';
-import { Cluster, clusterIdsIn } from '../cluster.ts';
+import { Cluster, clusterIdsIn, isSameCluster } from '../identity/cluster.ts';
 import type { Subnet, Tags } from '../model/resources.ts';
-import type { ClusterTagProfile } from '../profile.ts';
+import type { ClusterTagProfile } from '../profiles/profile.ts';
 import type { Access } from './access.ts';
 
 type Settings = Pick<Access, 'profile' | 'config' | 'environment'>;
@@ -97,11 +97,6 @@ function soleCluster(holder: string, ids: readonly string[], tagging: ClusterTag
     holder,
     ids.map((each) => tagging.prefix + each),
   );
-}
-
-export function isSameCluster(a: string, b: string, { sharedIdPart }: ClusterTagProfile): boolean {
-  const essenceOf = (id: string): string => sharedIdPart?.exec(id)?.[0] ?? id;
-  return essenceOf(a) === essenceOf(b);
 }
 
 function conflict(holder: string, tags: readonly string[]): UserError {

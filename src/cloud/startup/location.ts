@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import { messageOf, UserError } from '../../base/errors.ts';
 import type { CloudConfig } from '../config/cloud-config.ts';
-import type { Profile } from '../profile.ts';
-import type { Environment, Setting } from './environment.ts';
-import type { Metadata } from './metadata.ts';
+import type { Environment, Setting } from '../environment/environment.ts';
+import type { Metadata } from '../environment/metadata.ts';
+import type { Profile } from '../profiles/profile.ts';
 import { missingForDummySelf } from './self.ts';
 
 export interface Location {

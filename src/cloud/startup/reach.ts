@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { HttpRequest } from '@smithy/core/protocols';
-import type { ApiService } from '../profile.ts';
+import type { ApiService } from '../profiles/profile.ts';
 import type { Access } from './access.ts';
 
 const TIMEOUT_MS = 10_000;

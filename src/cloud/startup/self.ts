@@ -1,12 +1,12 @@
 import { messageOf, UserError } from '../../base/errors.ts';
 import { CloudError } from '../calls/cloud-error.ts';
-import type { Cluster } from '../cluster.ts';
 import type { CloudConfig } from '../config/cloud-config.ts';
+import type { Environment } from '../environment/environment.ts';
+import type { Cluster } from '../identity/cluster.ts';
 import type { Instance, Subnet } from '../model/resources.ts';
-import type { Profile } from '../profile.ts';
+import type { Profile } from '../profiles/profile.ts';
 import type { Access } from './access.ts';
 import { configuredClusterId, identifyCluster } from './cluster-identity.ts';
-import type { Environment } from './environment.ts';
 
 const DUMMY_SELF = 'master-dummy';
 

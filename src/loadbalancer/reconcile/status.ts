@@ -19,6 +19,7 @@ const REASONS: Readonly<Record<ErrorKind, string>> = {
   'not-found': 'CloudRefused',
   exists: 'CloudRefused',
   'in-use': 'CloudRefused',
+  busy: 'CloudBusy',
   invalid: 'CloudRefused',
   quota: 'QuotaExceeded',
   unavailable: 'CloudUnavailable',

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TABLES } from '../../../scripts/doc-tables.ts';
-import { VARIABLES } from '../../../src/cloud/startup/variables.ts';
+import { VARIABLES } from '../../../src/cloud/environment/variables.ts';
 import { scratchDirectory } from '../../support/scratch.ts';
 
 const textOf = (directory: string) =>

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { isIPv4 } from 'node:net';
 import fc from 'fast-check';
-import { parseFargateId, parseProviderId, providerIdOf } from '../../../src/cloud/compute/provider-id.ts';
+import { parseFargateId, parseProviderId, providerIdOf } from '../../../src/cloud/identity/provider-id.ts';
 import { parseExtraLabels } from '../../../src/instances/extra-labels.ts';
 import { forAll, refusal, textOf, valueOrRefusal } from '../cli/property.ts';
 import { instance } from './fixture.ts';

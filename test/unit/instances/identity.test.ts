@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { Cluster } from '../../../src/cloud/cluster.ts';
-import { matcher } from '../../../src/cloud/compute/match.ts';
+import { Cluster } from '../../../src/cloud/identity/cluster.ts';
+import { matcher } from '../../../src/cloud/identity/match.ts';
 import {
   isLocalProviderId,
   parseFargateId,
   parseProviderId,
-} from '../../../src/cloud/compute/provider-id.ts';
+} from '../../../src/cloud/identity/provider-id.ts';
 import { PROFILES } from '../../../src/cloud/profile.ts';
 import { instance } from './fixture.ts';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { CloudError } from '../../../src/cloud/calls/cloud-error.ts';
-import { Instances } from '../../../src/cloud/compute/instances.ts';
-import { Topology } from '../../../src/cloud/compute/topology.ts';
+import { Instances } from '../../../src/cloud/inventory/instances.ts';
 import { CACHED, FRESH } from '../../../src/cloud/inventory/list-cache.ts';
+import { Topology } from '../../../src/cloud/inventory/topology.ts';
 import { virtualTime } from '../calls/virtual-time.ts';
 import { ctx, instance } from './fixture.ts';
 

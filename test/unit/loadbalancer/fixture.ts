@@ -1,5 +1,5 @@
-import { Cluster } from '../../../src/cloud/cluster.ts';
 import { parseCloudConfig } from '../../../src/cloud/config/cloud-config.ts';
+import { Cluster } from '../../../src/cloud/identity/cluster.ts';
 import { INITIAL_ATTRIBUTES } from '../../../src/cloud/model/defaults.ts';
 import { aws } from '../../../src/cloud/profiles/aws.ts';
 import { outscale } from '../../../src/cloud/profiles/outscale.ts';

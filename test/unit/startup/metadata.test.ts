@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { Environment } from '../../../src/cloud/startup/environment.ts';
-import { Metadata, metadataOptions } from '../../../src/cloud/startup/metadata.ts';
+import { Environment } from '../../../src/cloud/environment/environment.ts';
+import { Metadata, metadataOptions } from '../../../src/cloud/environment/metadata.ts';
 import { refusal } from '../cli/property.ts';
 import { accessFor, override, serve, serveMetadata } from './fixture.ts';
 

@@ -1,6 +1,6 @@
 import type { AwsCredentialIdentity } from '@smithy/types';
-import { isObject } from '../environment.ts';
-import type { Metadata } from '../metadata.ts';
+import { isObject } from '../../environment/environment.ts';
+import type { Metadata } from '../../environment/metadata.ts';
 
 const ROLES_PATH = 'iam/security-credentials/';
 

@@ -1,7 +1,7 @@
 import type { AwsCredentialIdentity } from '@smithy/types';
 import { UserError } from '../../../base/errors.ts';
-import type { KeyVariables, Profile } from '../../profile.ts';
-import type { Environment } from '../environment.ts';
+import type { Environment } from '../../environment/environment.ts';
+import type { KeyVariables, Profile } from '../../profiles/profile.ts';
 import type { CredentialSource } from './source.ts';
 
 /** Access keys from the environment, or else from the cloud's account file. */

@@ -2,9 +2,9 @@ import { fromHttp, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/cred
 import type { Pluggable } from '@smithy/types';
 import { UserError } from '../../../base/errors.ts';
 import type { HttpHandler } from '../../calls/query-replies.ts';
+import { type Endpoint, endpointVariants } from '../../environment/endpoints.ts';
+import { type Environment, isObject } from '../../environment/environment.ts';
 import { endpointOptions, PINNED_SDK_OPTIONS } from '../client-options.ts';
-import { endpointVariants, type Endpoint } from '../endpoints.ts';
-import { isObject, type Environment } from '../environment.ts';
 import type { CredentialSource } from './source.ts';
 
 export type StsOptions = NonNullable<Parameters<typeof fromTemporaryCredentials>[0]['clientConfig']>;

@@ -1,6 +1,6 @@
 import { UserError } from '../../../base/errors.ts';
-import type { KeyVariables, Profile } from '../../profile.ts';
-import { Environment } from '../environment.ts';
+import { Environment } from '../../environment/environment.ts';
+import type { KeyVariables, Profile } from '../../profiles/profile.ts';
 import { keysFromEnvironment, staticKeys } from './keys.ts';
 import type { CredentialSource } from './source.ts';
 

@@ -3,7 +3,7 @@ import { fromIni, fromWebToken } from '@aws-sdk/credential-providers';
 import ini from 'ini';
 import { UserError } from '../../../base/errors.ts';
 import { readTextFileIfVisible } from '../../config/text-file.ts';
-import { isObject, type Environment } from '../environment.ts';
+import { type Environment, isObject } from '../../environment/environment.ts';
 import { staticKeys } from './keys.ts';
 import type { StsOptions } from './roles.ts';
 import type { CredentialSource } from './source.ts';

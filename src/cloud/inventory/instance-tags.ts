@@ -3,10 +3,10 @@ import { toError } from '../../base/errors.ts';
 import { chunks, groupBy } from '../../base/lists.ts';
 import { type CloudError, hasCode, isCloudError } from '../calls/cloud-error.ts';
 import { isolating } from '../calls/isolate.ts';
-import { Batcher } from '../inventory/batcher.ts';
+import type { Ec2 } from '../compute/ec2.ts';
 import type { Tags } from '../model/resources.ts';
 import { toWireTags } from '../model/tags.ts';
-import type { Ec2 } from './ec2.ts';
+import { Batcher } from './batcher.ts';
 
 const MAX_IDS = 200;
 const MAX_GAP_MS = 1000;

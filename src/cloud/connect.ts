@@ -1,15 +1,15 @@
-import type { Context } from '../../base/context.ts';
-import { messageOf, UserError } from '../../base/errors.ts';
-import type { Metrics } from '../../metrics/metrics.ts';
-import { ApiInvoker } from '../calls/api-invoker.ts';
-import { connectApis } from '../calls/apis.ts';
-import type { Cloud, CloudInfo, CloudOptions } from '../cloud.ts';
-import { describeInstances, describeSubnets } from '../compute/describe.ts';
-import { filter } from '../compute/ec2.ts';
-import { createInventory, type Inventory, mainCaches } from '../inventory/inventory.ts';
-import { type Access, type AccessOptions, resolveAccess } from './access.ts';
-import { probe, type ReadRight } from './probes.ts';
-import { discoverSelf } from './self.ts';
+import type { Context } from '../base/context.ts';
+import { messageOf, UserError } from '../base/errors.ts';
+import type { Metrics } from '../metrics/metrics.ts';
+import { ApiInvoker } from './calls/api-invoker.ts';
+import { connectApis } from './calls/apis.ts';
+import type { Cloud, CloudInfo, CloudOptions } from './cloud.ts';
+import { describeInstances, describeSubnets } from './compute/describe.ts';
+import { filter } from './compute/ec2.ts';
+import { createInventory, type Inventory, mainCaches } from './inventory/inventory.ts';
+import { type Access, type AccessOptions, resolveAccess } from './startup/access.ts';
+import { probe, type ReadRight } from './startup/probes.ts';
+import { discoverSelf } from './startup/self.ts';
 
 /** Reads rarely trail a write by more than a few seconds. */
 const READ_LAG_MS = 15_000;

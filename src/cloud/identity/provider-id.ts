@@ -1,6 +1,6 @@
 import { isIPv4 } from 'node:net';
 import type { Instance } from '../model/resources.ts';
-import type { Profile } from '../profile.ts';
+import type { Profile } from '../profiles/profile.ts';
 
 export interface ProviderId {
   readonly instanceId: string;

@@ -1,9 +1,9 @@
 import type { Context } from '../../base/context.ts';
 import { hasCode, isCloudError } from '../calls/cloud-error.ts';
-import { Batcher } from '../inventory/batcher.ts';
+import { describeNetworkLayers } from '../compute/describe.ts';
+import type { Ec2 } from '../compute/ec2.ts';
 import type { Instance } from '../model/resources.ts';
-import { describeNetworkLayers } from './describe.ts';
-import type { Ec2 } from './ec2.ts';
+import { Batcher } from './batcher.ts';
 
 const MAX_IDS = 100;
 /** AWS allows this call once a second. */

@@ -3,7 +3,7 @@ import { createSecureContext, rootCertificates } from 'node:tls';
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
 import { readTextFile } from '../config/text-file.ts';
-import type { Profile } from '../profile.ts';
+import type { Profile } from '../profiles/profile.ts';
 import type { Environment, Setting } from './environment.ts';
 import { TLS_VARIABLES } from './variables.ts';
 

@@ -1,4 +1,4 @@
-import type { ProviderName } from '../profile.ts';
+import type { ProviderName } from '../profiles/profile.ts';
 
 /** Every environment variable that is read, for the reference page. A test holds it equal to the source. */
 export const VARIABLES: readonly (readonly [names: readonly string[], help: string])[] = [

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { messageOf, UserError } from '../../base/errors.ts';
 import { ENDPOINT_URL_FORM, parseEndpointUrl } from '../config/endpoint-url.ts';
 import { SERVICE_NAMES, type ServiceOverride } from '../config/overrides.ts';
-import type { ApiService, CloudService, Profile, ServiceProfile } from '../profile.ts';
+import type { ApiService, CloudService, Profile, ServiceProfile } from '../profiles/profile.ts';
 import type { Environment } from './environment.ts';
 
 export interface Endpoint {

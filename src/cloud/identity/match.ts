@@ -1,8 +1,7 @@
 import { formatList } from '../../base/lists.ts';
-import type { CloudInfo } from '../cloud.ts';
-import { clusterIdsIn } from '../cluster.ts';
 import type { Instance } from '../model/resources.ts';
-import { isSameCluster } from '../startup/cluster-identity.ts';
+import type { Profile } from '../profiles/profile.ts';
+import { type Cluster, clusterIdsIn, isSameCluster } from './cluster.ts';
 import { canonicalIp } from './ip.ts';
 
 /** What a Node tells us about the machine it runs on. */
@@ -18,7 +17,10 @@ export type Match =
   /** We cannot tell which instance is meant, which says nothing about whether it exists. */
   | { readonly kind: 'unmatched'; readonly why: string };
 
-type Setting = Pick<CloudInfo, 'profile' | 'cluster'>;
+interface Setting {
+  readonly profile: Profile;
+  readonly cluster: Cluster;
+}
 
 interface Rule {
   readonly title: string;

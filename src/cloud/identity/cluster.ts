@@ -1,5 +1,5 @@
-import type { Tags } from './model/resources.ts';
-import type { ClusterTagProfile } from './profile.ts';
+import type { Tags } from '../model/resources.ts';
+import type { ClusterTagProfile } from '../profiles/profile.ts';
 
 export interface ClusterIdentity {
   readonly id: string;
@@ -61,4 +61,9 @@ export function clusterIdsIn(tags: Tags, { prefix }: ClusterTagProfile): string[
   return [...tags.keys()]
     .filter((key) => key.startsWith(prefix) && key !== prefix)
     .map((key) => key.slice(prefix.length));
+}
+
+export function isSameCluster(a: string, b: string, { sharedIdPart }: ClusterTagProfile): boolean {
+  const essenceOf = (id: string): string => sharedIdPart?.exec(id)?.[0] ?? id;
+  return essenceOf(a) === essenceOf(b);
 }

@@ -1,9 +1,9 @@
 import type { Context } from '../../base/context.ts';
 import { type CloudError, ignoring, isCloudError } from '../calls/cloud-error.ts';
-import type { ListCache } from '../inventory/list-cache.ts';
+import type { Ec2 } from '../compute/ec2.ts';
 import type { Route, RouteTable } from '../model/resources.ts';
-import type { Ec2 } from './ec2.ts';
 import type { Instances } from './instances.ts';
+import type { ListCache } from './list-cache.ts';
 
 /** A full table is tried by one Node this often, and not by every Node that waits for room. */
 const FULL_TABLE_PAUSE_MS = 30_000;

@@ -1,9 +1,9 @@
 import type { Context, Priority } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
-import { Batcher } from '../inventory/batcher.ts';
+import { MAX_FILTER_VALUES } from '../compute/ec2.ts';
+import type { InstanceSource } from '../compute/instance-sources.ts';
 import type { Instance } from '../model/resources.ts';
-import { MAX_FILTER_VALUES } from './ec2.ts';
-import type { InstanceSource } from './instance-sources.ts';
+import { Batcher } from './batcher.ts';
 
 /**
  * The most that a lookup waits for its read to start. New Nodes trickle in, and share reads by waiting.

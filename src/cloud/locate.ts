@@ -1,11 +1,11 @@
-import type { Context } from '../../base/context.ts';
-import type { Cloud } from '../cloud.ts';
-import { FRESH } from '../inventory/list-cache.ts';
-import type { Instance } from '../model/resources.ts';
-import { type Clues, instanceIdInName, type Match, matcher } from './match.ts';
-import { parseProviderId } from './provider-id.ts';
+import type { Context } from '../base/context.ts';
+import type { Cloud } from './cloud.ts';
+import { type Clues, instanceIdInName, type Match, matcher } from './identity/match.ts';
+import { parseProviderId } from './identity/provider-id.ts';
+import { FRESH } from './inventory/list-cache.ts';
+import type { Instance } from './model/resources.ts';
 
-export type { Clues } from './match.ts';
+export type { Clues } from './identity/match.ts';
 
 export type Location =
   | Match

@@ -1,0 +1,26 @@
+import type { CloudSnapshot } from '../model/snapshot.ts';
+
+/** What a write did to one resource. Applying it to a read that already shows the write changes nothing. */
+export type Effect<T> = (seen: T | undefined) => T | undefined;
+
+/** One kind of resource, in a cache or in the copy that a dry run edits. */
+export interface Store<T> {
+  readonly items: ReadonlyMap<string, T>;
+  record(id: string, effect: Effect<T>): void;
+}
+
+export type ItemOf<Kind extends keyof CloudSnapshot> =
+  NonNullable<CloudSnapshot[Kind]> extends ReadonlyMap<string, infer T> ? T : never;
+
+export type Stores = { readonly [Kind in keyof Required<CloudSnapshot>]: Store<ItemOf<Kind>> };
+
+/** What an action does not say about its own result. */
+export interface Outcome {
+  /** The ID or ARN of what it created. */
+  readonly id?: string;
+  readonly dnsName?: string;
+  /** The network of a new balancer. */
+  readonly vpcId?: string;
+  /** The address that was chosen for a balancer. */
+  readonly publicIp?: string;
+}
