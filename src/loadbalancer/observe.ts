@@ -34,16 +34,6 @@ export function snapshotCaches({ inventory }: Cloud): Pick<ListCache<unknown>, '
   return [balancers.listing, groups.listing, ...(network ? [network.listing, network.targetGroups] : [])];
 }
 
-export function snapshotOf({ inventory }: Cloud): CloudSnapshot {
-  return {
-    balancers: inventory.balancers.listing.items,
-    networkBalancers: inventory.network?.listing.items ?? new Map(),
-    targetGroups: inventory.network?.targetGroups.items ?? new Map(),
-    groups: inventory.groups.listing.items,
-    ...noDetails(),
-  };
-}
-
 /** The estate less what is tagged for other Services, so that a reconcile does not cost more with each. */
 function claimableBy({ inventory }: Cloud, key: string): CloudSnapshot {
   const narrowed = <T extends { readonly tags: Tags }>(listing?: ListCache<T>): ReadonlyMap<string, T> =>
@@ -68,7 +58,7 @@ export function readAfter(causedAt: number): number {
 
 export async function readSnapshot(ctx: Context, cloud: Cloud, maxAgeMs: number): Promise<CloudSnapshot> {
   await Promise.all(snapshotCaches(cloud).map((listing) => listing.read(ctx, maxAgeMs)));
-  return snapshotOf(cloud);
+  return cloud.inventory.snapshot();
 }
 
 /** What an observer learns from Kubernetes. */
@@ -146,7 +136,7 @@ export class Observer {
     ctx.signal.throwIfAborted();
 
     // Those reads took time, in which a shared group may have changed.
-    const snapshot = { ...snapshotOf(this.cloud), addresses };
+    const snapshot = { ...inventory.snapshot(), addresses };
     const current = this.#owned(service, snapshot);
     return {
       ...snapshot,

@@ -1,13 +1,14 @@
 import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
+import type { Change } from '../../base/preview.ts';
 import { CloudError, isCloudError } from '../../cloud/calls/cloud-error.ts';
-import type { Rejected } from '../../cloud/calls/isolate.ts';
 import type { Applied } from '../../cloud/inventory/apply.ts';
 import type { Inventory } from '../../cloud/inventory/inventory.ts';
 import type { Handle } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import { symbolFor } from '../desired/symbols.ts';
-import { type Action, describeChange, type Step } from '../plan/steps.ts';
+import { describeChange, describeStep } from '../plan/describe.ts';
+import { type Action, isCloudAction, type Step } from '../plan/steps.ts';
 
 /** The IDs behind the symbols of one plan, as its steps create them. */
 export class Symbols {
@@ -54,26 +55,33 @@ export class Applier {
     for (const step of steps) await this.apply(ctx, step, new Symbols(), log);
   }
 
-  /** Returns the instances that the cloud would not register. */
-  async apply(ctx: Context, step: Step, symbols: Symbols, log: Logger): Promise<Rejected<string>[]> {
+  /** Applies one step, and returns what it changed and the instances that the cloud would not register. */
+  async apply(
+    ctx: Context,
+    step: Step,
+    symbols: Symbols,
+    log: Logger,
+  ): Promise<{ change: Change; rejected: Applied['rejected'] }> {
+    const action = symbols.resolve(step.action);
+    if (!isCloudAction(action)) throw new Error(`A step of kind ${action.kind} is not a call to the cloud.`);
+    const change = this.describe(step, symbols);
     try {
-      const action = symbols.resolve(step.action);
-      if (action.kind === 'open') throw new Error('A shared group is written through its own queue.');
       const { id, rejected } = await (action.kind === 'create-group'
         ? this.#createGroup(ctx, action)
         : this.inventory.apply(ctx, action));
       if (id !== undefined) symbols.define(action, id);
-      log.info(
-        { step: step.action.kind, ...(step.disruptive && { disruptive: true }) },
-        describeChange(step.change),
-      );
-      return [...rejected];
+      log.info({ step: action.kind, ...(step.disruptive && { disruptive: true }) }, describeChange(change));
+      return { change, rejected };
     } catch (error) {
       const hint = isCloudError(error, 'quota')
         ? this.#quotaHint(step.action)
         : isCloudError(error, 'invalid', 'not-found') && step.hint;
       throw hint && error instanceof CloudError ? error.withHint(hint) : error;
     }
+  }
+
+  describe(step: Step, symbols: Symbols): Change {
+    return describeStep({ ...step, action: symbols.resolve(step.action) }, this.inventory.snapshot());
   }
 
   async #createGroup(ctx: Context, action: Extract<Action, { kind: 'create-group' }>): Promise<Applied> {

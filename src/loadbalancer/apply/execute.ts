@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
 import { toError } from '../../base/errors.ts';
+import type { Change } from '../../base/preview.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
 import type { Plan, RuleClaims, Step } from '../plan/steps.ts';
@@ -8,7 +9,7 @@ import type { SharedGroups } from '../sharing/shared-groups.ts';
 import { type Applier, Symbols } from './applier.ts';
 
 export interface Report {
-  readonly done: Step[];
+  readonly done: (Step & { readonly change: Change })[];
   readonly failures: Error[];
   /** Whether a step failed that traffic depends on. */
   isBroken: boolean;
@@ -45,21 +46,20 @@ export async function execute(
   const take = async (step: Step): Promise<void> => {
     const { action } = step;
     if (action.kind === 'open') {
+      const change = applier.describe(step, symbols);
       await shared.claim(ctx, key, resolved(plan.ruleClaims, symbols));
-      await shared.open(ctx, action.groupId, {
-        rules: action.rules.map(symbols.rule),
-        adoptedRules: action.adoptedRules,
-      });
-    } else {
-      try {
-        report.rejected.push(...(await applier.apply(ctx, step, symbols, log)));
-      } catch (error) {
-        if (step.role !== 'cleanup' || !isCloudError(error, 'in-use')) throw error;
-        report.blocked.push(step);
-        return;
-      }
+      await shared.open(ctx, action.groupId, symbols.resolve(action));
+      report.done.push({ ...step, change });
+      return;
     }
-    report.done.push(step);
+    try {
+      const { change, rejected } = await applier.apply(ctx, step, symbols, log);
+      report.rejected.push(...rejected);
+      report.done.push({ ...step, change });
+    } catch (error) {
+      if (step.role !== 'cleanup' || !isCloudError(error, 'in-use')) throw error;
+      report.blocked.push(step);
+    }
   };
   const takeAll = async (steps: readonly Step[]): Promise<void> => {
     for (const step of steps) {

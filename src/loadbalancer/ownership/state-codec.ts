@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { TagChange, Tags } from '../../cloud/model/resources.ts';
+import type { AnyBalancer, TargetGroup, TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
+import type { HealthCheck, Listener, SecurityGroup, TagChange, Tags } from '../../cloud/model/resources.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 
 // What we must remember about a resource is a set of short words in its tags. Released versions have stored
@@ -38,4 +39,21 @@ export function writeEntries(tags: Tags, entries: Iterable<string>, key = STATE_
 
 function keysOf(tags: Tags, key: string): string[] {
   return [...tags.keys()].filter((part) => part === key || part.startsWith(`${key}.`));
+}
+
+// What follows is hashed into stored entries. It reads like display text, but is a frozen format.
+
+export function encodeListener({ protocol, port, backendProtocol, backendPort }: Listener): string {
+  return `${protocol} ${port} to ${backendProtocol} ${backendPort}`;
+}
+
+export function encodeHealthCheck(check: HealthCheck | TargetHealthCheck): string {
+  const target = 'target' in check ? check.target : `${check.protocol}:${check.port}${check.path ?? ''}`;
+  const thresholds = `${check.healthyThreshold} up, ${check.unhealthyThreshold} down`;
+  return `${target} every ${check.intervalSeconds} s (timeout ${check.timeoutSeconds} s, ${thresholds})`;
+}
+
+export function encodeTagsOf(resource: AnyBalancer | TargetGroup | SecurityGroup): string {
+  const noun = 'kind' in resource ? 'load balancer' : 'rules' in resource ? 'security group' : 'target group';
+  return `tags of ${noun} ${resource.name}`;
 }

@@ -1,9 +1,7 @@
-import type { NetworkAttributes } from '../../cloud/model/network-balancers.ts';
 import type { Attributes } from '../../cloud/model/resources.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { SettingName } from '../settings/annotations.ts';
-import type { Change, Step } from './steps.ts';
-import { titleOfBalancer } from './titles.ts';
+import type { Step } from './steps.ts';
 
 type Name = keyof Attributes;
 
@@ -50,15 +48,7 @@ export function planAttributes(
     const attributes = Object.fromEntries(
       Object.entries(wanted).filter(([attribute]) => sent.includes(attribute as Name)),
     );
-    const show = (values: Attributes): string =>
-      changed.map((attribute) => `${attribute}=${values[attribute] ?? ''}`).join(', ');
-    const change = {
-      resource: titleOfBalancer({ name }),
-      part: 'attributes',
-      before: show(present),
-      after: show(wanted),
-    };
-    return [{ role: 'extra', action: { kind: 'set-attributes', name, attributes }, change, hint }];
+    return [{ role: 'extra', action: { kind: 'set-attributes', name, attributes }, hint }];
   };
   return [
     ...stepFor(CONNECTION_BLOCKS),
@@ -67,17 +57,4 @@ export function planAttributes(
       `Check ${settings.keyOf('accessLogBucket')}, and that the bucket lets the cloud write.`,
     ),
   ];
-}
-
-export function attributeChange(
-  resource: string,
-  present: NetworkAttributes,
-  wanted: NetworkAttributes,
-): Change | undefined {
-  const keys = [...wanted.keys()].filter((key) => (present.get(key) ?? '') !== wanted.get(key));
-  const show = (values: NetworkAttributes): string =>
-    keys.map((key) => `${key}=${values.get(key) ?? ''}`).join(', ');
-  return keys.length > 0
-    ? { resource, part: 'attributes', before: show(present), after: show(wanted) }
-    : undefined;
 }

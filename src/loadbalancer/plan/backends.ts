@@ -1,14 +1,12 @@
-import { formatList, without } from '../../base/lists.ts';
+import { without } from '../../base/lists.ts';
 import type { AnyBalancer, Handle } from '../../cloud/model/network-balancers.ts';
 import type { Balancer } from '../../cloud/model/resources.ts';
 import { type Backends, registeredIdsOf } from '../desired/backends.ts';
 import type { PlanContext } from '../desired/context.ts';
 import { withinTargetQuota } from '../desired/target-quota.ts';
-import type { Action, Step } from './steps.ts';
-import { handleOf, titleOfBalancer, titleOfTargetGroup } from './titles.ts';
+import { type Action, handleOf, type Step } from './steps.ts';
 
 interface Registry {
-  readonly resource: string;
   readonly registeredIds: readonly string[];
   /** Whether an earlier step of the same plan makes it. */
   readonly isNew: boolean;
@@ -17,21 +15,18 @@ interface Registry {
 
 /** Backends follow the Nodes whatever else is wrong, but old ones go only once their successors are in. */
 function planBackends({ instances, undecidedIds }: Backends, registry: Registry): Step[] {
-  const { resource, registeredIds, isNew, write } = registry;
+  const { registeredIds, isNew, write } = registry;
   const wantedIds = [...instances.map(({ id }) => id), ...(isNew ? undecidedIds : [])];
   const joining = without(wantedIds, registeredIds);
   const leaving = without(registeredIds, wantedIds).filter((id) => !undecidedIds.has(id));
   const steps: Step[] = [];
   if (joining.length > 0) {
-    const change = { resource, part: 'backend', after: formatList(joining) };
-    steps.push({ role: isNew ? 'path' : 'always', action: write('register', joining), change });
+    steps.push({ role: isNew ? 'path' : 'always', action: write('register', joining) });
   }
   if (leaving.length > 0) {
-    const change = { resource, part: 'backend', before: formatList(leaving) };
     steps.push({
       role: joining.length > 0 ? 'path' : 'always',
       action: write('deregister', leaving),
-      change,
     });
   }
   return steps;
@@ -39,7 +34,6 @@ function planBackends({ instances, undecidedIds }: Backends, registry: Registry)
 
 export function planClassicBackends(backends: Backends, name: string, live: Balancer | undefined): Step[] {
   return planBackends(backends, {
-    resource: titleOfBalancer({ name }),
     registeredIds: live?.instanceIds ?? [],
     isNew: !live,
     write: (kind, instanceIds) => ({ kind, name, instanceIds }),
@@ -60,7 +54,6 @@ export function planTargets(
   return planBackends(
     { ...backends, instances },
     {
-      resource: titleOfTargetGroup(group),
       registeredIds,
       isNew: isIdle,
       write: (kind, instanceIds) => ({ kind: `${kind}-targets`, group: handleOf(group), instanceIds }),

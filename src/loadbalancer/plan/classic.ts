@@ -1,4 +1,4 @@
-import { formatList, sameMembers, without } from '../../base/lists.ts';
+import { sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model/resources.ts';
 import type { ClassicSpec } from '../desired/classic.ts';
@@ -6,14 +6,14 @@ import type { PlanContext } from '../desired/context.ts';
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
 import { placesOf } from '../desired/placement.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';
+import { encodeHealthCheck } from '../ownership/state-codec.ts';
 import { planAttributes } from './attributes.ts';
 import { planClassicBackends } from './backends.ts';
-import { describeListener, planListeners } from './listeners.ts';
+import { planListeners } from './listeners.ts';
 import type { Listening } from './policies.ts';
 import { planPublicIp } from './public-ip.ts';
 import type { Step } from './steps.ts';
 import { creationTags } from './tags.ts';
-import { titleOfBalancer } from './titles.ts';
 
 /** Everything about one classic balancer but its tags. */
 export function planClassic(
@@ -68,12 +68,10 @@ function create(
     listeners,
     tags,
   };
-  const after = `${spec.scheme} in ${formatList(spec.zones)}, ${formatList(listeners.map(describeListener))}`;
   return [
     {
       role: 'path',
       action: { kind: 'create-balancer', name, spec, publicIp },
-      change: { resource: titleOfBalancer(spec), after },
       ...(settings.certificate && {
         hint: `If it is about the certificate, check ${settings.keyOf('certificate')}.`,
       }),
@@ -87,12 +85,6 @@ function planGroups({ groups }: Desired, { name, groupIds }: Balancer): Step[] {
     {
       role: 'path',
       action: { kind: 'set-groups', name, groupIds: groups.attachedIds },
-      change: {
-        resource: titleOfBalancer({ name }),
-        part: 'security groups',
-        before: formatList(groupIds),
-        after: formatList(groups.attachedIds),
-      },
     },
   ];
 }
@@ -109,11 +101,6 @@ function planSubnets(context: PlanContext, balancer: DesiredBalancer): Step[] {
   ): Step => ({
     role: 'path',
     action: { kind, name, subnetId, zone },
-    change: {
-      resource: titleOfBalancer(balancer),
-      part: 'subnet',
-      [kind === 'attach-subnet' ? 'after' : 'before']: `${subnetId} in ${zone}`,
-    },
   });
 
   const newZones = without(joining, present, ({ zone }) => zone);
@@ -143,8 +130,8 @@ function planHealthCheck(
   present: HealthCheck | undefined,
   wanted: HealthCheck,
 ): Step[] {
-  const after = describeHealthCheck(wanted);
-  const before = present && describeHealthCheck(present);
+  const after = encodeHealthCheck(wanted);
+  const before = present && encodeHealthCheck(present);
   if (before === after) return [];
 
   // The predecessors differ in one default, and probe with TLS even where the port speaks none.
@@ -152,17 +139,11 @@ function planHealthCheck(
     !settings.unhealthyThreshold &&
     cloud.profile.balancing.unhealthyThresholds.includes(present?.unhealthyThreshold ?? 0);
   const plain = (check: HealthCheck): string =>
-    describeHealthCheck({
+    encodeHealthCheck({
       ...check,
       target: settings.healthProtocol ? check.target : check.target.replace(/^SSL/, 'TCP'),
       ...(isUsual && { unhealthyThreshold: 0 }),
     });
   if (present && stored.inherits('health check', before, after, plain(present) === plain(wanted))) return [];
-  const change = { resource: titleOfBalancer({ name }), part: 'health check', before, after };
-  return [{ role: 'path', action: { kind: 'set-health-check', name, healthCheck: wanted }, change }];
-}
-
-function describeHealthCheck(check: HealthCheck): string {
-  const { target, intervalSeconds, timeoutSeconds, healthyThreshold, unhealthyThreshold } = check;
-  return `${target} every ${intervalSeconds} s (timeout ${timeoutSeconds} s, ${healthyThreshold} up, ${unhealthyThreshold} down)`;
+  return [{ role: 'path', action: { kind: 'set-health-check', name, healthCheck: wanted } }];
 }

@@ -1,15 +1,14 @@
-import { formatList, without } from '../../base/lists.ts';
+import { without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
-import type { Rule, SecurityGroup, TagChange } from '../../cloud/model/resources.ts';
-import { describeRule, ruleKey } from '../../cloud/model/rules.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { ruleKey } from '../../cloud/model/rules.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { Desired } from '../desired/desired.ts';
 import { contains } from '../desired/exposure.ts';
 import type { ManagedGroup } from '../desired/groups.ts';
 import { planOpening } from './opening.ts';
-import type { Action, Role, Step } from './steps.ts';
-import { creationTags, missingOwnerTags, planTags, tagStep } from './tags.ts';
-import { titleOfGroup } from './titles.ts';
+import type { Role, Step } from './steps.ts';
+import { creationTags, missingOwnerTags, planOwnTags, planTags } from './tags.ts';
 
 /** The steps for a Service's security groups: those that come before its balancers, and those after. */
 interface GroupSteps {
@@ -49,15 +48,13 @@ function unwantedGroups(
 
 /** Once its balancer is gone, nothing else would tell that a predecessor's group is the Service's. */
 export function markGroup(context: PlanContext, group: SecurityGroup): Step[] {
-  const change = { set: missingOwnerTags(context, group.tags), remove: [] };
-  return tagStep('path', titleOfGroup(group), group.tags, change, retagGroup(group));
+  return planOwnTags(group, { set: missingOwnerTags(context, group.tags), remove: [] });
 }
 
 export function deleteGroup(group: SecurityGroup): Step {
   return {
     role: 'cleanup',
     action: { kind: 'delete-group', groupId: group.id },
-    change: { resource: titleOfGroup(group), before: group.id },
   };
 }
 
@@ -68,39 +65,26 @@ export function ruleStep(
   rules: readonly Rule[],
 ): Step[] {
   if (rules.length === 0) return [];
-  const side = kind === 'authorize' ? 'after' : 'before';
-  const change = { resource: titleOfGroup(group), part: 'rule', [side]: formatList(rules.map(describeRule)) };
-  return [{ role, action: { kind, groupId: group.id, rules }, change }];
-}
-
-export function retagGroup({ id }: SecurityGroup): (change: TagChange) => Action {
-  return (change) => ({ kind: 'tag-group', groupId: id, change });
+  return [{ role, action: { kind, groupId: group.id, rules } }];
 }
 
 function planOwnGroup(context: PlanContext, own: ManagedGroup, { userTags }: Desired): Step[] {
   const { live } = own;
   if (!live) return [createGroup(own, creationTags(context, userTags))];
-  return planTags(context, userTags, {
-    resource: titleOfGroup(live),
-    tags: live.tags,
-    retag: retagGroup(live),
-  });
+  return planTags(context, userTags, live);
 }
 
 function planBackendGroup({ cloud }: PlanContext, backend: ManagedGroup): Step[] {
   const { live } = backend;
   const set = cloud.cluster.ownerTags();
   if (!live) return [createGroup(backend, set)];
-  return cloud.cluster.owns(live.tags)
-    ? []
-    : tagStep('path', titleOfGroup(live), live.tags, { set, remove: [] }, retagGroup(live));
+  return cloud.cluster.owns(live.tags) ? [] : planOwnTags(live, { set, remove: [] });
 }
 
 function createGroup({ name, description }: ManagedGroup, tags: SecurityGroup['tags']): Step {
   return {
     role: 'path',
     action: { kind: 'create-group', name, description, tags },
-    change: { resource: titleOfGroup({ name }), after: description },
   };
 }
 

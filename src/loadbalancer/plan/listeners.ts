@@ -1,16 +1,11 @@
-import { formatList } from '../../base/lists.ts';
 import type { Listener } from '../../cloud/model/resources.ts';
 import type { ClassicSpec } from '../desired/classic.ts';
 import type { PlanContext } from '../desired/context.ts';
+import { encodeListener } from '../ownership/state-codec.ts';
 import { type Listening, planProxyProtocol, planTlsPolicy } from './policies.ts';
 import type { Step } from './steps.ts';
-import { titleOfBalancer } from './titles.ts';
 
 const LAST_PORT = 65535;
-
-export function describeListener({ protocol, port, backendProtocol, backendPort }: Listener): string {
-  return `${protocol} ${port} to ${backendProtocol} ${backendPort}`;
-}
 
 /** `removals` wait until the health check has left their ports. */
 export function planListeners(
@@ -31,21 +26,11 @@ export function planListeners(
   const add = (listeners: readonly Listener[]): Step => ({
     role: 'path',
     action: { kind: 'add-listeners', name, listeners },
-    change: {
-      resource: titleOfBalancer(live),
-      part: 'listener',
-      after: formatList(listeners.map(describeListener)),
-    },
     ...(listeners.some(({ certificate }) => certificate) && { hint }),
   });
   const remove = (listeners: readonly Listener[]): Step => ({
     role: 'path',
     action: { kind: 'remove-listeners', name, ports: listeners.map(({ port }) => port) },
-    change: {
-      resource: titleOfBalancer(live),
-      part: 'listener',
-      before: formatList(listeners.map(describeListener)),
-    },
   });
   const isOn = (listeners: readonly Listener[], { port }: Listener): boolean =>
     listeners.some((other) => other.port === port);
@@ -76,13 +61,7 @@ function planCertificate(
   const before = present.certificate;
   if (certificate === undefined || before === undefined || certificate.toLowerCase() === before.toLowerCase())
     return [];
-  const change = {
-    resource: titleOfBalancer({ name }),
-    part: `certificate on ${port}`,
-    before,
-    after: certificate,
-  };
-  return [{ role: 'extra', action: { kind: 'set-certificate', name, port, certificate }, change, hint }];
+  return [{ role: 'extra', action: { kind: 'set-certificate', name, port, certificate }, hint }];
 }
 
 function needsReplacing(
@@ -90,7 +69,7 @@ function needsReplacing(
   present: Listener,
   wanted: Listener,
 ): boolean {
-  const [before, after] = [describeListener(present), describeListener(wanted)];
+  const [before, after] = [encodeListener(present), encodeListener(wanted)];
   if (before === after) return false;
   // The predecessors disagree on protocols without a certificate, and miss a TLS port that follows a space.
   const hasSpacedPorts = Object.entries(service.metadata.annotations).some(

@@ -1,4 +1,4 @@
-import { formatList, sameMembers, without } from '../../base/lists.ts';
+import { sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_BALANCER_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import {
   type Handle,
@@ -13,11 +13,9 @@ import type { Desired, DesiredBalancer } from '../desired/desired.ts';
 import type { NetworkSpec } from '../desired/network.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { hasRoomFor } from '../desired/target-quota.ts';
-import { attributeChange } from './attributes.ts';
 import type { Step } from './steps.ts';
 import { creationTags } from './tags.ts';
 import { planTargetGroups } from './target-groups.ts';
-import { titleOfBalancer } from './titles.ts';
 
 /** Everything about one network balancer but its tags. A target group is filled before a listener turns to it. */
 export function planNetwork(
@@ -51,7 +49,6 @@ export function planNetwork(
       role: 'path',
       action: { kind: 'remove-network-listener', balancer, listenerArn: listener.arn },
       disruptive: true,
-      change: { resource: titleOfBalancer(balancer), part: 'listener', before: describeListener(listener) },
     }));
   // At its quota a balancer must drop the ports that are no longer wanted before it can take others.
   const isCrowded =
@@ -90,7 +87,6 @@ function create(
   return {
     role: 'path',
     action: { kind: 'create-network-balancer', spec },
-    change: { resource: titleOfBalancer(spec), after: `${scheme} NLB in ${describeMappings(mappings)}` },
   };
 }
 
@@ -102,38 +98,23 @@ function planPlacement(
   mappings: readonly Mapping[],
 ): Step[] {
   const balancer = { name: live.name, arn: live.arn };
-  const resource = titleOfBalancer(live);
+
   const steps: Step[] = [];
   if (!sameMembers(live.groupIds, groups.attachedIds)) {
-    const change = {
-      resource,
-      part: 'security groups',
-      before: formatList(live.groupIds),
-      after: formatList(groups.attachedIds),
-    };
     steps.push({
       role: 'path',
       action: { kind: 'set-network-groups', balancer, groupIds: groups.attachedIds },
-      change,
     });
   }
   const subnetIds = mappings.map(({ subnetId }) => subnetId);
   if (!sameMembers(live.subnetIds, subnetIds)) {
-    const change = {
-      resource,
-      part: 'subnets',
-      before: describeMappings(live.mappings),
-      after: describeMappings(mappings),
-    };
     const disruptive = without(live.subnetIds, subnetIds).length > 0;
-    steps.push({ role: 'path', action: { kind: 'set-subnets', balancer, mappings }, change, disruptive });
+    steps.push({ role: 'path', action: { kind: 'set-subnets', balancer, mappings }, disruptive });
   }
   if (live.dualStack !== dualStack) {
-    const [before, after] = dualStack ? ['ipv4', 'dualstack'] : ['dualstack', 'ipv4'];
     steps.push({
       role: 'extra',
       action: { kind: 'set-dual-stack', balancer, dualStack },
-      change: { resource, part: 'IP address type', before, after },
       hint: `Give its subnets IPv6 ranges, or set ${settings.keyOf('ipAddressType')} to ipv4.`,
     });
   }
@@ -149,12 +130,12 @@ function planAttributes(
 ): Step[] {
   return [false, true].flatMap((isLog): Step[] => {
     const attributes = new Map([...wanted].filter(([key]) => key.startsWith('access_logs.') === isLog));
-    const change = attributeChange(titleOfBalancer(balancer), present, attributes);
+    const differs = [...attributes].some(([key, value]) => (present.get(key) ?? '') !== value);
     const hint = isLog
       ? `Check ${settings.keyOf('accessLogBucket')}, and that the bucket lets the cloud write.`
       : undefined;
-    return change
-      ? [{ role: 'extra', action: { kind: 'set-network-attributes', balancer, attributes }, change, hint }]
+    return differs
+      ? [{ role: 'extra', action: { kind: 'set-network-attributes', balancer, attributes }, hint }]
       : [];
   });
 }
@@ -172,13 +153,11 @@ function planListener(
     present?.protocol === wanted.protocol &&
     stored.inherits('TLS policy', present.tlsPolicy, [wanted.port, wanted.tlsPolicy], !settings.tlsPolicy);
   const listener = keepsPolicy ? { ...wanted, tlsPolicy: present.tlsPolicy } : wanted;
-  const [before, after] = [present && describeListener(present), describeListener(listener)];
-  if (before === after) return [];
+  if (present && isSameListener(present, listener)) return [];
   return [
     {
       role: 'path',
       action: { kind: 'put-network-listener', balancer, listener, listenerArn: present?.arn },
-      change: { resource: titleOfBalancer(balancer), part: 'listener', before, after },
       ...(listener.certificate && {
         hint: `Check ${settings.keyOf('certificate')} and ${settings.keyOf('tlsPolicy')}.`,
       }),
@@ -186,18 +165,7 @@ function planListener(
   ];
 }
 
-function describeListener({
-  protocol,
-  port,
-  targetGroupArn,
-  certificate,
-  tlsPolicy,
-}: NetworkListenerSpec): string {
-  const target = targetGroupArn.split('/')[1] ?? targetGroupArn.slice(1, -1);
-  const isNew = !targetGroupArn.includes('/');
-  return `${protocol} ${port} to ${isNew ? 'the new ' : ''}${target}${certificate ? ` (${certificate}, ${tlsPolicy})` : ''}`;
-}
-
-function describeMappings(mappings: readonly Mapping[]): string {
-  return formatList(mappings.map(({ zone, address }) => (address ? `${zone} (${address})` : zone)));
+function isSameListener(a: NetworkListenerSpec, b: NetworkListenerSpec): boolean {
+  const fields = ['protocol', 'targetGroupArn', 'certificate', 'tlsPolicy'] as const;
+  return fields.every((field) => a[field] === b[field]);
 }

@@ -1,13 +1,11 @@
-import { formatList, without } from '../../base/lists.ts';
+import { without } from '../../base/lists.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
-import { describeRule, ruleKey } from '../../cloud/model/rules.ts';
+import { ruleKey } from '../../cloud/model/rules.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { Needs } from '../desired/rules.ts';
 import { isMarkedFor, MTU_RULE_MARK } from '../ownership/names.ts';
 import { isOurRule } from '../ownership/rules.ts';
 import type { Step } from './steps.ts';
-import { OWN_TAGS } from './tags.ts';
-import { titleOfGroup } from './titles.ts';
 
 /** Asks for the rules that are missing, and claims those that a predecessor added for the Service. */
 export function planOpening(context: PlanContext, needs: Needs): Step[] {
@@ -22,12 +20,8 @@ export function planOpening(context: PlanContext, needs: Needs): Step[] {
     const rules = without(needed, needed.length > 0 ? group.rules : [], ruleKey);
     const adoptedRules = adoptedRulesIn(context, group, needed, nlbNames);
     if (rules.length + adoptedRules.length === 0) return [];
-    const change =
-      rules.length > 0
-        ? { part: 'rule', after: formatList(rules.map(describeRule)) }
-        : { part: OWN_TAGS, after: `claiming ${formatList(adoptedRules.map(describeRule))}` };
     const action = { kind: 'open', groupId: group.id, rules, adoptedRules } as const;
-    return [{ role: 'path', action, change: { resource: titleOfGroup(group), ...change } }];
+    return [{ role: 'path', action, bookkeeping: rules.length === 0 }];
   });
 }
 

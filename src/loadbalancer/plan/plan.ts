@@ -13,12 +13,11 @@ import { planBackendsOnly } from './backends-only.ts';
 import { planClassic } from './classic.ts';
 import { planGroups } from './groups.ts';
 import { planNetwork } from './network.ts';
-import { deleteBalancer, retagBalancer } from './removal.ts';
+import { deleteBalancer } from './removal.ts';
 import { registeringLast } from './reuse-retained.ts';
 import type { Changes, Plan, Step } from './steps.ts';
 import { chooseSuppressed, reportSuppressed } from './suppressed-annotations.ts';
-import { isOwnTagging, planTags } from './tags.ts';
-import { titleOfBalancer } from './titles.ts';
+import { planTags } from './tags.ts';
 
 /** The steps from what the cloud shows to what the Service asks for. Pure: planning reads and writes nothing. */
 export function planService(inputs: Inputs, backendsOnly = false): Plan {
@@ -75,21 +74,15 @@ function converge(context: PlanContext, backends: Backends): Changes {
   );
   // Tags are planned last, when it is known what to remember, and are written first.
   // The balancer that an adoption names changes hands last, as the way to all the rest.
-  const tags = sortBy(context.serving, ({ name }) => [name !== context.settings.adopt]).flatMap((live) => {
-    const retag = retagBalancer(live);
-    return planTags(
-      context,
-      desired.userTags,
-      { resource: titleOfBalancer(live), tags: live.tags, retag },
-      () => context.stored.entries,
-    );
-  });
+  const tags = sortBy(context.serving, ({ name }) => [name !== context.settings.adopt]).flatMap((live) =>
+    planTags(context, desired.userTags, live, () => context.stored.entries),
+  );
   return {
     steps: registeringLast(context, [
       ...groups.before,
-      ...balancers.filter(isOwnTagging),
+      ...balancers.filter(({ bookkeeping }) => bookkeeping),
       ...tags,
-      ...balancers.filter((step) => !isOwnTagging(step)),
+      ...balancers.filter(({ bookkeeping }) => !bookkeeping),
       ...planSurplus(context),
       ...groups.after,
     ]),

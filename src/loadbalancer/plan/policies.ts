@@ -5,7 +5,6 @@ import type { Balancer, Listener, Policy } from '../../cloud/model/resources.ts'
 import { type ClassicSpec, TLS_POLICY_PREFIX } from '../desired/classic.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { Step } from './steps.ts';
-import { titleOfBalancer } from './titles.ts';
 
 const PREDEFINED_TLS_POLICY = /^ELBS(ecurityPolicy|ample)-/;
 
@@ -38,9 +37,7 @@ export function planProxyProtocol({ listeners, proxiedPorts }: ClassicSpec, live
     if (isWanted ? isOn : !isOn && !mayHideIt(port)) return [];
     const others = present.filter((policy) => policy !== PROXY_POLICY.name);
     const policyNames = isWanted ? [...others, PROXY_POLICY.name] : others;
-    const [before, after] = isWanted ? ['off', 'on'] : [isOn ? 'on' : 'unknown', 'off'];
-    const change = { resource: titleOfBalancer(live), part: `proxy protocol to ${port}`, before, after };
-    return [{ role: 'extra', action: { kind: 'set-backend-policies', name, port, policyNames }, change }];
+    return [{ role: 'extra', action: { kind: 'set-backend-policies', name, port, policyNames } }];
   });
   return steps.length > 0 && proxiedPorts.length > 0
     ? [...definePolicy(live, PROXY_POLICY), ...steps]
@@ -76,17 +73,10 @@ export function planTlsPolicy(
           context.stored.inherits('TLS policy', before, port)
         : sameMembers(before, after) || isDeepStrictEqual(before, [reference]);
     if (isSatisfied) return [];
-    const change = {
-      resource: titleOfBalancer(live),
-      part: `TLS policy on ${port}`,
-      before: before.join() || 'the default',
-      after: after.join() || 'the default',
-    };
     return [
       {
         role: 'extra',
         action: { kind: 'set-listener-policies', name, port, policyNames: [...sticky, ...after] },
-        change,
         hint,
       },
     ];
@@ -98,6 +88,5 @@ export function planTlsPolicy(
 
 function definePolicy(live: Listening, policy: Policy): Step[] {
   if (live.policyNames.includes(policy.name)) return [];
-  const change = { resource: titleOfBalancer(live), part: 'policy', after: policy.name };
-  return [{ role: 'extra', action: { kind: 'create-policy', name: live.name, policy }, change }];
+  return [{ role: 'extra', action: { kind: 'create-policy', name: live.name, policy } }];
 }

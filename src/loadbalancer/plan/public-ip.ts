@@ -3,7 +3,6 @@ import type { PlanContext } from '../desired/context.ts';
 import type { DesiredBalancer } from '../desired/desired.ts';
 import { CHOSEN_IP } from '../desired/public-ip.ts';
 import type { Step } from './steps.ts';
-import { titleOfBalancer } from './titles.ts';
 
 /** Moves a live LBU to the address it should have, or back to one of Outscale's. */
 export function planPublicIp({ observed, stored }: PlanContext, { name, publicIp }: DesiredBalancer): Step[] {
@@ -14,20 +13,12 @@ export function planPublicIp({ observed, stored }: PlanContext, { name, publicIp
   if (publicIp !== undefined || isUnknown || accountsOwn) stored.keep(CHOSEN_IP);
   if (isUnknown) return [];
 
-  const { after, fits } = compare(publicIp, address, accountsOwn);
-  if (fits) return [];
-  const change = { resource: titleOfBalancer({ name }), part: 'public IP', before: address, after };
-  return [{ role: 'extra', action: { kind: 'set-public-ip', name, publicIp }, change, disruptive: true }];
+  if (fits(publicIp, address, accountsOwn)) return [];
+  return [{ role: 'extra', action: { kind: 'set-public-ip', name, publicIp }, disruptive: true }];
 }
 
 /** `accountsOwn` is the present address, if it is not one of Outscale's. */
-function compare(
-  wanted: IpChoice | undefined,
-  address: string,
-  accountsOwn: PublicIp | undefined,
-): { after: string; fits: boolean } {
-  if (!wanted) return { after: "one of Outscale's", fits: !accountsOwn };
-  if ('pool' in wanted)
-    return { after: `one from the pool ${wanted.pool}`, fits: accountsOwn?.pool === wanted.pool };
-  return { after: wanted.address, fits: address === wanted.address };
+function fits(wanted: IpChoice | undefined, address: string, accountsOwn: PublicIp | undefined): boolean {
+  if (!wanted) return !accountsOwn;
+  return 'pool' in wanted ? accountsOwn?.pool === wanted.pool : address === wanted.address;
 }

@@ -1,6 +1,6 @@
 import { formatList, without } from '../../base/lists.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
-import type { Rule, TagChange } from '../../cloud/model/resources.ts';
+import type { Rule } from '../../cloud/model/resources.ts';
 import { ALL_PROTOCOLS } from '../../cloud/model/rules.ts';
 import type { Backends } from '../desired/backends.ts';
 import { createPlanContext, type PlanContext } from '../desired/context.ts';
@@ -13,10 +13,9 @@ import { spellingsOf } from '../settings/spelling.ts';
 import { planClassicBackends, planTargets } from './backends.ts';
 import { deleteGroup, markGroup } from './groups.ts';
 import { planOpening } from './opening.ts';
-import type { Action, Plan, RuleClaims, Step } from './steps.ts';
-import { missingOwnerTags, tagStep } from './tags.ts';
-import { deleteTargetGroup, retagTargetGroup } from './target-groups.ts';
-import { titleOfBalancer, titleOfTargetGroup } from './titles.ts';
+import type { Plan, RuleClaims, Step } from './steps.ts';
+import { missingOwnerTags, planOwnTags } from './tags.ts';
+import { deleteTargetGroup } from './target-groups.ts';
 
 const NOBODY: Backends = { instances: [], undecidedIds: new Set() };
 
@@ -61,20 +60,13 @@ function retain(context: PlanContext, balancer: AnyBalancer): Step[] {
   const set = new Map(missingOwnerTags(context, balancer.tags));
   if (!isRetained(balancer)) set.set(RETAINED_TAG, 'true');
   return [
-    ...tagStep(
-      'path',
-      titleOfBalancer(balancer),
-      balancer.tags,
-      { set, remove: [] },
-      retagBalancer(balancer),
-    ),
+    ...planOwnTags(balancer, { set, remove: [] }),
     ...(balancer.kind === 'classic' ? planClassicBackends(NOBODY, balancer.name, balancer) : []),
   ];
 }
 
 function markTargetGroup(context: PlanContext, group: TargetGroup): Step[] {
-  const change = { set: missingOwnerTags(context, group.tags), remove: [] };
-  return tagStep('path', titleOfTargetGroup(group), group.tags, change, retagTargetGroup(group));
+  return planOwnTags(group, { set: missingOwnerTags(context, group.tags), remove: [] });
 }
 
 export function deleteBalancer(balancer: AnyBalancer): Step {
@@ -84,18 +76,9 @@ export function deleteBalancer(balancer: AnyBalancer): Step {
       balancer.kind === 'classic'
         ? { kind: 'delete-balancer', name: balancer.name }
         : { kind: 'delete-network-balancer', balancer: { name: balancer.name, arn: balancer.arn } },
-    change: { resource: titleOfBalancer(balancer), before: balancer.dnsName },
     disruptive: true,
     hint: 'If it has deletion protection, turn that off, or set outrigger.ccm/deletion-policy to retain.',
   };
-}
-
-export function retagBalancer(live: AnyBalancer): (change: TagChange) => Action {
-  const { name } = live;
-  return (change) =>
-    live.kind === 'classic'
-      ? { kind: 'tag-balancer', name, change }
-      : { kind: 'tag-network-balancer', balancer: { name, arn: live.arn }, change };
 }
 
 /** A Service may be deleted before we ever served it. These rules are what its predecessor would have revoked. */

@@ -9,10 +9,9 @@ import { isMarkedForCollection, isRetained, ownerOfGroup } from '../ownership/ow
 import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../ownership/rules.ts';
 import { writeEntries } from '../ownership/state-codec.ts';
 import type { ClaimIndex } from '../sharing/claim-index.ts';
-import { retagGroup, ruleStep } from './groups.ts';
+import { ruleStep } from './groups.ts';
 import type { Step } from './steps.ts';
-import { tagStep } from './tags.ts';
-import { titleOfGroup } from './titles.ts';
+import { planOwnTags } from './tags.ts';
 
 /** All that the plan of a shared group depends on. */
 export interface SharedGroupInputs extends CloudSnapshot {
@@ -112,11 +111,5 @@ function isNlbRuleInDoubt(
 }
 
 function planRulesTag(cloud: CloudInfo, group: SecurityGroup, entries: readonly string[]): Step[] {
-  return tagStep(
-    'path',
-    titleOfGroup(group),
-    group.tags,
-    writeEntries(group.tags, entries, rulesTag(cloud)),
-    retagGroup(group),
-  );
+  return planOwnTags(group, writeEntries(group.tags, entries, rulesTag(cloud)));
 }

@@ -1,11 +1,9 @@
-import { type Change, verbOf } from '../../base/preview.ts';
 import type { Action as CloudAction } from '../../cloud/model/actions.ts';
+import type { Handle } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import type { Needs } from '../desired/rules.ts';
 import type { Diagnostic } from '../diagnostics.ts';
-
-export type { Change };
 
 export type Action =
   | CloudAction
@@ -24,21 +22,16 @@ export type Role = 'path' | 'extra' | 'always' | 'cleanup';
 export interface Step {
   readonly role: Role;
   readonly action: Action;
-  readonly change: Change;
+  /** Whether it writes nothing but our own tags and stored state. */
+  readonly bookkeeping?: boolean;
   /** Whether connections can fail while it runs. */
   readonly disruptive?: boolean;
   /** A remedy to add if the cloud refuses the step. */
   readonly hint?: string;
 }
 
-export function describeChange(change: Change): string {
-  const { resource, part, before, after } = change;
-  const verb = verbOf(change);
-  if (verb === 'change') return `change ${part ?? 'settings'} of ${resource} from ${before} to ${after}`;
-  if (part === undefined) return `${verb} ${resource}`;
-  return verb === 'create'
-    ? `add ${part} ${after} to ${resource}`
-    : `remove ${part} ${before} from ${resource}`;
+export function isCloudAction(action: Action): action is CloudAction {
+  return action.kind !== 'open';
 }
 
 export function isAboutBackends({ action }: Step): boolean {
@@ -80,3 +73,7 @@ export interface Plan {
 }
 
 export type Changes = Pick<Plan, 'steps' | 'ruleClaims'>;
+
+export function handleOf({ name, arn }: Handle): Handle {
+  return { name, arn };
+}

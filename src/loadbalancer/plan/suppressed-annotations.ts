@@ -10,7 +10,6 @@ import { StoredState } from '../ownership/stored-state.ts';
 import type { Predecessor } from '../settings/annotations.ts';
 import { mayHaveIgnored, type RawAnnotation, shortKey, spellingsOf } from '../settings/spelling.ts';
 import type { Plan } from './steps.ts';
-import { OWN_TAGS } from './tags.ts';
 
 // An annotation that a predecessor ignored is held back until its value changes, so that taking over changes nothing.
 
@@ -76,6 +75,6 @@ function costOf({ backendsOnly, problems, steps, ingress }: Plan, { status }: Se
     (backendsOnly ? 1e6 : 0) +
     problems.length * 1e3 +
     Number(movesAddress) +
-    steps.filter(({ change }) => change.part !== OWN_TAGS).length
+    steps.filter(({ bookkeeping }) => !bookkeeping).length
   );
 }

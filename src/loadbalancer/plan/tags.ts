@@ -1,21 +1,16 @@
 import { formatList } from '../../base/lists.ts';
-import type { TagChange, Tags } from '../../cloud/model/resources.ts';
-import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { SecurityGroup, TagChange, Tags } from '../../cloud/model/resources.ts';
 import { keyOf } from '../../kube/objects.ts';
 import type { PlanContext } from '../desired/context.ts';
 import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../ownership/ownership.ts';
-import { digest, readEntries, writeEntries } from '../ownership/state-codec.ts';
-import type { Action, Step } from './steps.ts';
+import { digest, encodeTagsOf, readEntries, writeEntries } from '../ownership/state-codec.ts';
+import { type Action, handleOf, type Step } from './steps.ts';
 
 /** In every memory, so that it is never empty and a later release can tell the format. */
 const FORMAT = 'v1';
 
-interface Tagged {
-  /** Its title in messages, which also tells it from the Service's other resources. */
-  readonly resource: string;
-  readonly tags: Tags;
-  readonly retag: (change: TagChange) => Action;
-}
+export type Tagged = AnyBalancer | TargetGroup | SecurityGroup;
 
 /** The tags that a new resource is made with. */
 export function creationTags(context: PlanContext, userTags: Tags, entries: Iterable<string> = []): Tags {
@@ -43,9 +38,10 @@ export function missingOwnerTags(
 export function planTags(
   context: PlanContext,
   userTags: Tags,
-  { resource, tags, retag }: Tagged,
+  resource: Tagged,
   entries?: () => Iterable<string>,
 ): Step[] {
+  const { tags } = resource;
   const memory = readEntries(tags);
   const unset = [...userTags].filter(([key, value]) => tags.get(key) !== value);
   const stale = [...tags.keys()].filter((key) => !userTags.has(key) && memory.has(tagKeyEntry(key)));
@@ -53,14 +49,14 @@ export function planTags(
   const isInherited =
     unset.length > 0 &&
     context.stored.inherits(
-      `tags of ${resource}`,
+      encodeTagsOf(resource),
       unset.map(([key]) => tags.get(key)),
       [...userTags],
     );
   if (isInherited) {
     context.diagnostics.notice(
       'InheritedSetting',
-      `The tags ${formatList(unset.map(([key]) => key))} were not on ${resource} when it was taken over: change ` +
+      `The tags ${formatList(unset.map(([key]) => key))} were not on ${resource.name} when it was taken over: change ` +
         `${context.settings.keyOf('tags')} to set them.`,
     );
   }
@@ -80,41 +76,28 @@ export function planTags(
   );
   const user = { set: new Map([...set, ...last.set]), remove: [...stale, ...last.remove] };
 
-  const hint = `Check ${context.settings.keyOf('tags')}.`;
-  return [
-    ...tagStep('path', resource, tags, own, retag),
-    ...tagStep('extra', resource, tags, user, retag).map((step) => ({ ...step, hint })),
-  ];
+  return [...planOwnTags(resource, own), ...planUserTags(context, resource, user)];
 }
 
-export function tagStep(
-  role: Step['role'],
-  resource: string,
-  tags: Tags,
-  change: TagChange,
-  retag: Tagged['retag'],
-): Step[] {
-  const keys = [...change.set.keys(), ...change.remove];
-  if (keys.length === 0) return [];
-  // Only ownership and memory are ever on the path.
-  const userKeys = role === 'path' ? [] : keys.filter((key) => !key.startsWith(OWN_TAG_PREFIX));
-  const show = (values: Tags): string | undefined =>
-    formatList(
-      (userKeys.length > 0 ? userKeys : keys).flatMap((key) =>
-        values.has(key) ? `${key}=${values.get(key)}` : [],
-      ),
-    ) || undefined;
-  const part = userKeys.length > 0 ? 'tags' : OWN_TAGS;
-  return [
-    { role, action: retag(change), change: { resource, part, before: show(tags), after: show(change.set) } },
-  ];
+export function planOwnTags(resource: Tagged, change: TagChange): Step[] {
+  return isEmpty(change) ? [] : [{ role: 'path', action: retag(resource, change), bookkeeping: true }];
 }
 
-/** The `part` of a step that touches nothing but our bookkeeping. */
-export const OWN_TAGS = "Outrigger's own tags";
+function planUserTags({ settings }: PlanContext, resource: Tagged, change: TagChange): Step[] {
+  const hint = `Check ${settings.keyOf('tags')}.`;
+  return isEmpty(change) ? [] : [{ role: 'extra', action: retag(resource, change), hint }];
+}
 
-export function isOwnTagging({ role, change }: Step): boolean {
-  return role === 'path' && change.part === OWN_TAGS;
+function isEmpty({ set, remove }: TagChange): boolean {
+  return set.size + remove.length === 0;
+}
+
+function retag(resource: Tagged, change: TagChange): Action {
+  if ('rules' in resource) return { kind: 'tag-group', groupId: resource.id, change };
+  if (!('kind' in resource)) return { kind: 'tag-target-group', group: handleOf(resource), change };
+  return resource.kind === 'classic'
+    ? { kind: 'tag-balancer', name: resource.name, change }
+    : { kind: 'tag-network-balancer', balancer: handleOf(resource), change };
 }
 
 function tagKeyEntry(key: string): string {

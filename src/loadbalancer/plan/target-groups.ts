@@ -7,18 +7,16 @@ import type {
   TargetGroup,
   TargetHealthCheck,
 } from '../../cloud/model/network-balancers.ts';
-import type { TagChange } from '../../cloud/model/resources.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { Desired } from '../desired/desired.ts';
 import type { ListenerSpec, NetworkSpec } from '../desired/network.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { childName } from '../ownership/names.ts';
 import { isKnownToUs } from '../ownership/ownership.ts';
-import { attributeChange } from './attributes.ts';
+import { encodeHealthCheck } from '../ownership/state-codec.ts';
 import { makingRoomFirst, planTargets } from './backends.ts';
-import type { Action, Step } from './steps.ts';
+import { handleOf, type Step } from './steps.ts';
 import { creationTags, planTags } from './tags.ts';
-import { handleOf, titleOfTargetGroup } from './titles.ts';
 
 interface TargetPlan {
   /** By listener port. That of a new group is a symbol. */
@@ -90,12 +88,7 @@ export function deleteTargetGroup(group: TargetGroup): Step {
   return {
     role: 'cleanup',
     action: { kind: 'delete-target-group', group: handleOf(group) },
-    change: { resource: titleOfTargetGroup(group), before: `${group.protocol} ${group.port}` },
   };
-}
-
-export function retagTargetGroup(group: Handle): (change: TagChange) => Action {
-  return (change) => ({ kind: 'tag-target-group', group: handleOf(group), change });
 }
 
 function freeName(
@@ -136,7 +129,6 @@ function create(
   return {
     role: 'path',
     action: { kind: 'create-target-group', spec },
-    change: { resource: titleOfTargetGroup(spec), after: `${spec.protocol} ${spec.port}` },
   };
 }
 
@@ -146,19 +138,17 @@ function update(
   live: TargetGroup,
   healthCheck: TargetHealthCheck,
 ): Step[] {
-  const resource = titleOfTargetGroup(live);
-  const tags = planTags(context, userTags, { resource, tags: live.tags, retag: retagTargetGroup(live) });
-  const [before, after] = [describeHealthCheck(live.healthCheck), describeHealthCheck(healthCheck)];
+  const tags = planTags(context, userTags, live);
+  const [before, after] = [encodeHealthCheck(live.healthCheck), encodeHealthCheck(healthCheck)];
   // The Go controller leaves the timeout to the cloud.
   const differsInTimeout =
     !context.settings.healthTimeout &&
-    describeHealthCheck({ ...live.healthCheck, timeoutSeconds: healthCheck.timeoutSeconds }) === after;
+    encodeHealthCheck({ ...live.healthCheck, timeoutSeconds: healthCheck.timeoutSeconds }) === after;
   if (before === after || context.stored.inherits('health check', before, after, differsInTimeout))
     return tags;
-  const change = { resource, part: 'health check', before, after };
   return [
     ...tags,
-    { role: 'path', action: { kind: 'set-target-health-check', group: handleOf(live), healthCheck }, change },
+    { role: 'path', action: { kind: 'set-target-health-check', group: handleOf(live), healthCheck } },
   ];
 }
 
@@ -177,21 +167,7 @@ function planAttributes(
         !stored.inherits(key, present.get(key), asked.get(key) ?? null, !asked.has(key)),
     ),
   );
-  const change = attributeChange(titleOfTargetGroup(group), present, attributes);
-  return change
-    ? [{ role: 'path', action: { kind: 'set-target-attributes', group, attributes }, change }]
+  return attributes.size > 0
+    ? [{ role: 'path', action: { kind: 'set-target-attributes', group, attributes } }]
     : [];
-}
-
-function describeHealthCheck(check: TargetHealthCheck): string {
-  const {
-    protocol,
-    port,
-    path = '',
-    intervalSeconds,
-    timeoutSeconds,
-    healthyThreshold,
-    unhealthyThreshold,
-  } = check;
-  return `${protocol}:${port}${path} every ${intervalSeconds} s (timeout ${timeoutSeconds} s, ${healthyThreshold} up, ${unhealthyThreshold} down)`;
 }

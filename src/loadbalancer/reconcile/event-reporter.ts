@@ -5,8 +5,8 @@ import type { Service } from '../../kube/objects.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import type { Report } from '../apply/execute.ts';
 import type { Diagnostic } from '../diagnostics.ts';
-import { describeChange, isAboutBackends, type Step } from '../plan/steps.ts';
-import { OWN_TAGS } from '../plan/tags.ts';
+import { describeChange } from '../plan/describe.ts';
+import { isAboutBackends, type Step } from '../plan/steps.ts';
 import { readyConditionOf, withoutRequestIds } from './status.ts';
 
 /** Why a Service is being reconciled. */
@@ -52,7 +52,7 @@ export class EventReporter {
     const repairs =
       trigger.isEdit || report.rejected.length > 0
         ? []
-        : report.done.filter(({ change }) => change.part !== OWN_TAGS);
+        : report.done.filter(({ bookkeeping }) => !bookkeeping);
     for (const { action } of repairs) metrics.driftRepairs.inc({ step: action.kind });
     if (repairs.length > 0) {
       const what = formatList(repairs.map(({ change }) => describeChange(change)));

@@ -4,7 +4,6 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import { allBalancers } from '../../cloud/model/snapshot.ts';
 import { titleOf } from '../desired/references.ts';
 import type { Diagnostic } from '../diagnostics.ts';
-import { snapshotOf } from '../observe.ts';
 import { COLLECT_TAG } from '../ownership/ownership.ts';
 import type { Action, Step } from '../plan/steps.ts';
 
@@ -28,12 +27,12 @@ export class PendingDeletions {
   constructor(private readonly cloud: Cloud) {}
 
   async judge(ctx: Context, blocked: readonly Step[]): Promise<Verdict> {
-    const { groups, targetGroups } = snapshotOf(this.cloud);
+    const { groups, targetGroups } = this.cloud.inventory.snapshot();
     for (const id of this.#blockedSince.keys())
       if (!groups.has(id) && !targetGroups.has(id)) this.#blockedSince.delete(id);
     const warnings: Diagnostic[] = [];
     let wait: Verdict['wait'];
-    for (const { action, change } of blocked) {
+    for (const { action } of blocked) {
       const id = 'groupId' in action ? action.groupId : 'group' in action ? action.group.name : '';
       const since = this.#blockedSince.get(id) ?? performance.now();
       const waitedMs = performance.now() - since;
@@ -41,7 +40,7 @@ export class PendingDeletions {
       const cause =
         'groupId' in action
           ? `The security group ${id} cannot be deleted while ${this.#blocker(id)}`
-          : `The ${change.resource} cannot be deleted while a listener uses it, as a deleted balancer's do for a while`;
+          : `The target group ${id} cannot be deleted while a listener uses it, as a deleted balancer's do for a while`;
       if (waitedMs < MAX_WAIT_MS) {
         const retryAfterMs = Math.min(MAX_RETRY_MS, Math.max(FIRST_RETRY_MS, waitedMs));
         wait = { reason: 'WaitingForGroup', message: `${cause}.`, retryAfterMs };
@@ -66,7 +65,7 @@ export class PendingDeletions {
   }
 
   #blocker(id: string): string {
-    const snapshot = snapshotOf(this.cloud);
+    const snapshot = this.cloud.inventory.snapshot();
     const referrers = [...snapshot.groups.values()].filter(
       (group) => group.id !== id && group.rules.some(({ source }) => source === id),
     );

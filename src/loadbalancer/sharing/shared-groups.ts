@@ -9,7 +9,7 @@ import type { ControllerKit } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
 import { isReconciled } from '../mode.ts';
-import { readAfter, readSnapshot, snapshotOf } from '../observe.ts';
+import { readAfter, readSnapshot } from '../observe.ts';
 import { isManaged } from '../ownership/rules.ts';
 import {
   planAdditions,
@@ -61,7 +61,7 @@ export class SharedGroups {
     return {
       cloud: this.cloud,
       claimIndex: this.#claimIndex,
-      ...snapshotOf(this.cloud),
+      ...this.cloud.inventory.snapshot(),
       isReconciled: (key) => isReconciled(this.kit.services.get(key), this.cloud.profile.balancing),
     };
   }

@@ -1,12 +1,11 @@
 import type { Cloud } from '../../cloud/cloud.ts';
 import type { ControllerKit } from '../../kube/controller.ts';
 import type { NodeSet } from '../inputs.ts';
-import { snapshotOf } from '../observe.ts';
 import { findOrphans, ORPHAN_KINDS } from './orphans.ts';
 
 /** Sets the metric from what a sweep has read, with no call of its own. */
 export function countOrphans({ services, metrics }: ControllerKit, cloud: Cloud, nodeSet: NodeSet): void {
-  const snapshot = { ...snapshotOf(cloud), addresses: cloud.inventory.publicIps?.addresses.items };
+  const snapshot = { ...cloud.inventory.snapshot(), addresses: cloud.inventory.publicIps?.addresses.items };
   const orphans = findOrphans({
     cloud,
     snapshot,

@@ -4,8 +4,8 @@ import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
 import { isManaged, ruleEntry, storedRules } from '../ownership/rules.ts';
+import { titleOfGroup } from '../plan/describe.ts';
 import { ruleStep } from '../plan/groups.ts';
-import { titleOfGroup } from '../plan/titles.ts';
 import type { Claimants } from './claimants.ts';
 import type { Orphan, OrphanInputs } from './orphans.ts';
 

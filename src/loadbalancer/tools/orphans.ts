@@ -13,6 +13,7 @@ import {
   ownerOfGroup,
   SERVICE_TAG,
 } from '../ownership/ownership.ts';
+import { describeStep } from '../plan/describe.ts';
 import { deleteGroup } from '../plan/groups.ts';
 import { deleteBalancer } from '../plan/removal.ts';
 import type { Step } from '../plan/steps.ts';
@@ -86,7 +87,7 @@ export function findOrphans(holdings: OrphanInputs): Orphan[] {
     const mark = cloud.cluster.owns(tags)
       ? 'it has the cluster tag'
       : "its description has this cluster's mark";
-    return { kind, id, title: deletion.change.resource, evidence: [mark, ...why], deletion };
+    return { kind, id, title: describeStep(deletion, snapshot).resource, evidence: [mark, ...why], deletion };
   };
   const { rules, referrersOf } = findOrphanedRules({
     ...holdings,

@@ -1,0 +1,70 @@
+import type { PreviewStep } from '../../base/preview.ts';
+import { symbolFor } from '../desired/symbols.ts';
+import { isManaged } from '../ownership/rules.ts';
+import { isCollectable, isCollectableTargetGroup } from '../plan/collection.ts';
+import { describeStep } from '../plan/describe.ts';
+import { deleteGroup } from '../plan/groups.ts';
+import { planAdditions, planRevocations, type SharedGroupInputs } from '../plan/shared-group.ts';
+import { isCloudAction, type Plan, type Step } from '../plan/steps.ts';
+import { deleteTargetGroup } from '../plan/target-groups.ts';
+import { ClaimIndex } from '../sharing/claim-index.ts';
+
+/** Goes through plans as `execute`, the shared groups' queue and the garbage collector do, with no write. */
+export class DryRun {
+  #inputs: SharedGroupInputs;
+  /** A group goes only after the rules that refer to it. */
+  readonly #cleanups: Step[] = [];
+
+  constructor(inputs: Omit<SharedGroupInputs, 'claimIndex'>) {
+    this.#inputs = { ...inputs, claimIndex: new ClaimIndex() };
+  }
+
+  /** The writes behind the plan, less those that an earlier Service has made for it. */
+  play(key: string, plan: Plan): PreviewStep[] {
+    const { claimIndex } = this.#inputs;
+    if (plan.backendsOnly) claimIndex.add(key, plan.ruleClaims);
+    else claimIndex.commit(key, plan.ruleClaims);
+    return plan.steps.flatMap((step) => {
+      const { action } = step;
+      const { groups } = this.#inputs;
+      if (action.kind === 'create-group' && groups.has(symbolFor(action.name))) return [];
+      if (step.role === 'cleanup') {
+        this.#cleanups.push(step);
+        return this.#preview(step);
+      }
+      if (action.kind !== 'open') return this.#apply([step]);
+      const group = groups.get(action.groupId);
+      return group ? this.#apply(planAdditions(this.#inputs, group, [action])) : [];
+    });
+  }
+
+  cleanUp(): PreviewStep[] {
+    const revocations = [...this.#inputs.groups.values()]
+      .filter((group) => !isManaged(this.#inputs.cloud, group))
+      .flatMap((group) => this.#apply(planRevocations(this.#inputs, group, true)));
+    this.#apply(this.#cleanups);
+    const inputs = this.#inputs;
+    const groups = [...inputs.groups.values()].filter((group) => isCollectable(inputs, group));
+    const targetGroups = [...inputs.targetGroups.values()].filter((group) =>
+      isCollectableTargetGroup(inputs, group),
+    );
+    return [
+      ...revocations,
+      ...this.#apply([...groups.map(deleteGroup), ...targetGroups.map(deleteTargetGroup)]),
+    ];
+  }
+
+  #apply(steps: readonly Step[]): PreviewStep[] {
+    return steps.map((step) => {
+      const preview = this.#preview(step);
+      if (isCloudAction(step.action))
+        this.#inputs = { ...this.#inputs, ...project(this.#inputs, step.action) };
+      return preview;
+    });
+  }
+
+  #preview(step: Step): PreviewStep {
+    const { action, disruptive, bookkeeping = false } = step;
+    return { action, change: describeStep(step, this.#inputs), disruptive, bookkeeping };
+  }
+}
