@@ -13,7 +13,7 @@ import { ObjectWriter } from '../kube/writer.ts';
 import { Applier } from './apply/applier.ts';
 import { Drains } from './drains.ts';
 import type { BalancerOptions } from './inputs.ts';
-import { FINALIZER, type Mode, modeOf } from './mode.ts';
+import { FINALIZER, type Mode, modeOf, whyUnserved } from './mode.ts';
 import { NodeTracker, type Reach } from './node-tracker.ts';
 import { Observer, readSnapshot } from './observe.ts';
 import { PodHosts } from './pod-hosts.ts';
@@ -99,6 +99,8 @@ export class ServiceController implements Controller {
       this.#edit(keyOf(service), isConverged ? 'background' : 'urgent');
     }
 
+    for (const service of services.list()) this.#explainUnserved(undefined, service);
+
     const queues = [this.#queue, shared.queue, collector.queue, drains.queue];
     for (const queue of queues) queue.start(signal);
     const background: Context = { signal, priority: 'background' };
@@ -142,6 +144,7 @@ export class ServiceController implements Controller {
   }
 
   #followService(before: Service | undefined, after: Service | undefined): void {
+    if (after) this.#explainUnserved(before, after);
     const service = after ?? before;
     if (!service || (this.#modeOf(before) === 'none' && this.#modeOf(after) === 'none')) return;
     this.#serviceMetrics.note(before, after);
@@ -150,6 +153,13 @@ export class ServiceController implements Controller {
       before?.metadata.finalizers.includes(FINALIZER) && !after?.metadata.finalizers.includes(FINALIZER);
     if (lostFinalizer || !isDeepStrictEqual(inputsOf(before), inputsOf(after)))
       this.#edit(keyOf(service), 'urgent');
+  }
+
+  #explainUnserved(before: Service | undefined, service: Service): void {
+    const { profile } = this.cloud;
+    const message = whyUnserved(service, profile);
+    const wasTold = before?.metadata.uid === service.metadata.uid && whyUnserved(before, profile) === message;
+    if (message && !wasTold) this.#deps.reporter.events.warning(service, 'LeftToAnotherController', message);
   }
 
   #followNodes(reach: Reach): void {

@@ -1,10 +1,15 @@
 const MAX_QUOTED_LENGTH = 120;
 
+/** The reason of a Service that only waits for the cloud.  */
+export const PROVISIONING = 'Provisioning';
+
 export interface Diagnostic {
   /** A CamelCase word for the condition and the event. */
   readonly reason: string;
   /** Names the cause and the remedy. */
   readonly message: string;
+  /** Whether time alone will end it. It then gets no Warning. */
+  readonly isWait?: boolean;
 }
 
 /** What planning has to tell a Service's owner, in three degrees. */
@@ -16,11 +21,11 @@ export class Diagnostics {
   readonly notices: Diagnostic[] = [];
 
   refuse(reason: string, message: string): void {
-    this.refusals.push({ reason, message });
+    this.refusals.push({ reason, message, ...(reason === PROVISIONING && { isWait: true }) });
   }
 
   problem(reason: string, message: string): void {
-    this.problems.push({ reason, message });
+    if (!this.problems.some((known) => known.message === message)) this.problems.push({ reason, message });
   }
 
   notice(reason: string, message: string): void {

@@ -1,7 +1,7 @@
 import type { CloudInfo } from '../cloud/cloud.ts';
 import type { Location } from '../cloud/locate.ts';
-import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-balancers.ts';
-import type { Attributes, PublicIp, RouteTable, Subnet, Tags } from '../cloud/model/resources.ts';
+import type { Capabilities } from '../cloud/model/capabilities.ts';
+import type { PublicIp, RouteTable, Subnet, Tags } from '../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../cloud/model/snapshot.ts';
 import type { Service } from '../kube/objects.ts';
 import type { Owned } from './ownership/ownership.ts';
@@ -29,22 +29,16 @@ export interface NodeSet {
   readonly groupIds: ReadonlySet<string>;
 }
 
-/** What costs a call for each resource. A read that failed leaves no entry. */
-export interface ObservedDetails {
-  /** Of classic balancers, by DNS name. */
-  readonly attributes: ReadonlyMap<string, Attributes>;
-  /** Of network balancers and target groups, by ARN. */
-  readonly networkAttributes: ReadonlyMap<string, NetworkAttributes>;
-  readonly listeners: ReadonlyMap<string, readonly NetworkListener[]>;
-  readonly targets: ReadonlyMap<string, readonly string[]>;
-}
-
-/** What the cloud shows, as far as one Service's plan needs it. */
-export interface Observed extends CloudSnapshot, ObservedDetails {
+/** What the cloud shows, as far as one Service's plan needs it. A read that failed leaves no entry. */
+export interface Observed extends CloudSnapshot {
   readonly owned: Owned;
   readonly nodeSet: NodeSet;
   readonly subnets: ReadonlyMap<string, Subnet>;
-  readonly routeTables: ReadonlyMap<string, RouteTable>;
+  /** Undefined without the right to read them. */
+  readonly routeTables?: ReadonlyMap<string, RouteTable>;
+  readonly capabilities: Capabilities;
+  /** Whether a write whose outcome we do not know would have shown in these reads by now. */
+  readonly showsAllWrites: boolean;
   /** The account's quotas for network balancers, where they are known. */
   readonly limits?: ReadonlyMap<string, number>;
   /** The Nodes with the Service's pods. They are read only where a quota may force a choice among Nodes. */

@@ -1,4 +1,5 @@
 import type { BalancingProfile } from '../cloud/profiles/balancing.ts';
+import type { Profile } from '../cloud/profiles/profile.ts';
 import type { Service } from '../kube/objects.ts';
 import { isForAnotherController } from './desired/balancer-type.ts';
 import type { BalancerOptions } from './inputs.ts';
@@ -51,5 +52,18 @@ export function keepsBalancer(service: Service, profile: BalancingProfile): bool
   return (
     modeOf(service, profile) !== 'ensure' &&
     (deletionPolicy ? deletionPolicy === 'retain' : invalid.has('deletionPolicy'))
+  );
+}
+
+/** Why nothing happens, for a Service that names a controller which this cloud does not have. */
+export function whyUnserved(service: Service, profile: Profile): string | undefined {
+  const { metadata, spec } = service;
+  if (profile.balancing.balancerTypes.includes('NLB') || spec.type !== 'LoadBalancer') return undefined;
+  const settings = peekSettings(service, profile.balancing);
+  if (metadata.deletionTimestamp || spec.loadBalancerClass !== undefined || !isForAnotherController(settings))
+    return undefined;
+  return (
+    `${settings.keyOf('type')} is ${settings.type}, which leaves the Service to the AWS Load Balancer Controller. That ` +
+    `does not run on ${profile.title}, so no balancer is built: remove the annotation to get one.`
   );
 }

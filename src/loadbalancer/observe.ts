@@ -6,14 +6,17 @@ import type { NetworkAttributes, NetworkListener } from '../cloud/model/network-
 import type { Attributes, Tags } from '../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
+import { stateOf, unlessOff } from './capabilities.ts';
 import { asksForPublicIp, CHOSEN_IP } from './desired/public-ip.ts';
-import { mayNeedPodHosts } from './desired/target-quota.ts';
-import type { NodeSet, Observed, ObservedDetails } from './inputs.ts';
+import { DEFAULT_LIMITS, mayNeedPodHosts } from './desired/target-quota.ts';
+import type { NodeSet, Observed } from './inputs.ts';
 import { keepsBalancer } from './mode.ts';
 import { NO_NODES } from './node-set.ts';
-import { findOwned, type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
+import { findOwned } from './ownership/find-owned.ts';
+import { type Owned, ownerOf, SERVICE_TAG } from './ownership/ownership.ts';
 import { withAdopted } from './ownership/retention.ts';
-import { StoredState } from './ownership/stored-state.ts';
+import { entriesInGroup, entriesInStatus } from './ownership/state-codec.ts';
+import { fallbackEntries, StoredState } from './ownership/stored-state.ts';
 import { peekSettings } from './settings/settings.ts';
 
 /** Quotas change by request, a few times in an account's life. */
@@ -29,22 +32,31 @@ export interface Freshness {
 }
 
 /** The listings that ownership is decided from. */
-export function snapshotCaches({ inventory }: Cloud): Pick<ListCache<unknown>, 'read' | 'unsureForMs'>[] {
+function snapshotCaches({ inventory }: Cloud): Pick<ListCache<unknown>, 'read' | 'unsureForMs'>[] {
   const { balancers, groups, network } = inventory;
   return [balancers.listing, groups.listing, ...(network ? [network.listing, network.targetGroups] : [])];
 }
 
-/** The estate less what is tagged for other Services, so that a reconcile does not cost more with each. */
-function claimableBy({ inventory }: Cloud, key: string): CloudSnapshot {
+/** The snapshot less what is tagged for other Services, so that a reconcile does not cost more with each. */
+function candidatesFor({ inventory }: Cloud, service: Service, snapshot: CloudSnapshot): CloudSnapshot {
   const narrowed = <T extends { readonly tags: Tags }>(listing?: ListCache<T>): ReadonlyMap<string, T> =>
-    new Map([key, undefined].flatMap((named) => [...(listing?.where(serviceTagOf, named) ?? [])]));
+    new Map([keyOf(service), undefined].flatMap((named) => [...(listing?.where(serviceTagOf, named) ?? [])]));
+  const groups = narrowed(inventory.groups.listing);
+  // Stored state outranks a tag that names another Service.
+  const stored = [entriesInStatus(service), ...[...groups.values()].map(entriesInGroup)];
+  if (stored.some(({ size }) => size > 0)) return { ...snapshot, groups };
   return {
+    ...snapshot,
     balancers: narrowed(inventory.balancers.listing),
     networkBalancers: narrowed(inventory.network?.listing),
     targetGroups: narrowed(inventory.network?.targetGroups),
-    groups: narrowed(inventory.groups.listing),
-    ...noDetails(),
+    groups,
   };
+}
+
+/** How long until a read is sure to show every write whose outcome we do not know. */
+export function unsureForMs(cloud: Cloud): number {
+  return Math.max(...snapshotCaches(cloud).map((cache) => cache.unsureForMs));
 }
 
 function serviceTagOf({ tags }: { readonly tags: Tags }): string | undefined {
@@ -68,7 +80,7 @@ interface ClusterSources {
   readonly podHosts: (service: Service) => Promise<ReadonlySet<string> | undefined>;
 }
 
-/** Reads what the plan of a Service needs, and no more: a plain Service never causes a call to OAPI. */
+/** Reads what the plan of a Service needs, and no more. */
 export class Observer {
   #limitsFailedAt = -Infinity;
 
@@ -80,14 +92,17 @@ export class Observer {
   /** What the Service owns. Any failed read fails it, because a removal must overlook nothing. */
   async observeOwned(ctx: Context, service: Service, maxAgeMs: number): Promise<Observed> {
     const { cloud } = this;
-    let snapshot = await readSnapshot(ctx, cloud, maxAgeMs);
+    let snapshot: CloudSnapshot = { ...(await readSnapshot(ctx, cloud, maxAgeMs)), addresses: undefined };
     // A predecessor's balancer may be known by nothing but the IP in the status.
     const showsOnlyIps = service.status.loadBalancer.ingress.some(({ hostname }) => !hostname);
     if (
       showsOnlyIps &&
       ![...snapshot.balancers.values()].some((balancer) => ownerOf(cloud, balancer) === keyOf(service))
     ) {
-      snapshot = { ...snapshot, addresses: await cloud.inventory.publicIps?.addresses.read(ctx, maxAgeMs) };
+      snapshot = {
+        ...snapshot,
+        addresses: await unlessOff(cloud.inventory.publicIps?.addresses.read(ctx, maxAgeMs)),
+      };
     }
     const owned = this.#owned(service, snapshot);
     // Retaining a network balancer means emptying its target groups.
@@ -102,7 +117,8 @@ export class Observer {
       owned,
       nodeSet: NO_NODES,
       subnets: new Map(),
-      routeTables: new Map(),
+      capabilities: cloud.inventory.capabilities(),
+      showsAllWrites: unsureForMs(cloud) === 0,
       failures: [],
     };
   }
@@ -113,14 +129,15 @@ export class Observer {
       this.observeOwned(ctx, service, maxAgeMs),
       this.cluster.nodeSet(ctx),
       inventory.subnets.read(ctx, maxAgeMs),
-      inventory.routeTables.read(ctx, maxAgeMs),
+      unlessOff(inventory.routeTables.read(ctx, maxAgeMs)),
     ]);
 
     const failures: Error[] = [];
     const tolerating: Tolerating = async (read) =>
-      read?.catch((error: unknown) => void failures.push(toError(error)));
+      unlessOff(read).catch((error: unknown) => void failures.push(toError(error)));
     const settings = peekSettings(service, profile.balancing);
-    const choosesIp = asksForPublicIp(service, settings) || new StoredState(owned.balancers).has(CHOSEN_IP);
+    const stored = new StoredState(owned.balancers, fallbackEntries(service, owned));
+    const choosesIp = asksForPublicIp(service, settings) || stored.has(CHOSEN_IP);
     const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
     const [details, publicIps, addresses = knownAddresses, limits] = await Promise.all([
       this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating),
@@ -149,20 +166,16 @@ export class Observer {
       limits,
       podHosts,
       failures,
+      capabilities: inventory.capabilities(),
+      showsAllWrites: unsureForMs(this.cloud) === 0,
     };
   }
 
   #owned(service: Service, snapshot: CloudSnapshot): Owned {
     const { cloud } = this;
     const { allServices } = this.cluster;
-    const claimable = { ...snapshot, ...claimableBy(cloud, keyOf(service)) };
-    return withAdopted(
-      cloud,
-      service,
-      findOwned(cloud, service, claimable, allServices),
-      snapshot,
-      allServices,
-    );
+    const owned = findOwned(cloud, service, snapshot, allServices, candidatesFor(cloud, service, snapshot));
+    return withAdopted(cloud, service, owned, snapshot, allServices);
   }
 
   async #readDetails(
@@ -170,7 +183,7 @@ export class Observer {
     owned: Owned,
     maxAgeMs: number,
     tolerating: Tolerating,
-  ): Promise<ObservedDetails> {
+  ): Promise<ReturnType<typeof noDetails>> {
     const { balancers, network } = this.cloud.inventory;
     const details = noDetails();
     const into = async <T>(map: Map<string, T>, id: string, read: Promise<T> | undefined): Promise<void> => {
@@ -200,7 +213,9 @@ export class Observer {
     if (performance.now() - this.#limitsFailedAt > LIMITS_MAX_AGE_MS) {
       await limits?.read(ctx, LIMITS_MAX_AGE_MS).catch(() => (this.#limitsFailedAt = performance.now()));
     }
-    return limits?.items;
+    return stateOf({ capabilities: this.cloud.inventory.capabilities() }, 'account-limits') === 'off'
+      ? DEFAULT_LIMITS
+      : limits?.items;
   }
 }
 

@@ -3,6 +3,7 @@ import { sortBy } from '../base/lists.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { FRESH } from '../cloud/inventory/list-cache.ts';
 import { pause } from '../kube/abort.ts';
+import { unlessOff } from './capabilities.ts';
 import type { NodeTracker } from './node-tracker.ts';
 import { readSnapshot } from './observe.ts';
 
@@ -46,7 +47,7 @@ export class Resync {
     publicIps?.addresses.invalidate();
     const forServices = (): Promise<unknown>[] => [
       subnets.read(ctx, FRESH),
-      routeTables.read(ctx, FRESH),
+      unlessOff(routeTables.read(ctx, FRESH)),
       this.nodeTracker.refresh(ctx, this.periodMs / 2),
     ];
     await Promise.all([readSnapshot(ctx, this.cloud, FRESH), ...(hasServices ? forServices() : [])]);

@@ -1,6 +1,7 @@
 import type { BalancingProfile } from '../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import type { Metrics } from '../metrics/metrics.ts';
+import { PROVISIONING } from './diagnostics.ts';
 import { modeOf } from './mode.ts';
 import { readyConditionOf } from './reconcile/status.ts';
 
@@ -41,7 +42,7 @@ export class ServiceMetrics {
     const condition = readyConditionOf(service);
     if (condition?.reason === 'Paused') return 'paused';
     if (mode === 'delete') return 'deleting';
-    if (!condition || condition.reason === 'Provisioning') return 'pending';
+    if (!condition || condition.reason === PROVISIONING || condition.reason === 'CloudBusy') return 'pending';
     return condition.status === 'True' ? 'ready' : 'failed';
   }
 }

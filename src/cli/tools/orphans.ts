@@ -6,6 +6,7 @@ import type { NodeSet } from '../../loadbalancer/inputs.ts';
 import { readNodeSet } from '../../loadbalancer/node-set.ts';
 import { type DeletionResult, OrphanSearch } from '../../loadbalancer/tools/orphan-search.ts';
 import type { Orphan } from '../../loadbalancer/tools/orphans.ts';
+import type { Unproven } from '../../loadbalancer/tools/unproven.ts';
 import { boolean, duration } from '../flag-types.ts';
 import { counted, type Line } from '../reports/terminal.ts';
 import { type ClusterView, list, viewCluster } from './cluster-view.ts';
@@ -42,9 +43,9 @@ export const orphans = commandOf({
     terminal.progress('Reading load balancers and security groups');
     const nodeSet = await readNodeSet(ctx, view.cloud, view.nodes, CACHED);
     const search = new OrphanSearch(view.cloud, nodeSet, () => list(tool, view.client, SERVICES));
-    const found = await search.find(ctx);
+    const { orphans: found, unproven } = await search.find(ctx);
     if (found.length > 0) await checkSameCluster(tool, view, nodeSet, own.yes);
-    const listing = listingOf(found);
+    const listing = listingOf(found, unproven);
     if (!own.delete || found.length === 0) return listing;
 
     // With JSON, the list goes beside the question.
@@ -52,7 +53,8 @@ export const orphans = commandOf({
     const question = `Delete ${counted(found.length, 'resource')} of cluster ${view.cloud.cluster.id} for good?`;
     if (!own.yes && !(await terminal.confirm(question, process.stdin)))
       return { ...listing, lines: [['Nothing was deleted. In a script, add --yes.']] };
-    return deleteAll(tool, search, found, own.wait);
+    const result = await deleteAll(tool, search, found, own.wait);
+    return { ...result, json: { ...listing.json, ...result.json } };
   },
 });
 
@@ -84,8 +86,9 @@ async function checkSameCluster(
   );
 }
 
-function listingOf(found: readonly Orphan[]): Result {
-  const lines = found.flatMap(({ kind, id, title, evidence }): Line[] => [
+function listingOf(found: readonly Orphan[], unproven: readonly Unproven[]): Result {
+  const marked = unproven.map((each) => ({ ...each, title: `${each.title} (unproven)` }));
+  const lines = [...found, ...marked].flatMap(({ kind, id, title, evidence }): Line[] => [
     [['bold', title], kind === 'security_group' ? ` (${id})` : ''],
     ...evidence.map((clause) => [`  - ${clause}`]),
     [],
@@ -93,10 +96,11 @@ function listingOf(found: readonly Orphan[]): Result {
   const verdict: Line = [
     found.length > 0 ? ['bold', `${counted(found.length, 'orphan')}.`] : ['green', 'No orphans.'],
   ];
+  const caveat = `${unproven.length} unproven: --delete never touches these. Check them, and delete them by hand.`;
   return {
     exitCode: found.length > 0 ? EXIT.found : EXIT.clean,
-    lines: [...lines, verdict],
-    json: { orphans: found.map(orphanJson) },
+    lines: [...lines, verdict, ...(unproven.length > 0 ? [[caveat]] : [])],
+    json: { orphans: found.map(orphanJson), unproven },
   };
 }
 

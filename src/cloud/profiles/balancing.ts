@@ -16,6 +16,9 @@ export interface BalancingProfile {
   /** Tag keys that steer a controller, and that a Service therefore may not set. */
   readonly reservedTags: RegExp;
 
+  /** Whether creating a balancer under a name that is taken can succeed, and return the one that has it. */
+  readonly acceptsRepeatedCreate: boolean;
+
   /** With `one`, a balancer sits in one subnet for good and reaches the whole network from there. */
   readonly subnetsPerBalancer: 'one' | 'one-per-zone';
   /** Tags that mark a subnet for each scheme, the strongest first. */
@@ -47,6 +50,7 @@ export const awsBalancing: BalancingProfile = {
   annotationPrefixes: ['aws'],
   namePrefix: 'a',
   reservedTags: /^(aws:|kubernetes\.io\/(cluster\/|service-name$)|KubernetesCluster$|outrigger\.ccm\/)/i,
+  acceptsRepeatedCreate: true,
   subnetsPerBalancer: 'one-per-zone',
   subnetRoleTags: {
     'internet-facing': ['kubernetes.io/role/elb'],
@@ -70,6 +74,7 @@ export const outscaleBalancing: BalancingProfile = {
   shortNameTag: 'OscK8sService',
   collectTag: 'OscK8sToDelete',
   reservedTags: /^(OscK8s|kubernetes\.io\/service-name$|outrigger\.ccm\/)/i,
+  acceptsRepeatedCreate: false,
   subnetsPerBalancer: 'one',
   subnetRoleTags: {
     'internet-facing': ['kubernetes.io/role/elb', 'OscK8sRole/service', 'OscK8sRole/loadbalancer'],

@@ -23,12 +23,13 @@ export interface ExecuteDeps {
   readonly shared: SharedGroups;
   readonly log: Logger;
   readonly causedAt: number;
+  readonly storeState: (entries: readonly string[]) => Promise<void>;
 }
 
 /** Carries out as much of a Service's plan as its failures allow: see `Role`. */
 export async function execute(
   ctx: Context,
-  { applier, shared, log, causedAt }: ExecuteDeps,
+  { applier, shared, log, causedAt, storeState }: ExecuteDeps,
   key: string,
   plan: Plan,
 ): Promise<Report> {
@@ -45,6 +46,11 @@ export async function execute(
   };
   const take = async (step: Step): Promise<void> => {
     const { action } = step;
+    if (action.kind === 'store-state') {
+      await storeState(action.entries);
+      report.done.push({ ...step, change: applier.describe(step, symbols) });
+      return;
+    }
     if (action.kind === 'open') {
       const change = applier.describe(step, symbols);
       await shared.claim(ctx, key, resolved(plan.ruleClaims, symbols));
@@ -63,7 +69,9 @@ export async function execute(
   };
   const takeAll = async (steps: readonly Step[]): Promise<void> => {
     for (const step of steps) {
-      if (step.role === 'always' || !report.isBroken)
+      const isReady =
+        step.dependsOn?.every((needed) => report.done.some(({ action }) => action === needed)) ?? true;
+      if (isReady && (step.role === 'always' || !report.isBroken))
         await attempt(() => take(step), step.role !== 'extra' && step.role !== 'cleanup');
     }
   };

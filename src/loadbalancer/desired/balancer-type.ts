@@ -26,18 +26,20 @@ export function desireBalancerType(
   const [usual] = balancing.balancerTypes;
   const { type = 'classic' } = settings;
   const key = settings.keyOf('type');
-  const wanted = type === 'nlb' ? 'NLB' : usual;
+  const hasNlbs = balancing.balancerTypes.includes('NLB');
+  const wanted = type === 'nlb' && hasNlbs ? 'NLB' : usual;
   const balancerType = live ? balancerTypeOf(cloud, live) : wanted;
 
-  if (!balancing.balancerTypes.includes(wanted)) {
-    diagnostics.refuse('UnsupportedService', `${title} has no network load balancer: remove ${key}.`);
-    return usual;
-  }
   if (balancerType !== wanted || isForAnotherController(settings)) {
     diagnostics.refuse(
       'ImmutableSetting',
       `The Service has ${BALANCER_TYPE_TITLES[balancerType]}, and its kind cannot change: restore ${key}, or delete the ` +
         'Service and create it again.',
+    );
+  } else if (type === 'nlb' && !hasNlbs) {
+    diagnostics.notice(
+      'IgnoredSetting',
+      `${title} has no network load balancer, so the Service gets ${BALANCER_TYPE_TITLES[usual]}: remove ${key}.`,
     );
   } else if (wanted === usual && !CLASSIC_TYPES.includes(type)) {
     diagnostics.notice(

@@ -4,7 +4,7 @@ import type { BalancerType } from '../../cloud/profiles/balancing.ts';
 import { Diagnostics } from '../diagnostics.ts';
 import type { Inputs } from '../inputs.ts';
 import { digest } from '../ownership/state-codec.ts';
-import { StoredState } from '../ownership/stored-state.ts';
+import { fallbackEntries, StoredState } from '../ownership/stored-state.ts';
 import { parseSettings, type Settings } from '../settings/settings.ts';
 import { type RawAnnotation, spellingsOf } from '../settings/spelling.ts';
 import { desireBalancerType } from './balancer-type.ts';
@@ -24,7 +24,7 @@ export interface PlanContext extends Inputs {
 export function createPlanContext(inputs: Inputs, suppressed: readonly RawAnnotation[]): PlanContext {
   const { balancing } = inputs.cloud.profile;
   const serving = findServing(inputs);
-  const stored = new StoredState(serving);
+  const stored = new StoredState(serving, fallbackEntries(inputs.service, inputs.observed.owned));
   for (const entry of suppressed) stored.keep(suppressedEntry(entry));
 
   const { written, unknown } = spellingsOf(inputs.service, balancing);

@@ -1,6 +1,7 @@
 import { UserError } from '../../base/errors.ts';
 import { formatList, sameMembers, sortBy, unique, without } from '../../base/lists.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
 import * as names from '../ownership/names.ts';
 import { isBackendGroup } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
@@ -67,7 +68,26 @@ export function desireGroups(context: PlanContext, balancerName: string): Groups
   const attached = [...(own ? [own] : []), ...supplied, ...(backend ? [backend] : [])];
   const [first] = named ?? [];
   const opened = !own && first && supplied.includes(first) && mayOpen(context, first) ? first : undefined;
-  return { attachedIds: attached.map(({ id }) => id), own, backend, supplied, opened };
+  return withinRights(context, { attachedIds: attached.map(({ id }) => id), own, backend, supplied, opened });
+}
+
+/** Without the right to change a balancer's groups, it goes without the new ones. */
+function withinRights(context: PlanContext, wanted: Groups): Groups {
+  const { cloud, balancerType, serving, observed, diagnostics } = context;
+  const remedy = remedyIfOff(
+    observed,
+    balancerType === 'NLB' ? 'change-nlb-groups' : 'change-balancer-groups',
+  );
+  const liveIds = liveGroups(context).map(({ id }) => id);
+  if (!remedy || serving.length === 0 || sameMembers(liveIds, wanted.attachedIds)) return wanted;
+
+  const message = `The balancer keeps its security groups (${formatList(liveIds)}): to change them, ${remedy}.`;
+  // A group that cannot be detached may admit more than the Service now asks for.
+  const unwanted = liveGroups(context).filter(({ id }) => !wanted.attachedIds.includes(id));
+  if (unwanted.some((group) => !isBackendGroup(cloud, group))) throw new UserError(message, MISSING_RIGHT);
+  diagnostics.notice(MISSING_RIGHT, message);
+  const opened = wanted.opened && liveIds.includes(wanted.opened.id) ? wanted.opened : undefined;
+  return { ...groupsAsAttached(context), opened };
 }
 
 /** The groups as they are attached, for a Service whose settings are frozen or no longer matter. */

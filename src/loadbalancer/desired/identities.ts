@@ -2,15 +2,20 @@ import { UserError } from '../../base/errors.ts';
 import { formatList, sortBy, unique } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
+import { PROVISIONING } from '../diagnostics.ts';
 import type { Inputs } from '../inputs.ts';
+import { ownerOfBalancer } from '../ownership/group-proof.ts';
 import { cutName, defaultNames, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
 import { isKnownToUs, isPublished, SERVICE_TAG } from '../ownership/ownership.ts';
-import { StoredState } from '../ownership/stored-state.ts';
+import { fallbackEntries, StoredState } from '../ownership/stored-state.ts';
 import type { SettingName } from '../settings/annotations.ts';
 import type { PlanContext } from './context.ts';
 
-// What a balancer is born with and keeps for life: its name, its scheme, and how many siblings it has.
+// What cannot change once a balancer exists: its name, its scheme, and how many the Service has.
 
+/** Stored while the balancer has the default name in place of the chosen one. */
+const DEFAULT_NAME = 'default-name';
 const RECREATE = 'or delete the Service and create it again';
 
 /** One of a Service's balancers, whether or not it exists yet. */
@@ -30,7 +35,9 @@ export function findServing({ cloud, service, observed }: Inputs): AnyBalancer[]
   ];
   const all = sortBy(observed.owned.balancers, (balancer) => [...merits(balancer), balancer.name]);
   const current = all.filter((balancer) => merits(balancer).includes(true));
-  const count = new StoredState(all.slice(0, 1)).count ?? Math.max(1, current.length);
+  const count =
+    new StoredState(all.slice(0, 1), fallbackEntries(service, observed.owned)).count ??
+    Math.max(1, current.length);
   const most = cloud.profile.balancing.subnetsPerBalancer === 'one' ? count : 1;
   return (current.length > 0 ? current : all).slice(0, most);
 }
@@ -38,13 +45,18 @@ export function findServing({ cloud, service, observed }: Inputs): AnyBalancer[]
 export function desireIdentities(context: PlanContext): BalancerIdentity[] {
   const { settings, serving, stored, diagnostics } = context;
   if (settings.adopt !== undefined && !serving.some(({ name }) => name === settings.adopt)) {
+    const remedy =
+      remedyIfOff(context.observed, 'read-balancer-tags') ??
+      remedyIfOff(context.observed, 'change-balancer-tags');
     const message =
       `outrigger.ccm/adopt names ${settings.adopt}, which is not free to adopt: it must have been retained in this ` +
-      'namespace, and the Service must have no balancer yet. Correct or remove the annotation.';
+      'namespace, and the Service must have no balancer yet. Correct or remove the annotation.' +
+      (remedy ? ` To adopt one that has no security group of its own, ${remedy}.` : '');
     if (serving.length === 0) throw new UserError(message, 'NotAdoptable');
     diagnostics.problem('NotAdoptable', message);
   }
-  const names = wantedNames(context);
+  const chosen = chosenNames(context);
+  const names = wantedNames(context, chosen);
   const count = stored.count ?? (serving.length || names.length);
   const renamed = serving.filter(({ name }) => !names.includes(name));
   stored.keepCount(count);
@@ -55,7 +67,7 @@ export function desireIdentities(context: PlanContext): BalancerIdentity[] {
   };
   if (count !== names.length)
     return asTheyAre(`The number of balancers is ${count} and cannot change`, 'count');
-  if (renamed.length > 0 && (settings.names ?? settings.nameLength)) {
+  if (renamed.length > 0 && (chosen ?? settings.nameLength)) {
     const cause = `A balancer cannot be renamed from ${formatList(renamed.map(({ name }) => name))}`;
     return asTheyAre(cause, settings.names ? 'names' : 'nameLength');
   }
@@ -114,11 +126,34 @@ export function oneForEach<T>(
   );
 }
 
-function wantedNames(context: PlanContext): string[] {
+/**
+ * Where a repeated create is answered with the balancer that has the name, only its tags can tell whether it is
+ * someone else's. Without the right to read them the default name is used, and it then stays for good.
+ */
+function chosenNames({
+  cloud,
+  settings,
+  observed,
+  serving,
+  stored,
+  diagnostics,
+}: PlanContext): readonly string[] | undefined {
+  if (!settings.names || !cloud.profile.balancing.acceptsRepeatedCreate) return settings.names;
+  const remedy = remedyIfOff(observed, 'read-balancer-tags');
+  if (!stored.has(DEFAULT_NAME) && (remedy === undefined || serving.length > 0)) return settings.names;
+  stored.keep(DEFAULT_NAME);
+  diagnostics.notice(
+    MISSING_RIGHT,
+    `The balancer has the default name, because ${settings.keyOf('names')} needs the right to read tags: remove it, ` +
+      `or ${remedy ? `${remedy} and ` : ''}create the Service again.`,
+  );
+  return undefined;
+}
+
+function wantedNames(context: PlanContext, chosen: readonly string[] | undefined): string[] {
   const { cloud, service, settings } = context;
   const { count = 1, nameLength = MAX_NAME_LENGTH } = settings;
-  const whole =
-    oneForEach(context, 'names', settings.names) ?? defaultNames(service, cloud.profile.balancing, count);
+  const whole = oneForEach(context, 'names', chosen) ?? defaultNames(service, cloud.profile.balancing, count);
   const names = whole.map((name) => cutName(name, nameLength));
   if (unique(names).length === count && !names.includes('')) return names;
   throw new UserError(
@@ -130,12 +165,18 @@ function wantedNames(context: PlanContext): string[] {
 function assertFree({ cloud, settings, balancerType, observed }: PlanContext, name: string): void {
   const other = (balancerType === 'NLB' ? observed.networkBalancers : observed.balancers).get(name);
   if (!other) return;
-  const owner = cloud.cluster.owns(other.tags) ? other.tags.get(SERVICE_TAG) : undefined;
+  if (other.kind === 'classic' && other.isDeleting)
+    throw new UserError(
+      `The name ${name} is taken until the cloud has finished deleting its balancer.`,
+      PROVISIONING,
+    );
+  const owner = ownerOfBalancer(cloud, other, observed.groups);
   const [clusterTag = ''] = cloud.cluster.ownerTags().keys();
+  const remedy = remedyIfOff(observed, 'read-balancer-tags');
+  const proof = `give it the tags ${clusterTag} and ${SERVICE_TAG}${remedy ? `, and ${remedy}` : ''}`;
   throw new UserError(
-    `The name ${name} is taken by a balancer that ${owner ? `serves ${owner}` : 'is not tagged for this Service'}: ` +
-      `choose another in ${settings.keyOf('names')}` +
-      (owner ? '.' : `, or, if it is this Service's, give it the tags ${clusterTag} and ${SERVICE_TAG}.`),
+    `The name ${name} is taken by a balancer that ${owner ? `serves ${owner}` : "is not known to be this Service's"}: ` +
+      `choose another in ${settings.keyOf('names')}${owner ? '' : `, or, if it is this Service's, ${proof}`}.`,
     'NameTaken',
   );
 }

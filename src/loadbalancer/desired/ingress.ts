@@ -1,5 +1,6 @@
 import { sortBy } from '../../base/lists.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
 import { isPublished } from '../ownership/ownership.ts';
 import type { PlanContext } from './context.ts';
 import { asksForPublicIp } from './public-ip.ts';
@@ -28,9 +29,18 @@ export function ingressOf(
   }
 
   const choosesIp = asksForPublicIp(service, settings);
+  const remedy = remedyIfOff(observed, 'balancer-addresses');
+  if (choosesIp && (remedy ?? remedyIfOff(observed, 'public-ips'))) return published;
+  if (remedy && ingressAddress !== 'hostname') {
+    const key = settings.keyOf('ingressAddress');
+    diagnostics.notice(MISSING_RIGHT, `The balancer's IP cannot be read, which ${key} needs: ${remedy}.`);
+    // An IP that was published while it could be read stays.
+    if (published.some(({ ip }) => ip !== undefined)) return published;
+  }
   const entries = sortBy(serving, ({ name }) => [settings.names?.indexOf(name) ?? 0, name]).map((live) => {
     const hostname = live.dnsName;
     const ip = observed.addresses?.get(live.name)?.[live.scheme === 'internal' ? 'privateIp' : 'publicIp'];
+    if (remedy) return { hostname };
     // Until a read shows the IP, nobody can tell whether it is the one that was chosen.
     if (ip === undefined && (ingressAddress !== 'hostname' || choosesIp)) return undefined;
     if (ingressAddress === 'hostname') return { hostname };

@@ -3,6 +3,7 @@ import { formatList, groupBy } from '../../base/lists.ts';
 import { DRAINING_SECONDS, PRESERVES_CLIENT_IP, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
 import type { NetworkAttributes, TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
 import { quote } from '../diagnostics.ts';
 import * as value from '../settings/values.ts';
 import { accessLogOf } from './access-log.ts';
@@ -89,6 +90,7 @@ export function desireDualStack({
   settings,
   balancerType,
   serving,
+  observed,
   stored,
   diagnostics,
 }: PlanContext): boolean {
@@ -104,10 +106,19 @@ export function desireDualStack({
     wanted = false;
   }
   if (live?.kind !== 'network' || live.dualStack === wanted) return wanted;
-  if (!stored.inherits('dual stack', live.dualStack, ipAddressType ?? wanted, !ipAddressType)) return wanted;
-  diagnostics.notice(
-    'InheritedSetting',
-    `The balancer keeps the IP families that it was taken over with: set ${settings.keyOf('ipAddressType')} to choose.`,
+  if (stored.inherits('dual stack', live.dualStack, ipAddressType ?? wanted, !ipAddressType)) {
+    diagnostics.notice(
+      'InheritedSetting',
+      `The balancer keeps the IP families that it was taken over with: set ${settings.keyOf('ipAddressType')} to choose.`,
+    );
+    return live.dualStack;
+  }
+  const remedy = remedyIfOff(observed, 'change-nlb-ip-families');
+  if (!remedy) return wanted;
+  // Staying dual-stack admits clients that the Service no longer asks for.
+  diagnostics[live.dualStack ? 'problem' : 'notice'](
+    MISSING_RIGHT,
+    `The NLB stays ${live.dualStack ? 'dual-stack' : 'IPv4 only'}: to change its IP families, ${remedy}.`,
   );
   return live.dualStack;
 }

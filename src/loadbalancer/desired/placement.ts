@@ -1,12 +1,13 @@
 import { UserError } from '../../base/errors.ts';
-import { formatList, groupBy, sortBy, unique } from '../../base/lists.ts';
+import { formatList, groupBy, sameMembers, sortBy, unique } from '../../base/lists.ts';
 import type { Instance, Scheme, Subnet } from '../../cloud/model/resources.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
 import { ZONE_LETTERS } from '../ownership/names.ts';
 import type { PlanContext } from './context.ts';
 import { type BalancerIdentity, oneForEach } from './identities.ts';
 import { discoverSubnets, namedSubnets, noSubnetError } from './subnets.ts';
 
-/** Where a balancer has a foot. Outside a network it has no subnet. */
+/** A balancer's presence in one zone. Outside a network it has no subnet. */
 export interface SubnetMapping {
   readonly zone: string;
   readonly subnetId?: string;
@@ -53,10 +54,24 @@ function placePerZone(
     sortBy(discoverSubnets(context, scheme), ({ zone }) => [zone]).filter(
       ({ zone }) => !stored.adopted || backendZones.has(zone),
     );
-  const places = unique(
+  const wanted = unique(
     named?.map(placeIn) ?? [...placesOf(context, identity), ...discovered().map(placeIn)],
     ({ zone }) => zone,
   );
+  const { live } = identity;
+  const wouldMove =
+    live?.kind === 'network' &&
+    !sameMembers(
+      live.subnetIds,
+      wanted.map(({ subnetId }) => subnetId),
+    );
+  const remedy = wouldMove ? remedyIfOff(context.observed, 'change-nlb-subnets') : undefined;
+  const places = remedy ? placesOf(context, identity) : wanted;
+  if (remedy && named)
+    diagnostics.notice(
+      MISSING_RIGHT,
+      `The NLB keeps its subnets, whatever ${settings.keyOf('subnets')} says: ${remedy}.`,
+    );
   if (places.length === 0) throw noSubnetError(context, scheme);
 
   for (const { zone } of places) backendZones.delete(zone);
@@ -71,7 +86,11 @@ function placePerZone(
       'NodesUnreachable',
       `The Nodes ${formatList(cutOff.map(({ name }) => name).sort())} get no traffic, as the balancer has no subnet ` +
         `in ${formatList([...backendZones].sort())}: ` +
-        (named ? `add one to ${settings.keyOf('subnets')}.` : 'tag one there for the cluster.'),
+        (remedy
+          ? `${remedy}.`
+          : named
+            ? `add one to ${settings.keyOf('subnets')}.`
+            : 'tag one there for the cluster.'),
     );
   }
   return places;

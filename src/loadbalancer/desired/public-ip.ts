@@ -2,6 +2,7 @@ import { UserError } from '../../base/errors.ts';
 import { formatList } from '../../base/lists.ts';
 import type { IpChoice, Scheme } from '../../cloud/model/resources.ts';
 import type { Service } from '../../kube/objects.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
 import { quote } from '../diagnostics.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { PlanContext } from './context.ts';
@@ -34,6 +35,14 @@ export function desirePublicIp(
     refuse('asks for a public IP, which an internal balancer cannot have: remove it');
   if (loadBalancerIP && (settings.count ?? 1) > 1)
     refuse(`cannot serve several balancers: use ${settings.keyOf('publicIps')} alone`);
+  const remedy = remedyIfOff(observed, 'public-ips') ?? remedyIfOff(observed, 'balancer-addresses');
+  if (remedy) {
+    // A balancer with another address than the chosen one is neither built nor announced.
+    const message = `${origin} cannot be honoured: remove it, or ${remedy}.`;
+    if (!identity.live) throw new UserError(message, MISSING_RIGHT);
+    diagnostics.problem(MISSING_RIGHT, message);
+    return undefined;
+  }
   if (!observed.publicIps)
     return identity.live ? undefined : refuse("cannot be honoured until the account's public IPs are read");
 

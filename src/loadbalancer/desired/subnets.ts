@@ -1,6 +1,7 @@
 import { UserError } from '../../base/errors.ts';
 import { formatList, sortBy, unique } from '../../base/lists.ts';
 import type { Scheme, Subnet } from '../../cloud/model/resources.ts';
+import { remedyIfOff } from '../capabilities.ts';
 import type { PlanContext } from './context.ts';
 import { desireDualStack } from './network.ts';
 import { resolve, titleOf } from './references.ts';
@@ -59,8 +60,12 @@ function judge(context: PlanContext, scheme: Scheme): (subnet: Subnet) => string
     }
     // An ordinary zone is the region and one letter.
     if (subnet.zone.startsWith(`${region}-`)) return 'is in a local or wavelength zone';
-    if (scheme === 'internet-facing' && !isPublic(context, subnet))
-      return 'has no route to an internet gateway';
+    if (scheme === 'internet-facing' && !isPublic(context, subnet)) {
+      const remedy = remedyIfOff(context.observed, 'route-tables');
+      return remedy
+        ? `has no role tag, and to see whether it is public you must ${remedy}`
+        : 'has no route to an internet gateway';
+    }
     if (needsIpv6 && !subnet.hasIpv6) return 'has no IPv6 range, which a dual-stack balancer needs';
     const { freeAddresses = Infinity } = subnet;
     if (freeAddresses < minFreeAddresses)
@@ -69,7 +74,10 @@ function judge(context: PlanContext, scheme: Scheme): (subnet: Subnet) => string
   };
 }
 
-function isPublic({ observed }: PlanContext, { id }: Subnet): boolean {
+/** Without the right to read route tables, the role tags are believed. */
+function isPublic({ cloud, observed }: PlanContext, { id, tags }: Subnet): boolean {
+  if (!observed.routeTables)
+    return cloud.profile.balancing.subnetRoleTags['internet-facing'].some((tag) => tags.has(tag));
   const tables = [...observed.routeTables.values()];
   const table = tables.find(({ subnetIds }) => subnetIds.includes(id)) ?? tables.find(({ main }) => main);
   return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith('igw')) ?? false;

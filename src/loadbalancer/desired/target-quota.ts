@@ -13,6 +13,13 @@ const TARGETS_PER_ZONE = 'targets-per-availability-zone-per-network-load-balance
 /** AWS does not report this one for NLBs. */
 const TARGETS_PER_GROUP = 1000;
 
+/** AWS's published defaults, for a policy that does not let us read the account's own. */
+export const DEFAULT_LIMITS: ReadonlyMap<string, number> = new Map([
+  [LISTENERS, 50],
+  [TARGETS, 3000],
+  [TARGETS_PER_ZONE, 500],
+]);
+
 /** How many Nodes fit behind each listener. */
 interface Room {
   readonly perZone: number;
@@ -34,7 +41,8 @@ export function withinTargetQuota(
   const room = roomFor(context, listenerSpecs);
   const { perZone } = room;
   const inAll = Math.min(room.inAll, Math.max(TARGETS_PER_GROUP, registeredIds.size));
-  if (fits(backends.instances, { perZone, inAll })) return backends;
+  if (fits(backends.instances, { perZone, inAll }) || exceedsDefaults(context, backends, registeredIds))
+    return backends;
 
   const hosts = podHostsById(context);
   const preference = ({ id, state }: Instance): (boolean | string)[] => [
@@ -55,6 +63,19 @@ export function withinTargetQuota(
     .map(({ instance }) => instance);
   reportCap(context, listenerSpecs, backends.instances, instances);
   return { ...backends, instances, isCapped: true };
+}
+
+/** An NLB that already holds more than the defaults allow shows that the account's quota was raised. */
+function exceedsDefaults(
+  context: PlanContext,
+  { instances }: Backends,
+  registeredIds: ReadonlySet<string>,
+): boolean {
+  const { limits, owned } = context.observed;
+  if (limits !== DEFAULT_LIMITS) return false;
+  const registered = instances.filter(({ id }) => registeredIds.has(id));
+  const inUse = owned.targetGroups.filter(({ balancerArns }) => balancerArns.length > 0);
+  return !fits(registered, roomFor(context, Math.max(1, inUse.length)));
 }
 
 /** Errs on the side of yes, since it is asked before the backends are chosen. */

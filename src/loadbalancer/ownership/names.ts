@@ -47,6 +47,11 @@ export function isChildName(service: Service, name: string): boolean {
   return name.replace(/[\da-f]{10}$/, '') === childPrefix(service);
 }
 
+/** The prefix of a name that `childName` could have given. */
+export function childPrefixIn(name: string): string | undefined {
+  return /^(k8s-[a-z\d]*-[a-z\d]*-)[\da-f]{10}$/i.exec(name)?.[1];
+}
+
 export function childPrefix({ metadata: { namespace = '', name } }: Service): string {
   const short = (text: string): string => text.replace(/[^a-z\d]/gi, '').slice(0, 8);
   return `k8s-${short(namespace)}-${short(name)}-`;
@@ -80,6 +85,11 @@ export const BACKEND_GROUP_DESCRIPTION = 'Shared backend group of Kubernetes loa
 
 export function groupDescription(cloud: CloudInfo, balancerName: string, service: Service): string {
   return signed(cloud, `Security group for Kubernetes ELB ${balancerName} (${keyOf(service)})`);
+}
+
+/** The balancer that a description of ours or of a Go controller names. */
+export function balancerInDescription(description: string): string | undefined {
+  return /^Security group for Kubernetes ELB (\S+) \(/.exec(description)?.[1];
 }
 
 /** The `namespace/name` in a description that we or a Go controller wrote. */

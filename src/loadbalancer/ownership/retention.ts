@@ -1,10 +1,12 @@
-import { sortBy } from '../../base/lists.ts';
+import { sortBy, unique } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { modeOf } from '../mode.ts';
 import { peekSettings } from '../settings/settings.ts';
-import { isMarkedForCollection, isPublished, isRetained, type Owned, ownerOf } from './ownership.ts';
+import { isBehind } from './find-owned.ts';
+import { isRetained, ownerOfBalancer } from './group-proof.ts';
+import { isMarkedForCollection, isPublished, type Owned, ownerOf } from './ownership.ts';
 
 /**
  * Adds the retained balancer that the Service asks to adopt, with all that belongs to it. The annotation
@@ -22,8 +24,10 @@ export function withAdopted(
   const wanted =
     adopt === undefined
       ? undefined
-      : allBalancers(snapshot).find((balancer) => balancer.name === adopt && isRetained(balancer));
-  const formerKey = wanted && ownerOf(cloud, wanted);
+      : allBalancers(snapshot).find(
+          (balancer) => balancer.name === adopt && isRetained(balancer, snapshot.groups),
+        );
+  const formerKey = wanted && ownerOfBalancer(cloud, wanted, snapshot.groups);
   if (!wanted || !formerKey?.startsWith(`${service.metadata.namespace}/`) || formerKey === keyOf(service))
     return owned;
 
@@ -47,12 +51,17 @@ export function withAdopted(
 
   const wasFormers = (resource: Parameters<typeof ownerOf>[1]): boolean =>
     ownerOf(cloud, resource) === formerKey && !isMarkedForCollection(cloud, resource);
+  const balancers = allBalancers(snapshot).filter(
+    (balancer) =>
+      isRetained(balancer, snapshot.groups) &&
+      ownerOfBalancer(cloud, balancer, snapshot.groups) === formerKey,
+  );
+  const targetGroups = [...snapshot.targetGroups.values()].filter(
+    (group) => wasFormers(group) || (group.tagsUnknown && isBehind(balancers, group)),
+  );
   return {
-    balancers: [
-      ...owned.balancers,
-      ...allBalancers(snapshot).filter((balancer) => wasFormers(balancer) && isRetained(balancer)),
-    ],
-    targetGroups: [...owned.targetGroups, ...[...snapshot.targetGroups.values()].filter(wasFormers)],
+    balancers: unique([...owned.balancers, ...balancers]),
+    targetGroups: unique([...owned.targetGroups, ...targetGroups]),
     groups: [...owned.groups, ...[...snapshot.groups.values()].filter(wasFormers)],
   };
 }

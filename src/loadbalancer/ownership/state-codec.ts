@@ -1,17 +1,44 @@
 import { createHash } from 'node:crypto';
+import { sortBy } from '../../base/lists.ts';
 import type { AnyBalancer, TargetGroup, TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
-import type { HealthCheck, Listener, SecurityGroup, TagChange, Tags } from '../../cloud/model/resources.ts';
+import type {
+  BalancerSpec,
+  HealthCheck,
+  Listener,
+  SecurityGroup,
+  TagChange,
+  Tags,
+} from '../../cloud/model/resources.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
+import type { Service } from '../../kube/objects.ts';
 
-// What we must remember about a resource is a set of short words in its tags. Released versions have stored
-// these keys and digests, so neither may change: docs/architecture.md gives the format.
+// Stored state is a set of short entries, kept in tags or in a condition. Releases have stored these keys and
+// digests, so none may change: docs/architecture.md gives the format.
 
-/** On what we own. */
+/** A resource's own state. */
 export const STATE_TAG = `${OWN_TAG_PREFIX}memory`;
+/** On a Service's own group: the state of its balancers, where their own tags cannot hold it. */
+export const BALANCER_STATE_TAG = `${OWN_TAG_PREFIX}balancer`;
+/** In a Service's status: what neither can hold. */
+export const STATE_CONDITION = `${OWN_TAG_PREFIX}State`;
+
+/** In all stored state, so that it is never empty and a later release can tell the format. */
+export const FORMAT = 'v1';
+
+/** The start of each kind of entry that ends in a digest and is looked for by its kind. */
+export const PREFIX = {
+  tagKey: 't:',
+  balancer: 'lb:',
+  address: 'dns:',
+  creation: 'new:',
+  targetGroup: 'tg:',
+} as const;
 
 const MAX_TAG_VALUE_LENGTH = 255;
 
 export type Entries = ReadonlySet<string>;
+
+export const NO_ENTRIES: Entries = new Set();
 
 export function digest(...deps: unknown[]): string {
   const hash = createHash('sha256').update(JSON.stringify(deps)).digest();
@@ -22,13 +49,13 @@ export function readEntries(tags: Tags, key = STATE_TAG): Entries {
   return new Set(keysOf(tags, key).flatMap((part) => tags.get(part)?.split(' ').filter(Boolean) ?? []));
 }
 
-/** The change that makes the tags hold exactly these words. They spill into `<key>.2`, `<key>.3` and so on. */
+/** The change that makes the tags hold exactly these entries. They spill into `<key>.2`, `<key>.3` and so on. */
 export function writeEntries(tags: Tags, entries: Iterable<string>, key = STATE_TAG): TagChange {
   const values: string[] = [];
-  for (const word of [...new Set(entries)].sort()) {
+  for (const entry of [...new Set(entries)].sort()) {
     const last = values.at(-1);
-    if (last === undefined || last.length + 1 + word.length > MAX_TAG_VALUE_LENGTH) values.push(word);
-    else values[values.length - 1] = `${last} ${word}`;
+    if (last === undefined || last.length + 1 + entry.length > MAX_TAG_VALUE_LENGTH) values.push(entry);
+    else values[values.length - 1] = `${last} ${entry}`;
   }
   const wanted = new Map(values.map((value, index) => [index === 0 ? key : `${key}.${index + 1}`, value]));
   return {
@@ -39,6 +66,52 @@ export function writeEntries(tags: Tags, entries: Iterable<string>, key = STATE_
 
 function keysOf(tags: Tags, key: string): string[] {
   return [...tags.keys()].filter((part) => part === key || part.startsWith(`${key}.`));
+}
+
+export function entriesInGroup({ tags }: SecurityGroup): Entries {
+  return tags.has(BALANCER_STATE_TAG) ? readEntries(tags, BALANCER_STATE_TAG) : NO_ENTRIES;
+}
+
+export function entriesInStatus({ status }: Service): Entries {
+  const message = status.conditions.find(({ type }) => type === STATE_CONDITION)?.message;
+  return message ? new Set(message.split(' ')) : NO_ENTRIES;
+}
+
+export function ofKind(entries: Entries, ...prefixes: string[]): string[] {
+  return [...entries].filter((entry) => prefixes.some((prefix) => entry.startsWith(prefix)));
+}
+
+/** We set a tag with this key. */
+export function tagKeyEntry(key: string): string {
+  return PREFIX.tagKey + digest(key);
+}
+
+/** These user tags have been written to resources whose tags cannot be read. */
+export function userTagsEntry(tags: Tags): string {
+  return `u:${digest(sortBy(tags, ([key]) => [key]))}`;
+}
+
+/** In a group: the balancer of this name is the Service's, if the group is attached to it. */
+export function balancerEntry({ name }: { readonly name: string }): string {
+  return PREFIX.balancer + digest(name);
+}
+
+/** In a status: the balancer with this address is the Service's. */
+export function addressEntry({ dnsName }: AnyBalancer): string {
+  return PREFIX.address + digest(dnsName.toLowerCase());
+}
+
+/** In a status: we were about to create exactly this, with the Service's own node ports, under a free name. */
+export function creationEntry({ name, subnetIds, listeners }: BalancerSpec): string {
+  const ports = listeners.map(({ port, backendPort, certificate }) =>
+    [port, backendPort, certificate].join(),
+  );
+  return PREFIX.creation + digest(name, subnetIds.toSorted(), ports.sort());
+}
+
+/** In a status: the target group of this name is the Service's. */
+export function targetGroupEntry({ name }: { readonly name: string }): string {
+  return PREFIX.targetGroup + digest(name);
 }
 
 // What follows is hashed into stored entries. It reads like display text, but is a frozen format.

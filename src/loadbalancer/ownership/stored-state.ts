@@ -1,13 +1,20 @@
 import type { Tags } from '../../cloud/model/resources.ts';
-import { isKnownToUs } from './ownership.ts';
-import { digest, type Entries, readEntries } from './state-codec.ts';
+import type { Service } from '../../kube/objects.ts';
+import { isKnownToUs, type Owned } from './ownership.ts';
+import { digest, type Entries, entriesInGroup, entriesInStatus, FORMAT, readEntries } from './state-codec.ts';
 
 const ADOPTED = 'adopted';
 const COUNT = 'n:';
+const UNREAD_ATTRIBUTES = 'unread-attributes';
+
+/** The state that is stored outside the balancers' tags, if any. It is newer than theirs, or it would be gone. */
+export function fallbackEntries(service: Service, { groups }: Owned): Entries | undefined {
+  return [entriesInStatus(service), ...groups.map(entriesInGroup)].find((entries) => entries.has(FORMAT));
+}
 
 /**
- * What a Service's balancers remember of their history, and what the plan wants them to go on remembering.
- * A word that planning does not ask for again is forgotten.
+ * What is stored about a Service's balancers, and what the plan wants stored from now on. An entry that
+ * planning does not keep is dropped.
  */
 export class StoredState {
   /** Whether a balancer is still as a predecessor left it. */
@@ -16,10 +23,15 @@ export class StoredState {
   readonly #existing: Entries;
   readonly #kept = new Set<string>();
 
-  constructor(serving: readonly { readonly tags: Tags }[]) {
-    this.#existing = new Set(serving.flatMap(({ tags }) => [...readEntries(tags)]));
-    this.adopting = !serving.every(isKnownToUs);
+  constructor(balancers: readonly { readonly tags: Tags }[], fallback?: Entries) {
+    // State ends with the balancers that it is about.
+    this.#existing = new Set(balancers.flatMap(({ tags }) => [...(fallback ?? readEntries(tags))]));
+    this.adopting = !fallback && !balancers.every(isKnownToUs);
     this.adopted = this.wasTrueAtAdoption(ADOPTED, true);
+  }
+
+  get existing(): Entries {
+    return this.#existing;
   }
 
   get entries(): Entries {
@@ -28,31 +40,31 @@ export class StoredState {
 
   /** How many balancers the Service was given. */
   get count(): number | undefined {
-    const word = [...this.#existing].find((known) => known.startsWith(COUNT));
-    return word === undefined ? undefined : Number(word.slice(COUNT.length));
+    const entry = [...this.#existing].find((known) => known.startsWith(COUNT));
+    return entry === undefined ? undefined : Number(entry.slice(COUNT.length));
   }
 
   keepCount(count: number): void {
     this.keep(COUNT + String(count));
   }
 
-  has(word: string): boolean {
-    return this.#existing.has(word);
+  has(entry: string): boolean {
+    return this.#existing.has(entry);
   }
 
-  keep(word: string): void {
-    this.#kept.add(word);
+  keep(entry: string): void {
+    this.#kept.add(entry);
   }
 
   /** For a plan that could not look at everything, and so cannot tell what is no longer needed. */
   keepAll(): void {
-    for (const word of this.#existing) this.keep(word);
+    for (const entry of this.#existing) this.keep(entry);
   }
 
   /** Whether something was so at adoption. `isSo` says whether it is now. */
-  wasTrueAtAdoption(word: string, isSo: boolean): boolean {
-    const wasTrueAtAdoption = this.#existing.has(word) || (this.adopting && isSo);
-    if (wasTrueAtAdoption) this.keep(word);
+  wasTrueAtAdoption(entry: string, isSo: boolean): boolean {
+    const wasTrueAtAdoption = this.#existing.has(entry) || (this.adopting && isSo);
+    if (wasTrueAtAdoption) this.keep(entry);
     return wasTrueAtAdoption;
   }
 
@@ -61,6 +73,23 @@ export class StoredState {
    * the difference changes.
    */
   inherits(what: string, live: unknown, wanted: unknown, isPredecessorsWay = true): boolean {
-    return this.adopted && this.wasTrueAtAdoption(`i:${digest(what, live, wanted)}`, isPredecessorsWay);
+    return this.adopted && this.wasTrueAtAdoption(inheritedEntry(what, live, wanted), isPredecessorsWay);
   }
+
+  /** Attributes that could not be read at adoption are adopted once they can be. */
+  noteUnreadAttributes(): void {
+    this.wasTrueAtAdoption(UNREAD_ATTRIBUTES, true);
+  }
+
+  inheritsAttribute(name: string, live: unknown, wanted: unknown, isPredecessorsWay: boolean): boolean {
+    if (isPredecessorsWay && this.has(UNREAD_ATTRIBUTES)) {
+      this.keep(inheritedEntry(name, live, wanted));
+      return true;
+    }
+    return this.inherits(name, live, wanted, isPredecessorsWay);
+  }
+}
+
+function inheritedEntry(what: string, live: unknown, wanted: unknown): string {
+  return `i:${digest(what, live, wanted)}`;
 }

@@ -31,7 +31,7 @@ export function planAttributes(
   const { settings, stored } = context;
   const isInherited = (attribute: Name): boolean => {
     const setting = NEVER_RESET[attribute];
-    return stored.inherits(
+    return stored.inheritsAttribute(
       attribute,
       present[attribute],
       wanted[attribute],

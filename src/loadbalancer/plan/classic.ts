@@ -1,6 +1,7 @@
 import { sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { Balancer, BalancerSpec, HealthCheck } from '../../cloud/model/resources.ts';
+import { stateOf } from '../capabilities.ts';
 import type { ClassicSpec } from '../desired/classic.ts';
 import type { PlanContext } from '../desired/context.ts';
 import type { Desired, DesiredBalancer } from '../desired/desired.ts';
@@ -33,7 +34,9 @@ export function planClassic(
     backendPolicies: new Map(),
   };
   const listeners = planListeners(context, kindSpec, listening);
-  const attributes = live ? context.observed.attributes.get(live.dnsName) : INITIAL_ATTRIBUTES;
+  const isReadable = live && stateOf(context.observed, 'balancer-attributes') !== 'off';
+  const attributes =
+    context.observed.attributes.get(live?.dnsName ?? '') ?? (isReadable ? undefined : INITIAL_ATTRIBUTES);
   return [
     ...(live
       ? [...planGroups(desired, live), ...planSubnets(context, balancer)]

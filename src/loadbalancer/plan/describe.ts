@@ -24,6 +24,12 @@ export function describeStep({ action, bookkeeping }: Step, snapshot: CloudSnaps
   const tags = (resource: { readonly tags: Tags } | undefined, change: TagChange): Part =>
     tagsPart(resource?.tags ?? new Map(), change, bookkeeping);
   switch (action.kind) {
+    case 'store-state':
+      return {
+        resource: 'Service',
+        part: "Outrigger's stored state",
+        after: action.entries.join(' ') || 'none',
+      };
     case 'create-group':
       return { resource: titleOfGroup(action), after: action.description };
     case 'create-network-balancer': {

@@ -8,9 +8,9 @@ import { contains } from '../desired/exposure.ts';
 import type { ManagedGroup } from '../desired/groups.ts';
 import { planOpening } from './opening.ts';
 import type { Role, Step } from './steps.ts';
-import { creationTags, missingOwnerTags, planOwnTags, planTags } from './tags.ts';
+import { missingOwnerTags, planOwnTags } from './tags.ts';
 
-/** The steps for a Service's security groups: those that come before its balancers, and those after. */
+/** The steps for a Service's security groups, but for making and tagging its own: those that come before its balancers, and those after. */
 interface GroupSteps {
   readonly before: readonly Step[];
   readonly after: readonly Step[];
@@ -23,7 +23,6 @@ export function planGroups(context: PlanContext, desired: Desired): GroupSteps {
 
   return {
     before: [
-      ...(own ? planOwnGroup(context, own, desired) : []),
       ...(backend ? planBackendGroup(context, backend) : []),
       ...unwanted.flatMap((group) => markGroup(context, group)),
       ...planOpening(context, desired.needs),
@@ -68,12 +67,6 @@ export function ruleStep(
   return [{ role, action: { kind, groupId: group.id, rules } }];
 }
 
-function planOwnGroup(context: PlanContext, own: ManagedGroup, { userTags }: Desired): Step[] {
-  const { live } = own;
-  if (!live) return [createGroup(own, creationTags(context, userTags))];
-  return planTags(context, userTags, live);
-}
-
 function planBackendGroup({ cloud }: PlanContext, backend: ManagedGroup): Step[] {
   const { live } = backend;
   const set = cloud.cluster.ownerTags();
@@ -81,7 +74,7 @@ function planBackendGroup({ cloud }: PlanContext, backend: ManagedGroup): Step[]
   return cloud.cluster.owns(live.tags) ? [] : planOwnTags(live, { set, remove: [] });
 }
 
-function createGroup({ name, description }: ManagedGroup, tags: SecurityGroup['tags']): Step {
+export function createGroup({ name, description }: ManagedGroup, tags: SecurityGroup['tags']): Step {
   return {
     role: 'path',
     action: { kind: 'create-group', name, description, tags },

@@ -1,4 +1,5 @@
 import type { Listener } from '../../cloud/model/resources.ts';
+import { remedyIfOff } from '../capabilities.ts';
 import type { ClassicSpec } from '../desired/classic.ts';
 import type { PlanContext } from '../desired/context.ts';
 import { encodeListener } from '../ownership/state-codec.ts';
@@ -20,7 +21,11 @@ export function planListeners(
     const present = live.listeners.find(({ port }) => port === wanted.port);
     if (!present) added.push(wanted);
     else if (needsReplacing(context, present, wanted)) replaced.push(wanted);
-    else swaps.push(...planCertificate(name, present, wanted, hint));
+    else {
+      const swap = planCertificate(name, present, wanted, hint);
+      if (swap.length > 0 && remedyIfOff(context.observed, 'swap-certificate')) replaced.push(wanted);
+      else swaps.push(...swap);
+    }
   }
 
   const add = (listeners: readonly Listener[]): Step => ({

@@ -13,6 +13,7 @@ import type { Desired, DesiredBalancer } from '../desired/desired.ts';
 import type { NetworkSpec } from '../desired/network.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { hasRoomFor } from '../desired/target-quota.ts';
+import { ownerTags } from '../ownership/ownership.ts';
 import type { Step } from './steps.ts';
 import { creationTags } from './tags.ts';
 import { planTargetGroups } from './target-groups.ts';
@@ -64,6 +65,7 @@ export function planNetwork(
     ...wanted.flatMap((listener) =>
       planListener(
         context,
+        desired,
         balancer,
         listeners.find(({ port }) => port === listener.port),
         listener,
@@ -142,6 +144,7 @@ function planAttributes(
 
 function planListener(
   context: PlanContext,
+  { userTags }: Desired,
   balancer: Handle,
   present: (NetworkListenerSpec & { arn: string }) | undefined,
   wanted: NetworkListenerSpec,
@@ -154,10 +157,18 @@ function planListener(
     stored.inherits('TLS policy', present.tlsPolicy, [wanted.port, wanted.tlsPolicy], !settings.tlsPolicy);
   const listener = keepsPolicy ? { ...wanted, tlsPolicy: present.tlsPolicy } : wanted;
   if (present && isSameListener(present, listener)) return [];
+  // kOps's policy allows a listener to be made and changed only with the cluster's tags.
+  const tags = new Map([...userTags, ...ownerTags(context.cloud, context.service)]);
   return [
     {
       role: 'path',
-      action: { kind: 'put-network-listener', balancer, listener, listenerArn: present?.arn },
+      action: {
+        kind: 'put-network-listener',
+        balancer,
+        listener,
+        listenerArn: present?.arn,
+        ...(!present && { tags }),
+      },
       ...(listener.certificate && {
         hint: `Check ${settings.keyOf('certificate')} and ${settings.keyOf('tlsPolicy')}.`,
       }),

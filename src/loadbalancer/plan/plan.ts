@@ -1,23 +1,26 @@
 import { UserError } from '../../base/errors.ts';
-import { formatList, sortBy, without } from '../../base/lists.ts';
+import { formatList, without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import { stateOf } from '../capabilities.ts';
 import { type Backends, desireBackends } from '../desired/backends.ts';
 import { createPlanContext, type PlanContext } from '../desired/context.ts';
 import { desire } from '../desired/desired.ts';
 import { ingressOf } from '../desired/ingress.ts';
 import type { Inputs } from '../inputs.ts';
-import { isPublished, isRetained } from '../ownership/ownership.ts';
+import { isRetained } from '../ownership/group-proof.ts';
+import { isPublished } from '../ownership/ownership.ts';
 import { StoredState } from '../ownership/stored-state.ts';
 import type { RawAnnotation } from '../settings/spelling.ts';
 import { planBackendsOnly } from './backends-only.ts';
 import { planClassic } from './classic.ts';
 import { planGroups } from './groups.ts';
+import { withoutDeniedSteps } from './missing-rights.ts';
 import { planNetwork } from './network.ts';
 import { deleteBalancer } from './removal.ts';
 import { registeringLast } from './reuse-retained.ts';
 import type { Changes, Plan, Step } from './steps.ts';
+import { planStoredState } from './stored-state.ts';
 import { chooseSuppressed, reportSuppressed } from './suppressed-annotations.ts';
-import { planTags } from './tags.ts';
 
 /** The steps from what the cloud shows to what the Service asks for. Pure: planning reads and writes nothing. */
 export function planService(inputs: Inputs, backendsOnly = false): Plan {
@@ -53,17 +56,29 @@ function planSuppressing(inputs: Inputs, suppressed: readonly RawAnnotation[], b
 }
 
 /** Without these, a plan would miss steps that a new path needs, and still take the old path away. */
-function seesPaths({
-  serving,
-  observed: { owned, listeners, targets, networkAttributes },
-}: PlanContext): boolean {
+function seesPaths({ serving, observed }: PlanContext): boolean {
+  const { owned, listeners, targets, networkAttributes } = observed;
+  const needsAttributes = stateOf(observed, 'target-group-attributes') !== 'off';
   return (
     serving.every((live) => live.kind === 'classic' || listeners.has(live.arn)) &&
-    owned.targetGroups.every(({ arn }) => targets.has(arn) && networkAttributes.has(arn))
+    owned.targetGroups.every(
+      ({ arn }) => targets.has(arn) && (networkAttributes.has(arn) || !needsAttributes),
+    )
+  );
+}
+
+function seesAttributes({
+  serving,
+  observed: { owned, attributes, networkAttributes },
+}: PlanContext): boolean {
+  return (
+    serving.every((live) => live.kind === 'network' || attributes.has(live.dnsName)) &&
+    owned.targetGroups.every(({ arn }) => networkAttributes.has(arn))
   );
 }
 
 function converge(context: PlanContext, backends: Backends): Changes {
+  if (!seesAttributes(context)) context.stored.noteUnreadAttributes();
   const desired = desire(context, backends);
   const { kindSpec } = desired;
   const groups = planGroups(context, desired);
@@ -72,17 +87,18 @@ function converge(context: PlanContext, backends: Backends): Changes {
       ? planClassic(context, desired, kindSpec, balancer)
       : planNetwork(context, desired, kindSpec, balancer),
   );
-  // Tags are planned last, when it is known what to remember, and are written first.
-  // The balancer that an adoption names changes hands last, as the way to all the rest.
-  const tags = sortBy(context.serving, ({ name }) => [name !== context.settings.adopt]).flatMap((live) =>
-    planTags(context, desired.userTags, live, () => context.stored.entries),
-  );
+  const state = planStoredState(context, desired, balancers);
   return {
     steps: registeringLast(context, [
+      ...state.first,
       ...groups.before,
       ...balancers.filter(({ bookkeeping }) => bookkeeping),
-      ...tags,
-      ...balancers.filter(({ bookkeeping }) => !bookkeeping),
+      ...state.tags,
+      ...withoutDeniedSteps(
+        context,
+        balancers.filter(({ bookkeeping }) => !bookkeeping),
+      ),
+      ...state.last,
       ...planSurplus(context),
       ...groups.after,
     ]),
@@ -95,13 +111,13 @@ function converge(context: PlanContext, backends: Backends): Changes {
 }
 
 /** A second balancer of our own making comes from a crash and was never announced. Any other is not ours to judge. */
-function planSurplus({ service, observed, serving, diagnostics }: PlanContext): Step[] {
+function planSurplus({ service, observed, serving, stored, diagnostics }: PlanContext): Step[] {
   const surplus = without(observed.owned.balancers, serving);
   const isAccident = (balancer: AnyBalancer): boolean => {
-    const { adopted } = new StoredState([balancer]);
+    const { adopted } = balancer.tagsUnknown ? stored : new StoredState([balancer]);
     return (
       !adopted &&
-      !isRetained(balancer) &&
+      !isRetained(balancer, observed.groups) &&
       !isPublished(service, balancer, observed) &&
       serving.some((live) => isPublished(service, live, observed))
     );

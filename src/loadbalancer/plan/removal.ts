@@ -1,4 +1,4 @@
-import { formatList, without } from '../../base/lists.ts';
+import { without } from '../../base/lists.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import { ALL_PROTOCOLS } from '../../cloud/model/rules.ts';
@@ -7,13 +7,15 @@ import { createPlanContext, type PlanContext } from '../desired/context.ts';
 import type { Needs } from '../desired/rules.ts';
 import type { Inputs } from '../inputs.ts';
 import { keepsBalancer } from '../mode.ts';
-import { isRetained, RETAINED_TAG } from '../ownership/ownership.ts';
 import { isManaged } from '../ownership/rules.ts';
+import { entriesInStatus, targetGroupEntry } from '../ownership/state-codec.ts';
 import { spellingsOf } from '../settings/spelling.ts';
 import { planClassicBackends, planTargets } from './backends.ts';
-import { deleteGroup, markGroup } from './groups.ts';
+import { deleteGroup } from './groups.ts';
 import { planOpening } from './opening.ts';
+import { markOwnGroup, markRetained, retentionNotices, wasRetainedEarlier } from './retention.ts';
 import type { Plan, RuleClaims, Step } from './steps.ts';
+import { canReadTags, planStatusState } from './stored-state.ts';
 import { missingOwnerTags, planOwnTags } from './tags.ts';
 import { deleteTargetGroup } from './target-groups.ts';
 
@@ -26,7 +28,9 @@ export function planRemoval(inputs: Inputs): Plan {
   const { cloud, service, observed } = inputs;
   const { balancers, targetGroups, groups } = observed.owned;
   const context = createPlanContext(inputs, spellingsOf(service, cloud.profile.balancing).written);
-  const kept = keepsBalancer(service, cloud.profile.balancing) ? balancers : balancers.filter(isRetained);
+  const kept = keepsBalancer(service, cloud.profile.balancing)
+    ? balancers
+    : balancers.filter((live) => wasRetainedEarlier(context, live));
   const keptIds = kept.flatMap((balancer) => [
     ...balancer.groupIds,
     ...(balancer.kind === 'network' ? [balancer.arn] : []),
@@ -34,13 +38,15 @@ export function planRemoval(inputs: Inputs): Plan {
   const isKept = ({ balancerArns }: TargetGroup): boolean =>
     balancerArns.some((arn) => keptIds.includes(arn));
   const names = kept.map(({ name }) => name);
-  const message = `Retained ${formatList(names)}: a new Service in this namespace can have it through outrigger.ccm/adopt.`;
   return {
     steps: [
-      ...groups.flatMap((group) => markGroup(context, group)),
-      ...targetGroups.flatMap((group) => markTargetGroup(context, group)),
+      ...groups.flatMap((group) => markOwnGroup(context, group, kept)),
+      ...markTargetGroups(context),
       ...planOpening(context, predecessorsRules(context)),
-      ...kept.flatMap((balancer) => retain(context, balancer)),
+      ...kept.flatMap((live) => markRetained(context, live)),
+      ...kept.flatMap((live) =>
+        live.kind === 'classic' ? planClassicBackends(NOBODY, live.name, live) : [],
+      ),
       ...targetGroups
         .filter(isKept)
         .flatMap((group) => planTargets(NOBODY, group, observed.targets.get(group.arn), false)),
@@ -51,22 +57,19 @@ export function planRemoval(inputs: Inputs): Plan {
     ruleClaims: { ...NO_CLAIMS, balancerNames: names },
     backendsOnly: false,
     problems: [],
-    notices: kept.length > 0 ? [{ reason: 'RetainedLoadBalancer', message }] : [],
+    notices: retentionNotices(context, kept),
     ingress: [],
   };
 }
 
-function retain(context: PlanContext, balancer: AnyBalancer): Step[] {
-  const set = new Map(missingOwnerTags(context, balancer.tags));
-  if (!isRetained(balancer)) set.set(RETAINED_TAG, 'true');
-  return [
-    ...planOwnTags(balancer, { set, remove: [] }),
-    ...(balancer.kind === 'classic' ? planClassicBackends(NOBODY, balancer.name, balancer) : []),
-  ];
-}
-
-function markTargetGroup(context: PlanContext, group: TargetGroup): Step[] {
-  return planOwnTags(group, { set: missingOwnerTags(context, group.tags), remove: [] });
+function markTargetGroups(context: PlanContext): Step[] {
+  const { service, observed } = context;
+  const { targetGroups } = observed.owned;
+  if (!canReadTags(context))
+    return planStatusState(context, [...entriesInStatus(service), ...targetGroups.map(targetGroupEntry)]);
+  return targetGroups.flatMap((group) =>
+    planOwnTags(group, { set: missingOwnerTags(context, group.tags), remove: [] }),
+  );
 }
 
 export function deleteBalancer(balancer: AnyBalancer): Step {

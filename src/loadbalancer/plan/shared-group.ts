@@ -4,8 +4,9 @@ import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
+import { isRetained } from '../ownership/group-proof.ts';
 import { balancerInMark, MTU_RULE_MARK } from '../ownership/names.ts';
-import { isMarkedForCollection, isRetained, ownerOfGroup } from '../ownership/ownership.ts';
+import { isMarkedForCollection, ownerOfGroup } from '../ownership/ownership.ts';
 import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../ownership/rules.ts';
 import { writeEntries } from '../ownership/state-codec.ts';
 import type { ClaimIndex } from '../sharing/claim-index.ts';
@@ -84,7 +85,9 @@ function isInDoubt(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule):
   };
   return allBalancers(inputs).some(
     (balancer) =>
-      mayDependOnIt(balancer) && !isRetained(balancer) && !claimIndex.hasCommitted('balancer', balancer.name),
+      mayDependOnIt(balancer) &&
+      !isRetained(balancer, groups) &&
+      !claimIndex.hasCommitted('balancer', balancer.name),
   );
 }
 

@@ -8,7 +8,9 @@ import type { Diagnostic } from '../diagnostics.ts';
 export type Action =
   | CloudAction
   /** Asks the queue of a shared group for rules, and to count those that a predecessor added as ours. */
-  | { kind: 'open'; groupId: string; rules: readonly Rule[]; adoptedRules: readonly Rule[] };
+  | { kind: 'open'; groupId: string; rules: readonly Rule[]; adoptedRules: readonly Rule[] }
+  /** Replaces the state that is stored in the Service's status. */
+  | { kind: 'store-state'; entries: readonly string[] };
 
 /**
  * How a step relates to the failure of others.
@@ -22,6 +24,8 @@ export type Role = 'path' | 'extra' | 'always' | 'cleanup';
 export interface Step {
   readonly role: Role;
   readonly action: Action;
+  /** Earlier steps that must have succeeded, whatever their role. */
+  readonly dependsOn?: readonly Action[];
   /** Whether it writes nothing but our own tags and stored state. */
   readonly bookkeeping?: boolean;
   /** Whether connections can fail while it runs. */
@@ -31,7 +35,7 @@ export interface Step {
 }
 
 export function isCloudAction(action: Action): action is CloudAction {
-  return action.kind !== 'open';
+  return action.kind !== 'open' && action.kind !== 'store-state';
 }
 
 export function isAboutBackends({ action }: Step): boolean {

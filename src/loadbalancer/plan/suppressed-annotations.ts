@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { without } from '../../base/lists.ts';
 import type { Service } from '../../kube/objects.ts';
+import { MISSING_RIGHT } from '../capabilities.ts';
 import { balancerTypeOf } from '../desired/balancer-type.ts';
 import { suppressedEntry } from '../desired/context.ts';
 import { findServing } from '../desired/identities.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import type { Inputs } from '../inputs.ts';
-import { StoredState } from '../ownership/stored-state.ts';
+import { fallbackEntries, StoredState } from '../ownership/stored-state.ts';
 import type { Predecessor } from '../settings/annotations.ts';
 import { mayHaveIgnored, type RawAnnotation, shortKey, spellingsOf } from '../settings/spelling.ts';
 import type { Plan } from './steps.ts';
@@ -23,7 +24,7 @@ export function chooseSuppressed(
 ): RawAnnotation[] {
   const { written } = spellingsOf(inputs.service, inputs.cloud.profile.balancing);
   const serving = findServing(inputs);
-  const stored = new StoredState(serving);
+  const stored = new StoredState(serving, fallbackEntries(inputs.service, inputs.observed.owned));
   const [live] = serving;
   if (!live || !stored.adopting) return written.filter((entry) => stored.has(suppressedEntry(entry)));
 
@@ -68,13 +69,15 @@ export function reportSuppressed(plan: Plan, suppressed: readonly RawAnnotation[
   };
 }
 
-function costOf({ backendsOnly, problems, steps, ingress }: Plan, { status }: Service): number {
+function costOf({ backendsOnly, problems, notices, steps, ingress }: Plan, { status }: Service): number {
   const published = status.loadBalancer.ingress;
   const movesAddress = published.length > 0 && !isDeepStrictEqual(ingress, published);
   return (
     (backendsOnly ? 1e6 : 0) +
     problems.length * 1e3 +
     Number(movesAddress) +
+    // It would be a write as soon as the right is granted.
+    notices.filter(({ reason }) => reason === MISSING_RIGHT).length +
     steps.filter(({ bookkeeping }) => !bookkeeping).length
   );
 }

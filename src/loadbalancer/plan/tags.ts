@@ -1,14 +1,16 @@
 import { formatList } from '../../base/lists.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup, TagChange, Tags } from '../../cloud/model/resources.ts';
+import { withTags } from '../../cloud/model/tags.ts';
 import { keyOf } from '../../kube/objects.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
 import type { PlanContext } from '../desired/context.ts';
 import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../ownership/ownership.ts';
-import { digest, encodeTagsOf, readEntries, writeEntries } from '../ownership/state-codec.ts';
+import { encodeTagsOf, FORMAT, readEntries, tagKeyEntry, writeEntries } from '../ownership/state-codec.ts';
+import { fallbackEntries } from '../ownership/stored-state.ts';
 import { type Action, handleOf, type Step } from './steps.ts';
 
-/** In every memory, so that it is never empty and a later release can tell the format. */
-const FORMAT = 'v1';
+const NO_CHANGE: TagChange = { set: new Map(), remove: [] };
 
 export type Tagged = AnyBalancer | TargetGroup | SecurityGroup;
 
@@ -31,64 +33,112 @@ export function missingOwnerTags(
   return new Map([...wanted].filter(([key, value]) => tags.get(key) !== value));
 }
 
-/**
- * Our own tags come first and user tags apart, so that a tag which the cloud refuses blocks nothing else. A
- * key is remembered from before it is set until after it is removed.
- */
-export function planTags(
-  context: PlanContext,
-  userTags: Tags,
-  resource: Tagged,
-  entries?: () => Iterable<string>,
-): Step[] {
-  const { tags } = resource;
-  const memory = readEntries(tags);
+/** How a resource's readable tags must change to match the user's. */
+export interface UserTagDiff extends TagChange {
+  readonly resource: Tagged;
+  /** The keys that count as set by us once the change is made. */
+  readonly ourKeys: readonly string[];
+}
+
+export function diffUserTags(context: PlanContext, userTags: Tags, resource: Tagged): UserTagDiff {
+  const { settings, observed, stored, diagnostics } = context;
+  const { tags, name } = resource;
+  const isGroup = 'rules' in resource;
+  const key = settings.keyOf('tags');
+  const entries = new Set([
+    ...readEntries(tags),
+    ...(isGroup ? [] : (fallbackEntries(context.service, observed.owned) ?? [])),
+  ]);
   const unset = [...userTags].filter(([key, value]) => tags.get(key) !== value);
-  const stale = [...tags.keys()].filter((key) => !userTags.has(key) && memory.has(tagKeyEntry(key)));
+  const stale = [...tags.keys()].filter((key) => !userTags.has(key) && entries.has(tagKeyEntry(key)));
+  const unsetKeys = formatList(unset.map(([key]) => key));
+
   // No predecessor keeps every resource's tags up to date.
   const isInherited =
     unset.length > 0 &&
-    context.stored.inherits(
+    stored.inherits(
       encodeTagsOf(resource),
       unset.map(([key]) => tags.get(key)),
       [...userTags],
     );
+  const toSet = isGroup ? undefined : remedyIfOff(observed, 'change-balancer-tags');
+  const toRemove = remedyIfOff(observed, isGroup ? 'remove-group-tags' : 'remove-balancer-tags');
   if (isInherited) {
-    context.diagnostics.notice(
+    diagnostics.notice(
       'InheritedSetting',
-      `The tags ${formatList(unset.map(([key]) => key))} were not on ${resource.name} when it was taken over: change ` +
-        `${context.settings.keyOf('tags')} to set them.`,
+      `The tags ${unsetKeys} were not on ${name} when it was taken over: change ${key} to set them.`,
     );
+  } else if (toSet && unset.length > 0) {
+    diagnostics.notice(MISSING_RIGHT, `The tags ${unsetKeys} cannot be set on ${name}: ${toSet}.`);
   }
-  const set = new Map(isInherited ? [] : unset);
-  const ourKeys = [...userTags.keys()].filter((key) => set.has(key) || tags.get(key) === userTags.get(key));
+  if (toRemove && stale.length > 0)
+    diagnostics.notice(
+      MISSING_RIGHT,
+      `The tags ${formatList(stale)} stay on ${name}: remove them by hand, or ${toRemove}.`,
+    );
 
-  const remembering = (keys: readonly string[], given: Tags): TagChange =>
-    writeEntries(given, [FORMAT, ...(entries?.() ?? []), ...keys.map(tagKeyEntry)]);
-  const first = remembering([...ourKeys, ...stale], tags);
-  const own = {
-    set: new Map([...missingOwnerTags(context, tags), ...first.set]),
-    remove: [...first.remove, ...(tags.has(RETAINED_TAG) ? [RETAINED_TAG] : [])],
+  const set = new Map(isInherited || toSet ? [] : unset);
+  const isOurs = (key: string): boolean =>
+    set.has(key) ||
+    tags.get(key) === userTags.get(key) ||
+    (toSet !== undefined && entries.has(tagKeyEntry(key)));
+  return {
+    resource,
+    set,
+    remove: toRemove ? [] : stale,
+    ourKeys: [...[...userTags.keys()].filter(isOurs), ...(toRemove ? stale : [])],
   };
-  const last = remembering(
-    ourKeys,
-    new Map([...tags, ...first.set].filter(([key]) => !first.remove.includes(key))),
-  );
-  const user = { set: new Map([...set, ...last.set]), remove: [...stale, ...last.remove] };
+}
 
-  return [...planOwnTags(resource, own), ...planUserTags(context, resource, user)];
+/** The change that makes a resource's own tags name the Service and hold these entries. */
+export function ownTagChange(
+  context: PlanContext,
+  diff: UserTagDiff,
+  entries: Iterable<string> = [],
+): TagChange {
+  const { tags } = diff.resource;
+  const state = writeEntries(tags, [
+    FORMAT,
+    ...entries,
+    ...[...diff.ourKeys, ...diff.remove].map(tagKeyEntry),
+  ]);
+  return mergeChanges(state, {
+    set: missingOwnerTags(context, tags),
+    remove: tags.has(RETAINED_TAG) ? [RETAINED_TAG] : [],
+  });
+}
+
+/**
+ * Our own tags come first and user tags apart, so that a tag which the cloud refuses blocks nothing else. A
+ * key is stored from before it is set until after it is removed.
+ */
+export function planTags(
+  context: PlanContext,
+  diff: UserTagDiff,
+  entries: Iterable<string> = [],
+  more: TagChange = NO_CHANGE,
+): Step[] {
+  const { resource } = diff;
+  const own = mergeChanges(ownTagChange(context, diff, entries), more);
+  const { tags } = withTags(resource, own.set, own.remove);
+  const after = writeEntries(tags, [FORMAT, ...entries, ...diff.ourKeys.map(tagKeyEntry)]);
+  return [...planOwnTags(resource, own), ...planUserTags(context, resource, mergeChanges(diff, after))];
+}
+
+export function mergeChanges(a: TagChange, b: TagChange): TagChange {
+  return { set: new Map([...a.set, ...b.set]), remove: [...a.remove, ...b.remove] };
 }
 
 export function planOwnTags(resource: Tagged, change: TagChange): Step[] {
   return isEmpty(change) ? [] : [{ role: 'path', action: retag(resource, change), bookkeeping: true }];
 }
 
-function planUserTags({ settings }: PlanContext, resource: Tagged, change: TagChange): Step[] {
+export function planUserTags({ settings }: PlanContext, resource: Tagged, change: TagChange): Step[] {
   const hint = `Check ${settings.keyOf('tags')}.`;
   return isEmpty(change) ? [] : [{ role: 'extra', action: retag(resource, change), hint }];
 }
 
-function isEmpty({ set, remove }: TagChange): boolean {
+export function isEmpty({ set, remove }: TagChange): boolean {
   return set.size + remove.length === 0;
 }
 
@@ -98,8 +148,4 @@ function retag(resource: Tagged, change: TagChange): Action {
   return resource.kind === 'classic'
     ? { kind: 'tag-balancer', name: resource.name, change }
     : { kind: 'tag-network-balancer', balancer: handleOf(resource), change };
-}
-
-function tagKeyEntry(key: string): string {
-  return `t:${digest(key)}`;
 }

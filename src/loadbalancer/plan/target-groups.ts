@@ -16,7 +16,7 @@ import { isKnownToUs } from '../ownership/ownership.ts';
 import { encodeHealthCheck } from '../ownership/state-codec.ts';
 import { makingRoomFirst, planTargets } from './backends.ts';
 import { handleOf, type Step } from './steps.ts';
-import { creationTags, planTags } from './tags.ts';
+import { creationTags, diffUserTags, planTags } from './tags.ts';
 
 interface TargetPlan {
   /** By listener port. That of a new group is a symbol. */
@@ -75,7 +75,9 @@ export function planTargetGroups(
     ];
   });
 
-  const isLeak = (group: TargetGroup): boolean => !isKnownToUs(group) && !isInUse(group);
+  // Without tags, one that no listener uses is ours only because we stored its name.
+  const isLeak = (group: TargetGroup): boolean =>
+    !group.tagsUnknown && !isKnownToUs(group) && !isInUse(group);
   const unused = without(available, kept).filter((group) => !isLeak(group) || !stored.adopted);
   return {
     arnByPort,
@@ -138,7 +140,7 @@ function update(
   live: TargetGroup,
   healthCheck: TargetHealthCheck,
 ): Step[] {
-  const tags = planTags(context, userTags, live);
+  const tags = live.tagsUnknown ? [] : planTags(context, diffUserTags(context, userTags, live));
   const [before, after] = [encodeHealthCheck(live.healthCheck), encodeHealthCheck(healthCheck)];
   // The Go controller leaves the timeout to the cloud.
   const differsInTimeout =
@@ -164,7 +166,7 @@ function planAttributes(
       ([key, value]) =>
         value === (asked.get(key) ?? value) &&
         value !== (present.get(key) ?? INITIAL_TARGET_ATTRIBUTES.get(key)) &&
-        !stored.inherits(key, present.get(key), asked.get(key) ?? null, !asked.has(key)),
+        !stored.inheritsAttribute(key, present.get(key), asked.get(key) ?? null, !asked.has(key)),
     ),
   );
   return attributes.size > 0

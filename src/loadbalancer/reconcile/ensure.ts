@@ -1,20 +1,22 @@
-import { formatList } from '../../base/lists.ts';
+import { formatList, without } from '../../base/lists.ts';
 import { hasCode, POSTPONED } from '../../cloud/calls/cloud-error.ts';
 import { CACHED, FRESH } from '../../cloud/inventory/list-cache.ts';
 import type { Outcome } from '../../kube/work-queue.ts';
 import type { Report } from '../apply/execute.ts';
-import type { Diagnostic } from '../diagnostics.ts';
+import { isFirstDenial } from '../capabilities.ts';
+import { type Diagnostic, PROVISIONING } from '../diagnostics.ts';
 import type { Freshness } from '../observe.ts';
 import { planService } from '../plan/plan.ts';
 import { addsBackends, isAboutBackends } from '../plan/steps.ts';
 import { type Evaluation, FROM_CACHE, type Reconciler } from './reconciler.ts';
-import { explain } from './status.ts';
+import { explain, isWait, readyConditionOf } from './status.ts';
 
 const LOOK_AGAIN_MS = 2000;
 /** The same for all, so that postponed Services return together and share their reads. */
 const POSTPONE_MS = 15_000;
-const PROVISIONING: Diagnostic = {
-  reason: 'Provisioning',
+const NO_ADDRESS_YET: Diagnostic = {
+  reason: PROVISIONING,
+  isWait: true,
   message: 'The cloud has not given the balancer its address yet.',
 };
 
@@ -34,6 +36,7 @@ export async function ensure(reconciler: Reconciler): Promise<Outcome> {
   const report = await reporter.reportingApply(reconciler.service, steps, reconciler.trigger, () =>
     reconciler.execute(before.plan),
   );
+  if (report.failures.some((error) => isFirstDenial(error, before.observed))) return { retryAfterMs: 0 };
   const { wait, warnings } = await pendingDeletions.judge(reconciler.ctx, report.blocked);
   if (warnings.length > 0 || steps.some(({ action }) => 'groupIds' in action)) void collector.collect();
 
@@ -42,15 +45,23 @@ export async function ensure(reconciler: Reconciler): Promise<Outcome> {
   const isWaiting = plan.ingress === undefined && failures.length === 0;
   // A balancer that cannot carry traffic yet is not announced.
   const isPremature = report.isBroken && reconciler.service.status.loadBalancer.ingress.length === 0;
+  // A balancer that carries traffic stays ready while a call only waits.
+  const isServing =
+    Boolean(plan.ingress?.length) && !isPremature && readyConditionOf(reconciler.service)?.status !== 'False';
+  const waits = isServing ? failures.filter(isWait) : [];
   await reconciler.report(
-    [...failures.map(explain), ...plan.problems, ...(isWaiting ? [PROVISIONING] : [])],
-    [...plan.notices, ...rejections(report), ...warnings],
+    [...without(failures, waits).map(explain), ...plan.problems, ...(isWaiting ? [NO_ADDRESS_YET] : [])],
+    [...waits.map(explain), ...plan.notices, ...rejections(report), ...warnings],
     isPremature ? undefined : plan.ingress,
   );
 
   if (hasCode(failures[0], POSTPONED)) return { retryAfterMs: POSTPONE_MS };
-  if (failures[0]) throw failures[0];
-  const isUnfinished = steps.length > 0 && !plan.steps.every(isAboutBackends);
+  const failure = failures.find((error) => !isWait(error));
+  if (failure) throw failure;
+  const isUnfinished =
+    failures.length > 0 ||
+    plan.problems.some((problem) => problem.isWait) ||
+    (steps.length > 0 && !plan.steps.every(isAboutBackends));
   return wait ?? (isWaiting || isUnfinished ? { retryAfterMs: LOOK_AGAIN_MS } : undefined);
 }
 

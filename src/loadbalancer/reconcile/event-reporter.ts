@@ -7,7 +7,7 @@ import type { Report } from '../apply/execute.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import { describeChange } from '../plan/describe.ts';
 import { isAboutBackends, type Step } from '../plan/steps.ts';
-import { readyConditionOf, withoutRequestIds } from './status.ts';
+import { isWait, readyConditionOf, withoutRequestIds } from './status.ts';
 
 /** Why a Service is being reconciled. */
 export interface Trigger {
@@ -76,6 +76,7 @@ export class EventReporter {
       events.normal(service, 'UpdatedLoadBalancer', 'Updated load balancer with new hosts');
       return;
     }
+    if (report.failures.every(isWait)) return;
     metrics.backendSyncErrors.inc();
     events.warning(
       service,
@@ -92,11 +93,14 @@ export class EventReporter {
     log: Logger,
   ): void {
     const told = withoutRequestIds(readyConditionOf(service)?.message ?? '');
+    const isFailure = ({ isWait }: Diagnostic): boolean => !isWait;
     const isNew = ({ message }: Diagnostic): boolean => !told.includes(withoutRequestIds(message));
-    for (const { reason, message } of [...problems, ...notices].filter(isNew)) log.warn({ reason }, message);
-    for (const { message } of problems.filter(isNew)) {
+    for (const { reason, message } of [...problems, ...notices].filter(isFailure).filter(isNew))
+      log.warn({ reason }, message);
+    for (const { message } of problems.filter(isFailure).filter(isNew)) {
       this.events.warning(service, 'SyncLoadBalancerFailed', `Error syncing load balancer: ${message}`);
     }
-    for (const { reason, message } of notices.filter(isNew)) this.events.warning(service, reason, message);
+    for (const { reason, message } of notices.filter(isFailure).filter(isNew))
+      this.events.warning(service, reason, message);
   }
 }

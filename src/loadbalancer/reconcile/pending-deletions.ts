@@ -41,7 +41,8 @@ export class PendingDeletions {
         'groupId' in action
           ? `The security group ${id} cannot be deleted while ${this.#blocker(id)}`
           : `The target group ${id} cannot be deleted while a listener uses it, as a deleted balancer's do for a while`;
-      if (waitedMs < MAX_WAIT_MS) {
+      // The garbage collector could not find a target group whose tags cannot be read.
+      if (waitedMs < MAX_WAIT_MS || targetGroups.get(id)?.tagsUnknown) {
         const retryAfterMs = Math.min(MAX_RETRY_MS, Math.max(FIRST_RETRY_MS, waitedMs));
         wait = { reason: 'WaitingForGroup', message: `${cause}.`, retryAfterMs };
       } else {

@@ -108,7 +108,11 @@ export class Reconciler {
   }
 
   execute(plan: Plan): Promise<Report> {
-    return execute(this.ctx, { ...this.deps, log: this.log, causedAt: this.trigger.since }, this.key, plan);
+    const { ctx, deps, log, trigger } = this;
+    const storeState = async (entries: readonly string[]): Promise<void> => {
+      this.service = await deps.status.storeState(ctx, this.service, entries);
+    };
+    return execute(ctx, { ...deps, log, causedAt: trigger.since, storeState }, this.key, plan);
   }
 
   /** Without `ingress`, the addresses in the status stay. */

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
-import { CloudError } from '../../cloud/calls/cloud-error.ts';
+import { CloudError, hasCode, isCloudError, POSTPONED } from '../../cloud/calls/cloud-error.ts';
 import type { ErrorKind } from '../../cloud/profiles/calls.ts';
 import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
 import type { ObjectWriter } from '../../kube/writer.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import { FINALIZER } from '../mode.ts';
+import { STATE_CONDITION } from '../ownership/state-codec.ts';
 
 export const READY = 'LoadBalancerReady';
 const MAX_MESSAGE_LENGTH = 4096;
@@ -30,6 +31,7 @@ export function explain(error: Error): Diagnostic {
   if (!(error instanceof CloudError)) return { reason: 'SyncFailed', message: error.message };
   return {
     reason: REASONS[error.kind],
+    isWait: isWait(error),
     message: error.message + (error.requestId ? ` (request ID ${error.requestId})` : ''),
   };
 }
@@ -71,13 +73,26 @@ export class StatusWriter {
   }
 
   async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
+    const ours = service.status.conditions.filter(({ type }) => type === READY || type === STATE_CONDITION);
     await this.#patch(ctx, service, {
       metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] },
       status: {
-        ...(readyConditionOf(service) && { conditions: [{ type: READY, $patch: 'delete' }] }),
+        ...(ours.length > 0 && { conditions: ours.map(({ type }) => ({ type, $patch: 'delete' })) }),
         ...(clearsIngress && { loadBalancer: { ingress: null } }),
       },
     });
+  }
+
+  /** A condition outlives a change of the Service's type, at which the API server clears the addresses. */
+  storeState(ctx: Context, service: Service, entries: readonly string[]): Promise<Service> {
+    const stored = {
+      status: 'True',
+      reason: 'Stored',
+      message: entries.join(' '),
+      lastTransitionTime: new Date().toISOString(),
+    };
+    const condition = { type: STATE_CONDITION, ...(entries.length > 0 ? stored : { $patch: 'delete' }) };
+    return this.#patch(ctx, service, { status: { conditions: [condition] } });
   }
 
   /** Without `ingress`, the addresses stay. */
@@ -119,4 +134,9 @@ export function saysTheSame(
     earlier.reason === reason &&
     withoutRequestIds(earlier.message ?? '') === withoutRequestIds(message)
   );
+}
+
+/** Whether the call only has to wait: for a balancer that is busy, or for its turn. */
+export function isWait(error: unknown): boolean {
+  return isCloudError(error, 'busy') || hasCode(error, POSTPONED);
 }

@@ -4,7 +4,9 @@ import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { FINALIZER } from '../mode.ts';
+import { namesBalancer } from '../ownership/find-owned.ts';
 import { childPrefix, cutName, derivedNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
+import { entriesInStatus } from '../ownership/state-codec.ts';
 import { peekSettings } from '../settings/settings.ts';
 
 /** Some installers tag the balancer of the Kubernetes API for this Service. */
@@ -23,6 +25,7 @@ export class Claimants {
   readonly #keys = new Set([API_SERVICE]);
   readonly #types = new Map<string, string>();
   readonly #addresses = new Set<string>();
+  readonly #storedEntries = new Set<string>();
   readonly #namesShowingOnlyIps = new Set<string>();
   readonly #groupReferences = new Set<string>();
 
@@ -32,6 +35,7 @@ export class Claimants {
   ) {
     for (const service of services) {
       const { metadata, spec, status } = service;
+      for (const entry of entriesInStatus(service)) this.#storedEntries.add(entry);
       this.#types.set(keyOf(service), spec.type);
       for (const { hostname, ip } of status.loadBalancer.ingress) {
         for (const address of [hostname, ip]) if (address) this.#addresses.add(address.toLowerCase());
@@ -53,9 +57,14 @@ export class Claimants {
     return type === undefined ? `the Service ${key} does not exist` : `the Service ${key} is of type ${type}`;
   }
 
-  shows({ name, dnsName }: AnyBalancer, { addresses }: CloudSnapshot): boolean {
-    const { publicIp, privateIp } = addresses?.get(name) ?? {};
-    return [dnsName.toLowerCase(), publicIp, privateIp].some((address) => this.#addresses.has(address ?? ''));
+  /** Whether a Service's status has the balancer, as an address or in its stored state. */
+  shows(balancer: AnyBalancer, { addresses }: CloudSnapshot): boolean {
+    const { publicIp, privateIp } = addresses?.get(balancer.name) ?? {};
+    return (
+      [balancer.dnsName.toLowerCase(), publicIp, privateIp].some((address) =>
+        this.#addresses.has(address ?? ''),
+      ) || namesBalancer(this.#storedEntries, balancer)
+    );
   }
 
   /** For a balancer that names its Service without the namespace: whether a Service of that name may be it. */

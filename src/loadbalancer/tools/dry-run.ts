@@ -1,4 +1,5 @@
 import type { PreviewStep } from '../../base/preview.ts';
+import { project } from '../../cloud/inventory/project.ts';
 import { symbolFor } from '../desired/symbols.ts';
 import { isManaged } from '../ownership/rules.ts';
 import { isCollectable, isCollectableTargetGroup } from '../plan/collection.ts';

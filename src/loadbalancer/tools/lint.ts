@@ -26,6 +26,8 @@ export const NOTHING_OBSERVED: Observed = {
   owned: { balancers: [], targetGroups: [], groups: [] },
   nodeSet: NO_NODES,
   failures: [],
+  capabilities: new Map(),
+  showsAllWrites: true,
 };
 
 /** Runs the parts of planning that need no cloud. Unlike a plan, it goes on past the first mistake. */

@@ -3,6 +3,7 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import type { Instance, Scheme, SecurityGroup, Subnet } from '../../cloud/model/resources.ts';
 import { SERVICES } from '../../kube/objects.ts';
+import { unlessOff } from '../capabilities.ts';
 import { desireBackends } from '../desired/backends.ts';
 import { createPlanContext } from '../desired/context.ts';
 import { chooseNodeGroups } from '../desired/node-groups.ts';
@@ -34,9 +35,16 @@ export async function readNetworkDefaults(
   const [groups, subnets, routeTables] = await Promise.all([
     inventory.groups.listing.read(ctx, CACHED),
     inventory.subnets.read(ctx, CACHED),
-    inventory.routeTables.read(ctx, CACHED),
+    unlessOff(inventory.routeTables.read(ctx, CACHED)),
   ]);
-  const observed = { ...NOTHING_OBSERVED, groups, subnets, routeTables, nodeSet };
+  const observed = {
+    ...NOTHING_OBSERVED,
+    groups,
+    subnets,
+    routeTables,
+    nodeSet,
+    capabilities: inventory.capabilities(),
+  };
   const inputs = { cloud, options, service: PLAIN_SERVICE, observed };
   const backends = desireBackends(createPlanContext(inputs, [])).instances;
   const context = createPlanContext(inputs, []);

@@ -11,6 +11,7 @@ export function countOrphans({ services, metrics }: ControllerKit, cloud: Cloud,
     snapshot,
     services: services.list(),
     nodeGroupIds: nodeSet.groupIds,
+    capabilities: cloud.inventory.capabilities(),
   });
   for (const kind of ORPHAN_KINDS)
     metrics.orphans.set({ kind }, orphans.filter((orphan) => orphan.kind === kind).length);

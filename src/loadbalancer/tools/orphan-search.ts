@@ -7,9 +7,11 @@ import { FRESH } from '../../cloud/inventory/list-cache.ts';
 import { pause } from '../../kube/abort.ts';
 import type { Service } from '../../kube/objects.ts';
 import { Applier } from '../apply/applier.ts';
+import { unlessOff } from '../capabilities.ts';
 import type { NodeSet } from '../inputs.ts';
 import { readSnapshot } from '../observe.ts';
-import { findOrphans, type Orphan } from './orphans.ts';
+import { findOrphans, type Orphan, type OrphanInputs } from './orphans.ts';
+import { findUnproven, type Unproven } from './unproven.ts';
 
 /** No deletion rests on an older look. */
 const MAX_READ_AGE_MS = 10_000;
@@ -30,7 +32,22 @@ export class OrphanSearch {
     private readonly listServices: () => Promise<Service[]>,
   ) {}
 
-  async find(ctx: Context, spared?: (orphan: Orphan) => boolean): Promise<Orphan[]> {
+  async find(ctx: Context): Promise<{ orphans: Orphan[]; unproven: Unproven[] }> {
+    const inputs = await this.#read(ctx);
+    return { orphans: findOrphans(inputs), unproven: findUnproven(inputs) };
+  }
+
+  /** A balancer that was not confirmed, or would not go, keeps its groups and rules. */
+  async #findAgain(ctx: Context, confirmed: ReadonlySet<string>): Promise<Orphan[]> {
+    const inputs = { ...(await this.#read(ctx)), proven: confirmed };
+    const orphans = findOrphans(inputs);
+    const staying = orphans.filter(({ kind, id }) => kind === 'load_balancer' && !confirmed.has(id));
+    return staying.length > 0
+      ? findOrphans({ ...inputs, spared: new Set(staying.map(({ id }) => id)) })
+      : orphans;
+  }
+
+  async #read(ctx: Context): Promise<OrphanInputs> {
     const { cloud } = this;
     const { balancers, network, publicIps } = cloud.inventory;
     for (const listing of [balancers.listing, network?.listing, network?.targetGroups])
@@ -40,18 +57,15 @@ export class OrphanSearch {
     const showsOnlyIps = services.some(({ status }) =>
       status.loadBalancer.ingress.some(({ hostname }) => !hostname),
     );
-    const addresses = showsOnlyIps ? await publicIps?.addresses.read(ctx, FRESH) : undefined;
-    const holdings = {
+    const addresses = showsOnlyIps ? await unlessOff(publicIps?.addresses.read(ctx, FRESH)) : undefined;
+    const capabilities = cloud.inventory.capabilities();
+    return {
       cloud,
       snapshot: { ...snapshot, addresses },
       services,
       nodeGroupIds: this.nodeSet.groupIds,
+      capabilities,
     };
-    const orphans = findOrphans(holdings);
-    const staying = orphans.filter((orphan) => orphan.kind === 'load_balancer' && spared?.(orphan));
-    return staying.length > 0
-      ? findOrphans({ ...holdings, spared: new Set(staying.map(({ id }) => id)) })
-      : orphans;
   }
 
   /**
@@ -69,8 +83,7 @@ export class OrphanSearch {
     let lastRead: { kind: Orphan['kind']; at: number; ids: ReadonlySet<string> } | undefined;
     const isStillOrphan = async ({ kind, id }: Orphan): Promise<boolean> => {
       if (lastRead?.kind !== kind || performance.now() - lastRead.at > MAX_READ_AGE_MS) {
-        // A balancer that was not confirmed, or would not go, keeps its groups and rules.
-        const orphans = await this.find(ctx, (orphan) => !open.has(orphan.id));
+        const orphans = await this.#findAgain(ctx, open);
         lastRead = { kind, at: performance.now(), ids: new Set(orphans.map((orphan) => orphan.id)) };
       }
       return lastRead.ids.has(id);

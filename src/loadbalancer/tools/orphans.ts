@@ -1,18 +1,22 @@
 import { formatList } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { Capabilities } from '../../cloud/model/capabilities.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
 import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import type { Service } from '../../kube/objects.ts';
-import { classicGroupName, serviceInDescription } from '../ownership/names.ts';
+import { stateOf } from '../capabilities.ts';
+import { isBehind } from '../ownership/find-owned.ts';
+import { attachedGroups, isRetained, mayHideRetention, ownerOfBalancer } from '../ownership/group-proof.ts';
+import { childPrefixIn, classicGroupName, serviceInDescription } from '../ownership/names.ts';
 import {
   isBackendGroup,
   isMarkedForCollection,
-  isRetained,
   ownerOf,
   ownerOfGroup,
   SERVICE_TAG,
 } from '../ownership/ownership.ts';
+import { isManaged } from '../ownership/rules.ts';
 import { describeStep } from '../plan/describe.ts';
 import { deleteGroup } from '../plan/groups.ts';
 import { deleteBalancer } from '../plan/removal.ts';
@@ -40,6 +44,9 @@ export interface OrphanInputs {
   /** Listed after the estate was read, so that no resource is newer than our view of who needs it. */
   readonly services: readonly Service[];
   readonly nodeGroupIds: ReadonlySet<string>;
+  readonly capabilities: Capabilities;
+  /** The ARNs of target groups that an orphaned balancer proved to be ours before it was deleted. */
+  readonly proven?: ReadonlySet<string>;
   /** The IDs of orphaned balancers that are to stay, with all that they use. */
   readonly spared?: ReadonlySet<string>;
 }
@@ -48,9 +55,8 @@ export interface OrphanInputs {
 const OTHER_MANAGERS =
   /\.k8s\.aws\/|^(sigs\.k8s\.io\/|kops\.k8s\.io\/|k8s\.io\/role\/|kubernetes\.io\/ingress-name$|aws:cloudformation:|aws:eks:|OscK8s(Role\/|MainSG\/|NoDelete$))/;
 const GO_NLB_GROUP_DESCRIPTION = '[k8s] Managed SecurityGroup for LoadBalancer';
-const CHILD_NAME = /^(k8s-[a-z\d]*-[a-z\d]*-)[\da-f]{10}$/i;
 
-/** What was made for a Service that is gone. Doubt always means no. Linear in Services, resources and rules. */
+/** What was made for a Service that is gone. Whatever is uncertain is left out. Linear in Services, resources and rules. */
 export function findOrphans(holdings: OrphanInputs): Orphan[] {
   const { cloud, snapshot, services, nodeGroupIds, spared } = holdings;
   const claimants = new Claimants(cloud, services);
@@ -64,13 +70,22 @@ export function findOrphans(holdings: OrphanInputs): Orphan[] {
   const usedIds = new Set(
     survivors.flatMap((live) => [...live.groupIds, ...('arn' in live ? [live.arn] : [])]),
   );
-  const retainedKeys = new Set(survivors.filter(isRetained).flatMap((live) => ownerOf(cloud, live) ?? []));
+  const retainedKeys = new Set(
+    survivors
+      .filter((live) => isRetained(live, snapshot.groups))
+      .flatMap((live) => ownerOfBalancer(cloud, live, snapshot.groups) ?? []),
+  );
   const isFree = (resource: SecurityGroup | TargetGroup): boolean =>
     !isSomeoneElses(cloud, resource.tags) && !retainedKeys.has(ownerOf(cloud, resource) ?? '');
 
   const targetGroups = [...snapshot.targetGroups.values()].flatMap((group) => {
     const isUnused = isFree(group) && !group.balancerArns.some((arn) => usedIds.has(arn));
-    const why = isUnused && cloud.cluster.owns(group.tags) && judgeChild(cloud, claimants, group);
+    const isProven = group.tagsUnknown && (isBehind([...orphaned], group) || holdings.proven?.has(group.arn));
+    const why =
+      isUnused &&
+      (isProven
+        ? ['its balancer is orphaned']
+        : cloud.cluster.owns(group.tags) && judgeChild(cloud, claimants, group));
     return why ? { group, why } : [];
   });
   const groups = [...snapshot.groups.values()].flatMap((group) => {
@@ -84,10 +99,15 @@ export function findOrphans(holdings: OrphanInputs): Orphan[] {
   });
 
   const orphan = (kind: Orphan['kind'], id: string, deletion: Step, why: string[], tags: Tags): Orphan => {
-    const mark = cloud.cluster.owns(tags)
-      ? 'it has the cluster tag'
-      : "its description has this cluster's mark";
-    return { kind, id, title: describeStep(deletion, snapshot).resource, evidence: [mark, ...why], deletion };
+    const byDescription = kind === 'security_group' ? ["its description has this cluster's mark"] : [];
+    const mark = cloud.cluster.owns(tags) ? ['it has the cluster tag'] : byDescription;
+    return {
+      kind,
+      id,
+      title: describeStep(deletion, snapshot).resource,
+      evidence: [...mark, ...why],
+      deletion,
+    };
   };
   const { rules, referrersOf } = findOrphanedRules({
     ...holdings,
@@ -118,18 +138,53 @@ function isSomeoneElses({ cluster }: CloudInfo, tags: Tags): boolean {
   return cluster.isSharedOrForeign(tags) || [...tags.keys()].some((key) => OTHER_MANAGERS.test(key));
 }
 
-function judgeBalancer(
+export function mayBeOrphan(
   { cloud, snapshot }: OrphanInputs,
   claimants: Claimants,
   live: AnyBalancer,
-): string[] | undefined {
+): boolean {
+  const tagged = live.tagsUnknown
+    ? attachedGroups(live, snapshot.groups).filter((group) => isManaged(cloud, group))
+    : [live];
+  return (
+    (live.tagsUnknown === true || cloud.cluster.owns(live.tags)) &&
+    !tagged.some(({ tags }) => isSomeoneElses(cloud, tags)) &&
+    !(live.kind === 'classic' && live.isDeleting) &&
+    !isRetained(live, snapshot.groups) &&
+    !claimants.shows(live, snapshot)
+  );
+}
+
+/** Why the balancer cannot be told from a retained one or from someone else's, if it cannot. */
+export function whyUnproven(inputs: OrphanInputs, live: AnyBalancer): string | undefined {
+  const { cloud, snapshot } = inputs;
+  if (mayHideRetention(cloud, live, snapshot.groups))
+    return 'its tags cannot be read, and no security group records whose it is or whether it was retained';
+  // Retaining empties a balancer, and without a group of its own only its tags could have recorded that.
+  const mayBeUnmarked =
+    stateOf(inputs, 'change-balancer-tags') !== 'on' &&
+    live.kind === 'classic' &&
+    live.instanceIds.length === 0 &&
+    !attachedGroups(live, snapshot.groups).some(
+      (group) => isManaged(cloud, group) || group.name === classicGroupName(live.name),
+    );
+  return mayBeUnmarked
+    ? 'it has no backends, so it may have been retained while its tags could not be changed'
+    : undefined;
+}
+
+function judgeBalancer(inputs: OrphanInputs, claimants: Claimants, live: AnyBalancer): string[] | undefined {
+  const { cloud, snapshot } = inputs;
   const { tags } = live;
-  if (!cloud.cluster.owns(tags) || isSomeoneElses(cloud, tags)) return undefined;
-  if (isRetained(live) || claimants.shows(live, snapshot)) return undefined;
+  if (!mayBeOrphan(inputs, claimants, live) || whyUnproven(inputs, live)) return undefined;
   const unshown = `no Service shows its address, ${live.dnsName}`;
-  const key = tags.get(SERVICE_TAG);
+  const key = ownerOfBalancer(cloud, live, snapshot.groups);
   if (key !== undefined) {
-    const why = judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
+    const why = judgeKey(
+      claimants,
+      key,
+      key === tags.get(SERVICE_TAG) ? `its tag ${SERVICE_TAG}` : 'its security group',
+    );
     return why && [...why, unshown];
   }
   const { shortNameTag = SERVICE_TAG } = cloud.profile.balancing;
@@ -152,7 +207,7 @@ function judgeChild(
   if (isMarkedForCollection(cloud, child)) return ['a controller has tagged it for deletion'];
   const key = child.tags.get(SERVICE_TAG);
   if (key !== undefined) return judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
-  const [, prefix] = CHILD_NAME.exec(child.name) ?? [];
+  const prefix = childPrefixIn(child.name);
   if (prefix === undefined || claimants.childPrefixes.has(prefix)) return undefined;
   return ["its name is one that is derived from a Service's", `no Service has a name that gives ${prefix}`];
 }

@@ -336,13 +336,23 @@ describe('a network load balancer', () => {
     assert.deepEqual(world.takeWrites(), []);
   });
 
-  it('is refused on Outscale, as is UDP', async () => {
+  it('is an LBU on Outscale, where UDP is refused and no other controller takes a Service', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
+    const early = await world.createService({ name: 'early', annotations: annotated({ type: 'external' }) });
     await world.start();
-    await world.createService({ annotations: annotated(NLB) });
+    const late = await world.createService({ name: 'late', annotations: annotated({ type: 'nlb-ip' }) });
     await world.createService({ name: 'dns', ports: [{ port: 53, protocol: 'UDP' }] });
-    assert.match(await world.notReady('UnsupportedService'), /Outscale has no network load balancer/);
     assert.match(await world.notReady('UnsupportedService', 'dns'), /Outscale has no load balancer for UDP/);
+    for (const service of [early, late])
+      assert.match(
+        await world.eventsOf(service, 'LeftToAnotherController'),
+        /does not run on Outscale.*remove/,
+      );
     assert.deepEqual(world.takeWrites(), []);
+    assert.equal((await world.kube.service('late')).metadata.finalizers, undefined);
+
+    const service = await world.serve({ settings: NLB });
+    assert.ok(world.cloud.hasPath(world.balancerOf().dnsName, 80));
+    assert.match(await world.eventsOf(service, 'IgnoredSetting'), /no network load balancer.*Outscale LBU/);
   });
 });

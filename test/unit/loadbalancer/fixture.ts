@@ -4,7 +4,7 @@ import { INITIAL_ATTRIBUTES } from '../../../src/cloud/model/defaults.ts';
 import { aws } from '../../../src/cloud/profiles/aws.ts';
 import { outscale } from '../../../src/cloud/profiles/outscale.ts';
 import { SERVICES } from '../../../src/kube/objects.ts';
-import { findOwned } from '../../../src/loadbalancer/ownership/ownership.ts';
+import { findOwned } from '../../../src/loadbalancer/ownership/find-owned.ts';
 import { planService } from '../../../src/loadbalancer/plan/plan.ts';
 import { instance } from '../instances/fixture.ts';
 
@@ -124,6 +124,7 @@ export function inputsOf({
   attributes,
   publicIps = [],
   failures = [],
+  off = [],
   otherServices = [],
   ...written
 } = {}) {
@@ -171,6 +172,8 @@ export function inputsOf({
     targets: new Map(),
     publicIps: new Map(publicIps.map((ip) => [ip.address, ip])),
     failures,
+    capabilities: capabilitiesOf(off),
+    showsAllWrites: true,
   };
   const flags = { clusterName: 'kubernetes', extraTags: new Map(), sharedBackendGroup: false, ...options };
   return { cloud: info, options: flags, service, observed };
@@ -191,4 +194,8 @@ export function plan(given) {
     reasons: diagnostics.map(({ reason }) => reason),
     text: diagnostics.map(({ message }) => message).join('\n'),
   };
+}
+
+export function capabilitiesOf(off = []) {
+  return new Map(off.map((name) => [name, { state: 'off', remedy: `allow ${name}` }]));
 }

@@ -135,7 +135,6 @@ describe('a new Service gets nothing built, and is told why, for', () => {
     ],
     ['UDP', { ports: [80, { port: 53, protocol: 'UDP' }] }, /UDP on port 53.*nlb/],
     ['UDP on Outscale', { cloud: 'osc', ports: [{ port: 53, protocol: 'UDP' }] }, /Outscale.*UDP/],
-    ['an NLB on Outscale', { cloud: 'osc', settings: { type: 'nlb' } }, /no network load balancer/],
     ['session affinity', { spec: { sessionAffinity: 'ClientIP' } }, /sessionAffinity to None/],
     ['no node ports', { ports: [{ port: 80, nodePort: undefined }] }, /allocateLoadBalancerNodePorts/],
     ['loadBalancerIP on AWS', { spec: { loadBalancerIP: ip.address } }, /loadBalancerIP/],

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
+import { findOwned } from '../../../src/loadbalancer/ownership/find-owned.ts';
 import { BACKEND_GROUP_DESCRIPTION, backendGroupName } from '../../../src/loadbalancer/ownership/names.ts';
-import { findOwned } from '../../../src/loadbalancer/ownership/ownership.ts';
 import { ruleEntry, rulesTag } from '../../../src/loadbalancer/ownership/rules.ts';
 import { allFrom, built, FOR_WEB, group, inputsOf, member, OURS, plan, tcp } from './fixture.ts';
 

@@ -82,6 +82,7 @@ function orphansOf({
     snapshot,
     services: services.map(serviceOf),
     nodeGroupIds: new Set(['sg-nodes']),
+    capabilities: new Map(),
   };
   return findOrphans({ ...holdings, spared: new Set(spared) }).map(({ id }) => id.replace('sg-nodes ', ''));
 }
@@ -358,6 +359,7 @@ describe('the search for orphans', () => {
       const services = many((index) => serviceOf({ name: `s${index}` }));
       const found = findOrphans({
         cloud: inputsOf().cloud,
+        capabilities: new Map(),
         snapshot,
         services,
         nodeGroupIds: new Set(['sg-nodes']),

@@ -1,0 +1,23 @@
+import { type Capability, capabilityFor } from '../../cloud/model/capabilities.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
+import type { PlanContext } from '../desired/context.ts';
+import { isCloudAction, type Step } from './steps.ts';
+
+/** The settings that a balancer can go without, by the capability that sets them. */
+const OPTIONAL_SETTINGS: Partial<Record<Capability, string>> = {
+  'tls-policy': 'The TLS policy',
+  'proxy-protocol': 'The PROXY protocol',
+  'balancer-attributes': 'The idle timeout, connection draining and access log',
+  'target-group-attributes': "The target groups' attributes, such as the PROXY protocol,",
+};
+
+/** Leaves out the steps for optional settings whose capability is off, and says so. */
+export function withoutDeniedSteps({ observed, diagnostics }: PlanContext, steps: readonly Step[]): Step[] {
+  return steps.filter(({ action }) => {
+    const capability = isCloudAction(action) ? capabilityFor(action) : undefined;
+    const setting = capability && OPTIONAL_SETTINGS[capability];
+    const remedy = setting && remedyIfOff(observed, capability);
+    if (remedy) diagnostics.notice(MISSING_RIGHT, `${setting} cannot be set as the Service asks: ${remedy}.`);
+    return !remedy;
+  });
+}
