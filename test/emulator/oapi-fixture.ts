@@ -1,29 +1,14 @@
 import assert from 'node:assert/strict';
-import { Sha256 } from '@aws-crypto/sha256-js';
-import { SignatureV4 } from '@smithy/signature-v4';
 import type { Cloud } from '../../sandbox/cloud/index.ts';
+import { oapiClient } from '../live/oapi-client.ts';
 import { createFixture } from './fixture.ts';
 
 export const LoadBalancerName = 'web';
 
-/** Rejects as the SDK does, with the cloud's code in `Code`. */
-export async function callOapi(cloud: Cloud, action: string, request: object = {}) {
-  const url = new URL(`${cloud.endpoints.oapi}/${action}`);
-  const body = JSON.stringify(request);
-  const { credentials, region } = cloud;
-  const { headers } = await new SignatureV4({ service: 'api', region, credentials, sha256: Sha256 }).sign({
-    method: 'POST',
-    protocol: url.protocol,
-    hostname: url.hostname,
-    path: url.pathname,
-    headers: { host: url.host, 'content-type': 'application/json' },
-    body,
-  });
-  const response = await fetch(url, { method: 'POST', headers, body });
-  const reply = await response.json();
+export async function callOapi(cloud: Cloud, action: string, request?: object) {
+  const { endpoints, region, credentials } = cloud;
+  const reply = await oapiClient({ endpoint: endpoints.oapi, region, credentials })(action, request);
   assert.equal(reply.ResponseContext.RequestId, cloud.calls.at(-1).requestId);
-  if (reply.Errors)
-    throw Object.assign(new Error(reply.Errors[0].Details), reply.Errors[0], { status: response.status });
   return reply;
 }
 
