@@ -1,5 +1,5 @@
 import type { Cloud } from '../cloud/cloud.ts';
-import { READ_RIGHTS, type ReadRight } from '../cloud/startup/probes.ts';
+import type { Operation } from '../cloud/drivers/operations.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { ServiceController } from '../loadbalancer/controller.ts';
 import type { BalancerOptions } from '../loadbalancer/inputs.ts';
@@ -9,7 +9,33 @@ import {
   createNodeController,
   createRouteController,
   createTaggingController,
+  podRangesOf,
 } from './node-controllers.ts';
+
+const SERVICE_PROBES: readonly Operation[] = [
+  'read-instances',
+  'read-groups',
+  'read-subnets',
+  'read-route-tables',
+  'read-balancers',
+  'read-target-groups',
+  'read-balancer-tags',
+  'read-balancer-attributes',
+  'read-target-attributes',
+  'read-account-limits',
+  'read-public-ips',
+  'set-certificate',
+  'add-balancer-tags',
+  'remove-group-tags',
+  'remove-balancer-tags',
+];
+const ROUTE_PROBES: readonly Operation[] = [
+  'read-instances',
+  'read-route-tables',
+  'create-route',
+  'delete-route',
+  'disable-source-check',
+];
 
 export function balancerOptionsOf(flags: Flags): BalancerOptions {
   return {
@@ -27,8 +53,8 @@ export interface ControllerEntry {
   readonly help: string;
   /** The kube-system ServiceAccount that it writes as under `--use-service-account-credentials`. */
   readonly account: string;
-  /** The rights to read the cloud that start-up tries for it. */
-  readonly reads: readonly ReadRight[];
+  /** The cloud operations whose rights are tried for it before it runs, in order. */
+  readonly probes: (flags: Flags) => readonly Operation[];
   /** Whether `*` leaves it out. */
   readonly isOffByDefault?: boolean;
   /** Whether kube-controller-manager once ran it, so that it waits for the migration Lease. */
@@ -44,7 +70,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'cloud-node',
     help: 'Initialises new Nodes and keeps their addresses current.',
     account: 'node-controller',
-    reads: ['ec2:DescribeInstances'],
+    probes: () => ['read-instances', 'read-zone-ids'],
     create: createNodeController,
   },
   {
@@ -52,7 +78,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'cloud-node-lifecycle',
     help: 'Taints Nodes whose instance is stopped, and deletes those whose instance is gone.',
     account: 'node-controller',
-    reads: ['ec2:DescribeInstances'],
+    probes: () => ['read-instances'],
     migrates: true,
     create: createLifecycleController,
   },
@@ -61,7 +87,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'service',
     help: 'Gives each Service of type LoadBalancer its load balancer.',
     account: 'service-controller',
-    reads: READ_RIGHTS,
+    probes: () => SERVICE_PROBES,
     migrates: true,
     create: (kit, cloud, flags) =>
       new ServiceController(kit, cloud, {
@@ -75,7 +101,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'route',
     help: "Routes each Node's pod range to its instance.",
     account: 'route-controller',
-    reads: ['ec2:DescribeInstances', 'ec2:DescribeRouteTables'],
+    probes: (flags) => (podRangesOf(flags) ? ROUTE_PROBES : []),
     migrates: true,
     create: createRouteController,
   },
@@ -84,7 +110,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'tagging',
     help: "Tags the Nodes' instances.",
     account: 'tagging-controller',
-    reads: [],
+    probes: () => ['add-instance-tags', 'remove-instance-tags'],
     isOffByDefault: true,
     create: createTaggingController,
   },

@@ -1,3 +1,4 @@
+import { API_PREFERENCES } from '../cloud/dispatch/catalogue.ts';
 import { PROVIDER_NAMES } from '../cloud/profiles/profile.ts';
 import { ELECTION_FLAGS } from './election-flags.ts';
 import type { FlagTable, ParsedFlags } from './flag-parser.ts';
@@ -49,6 +50,12 @@ export const FLAGS = {
     type: positiveNumber,
     default: '5',
     help: "The most calls a second to Outscale's APIs.",
+  },
+  'outscale-api': {
+    group: 'Cloud',
+    type: oneOf(API_PREFERENCES),
+    default: 'auto',
+    help: "Which of Outscale's APIs to call where both can do the job. With auto, OAPI unless it is absent or denied.",
   },
   kubeconfig: {
     group: 'Kubernetes',

@@ -20,7 +20,8 @@ import { serve } from './serving.ts';
 
 /** A slow API must not hold up the controllers that do not need it. */
 const RIGHTS_CHECK_WAIT_MS = 2000;
-const RECHECK_PERIOD_MS = 30_000;
+/** A recheck calls nothing unless a refusal is due to be tried again. */
+const RECHECK_PERIOD_MS = 5000;
 
 /** Runs the controllers until the process is asked to stop. */
 export async function runControllers(flags: Flags, log: Logger): Promise<void> {

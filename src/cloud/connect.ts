@@ -2,35 +2,43 @@ import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { ApiInvoker } from './calls/api-invoker.ts';
-import { connectApis } from './calls/apis.ts';
 import type { Cloud, CloudInfo, CloudOptions } from './cloud.ts';
-import { describeInstances, describeSubnets } from './compute/describe.ts';
-import { filter } from './compute/ec2.ts';
+import { type ApiPreference, catalogueOf, DRIVERS } from './dispatch/catalogue.ts';
+import { Dispatcher } from './dispatch/dispatcher.ts';
+import { probeKeys, probeRefused, probeUnknown, SPARE_DENIALS } from './dispatch/probes.ts';
+import { isReadOperation, type Operation } from './drivers/operations.ts';
 import { createInventory, type Inventory, mainCaches } from './inventory/inventory.ts';
+import { FRESH, type ListCache } from './inventory/list-cache.ts';
+import type { Capabilities } from './model/capabilities.ts';
+import type { ApiService } from './profiles/profile.ts';
 import { type Access, type AccessOptions, resolveAccess } from './startup/access.ts';
-import { probe, type ReadRight } from './startup/probes.ts';
 import { discoverSelf } from './startup/self.ts';
 
 /** Reads rarely trail a write by more than a few seconds. */
 const READ_LAG_MS = 15_000;
 /** A process that leads as soon as it has started keeps its first reads. One that stood by reads again. */
 const FIRST_READS_LAST_MS = 2000;
-const NO_SUCH_NETWORK = 'vpc-00000000';
 
 export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secret'> {
-  /** What the chosen controllers must be allowed to read. */
-  readonly readRights: readonly ReadRight[];
+  /** Those whose rights the chosen controllers want to know beforehand, the most important first. */
+  readonly operations?: readonly Operation[];
+  readonly apiPreference?: ApiPreference;
 }
 
-/** The cloud as a standby knows it. */
+/** The cloud as a standby knows it. None of the checks rejects. */
 export interface CloudConnection {
   readonly info: CloudInfo;
   /** For the moment of taking the lead, just before which another process may have written. */
   open(wasElected?: boolean): Cloud;
-  /** Fills the inventory, and tries the rights to read that no call has needed. It never rejects. */
+  /** Fills the inventory, and tries the rights to read that no call has needed. */
   checkRights(ctx: Context): Promise<void>;
-  /** Tries again what was refused, so that a mended policy or key is noticed even with no work to do. */
+  /** For the commands, which write nothing: tries the other rights too, with dry runs where there are any. */
+  checkCapabilities(ctx: Context, more?: readonly Operation[]): Promise<void>;
+  /** Tries again what was refused, so that a corrected policy or key is noticed even with no work to do. */
   recheck(ctx: Context): Promise<void>;
+  capabilities(): Capabilities;
+  /** The API that has served an operation. */
+  apiOf(operation: Operation): ApiService | undefined;
   missingRights(): string[];
   refusingApis(): string[];
 }
@@ -44,30 +52,30 @@ export async function connectWith(
   access: Access,
   options: ConnectOptions,
 ): Promise<CloudConnection> {
-  const { profile, callsPerSecond, resyncPeriodMs, readRights, metrics, log } = options;
+  const { profile, callsPerSecond, resyncPeriodMs, operations = [], metrics, log } = options;
   const invoker = new ApiInvoker({ profile: profile.calls, callsPerSecond, keys: access.keys, metrics, log });
-  const apis = connectApis(access, invoker);
-  // Trusting our own writes for longer than a period would hide drift from the sweep.
-  const lagMs = Math.min(READ_LAG_MS, resyncPeriodMs || Infinity);
-  const checkRights = (ctx: Context, inventory: Inventory): Promise<void> =>
-    probe(ctx, { ...apis, ...inventory }, readRights, {
-      // Looking up our own instance has shown the keys to be good.
-      aboutKeys: !invoker.rights.wasTried('ec2:DescribeInstances'),
-      about: (right) => !invoker.rights.wasTried(right),
-    });
+  const dispatcher = createDispatcher(access, invoker, options);
+  const { rights } = dispatcher;
+  const probeReads = async (ctx: Context, spare: number): Promise<void> => {
+    await Promise.all(
+      operations.filter(isReadOperation).map((each) => probeUnknown(ctx, dispatcher, each, spare)),
+    );
+  };
 
   const { self, cluster } = await discoverSelf(access, {
-    instance: async (id) => (await describeInstances(ctx, apis.ec2, filter('instance-id', [id])))[0],
-    subnet: async (id) => (await describeSubnets(ctx, apis.ec2, filter('subnet-id', [id])))[0],
+    instance: async (id) => (await dispatcher.run(ctx, 'read-instances-by-id', { ids: [id] }))[0],
+    subnet: async (id) => (await dispatcher.run(ctx, 'read-subnets-by-id', { ids: [id] }))[0],
   }).catch(async (error: unknown) => {
-    if (invoker.rights.missing.length === 0) throw error;
+    if (rights.missing.length === 0) throw error;
     // One edit of the policy should be enough.
-    await checkRights(ctx, createInventory(apis, profile, NO_SUCH_NETWORK, lagMs));
-    throw new UserError(`${messageOf(error)} Denied so far: ${invoker.rights.missing.join(', ')}.`);
+    await probeReads(ctx, 0);
+    throw new UserError(`${messageOf(error)} Denied so far: ${rights.missing.join(', ')}.`);
   });
 
   const info = { profile, config: access.config, region: access.region, self, cluster };
-  const inventory = createInventory(apis, profile, self.vpcId, lagMs);
+  // Trusting our own writes for longer than a period would hide drift from the sweep.
+  const lagMs = Math.min(READ_LAG_MS, resyncPeriodMs || Infinity);
+  const inventory = createInventory(dispatcher, { profile, cluster, vpcId: self.vpcId, lagMs });
   return {
     info,
     open(wasElected) {
@@ -77,19 +85,52 @@ export async function connectWith(
       measureAges(inventory, metrics);
       return { ...info, inventory };
     },
-    checkRights: (ctx) => checkRights(ctx, inventory),
-    recheck(ctx) {
-      const refused = [...invoker.rights.missing, ...invoker.refusingApis];
-      const isRefused = (right: ReadRight): boolean =>
-        refused.some((name) => right === name || right.startsWith(`${name}:`));
-      return probe(ctx, { ...apis, ...inventory }, readRights.filter(isRefused), {
-        aboutKeys: true,
-        about: () => true,
-      });
+    async checkRights(ctx) {
+      await Promise.allSettled(listingsFor(operations, inventory).map((listing) => listing.read(ctx, FRESH)));
+      await probeReads(ctx, SPARE_DENIALS);
     },
-    missingRights: () => invoker.rights.missing,
+    async checkCapabilities(ctx, more = []) {
+      for (const operation of [...operations, ...more]) await probeUnknown(ctx, dispatcher, operation, 0);
+    },
+    async recheck(ctx) {
+      await probeKeys(ctx, dispatcher, invoker.refusingApis);
+      await probeRefused(ctx, dispatcher);
+    },
+    capabilities: () => dispatcher.capabilities,
+    apiOf: (operation) =>
+      rights.candidatesFor(operation).find((each) => rights.statusOf(each) === 'allowed')?.api,
+    missingRights: () => rights.missing,
     refusingApis: () => invoker.refusingApis,
   };
+}
+
+function createDispatcher(access: Access, invoker: ApiInvoker, options: ConnectOptions): Dispatcher {
+  const catalogue = catalogueOf(access.profile, options.apiPreference);
+  for (const candidates of catalogue.values()) {
+    const last = candidates.at(-1);
+    // A required operation has no API. This throws, naming the endpoint to set.
+    if (last && !last.capability && !candidates.some(({ api }) => access.hasEndpoint(api)))
+      access.endpoint(last.api);
+  }
+  const configured = DRIVERS.filter(({ api }) => access.hasEndpoint(api));
+  const clients = new Map(configured.map((driver) => [driver.api, driver.connect(access, invoker)]));
+  return new Dispatcher({ ...options, catalogue, clients });
+}
+
+/** A listing that the controllers need anyway also shows whether it is allowed. */
+function listingsFor(
+  operations: readonly Operation[],
+  inventory: Inventory,
+): Pick<ListCache<unknown>, 'read'>[] {
+  const { groups, subnets, routeTables, balancers, network } = inventory;
+  const listings: Partial<Record<Operation, Pick<ListCache<unknown>, 'read'>[]>> = {
+    'read-groups': [groups.listing],
+    'read-subnets': [subnets],
+    'read-route-tables': [routeTables],
+    'read-balancers': [balancers.listing],
+    'read-target-groups': network ? [network.listing, network.targetGroups] : [],
+  };
+  return operations.flatMap((operation) => listings[operation] ?? []);
 }
 
 function measureAges(inventory: Inventory, metrics: Metrics): void {

@@ -1,5 +1,6 @@
 import type { Context } from '../base/context.ts';
 import { UserError } from '../base/errors.ts';
+import { isCapabilityOff } from '../cloud/calls/cloud-error.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { parseFargateId, providerIdOf } from '../cloud/identity/provider-id.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
@@ -109,7 +110,13 @@ export class InstancesV2 {
     if (zoneIdLabel === undefined) return undefined;
     // An instance never leaves its zone.
     if (zoneIdLabel in node.metadata.labels) return zoneIds.items.get(zone);
-    const read = zoneIds.read(ctx, zoneIds.items.has(zone) ? CACHED : UNKNOWN_ZONE_MS);
+    if (this.cloud.inventory.capabilities().get('zone-ids')?.state === 'off') return undefined;
+    const read = zoneIds
+      .read(ctx, zoneIds.items.has(zone) ? CACHED : UNKNOWN_ZONE_MS)
+      .catch((error: unknown) => {
+        if (!isCapabilityOff(error)) throw error;
+        return undefined;
+      });
     return (await neededOnlyToInitialize(node, read))?.get(zone);
   }
 

@@ -88,8 +88,14 @@ export const RUNTIME_METRICS = {
   cloudMissingRights: {
     type: 'gauge',
     name: 'outrigger_cloud_missing_rights',
-    help: '1 for each action that the cloud policy denies.',
+    help: '1 for each required action that the cloud policy denies. That of a capability is not counted.',
     labels: ['action'],
+  },
+  cloudCapability: {
+    type: 'gauge',
+    name: 'outrigger_cloud_capability',
+    help: '1 for each capability, with its state: `on`, `off` or `unknown`.',
+    labels: ['capability', 'state'],
   },
   inventoryAge: {
     type: 'gauge',

@@ -1,7 +1,7 @@
 import { UserError } from '../base/errors.ts';
 import type { CloudInfo } from '../cloud/cloud.ts';
+import type { RouteTarget } from '../cloud/drivers/operations.ts';
 import { parseFargateId } from '../cloud/identity/provider-id.ts';
-import type { RouteTarget } from '../cloud/inventory/route-writes.ts';
 import type { Location } from '../cloud/locate.ts';
 import type { Instance, Route, RouteTable } from '../cloud/model/resources.ts';
 import { hasTaint, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';

@@ -1,7 +1,7 @@
 // Asks the cloud what no source confirms for Outscale, on a group and a balancer made for the purpose.
 import assert from 'node:assert/strict';
-import { MAX_FILTER_VALUES } from '../../src/cloud/compute/ec2.ts';
 import { DIALECTS } from '../../sandbox/cloud/dialects.ts';
+import { MAX_FILTER_VALUES } from '../../src/cloud/drivers/wire.ts';
 import type { Account } from './account.ts';
 import { patiently } from './patience.ts';
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
-import { ELB_COMMANDS } from '../../src/cloud/balancing/elb.ts';
-import { ELBV2_COMMANDS } from '../../src/cloud/balancing/elbv2.ts';
-import { OAPI_ACTIONS } from '../../src/cloud/balancing/oapi.ts';
-import { EC2_COMMANDS } from '../../src/cloud/compute/ec2.ts';
+import { EC2_COMMANDS } from '../../src/cloud/drivers/aws/ec2.ts';
+import { ELB_COMMANDS } from '../../src/cloud/drivers/aws/elb-wire.ts';
+import { ELBV2_COMMANDS } from '../../src/cloud/drivers/aws/elbv2-wire.ts';
+import { OAPI_ACTIONS } from '../../src/cloud/drivers/oapi/client.ts';
 import { PROFILES } from '../../src/cloud/profile.ts';
 import type { Profile } from '../../src/cloud/profiles/profile.ts';
 import { grantedActions, policyOf } from '../support/policies.ts';

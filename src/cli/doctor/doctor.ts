@@ -19,6 +19,7 @@ import { type Manifest, readManifests } from '../tools/manifests.ts';
 import { commandOf, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from '../tools/tool.ts';
 import { CheckRunner, CHECKS, noteRemarks, type Notes } from './check-runner.ts';
 import { checkOnline } from './online.ts';
+import type { CapabilityRow } from './rights-checks.ts';
 import { configSettings, flagSettings, variableSettings } from './settings.ts';
 
 export const DOCTOR_FLAGS = {
@@ -42,6 +43,7 @@ export const doctor = commandOf({
     const { flags } = tool;
     const checks = new CheckRunner(tool);
     const settings = flagSettings(flags);
+    const capabilities: CapabilityRow[] = [];
     const controllers = await checks.run('flags', async (notes) => {
       const chosen = await controllersThatRun(tool);
       if (flags['leader-elect']) electionSettings(flags);
@@ -68,7 +70,7 @@ export const doctor = commandOf({
       );
       if (environment) settings.push(...variableSettings(environment));
       await checkOnline(
-        { tool, checks, controllers, manifests: manifests ?? [], settings },
+        { tool, checks, controllers, manifests: manifests ?? [], settings, capabilities },
         Boolean(config && environment),
       );
     }
@@ -77,8 +79,8 @@ export const doctor = commandOf({
     const hasFailed = findings.some(({ level }) => level === 'error' || (own.strict && level === 'warning'));
     return {
       exitCode: hasFailed ? EXIT.failed : EXIT.clean,
-      lines: doctorLines(settings, findings),
-      json: { settings, findings },
+      lines: doctorLines(settings, capabilities, findings),
+      json: { settings, findings, capabilities },
     };
   },
 });

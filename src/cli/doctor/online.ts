@@ -15,10 +15,12 @@ import { type ClusterView, list, openKube, runs } from '../tools/cluster-view.ts
 import type { Manifest } from '../tools/manifests.ts';
 import { Previewer } from '../tools/previews.ts';
 import type { ToolContext } from '../tools/tool.ts';
-import { checkClock, checkCloudRights, checkEndpoints, checkKeys, checkMetadata } from './access-checks.ts';
+import { checkClock, checkKeys, checkMetadata } from './access-checks.ts';
 import { type CheckRunner, noteRemarks } from './check-runner.ts';
 import { checkClusterTags, checkNodeGroups, checkSubnets } from './cluster-checks.ts';
+import { checkEndpoints } from './endpoint-checks.ts';
 import { checkRbac } from './rbac.ts';
+import { type CapabilityRow, capabilityRows, checkCloudRights, FURTHER_PROBES } from './rights-checks.ts';
 import { cloudSettings, type EffectiveSetting } from './settings.ts';
 
 export interface Visit {
@@ -28,6 +30,7 @@ export interface Visit {
   readonly manifests: readonly Manifest[];
   /** Added to as they become known. */
   readonly settings: EffectiveSetting[];
+  readonly capabilities: CapabilityRow[];
 }
 
 /** The checks that need the API server or the cloud. Each side is checked even if the other is out of reach. */
@@ -48,10 +51,11 @@ export async function checkOnline(visit: Visit, hasConfig: boolean): Promise<voi
   if (!hasConfig || (flags['credentials-secret'] && !client)) return;
   const connection = await checkAccess(visit, client);
   if (!connection) return;
+  await connection.checkCapabilities(ctx, FURTHER_PROBES);
   if (client && objects)
     await checkCluster(visit, { client, cloud: connection.open(), controllers, ...objects });
-  const probed = controllers.flatMap(({ reads }) => reads);
-  await checks.run('cloud rights', (notes) => checkCloudRights(notes, connection, probed));
+  await checks.run('cloud rights', (notes) => checkCloudRights(notes, connection));
+  visit.capabilities.push(...capabilityRows(connection));
 }
 
 async function checkAccess(
@@ -63,7 +67,9 @@ async function checkAccess(
   const access = await checks.run('credentials', () => resolveAccess(options));
   if (!access) return undefined;
   const hasMetadata = await checks.run('metadata', (notes) => checkMetadata(notes, access).then(() => true));
-  const skews = await checks.run('endpoints', (notes) => checkEndpoints(notes, access));
+  const skews = await checks.run('endpoints', (notes) =>
+    checkEndpoints(notes, access, options.apiPreference),
+  );
   if (skews) await checks.run('clock', (notes) => checkClock(notes, skews));
   if (!hasMetadata) return undefined;
 

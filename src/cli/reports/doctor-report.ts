@@ -1,12 +1,16 @@
 import type { Diagnosis } from '../doctor/check-runner.ts';
+import type { CapabilityRow } from '../doctor/rights-checks.ts';
 import type { EffectiveSetting } from '../doctor/settings.ts';
 import { counted, type Line } from './terminal.ts';
 
 const STYLES = { ok: 'green', skipped: 'dim', warning: 'yellow', error: 'red' } as const;
 
 /** The findings come last, where a terminal leaves them in view. */
-export function doctorLines(settings: readonly EffectiveSetting[], findings: readonly Diagnosis[]): Line[] {
-  const widest = (texts: readonly string[]): number => Math.max(0, ...texts.map(({ length }) => length));
+export function doctorLines(
+  settings: readonly EffectiveSetting[],
+  capabilities: readonly CapabilityRow[],
+  findings: readonly Diagnosis[],
+): Line[] {
   const [nameWidth, checkWidth] = [
     widest(settings.map(({ name }) => name)),
     widest(findings.map(({ check }) => check)),
@@ -21,6 +25,7 @@ export function doctorLines(settings: readonly EffectiveSetting[], findings: rea
       ['dim', `(${origin})`],
     ]),
     [],
+    ...capabilityLines(capabilities),
     [['bold', 'Checks']],
     ...findings.map(({ check, level, message }): Line => [
       '  ',
@@ -30,4 +35,20 @@ export function doctorLines(settings: readonly EffectiveSetting[], findings: rea
     [],
     [[STYLES[verdict], `${counted(count('error'), 'error')}, ${counted(count('warning'), 'warning')}.`]],
   ];
+}
+
+function capabilityLines(capabilities: readonly CapabilityRow[]): Line[] {
+  if (capabilities.length === 0) return [];
+  const nameWidth = widest(capabilities.map(({ name }) => name));
+  const rows = capabilities.map(({ name, state, remedy }): Line => {
+    const advice =
+      state === 'off' ? `To turn it on, ${remedy}.` : `Not known until first tried. For it, ${remedy}.`;
+    const text = state === 'on' ? name : `${name.padEnd(nameWidth)}  ${advice}`;
+    return ['  ', [state === 'on' ? 'green' : 'dim', state.padEnd('unknown'.length)], `  ${text}`];
+  });
+  return [[['bold', 'Capabilities']], ...rows, []];
+}
+
+function widest(texts: readonly string[]): number {
+  return Math.max(0, ...texts.map(({ length }) => length));
 }

@@ -37,6 +37,8 @@ export async function viewCluster(tool: ToolContext): Promise<ClusterView> {
   const [nodes, services] = await Promise.all([list(tool, client, NODES), list(tool, client, SERVICES)]);
   terminal.progress('Finding the cloud');
   const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...tool, client }));
+  await connection.checkRights(ctx);
+  await connection.checkCapabilities(ctx);
   return { client, cloud: connection.open(), controllers, nodes, services };
 }
 

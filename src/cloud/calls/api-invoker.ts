@@ -5,11 +5,10 @@ import { type Backoff, backoffMs } from '../../base/backoff.ts';
 import { type Context, PRIORITY_RANK } from '../../base/context.ts';
 import { toError, UserError } from '../../base/errors.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
-import { type CallProfile, type ErrorKind, isRead } from '../profiles/calls.ts';
+import { type CallProfile, isRead } from '../profiles/calls.ts';
 import { AuthCircuitBreaker, type Keys } from './auth-circuit-breaker.ts';
-import { CloudError, type Refusal, toCloudError } from './cloud-error.ts';
+import { acceptedTheKeys, CloudError, type Refusal, toCloudError } from './cloud-error.ts';
 import { RateLimiters } from './rate-limiters.ts';
-import { Rights } from './rights.ts';
 
 export const MAX_CONCURRENT_CALLS = 64;
 const DEADLINE_MS = 30_000;
@@ -17,7 +16,6 @@ const RETRY_BACKOFF: Backoff = { firstMs: 100, maxMs: 2000 };
 const THROTTLED_ATTEMPTS = 6;
 const READ_ATTEMPTS = 3;
 const FIXED_KEYS: Keys = { keyVersion: 0, doubt: () => Promise.resolve() };
-const INCONCLUSIVE: readonly ErrorKind[] = ['unauthenticated', 'unavailable', 'throttled'];
 const TIMED_OUT = 'DeadlineExceeded';
 
 /** The `request` labels that the Go controllers use, where they are not just the action in snake case. */
@@ -41,14 +39,12 @@ type Send<T> = (signal: AbortSignal) => Promise<T>;
 
 /** The one way to the cloud. It paces, bounds, times and retries calls, and turns failures into CloudErrors. */
 export class ApiInvoker {
-  readonly rights: Rights;
   readonly #guard: AuthCircuitBreaker;
   readonly #slots = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
   readonly #buckets: RateLimiters;
 
   constructor(private readonly options: ApiInvokerOptions) {
-    const { profile, keys = FIXED_KEYS, metrics, log } = options;
-    this.rights = new Rights(profile.policyName, metrics, log);
+    const { keys = FIXED_KEYS, metrics } = options;
     this.#guard = new AuthCircuitBreaker(keys);
     this.#buckets = new RateLimiters(metrics);
   }
@@ -58,7 +54,7 @@ export class ApiInvoker {
     return this.#guard.refusingApis;
   }
 
-  /** `api` is the prefix that the action has in a policy, such as `ec2`. A `family` shares budgets. */
+  /** `api` is the prefix that the action has in a policy, such as `ec2`. A `family` shares rate limits. */
   async call<T>(ctx: Context, api: string, action: string, send: Send<T>, family = api): Promise<T> {
     const { profile, callsPerSecond, metrics, log } = this.options;
     const buckets = profile.bucketsOf(family, action, callsPerSecond);
@@ -79,7 +75,7 @@ export class ApiInvoker {
         });
         report('accepted');
         log.trace({ api, action }, 'cloud call succeeded');
-        this.#noteAccess(api, action);
+        this.#guard.accepted(api);
         return reply;
       } catch (thrown) {
         const error = toCloudError(thrown, `${api}:${action}`, profile);
@@ -92,20 +88,12 @@ export class ApiInvoker {
           'cloud call failed',
         );
         this.#countFailure(api, action, error, thrown);
-        this.#noteAccess(api, action, error);
+        if (acceptedTheKeys(error)) this.#guard.accepted(api);
         if (error.kind === 'unauthenticated' && (await this.#guard.refused(api, keyVersion, error))) continue;
         if (attempt >= attemptsAllowed(error, action)) throw error;
         await sleep(backoffMs(RETRY_BACKOFF, attempt), null, { signal: ctx.signal });
       }
     }
-  }
-
-  /** Even a refusal such as "not found" shows that the keys and the policy let the call in. */
-  #noteAccess(api: string, action: string, error?: CloudError): void {
-    if (error && INCONCLUSIVE.includes(error.kind)) return;
-    this.#guard.accepted(api);
-    if (error?.kind === 'denied') this.rights.denied(`${api}:${action}`);
-    else this.rights.allowed(`${api}:${action}`);
   }
 
   #countFailure(service: string, operation: string, { kind }: CloudError, thrown: unknown): void {

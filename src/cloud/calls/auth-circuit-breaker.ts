@@ -1,11 +1,15 @@
-import type { RotatingCredentials } from '../startup/credentials/rotating.ts';
 import type { CloudError } from './cloud-error.ts';
 
 /** Quick at first, since a new key takes a moment to be known everywhere. */
 const WAITS_MS = [2000, 30_000, 120_000];
 const LONGEST_WAIT_MS = 300_000;
 
-export type Keys = Pick<RotatingCredentials, 'keyVersion' | 'doubt'>;
+export interface Keys {
+  /** Rises whenever the keys change. */
+  readonly keyVersion: number;
+  /** Looks for newer keys. */
+  doubt(): Promise<void>;
+}
 
 interface Refusal {
   readonly error: CloudError;

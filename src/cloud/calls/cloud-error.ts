@@ -4,8 +4,10 @@ import type { CallProfile, ErrorKind } from '../profiles/calls.ts';
 
 const MAX_DETAIL_LENGTH = 400;
 
-/** The code of a call that was not sent, because its budget would have kept it waiting too long. */
+/** The code of a call that was not sent, because a limit on calls would have kept it waiting too long. */
 export const POSTPONED = 'Postponed';
+/** The code of a denial that no policy made: the API has no endpoint, does not answer, or lacks the call. */
+export const NOT_SERVED = 'NotServed';
 
 /** A failed cloud call. The message names the call, the cloud's code and a remedy, and holds no secret. */
 export class CloudError extends Error {
@@ -28,6 +30,20 @@ export class CloudError extends Error {
 
 export function isCloudError(error: unknown, ...kinds: ErrorKind[]): error is CloudError {
   return error instanceof CloudError && kinds.includes(error.kind);
+}
+
+/** Even a refusal such as "denied" or "not found" shows that the cloud knew who was calling. */
+export function acceptedTheKeys({ kind }: CloudError): boolean {
+  return kind !== 'unauthenticated' && kind !== 'unavailable' && kind !== 'throttled';
+}
+
+export function isCapabilityOff(error: unknown): error is CloudError {
+  return error instanceof CloudError && error.capability !== undefined;
+}
+
+/** Whether a write was turned away for a reason that says nothing about the resource as we know it. */
+export function changedNothing({ kind, code, capability }: CloudError): boolean {
+  return kind === 'busy' || code === POSTPONED || capability !== undefined;
 }
 
 export function hasCode(error: unknown, ...codes: string[]): error is CloudError {
@@ -55,7 +71,8 @@ export function toCloudError(thrown: unknown, call: string, profile: CallProfile
   const refusal = (thrown ?? {}) as Refusal;
   const status = refusal.$metadata?.httpStatusCode;
   const cloudCode = refusal.Code ?? refusal.Error?.Code;
-  const kind = profile.errorCodes.find(([codes]) => codes.test(cloudCode ?? ''))?.[1] ?? kindOfStatus(status);
+  const kind =
+    profile.errorCodes.find(([codes]) => codes.test(cloudCode ?? ''))?.[1] ?? kindOfStatus(status, cloudCode);
   const code = cloudCode ?? refusal.code ?? (status === undefined ? 'NoAnswer' : `HTTP${status}`);
   // A refused signature is answered with the signed request, session token included.
   const detail = kind === 'unauthenticated' ? 'the credentials were refused' : firstSentences(thrown);
@@ -67,7 +84,9 @@ export function toCloudError(thrown: unknown, call: string, profile: CallProfile
   );
 }
 
-function kindOfStatus(status: number | undefined): ErrorKind {
+function kindOfStatus(status: number | undefined, cloudCode: string | undefined): ErrorKind {
+  // This comes from a gateway, and says nothing about the resource.
+  if (status === 404 && cloudCode === undefined) return 'unavailable';
   if (status === 429) return 'throttled';
   if (status === 401) return 'unauthenticated';
   if (status === 403) return 'denied';

@@ -1,12 +1,18 @@
 import { createSecureContext } from 'node:tls';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
-import type { TlsSettings } from '../environment/tls.ts';
 import { MAX_CONCURRENT_CALLS } from './api-invoker.ts';
 
 const POOL = { keepAlive: true, maxSockets: MAX_CONCURRENT_CALLS };
 /** A proxy that never answers would otherwise keep a socket for each call that gave up on it. */
 const TUNNEL_TIMEOUT_MS = 30_000;
+
+export interface TlsSettings {
+  readonly ca: string[];
+  readonly cert?: string;
+  readonly key?: string;
+  readonly rejectUnauthorized: boolean;
+}
 
 type Handle = NodeHttpHandler['handle'];
 

@@ -2,16 +2,11 @@ import { EC2Client } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
 import type { Logger } from 'pino';
 import { messageOf, UserError } from '../../base/errors.ts';
+import type { Endpoint } from '../calls/client-options.ts';
 import { ENDPOINT_URL_FORM, parseEndpointUrl } from '../config/endpoint-url.ts';
 import { SERVICE_NAMES, type ServiceOverride } from '../config/overrides.ts';
 import type { ApiService, CloudService, Profile, ServiceProfile } from '../profiles/profile.ts';
 import type { Environment } from './environment.ts';
-
-export interface Endpoint {
-  readonly url: string;
-  readonly signingName: string;
-  readonly signingRegion: string;
-}
 
 interface Redirection extends Endpoint {
   readonly origin: string;
@@ -78,6 +73,15 @@ export class Endpoints {
     return `${this.resolve(service).url} (${source})`;
   }
 
+  /** Whether the cloud has the service, and we know where. */
+  has(service: ApiService): boolean {
+    const { services, mixesPublicAndPrivate } = this.#sources.profile.endpoints;
+    return (
+      service in services &&
+      (this.#redirections.has(service) || mixesPublicAndPrivate || !this.#privateOrigin)
+    );
+  }
+
   resolve(service: ApiService): Endpoint {
     const { profile, region, environment } = this.#sources;
     const api = profile.endpoints.services[service];
@@ -86,7 +90,7 @@ export class Endpoints {
     const redirection = this.redirection(service);
     if (redirection) return redirection;
 
-    if (this.#privateOrigin && !profile.endpoints.mixesPublicAndPrivate) {
+    if (this.#privateOrigin && !this.has(service)) {
       throw new UserError(
         `${api.title} has no endpoint: ${this.#privateOrigin} overrides an endpoint, so the public ones are ` +
           `not used. Set ${api.variables.join(' or ')}, or add a ServiceOverride with ` +

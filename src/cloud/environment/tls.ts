@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
+import type { TlsSettings } from '../calls/transport.ts';
 import { readTextFile } from '../config/text-file.ts';
 import type { Profile } from '../profiles/profile.ts';
 import type { Environment, Setting } from './environment.ts';
@@ -14,13 +15,6 @@ const SYSTEM_BUNDLES = [
   '/etc/ssl/ca-bundle.pem',
   '/etc/ssl/cert.pem',
 ];
-
-export interface TlsSettings {
-  readonly ca: string[];
-  readonly cert?: string;
-  readonly key?: string;
-  readonly rejectUnauthorized: boolean;
-}
 
 /** Whom cloud calls trust, and the client certificate that they show. */
 export async function resolveTls(

@@ -49,6 +49,11 @@ export class Cluster {
     return named.some((id) => !this.ids.includes(id) || tags.get(prefix + id) === 'shared');
   }
 
+  /** Whether the tags hold every key that a new resource gets, which is what a policy's conditions ask for. */
+  hasOwnerTags(tags: Tags): boolean {
+    return [...this.ownerTags().keys()].every((key) => tags.has(key));
+  }
+
   /** The tags that mark a new resource as this cluster's. */
   ownerTags(): Tags {
     const tags = new Map([[this.#tagging.prefix + this.id, 'owned']]);

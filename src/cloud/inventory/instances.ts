@@ -1,7 +1,6 @@
 import type { Context, Priority } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
-import { MAX_FILTER_VALUES } from '../compute/ec2.ts';
-import type { InstanceSource } from '../compute/instance-sources.ts';
+import { MAX_FILTER_VALUES } from '../drivers/wire.ts';
 import type { Instance } from '../model/resources.ts';
 import { Batcher } from './batcher.ts';
 
@@ -15,6 +14,12 @@ const FORGET_AFTER_MS = 30 * 60_000;
 const PAGE_SIZE = 1000;
 /** Reads by ID that follow each other this closely are taken for one burst of Nodes. */
 const BURST_MS = 1000;
+
+/** The two ways to read machines of one kind. */
+export interface InstanceSource {
+  inNetwork(ctx: Context): Promise<Instance[]>;
+  withIds(ctx: Context, ids: readonly string[]): Promise<readonly Instance[]>;
+}
 
 interface Sighting {
   /** Undefined when the cloud was asked and knew no such instance. */
@@ -71,6 +76,11 @@ export class Instances {
       await lane.reads.next(ctx);
     }
     return this.#list.instances;
+  }
+
+  /** As last read, without a call. */
+  cached(id: string): Instance | undefined {
+    return this.#sightings.get(id)?.instance;
   }
 
   /** Notes a write of ours, which outranks for `lagMs` any read that does not show it. */

@@ -1,25 +1,23 @@
 import type { Context } from '../../base/context.ts';
-import { BalancerWrites } from '../balancing/balancer-writes.ts';
-import { Balancers } from '../balancing/balancers.ts';
-import { NetworkBalancers } from '../balancing/network-balancers.ts';
-import { NetworkWrites } from '../balancing/network-writes.ts';
-import { PublicIps } from '../balancing/public-ips.ts';
-import type { Apis } from '../calls/apis.ts';
-import { describeRouteTables, describeSubnets, describeZoneIds } from '../compute/describe.ts';
-import { inVpc } from '../compute/ec2.ts';
-import { fargateMachines, virtualMachines } from '../compute/instance-sources.ts';
-import { SecurityGroups } from '../compute/security-groups.ts';
+import type { Dispatcher } from '../dispatch/dispatcher.ts';
+import { probeUnknown } from '../dispatch/probes.ts';
+import type { Cluster } from '../identity/cluster.ts';
 import type { Action } from '../model/actions.ts';
 import type { Capabilities } from '../model/capabilities.ts';
-import type { RouteTable, Subnet } from '../model/resources.ts';
+import type { RouteTable, SecurityGroup, Subnet } from '../model/resources.ts';
 import type { CloudSnapshot } from '../model/snapshot.ts';
 import type { Profile } from '../profiles/profile.ts';
 import { type Applied, apply } from './apply.ts';
+import { Balancers } from './balancers.ts';
 import { InstanceTags } from './instance-tags.ts';
 import { Instances } from './instances.ts';
 import { ListCache } from './list-cache.ts';
+import { NetworkBalancers } from './network-balancers.ts';
+import { PublicIps } from './public-ips.ts';
 import { RouteWrites } from './route-writes.ts';
+import type { TagRight } from './tagged-list-cache.ts';
 import { Topology } from './topology.ts';
+import { type Caches, Writer } from './writer.ts';
 
 /** What we know of the cloud. All controllers share it, and every write goes through it. */
 export interface Inventory {
@@ -37,67 +35,84 @@ export interface Inventory {
   readonly subnets: ListCache<Subnet>;
   readonly routeTables: ListCache<RouteTable>;
   readonly routeWrites: RouteWrites;
-  readonly groups: SecurityGroups;
+  readonly groups: { readonly listing: ListCache<SecurityGroup> };
   readonly balancers: Balancers;
-  readonly balancerWrites: BalancerWrites;
   /** Only where the cloud has network balancers. */
   readonly network?: NetworkBalancers;
-  readonly networkWrites?: NetworkWrites;
   /** Only where the cloud lets a balancer's address be chosen. */
   readonly publicIps?: PublicIps;
 }
 
-/** `lagMs` is how long we trust one of our writes over a read that does not show it. */
-export function createInventory(
-  { ec2, elb, elbv2, oapi }: Apis,
-  profile: Profile,
-  vpcId: string | undefined,
-  lagMs: number,
-): Inventory {
-  // Outside a network there are neither subnets nor route tables to read.
-  const ofNetwork = <T extends { readonly id: string }>(describe: Describe<T>): ListCache<T> =>
-    new ListCache(async (ctx) => {
-      const items = vpcId === undefined ? [] : await describe(ctx, ec2, inVpc(vpcId));
-      return items.map((item) => [item.id, item]);
-    }, lagMs);
+export interface InventoryOptions {
+  readonly profile: Profile;
+  readonly cluster: Cluster;
+  readonly vpcId: string | undefined;
+  /** How long we trust one of our writes over a read that does not show it. */
+  readonly lagMs: number;
+}
 
-  const instances = new Instances(virtualMachines(ec2, vpcId), lagMs);
-  const routeTables = ofNetwork(describeRouteTables);
-  const balancers = new Balancers(elb, vpcId, lagMs);
-  const network = elbv2 && new NetworkBalancers(elbv2, vpcId, lagMs);
-  const parts = {
-    instances,
-    fargateMachines: new Instances(fargateMachines(ec2, vpcId), lagMs),
-    instanceTags: new InstanceTags(ec2),
-    topology: new Topology(ec2),
-    zoneIds: new ListCache((ctx) => describeZoneIds(ctx, ec2), lagMs),
-    subnets: ofNetwork(describeSubnets),
-    routeTables,
-    routeWrites: new RouteWrites(ec2, routeTables, instances),
-    groups: new SecurityGroups(ec2, profile.balancing, vpcId, lagMs),
-    balancers,
-    balancerWrites: new BalancerWrites(elb, oapi, balancers, vpcId),
-    network,
-    networkWrites: elbv2 && network && new NetworkWrites(elbv2, network, vpcId),
-    publicIps: oapi && new PublicIps(oapi, lagMs),
+export function createInventory(
+  dispatcher: Dispatcher,
+  { profile, cluster, vpcId, lagMs }: InventoryOptions,
+): Inventory {
+  const byId = <T extends { readonly id: string }>(list: (ctx: Context) => Promise<T[]>): ListCache<T> =>
+    new ListCache(async (ctx) => (await list(ctx)).map((item) => [item.id, item]), lagMs);
+  // Outside a network there are neither subnets nor route tables to read.
+  const subnets = byId(async (ctx) => (vpcId ? dispatcher.run(ctx, 'read-subnets', { vpcId }) : []));
+  const routeTables = byId(async (ctx) => (vpcId ? dispatcher.run(ctx, 'read-route-tables', { vpcId }) : []));
+  const instances = new Instances(
+    {
+      inNetwork: (ctx) => dispatcher.run(ctx, 'read-instances', { vpcId }),
+      withIds: (ctx, ids) => dispatcher.run(ctx, 'read-instances-by-id', { ids }),
+    },
+    lagMs,
+  );
+  const fargate = (ctx: Context, ips?: readonly string[]) =>
+    dispatcher.run(ctx, 'read-fargate-machines', { vpcId, ips });
+
+  const tagRight: TagRight = {
+    isDenied: () => dispatcher.capabilities.get('read-balancer-tags')?.state === 'off',
+    probe: (ctx) => probeUnknown(ctx, dispatcher, 'read-balancer-tags', 0),
   };
-  const capabilities: Capabilities = new Map();
+  const caches: Caches = {
+    groups: byId((ctx) => dispatcher.run(ctx, 'read-groups', { vpcId })),
+    balancers: new Balancers(dispatcher, tagRight, vpcId, lagMs),
+    network: new NetworkBalancers(dispatcher, tagRight, vpcId, lagMs),
+    publicIps: new PublicIps(dispatcher, lagMs),
+  };
+  const writer = new Writer(dispatcher, caches, cluster, vpcId);
+  const { balancing } = profile;
   return {
-    ...parts,
-    apply: (ctx, action) => apply(ctx, parts, action),
-    capabilities: () => capabilities,
-    snapshot: () => ({
-      groups: parts.groups.listing.items,
-      balancers: balancers.listing.items,
-      networkBalancers: network?.listing.items ?? new Map(),
-      targetGroups: network?.targetGroups.items ?? new Map(),
-      attributes: balancers.attributes.items,
-      networkAttributes: network?.attributes.items ?? new Map(),
-      listeners: network?.listeners.items ?? new Map(),
-      targets: network?.targets.items ?? new Map(),
-      addresses: parts.publicIps?.addresses.lastRead,
-      publicIps: parts.publicIps?.listing.lastRead,
-    }),
+    apply: (ctx, action) => apply(ctx, writer, balancing, action),
+    snapshot: () => snapshotOf(caches),
+    capabilities: () => dispatcher.capabilities,
+    instances,
+    fargateMachines: new Instances({ inNetwork: fargate, withIds: fargate }, lagMs),
+    instanceTags: new InstanceTags(dispatcher),
+    topology: new Topology(dispatcher),
+    zoneIds: new ListCache((ctx) => dispatcher.run(ctx, 'read-zone-ids', undefined), lagMs),
+    subnets,
+    routeTables,
+    routeWrites: new RouteWrites(dispatcher, routeTables, instances, cluster),
+    groups: { listing: caches.groups },
+    balancers: caches.balancers,
+    network: balancing.balancerTypes.includes('NLB') ? caches.network : undefined,
+    publicIps: balancing.hasOapi ? caches.publicIps : undefined,
+  };
+}
+
+function snapshotOf({ groups, balancers, network, publicIps }: Caches): CloudSnapshot {
+  return {
+    groups: groups.items,
+    balancers: balancers.items,
+    networkBalancers: network.listing.items,
+    targetGroups: network.targetGroups.items,
+    attributes: balancers.attributes.items,
+    networkAttributes: network.attributes.items,
+    listeners: network.listeners.items,
+    targets: network.targets.items,
+    addresses: publicIps.addresses.lastRead,
+    publicIps: publicIps.listing.lastRead,
   };
 }
 
@@ -116,5 +131,3 @@ export function mainCaches(inventory: Inventory): ReadonlyMap<string, AnyListCac
     }),
   );
 }
-
-type Describe<T> = (...args: Parameters<typeof describeSubnets>) => Promise<T[]>;

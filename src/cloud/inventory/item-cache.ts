@@ -1,70 +1,66 @@
 import type { Context } from '../../base/context.ts';
-import { isCloudError } from '../calls/cloud-error.ts';
+import { changedNothing, CloudError } from '../calls/cloud-error.ts';
+import type { Effect, Store } from './stores.ts';
 
-interface Known<T> {
-  value: T;
+interface Reading<T> {
   /** In the future for a new resource, which a read might not even find. */
   readAt: number;
-  recentWrites: { readonly effect: (seen: T) => T; readonly at: number }[];
-  /** Whether a write has failed since the last read, so that we may have been wrong. */
-  isDoubted?: boolean;
+  recentWrites: { readonly effect: Effect<T>; readonly at: number }[];
+  /** Whether a write has failed since, so that the value may be wrong. */
+  isInvalid?: boolean;
 }
 
 /**
  * What costs a call for each resource, such as its attributes. It is read once, kept in step with our own
- * writes, and read again only on request. As in a `Listing`, each write is laid over reads for `lagMs`.
+ * writes, and read again only on request. As in a `ListCache`, each write is laid over reads for `lagMs`.
  */
-export class ItemCache<T> {
-  readonly #known = new Map<string, Known<T>>();
-
-  readonly items = new Map<string, T>();
+export class ItemCache<T> implements Store<T> {
+  readonly #items = new Map<string, T>();
+  readonly #readings = new Map<string, Reading<T>>();
 
   constructor(private readonly lagMs: number) {}
 
+  get items(): ReadonlyMap<string, T> {
+    return this.#items;
+  }
+
   async read(ctx: Context, id: string, maxAgeMs: number, fetch: (ctx: Context) => Promise<T>): Promise<T> {
     const now = performance.now();
-    const known = this.#known.get(id);
-    if (known && !known.isDoubted && now - known.readAt <= maxAgeMs) return known.value;
+    const last = this.#readings.get(id);
+    if (last && !last.isInvalid && now - last.readAt <= maxAgeMs) return this.#items.get(id) as T;
     const seen = await fetch(ctx);
-    const recentWrites = this.#stillLagging(this.#known.get(id), now);
-    const value = recentWrites.reduce<T>((before, { effect }) => effect(before), seen);
-    this.#known.set(id, { value, readAt: now, recentWrites });
-    this.items.set(id, value);
+    const recentWrites = this.#stillLagging(id, now);
+    const value = recentWrites.reduce<T>((before, { effect }) => effect(before) ?? before, seen);
+    this.#items.set(id, value);
+    this.#readings.set(id, { readAt: now, recentWrites });
     return value;
   }
 
-  /** For a resource that we have just made. */
-  start(id: string, value: T): void {
-    this.#known.set(id, { value, readAt: performance.now() + this.lagMs, recentWrites: [] });
-    this.items.set(id, value);
+  /** An effect that gives a value for an unknown ID is that of creating the resource. */
+  record(id: string, effect: Effect<T>): void {
+    const value = effect(this.#items.get(id));
+    if (value === undefined) return;
+    const at = performance.now();
+    const recentWrites = [...this.#stillLagging(id, at), { effect, at }];
+    this.#items.set(id, value);
+    this.#readings.set(id, { readAt: at + this.lagMs, ...this.#readings.get(id), recentWrites });
   }
 
-  /** Awaits a write and records what it changed. Making that change twice must be the same as once. */
-  async update<Reply>(
-    id: string,
-    write: Promise<Reply>,
-    change: (known: T, reply: Reply) => T,
-  ): Promise<void> {
-    try {
-      const reply = await write;
-      const known = this.#known.get(id);
-      if (!known) return;
-      const recent = { effect: (seen: T) => change(seen, reply), at: performance.now() };
-      known.value = recent.effect(known.value);
-      this.items.set(id, known.value);
-      known.recentWrites = [...this.#stillLagging(known, recent.at), recent];
-    } catch (error) {
-      const known = this.#known.get(id);
-      if (known && !isCloudError(error, 'invalid')) known.isDoubted = true;
-      throw error;
-    }
+  noteFailedWrite(id: string, error: unknown): void {
+    const last = this.#readings.get(id);
+    const isHarmless = error instanceof CloudError && (error.kind === 'invalid' || changedNothing(error));
+    if (last && !isHarmless) last.isInvalid = true;
   }
 
   keepOnly(ids: ReadonlySet<string>): void {
-    for (const id of this.#known.keys()) if (!ids.has(id) && this.#known.delete(id)) this.items.delete(id);
+    for (const id of this.#items.keys()) {
+      if (ids.has(id)) continue;
+      this.#items.delete(id);
+      this.#readings.delete(id);
+    }
   }
 
-  #stillLagging(known: Known<T> | undefined, readAt: number): Known<T>['recentWrites'] {
-    return known?.recentWrites.filter(({ at }) => at + this.lagMs > readAt) ?? [];
+  #stillLagging(id: string, readAt: number): Reading<T>['recentWrites'] {
+    return this.#readings.get(id)?.recentWrites.filter(({ at }) => at + this.lagMs > readAt) ?? [];
   }
 }

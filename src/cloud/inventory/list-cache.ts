@@ -1,7 +1,8 @@
 import type { Context } from '../../base/context.ts';
-import { CloudError } from '../calls/cloud-error.ts';
+import { changedNothing, CloudError } from '../calls/cloud-error.ts';
 import { Batcher } from './batcher.ts';
 import { type KeyOf, Partition } from './partition.ts';
+import type { Effect, Store } from './stores.ts';
 
 const MAX_GAP_MS = 400;
 
@@ -9,14 +10,11 @@ const MAX_GAP_MS = 400;
 export const FRESH = 0;
 export const CACHED = Infinity;
 
-/** What one of our writes did to a resource. Applying it to a read that already shows it changes nothing. */
-type Effect<T> = (seen: T | undefined) => T | undefined;
-
 /**
  * All resources of one kind, read in bulk. Cloud reads lag behind writes, so each write of ours is laid
  * over what is read for `lagMs` afterwards, and a late read never causes a second write.
  */
-export class ListCache<T> {
+export class ListCache<T> implements Store<T> {
   #items = new Map<string, T>();
   #readAt = -Infinity;
   #recentWrites: { readonly id: string; readonly effect: Effect<T>; readonly at: number }[] = [];
@@ -80,21 +78,20 @@ export class ListCache<T> {
     this.#invalidatedAt = Math.max(this.#invalidatedAt, performance.now() - maxAgeMs);
   }
 
-  /** Awaits a write. A failure may mean that our picture was wrong, or that the write landed unseen. */
-  async writing<Reply>(write: Promise<Reply>): Promise<Reply> {
-    try {
-      return await write;
-    } catch (error) {
-      if (!(error instanceof CloudError) || error.kind === 'unavailable')
-        this.#unknownWriteAt = performance.now();
-      this.invalidate();
-      throw error;
-    }
+  /** A failure may mean that our picture was wrong, or that the write landed unseen. */
+  noteFailedWrite(error: unknown): void {
+    if (error instanceof CloudError && (error.kind === 'denied' || changedNothing(error))) return;
+    if (!(error instanceof CloudError) || error.kind === 'unavailable')
+      this.#unknownWriteAt = performance.now();
+    this.invalidate();
   }
 
   /** Awaits a write to an existing resource, and records what it changed. */
   async update(id: string, write: Promise<unknown>, change: (seen: T) => T): Promise<void> {
-    await this.writing(write);
+    await write.catch((error: unknown) => {
+      this.noteFailedWrite(error);
+      throw error;
+    });
     this.record(id, (seen) => seen && change(seen));
   }
 

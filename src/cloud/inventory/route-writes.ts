@@ -1,27 +1,25 @@
 import type { Context } from '../../base/context.ts';
-import { type CloudError, ignoring, isCloudError } from '../calls/cloud-error.ts';
-import type { Ec2 } from '../compute/ec2.ts';
-import type { Route, RouteTable } from '../model/resources.ts';
+import { type CloudError, hasCode, isCloudError, POSTPONED } from '../calls/cloud-error.ts';
+import type { Dispatcher } from '../dispatch/dispatcher.ts';
+import type { Target } from '../dispatch/resource-denials.ts';
+import type { RouteTarget } from '../drivers/operations.ts';
+import type { Cluster } from '../identity/cluster.ts';
+import type { Route, RouteTable, Tags } from '../model/resources.ts';
 import type { Instances } from './instances.ts';
 import type { ListCache } from './list-cache.ts';
 
 /** A full table is tried by one Node this often, and not by every Node that waits for room. */
 const FULL_TABLE_PAUSE_MS = 30_000;
 
-export interface RouteTarget {
-  readonly instanceId: string;
-  /** Needed when the instance has several interfaces, as the cloud then refuses to choose. */
-  readonly interfaceId?: string;
-}
-
 /** The writes that route pod ranges to instances. */
 export class RouteWrites {
   readonly #fullTables = new Map<string, { readonly error: CloudError; triedAt: number }>();
 
   constructor(
-    private readonly ec2: Ec2,
+    private readonly dispatcher: Dispatcher,
     private readonly tables: ListCache<RouteTable>,
     private readonly instances: Instances,
+    private readonly cluster: Cluster,
   ) {}
 
   async create(ctx: Context, tableId: string, destination: string, target: RouteTarget): Promise<void> {
@@ -29,11 +27,12 @@ export class RouteWrites {
     if (full && performance.now() - full.triedAt < FULL_TABLE_PAUSE_MS) throw full.error;
     if (full) full.triedAt = performance.now();
 
-    const { instanceId, interfaceId } = target;
-    const write = this.ec2.call(ctx, 'CreateRoute', {
-      ...routeKey(tableId, destination),
-      ...(interfaceId === undefined ? { InstanceId: instanceId } : { NetworkInterfaceId: interfaceId }),
-    });
+    const write = this.dispatcher.run(
+      ctx,
+      'create-route',
+      { tableId, destination, target },
+      this.#table(tableId),
+    );
     try {
       await this.tables.update(tableId, write, withRoute(destination, { ...target, blackhole: false }));
       this.#fullTables.delete(tableId);
@@ -44,30 +43,37 @@ export class RouteWrites {
   }
 
   async delete(ctx: Context, tableId: string, destination: string): Promise<void> {
-    const write = this.ec2
-      .call(ctx, 'DeleteRoute', routeKey(tableId, destination))
-      .catch(ignoring('InvalidRoute.NotFound'));
+    const write = this.dispatcher.run(ctx, 'delete-route', { tableId, destination }, this.#table(tableId));
     await this.tables.update(tableId, write, withRoute(destination, undefined));
     this.#fullTables.delete(tableId);
   }
 
   /** Lets the instance send and receive its pods' packets. */
   async disableSourceDestCheck(ctx: Context, { instanceId, interfaceId }: RouteTarget): Promise<void> {
-    const off = { SourceDestCheck: { Value: false } };
-    await (interfaceId === undefined
-      ? this.ec2.call(ctx, 'ModifyInstanceAttribute', { InstanceId: instanceId, ...off })
-      : this.ec2.call(ctx, 'ModifyNetworkInterfaceAttribute', { NetworkInterfaceId: interfaceId, ...off }));
-    this.instances.record(instanceId, { sourceDestCheck: false });
+    const { dispatcher, instances } = this;
+    const target = this.#target(instanceId, instances.cached(instanceId));
+    const onInstance = (): Promise<unknown> =>
+      dispatcher.run(ctx, 'disable-source-check', { instanceId }, target);
+    if (interfaceId === undefined) await onInstance();
+    else {
+      await dispatcher.run(ctx, 'disable-interface-source-check', { interfaceId }).catch((error: unknown) => {
+        if (!isCloudError(error, 'denied') && !hasCode(error, POSTPONED)) throw error;
+        return onInstance();
+      });
+    }
+    instances.record(instanceId, { sourceDestCheck: false });
   }
-}
 
-function routeKey(
-  RouteTableId: string,
-  destination: string,
-): { RouteTableId: string; DestinationCidrBlock?: string; DestinationIpv6CidrBlock?: string } {
-  return destination.includes(':')
-    ? { RouteTableId, DestinationIpv6CidrBlock: destination }
-    : { RouteTableId, DestinationCidrBlock: destination };
+  #table(id: string): Target {
+    return this.#target(id, this.tables.items.get(id));
+  }
+
+  #target(id: string, resource: { readonly tags: Tags } | undefined): Target {
+    return {
+      ids: [id],
+      isTagged: () => Promise.resolve(resource && this.cluster.hasOwnerTags(resource.tags)),
+    };
+  }
 }
 
 function withRoute(

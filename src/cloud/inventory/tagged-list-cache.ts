@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
 import { chunks } from '../../base/lists.ts';
-import { type CloudError, isCloudError } from '../calls/cloud-error.ts';
+import { type CloudError, isCapabilityOff, isCloudError } from '../calls/cloud-error.ts';
 import { isolating } from '../calls/isolate.ts';
+import type { Listed } from '../drivers/operations.ts';
 import type { Tags } from '../model/resources.ts';
 import { Batcher } from './batcher.ts';
 import { ListCache } from './list-cache.ts';
+import type { Effect } from './stores.ts';
 
 const RESOURCES_PER_TAG_READ = 20;
 const MAX_CHECK_GAP_MS = 100;
@@ -13,11 +15,19 @@ const MAX_CHECK_GAP_MS = 100;
 interface Tagged {
   readonly name: string;
   readonly tags: Tags;
+  readonly tagsUnknown?: boolean;
+}
+
+/** The right to read the tags of balancers and target groups. */
+export interface TagRight {
+  isDenied(): boolean;
+  /** Tries the right if it is unknown. */
+  probe(ctx: Context): Promise<void>;
 }
 
 export interface TaggedSource<T> {
-  /** Every resource, with no tags, and whether it could be ours at all. */
-  describe(ctx: Context): Promise<{ readonly resource: T; readonly mayBeOurs: boolean }[]>;
+  readonly tagRight: TagRight;
+  describe(ctx: Context): Promise<{ readonly listed: readonly Listed<T>[]; readonly hasTags?: boolean }>;
   /** In the order asked. */
   readTags(ctx: Context, resources: readonly T[]): Promise<Tags[]>;
   /** What tells a resource from an earlier one of its name. */
@@ -27,14 +37,16 @@ export interface TaggedSource<T> {
 }
 
 /**
- * Load-balancing resources by name. The list is one call but tags cost a call for every 20, so tags are read
- * once, and again only when they are called into doubt.
+ * Load-balancing resources by name. On most APIs their tags cost a call for every 20, so tags are read once,
+ * and again only on request. While they cannot be read, whatever could be ours has `tagsUnknown`.
  */
 export class TaggedListCache<T extends Tagged> extends ListCache<T> {
   readonly #madeAt = performance.now();
   readonly #checks = new Batcher((ctx) => this.#check(ctx), MAX_CHECK_GAP_MS);
   readonly #toCheck = new Set<string>();
-  #doubted = new Set<string>();
+  #invalidTags = new Set<string>();
+  /** Where the last read got its tags from. */
+  #tagsFrom: 'list' | 'own calls' | 'nowhere' = 'own calls';
 
   constructor(
     private readonly source: TaggedSource<T>,
@@ -43,16 +55,30 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
     super((ctx) => this.#list(ctx), lagMs);
   }
 
+  override read(ctx: Context, maxAgeMs: number): Promise<ReadonlyMap<string, T>> {
+    if (this.source.tagRight.isDenied() !== (this.#tagsFrom === 'nowhere')) this.invalidate();
+    return super.read(ctx, maxAgeMs);
+  }
+
+  /** What we have just created shows no tags either, or its ownership would rest on a proof that does not last. */
+  override record(name: string, effect: Effect<T>): void {
+    super.record(name, (seen) => {
+      const item = effect(seen);
+      return item && item.tags.size > 0 && this.#tagsFrom === 'nowhere' ? withUnknownTags(item) : item;
+    });
+  }
+
   /** Makes the next read fetch the tags of these again. */
   invalidateTags(names: Iterable<string> = this.items.keys()): void {
-    for (const name of names) this.#doubted.add(name);
+    for (const name of names) this.#invalidTags.add(name);
   }
 
   /** Reads the tags of these now, without the list. If any have changed, the next `read` asks the cloud. */
   async checkTags(ctx: Context, names: readonly string[]): Promise<void> {
     const known = names.filter((name) => this.items.has(name));
+    if (known.length === 0 || this.#tagsFrom !== 'own calls' || this.source.tagRight.isDenied()) return;
     for (const name of known) this.#toCheck.add(name);
-    if (known.length > 0) await this.#checks.next(ctx);
+    await this.#checks.next(ctx);
   }
 
   override takeOver(maxAgeMs: number): void {
@@ -66,7 +92,7 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
   async #check(ctx: Context): Promise<void> {
     const asked = [...this.#toCheck].flatMap((name) => this.items.get(name) ?? []);
     this.#toCheck.clear();
-    const read = new Map((await this.#withTags(ctx, asked)).map(({ name, tags }) => [name, tags]));
+    const read = new Map((await this.#withTags(ctx, asked))?.map(({ name, tags }) => [name, tags]));
     const changed = asked.filter(
       ({ name }) => !isDeepStrictEqual(read.get(name), this.items.get(name)?.tags),
     );
@@ -77,41 +103,68 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
 
   async #list(ctx: Context): Promise<[string, T][]> {
     const { source } = this;
-    const doubted = this.#doubted;
-    this.#doubted = new Set();
+    const invalid = this.#invalidTags;
+    this.#invalidTags = new Set();
     try {
-      const described = await source.describe(ctx);
-      const listed: T[] = [];
-      const unread: T[] = [];
-      for (const { resource, mayBeOurs } of described) {
-        const known = doubted.has(resource.name) ? undefined : this.items.get(resource.name);
-        if (!mayBeOurs) listed.push(resource);
-        else if (known && source.identityOf(known) === source.identityOf(resource))
-          listed.push({ ...resource, tags: known.tags });
-        else unread.push(resource);
-      }
-      listed.push(...(await this.#withTags(ctx, unread)));
-      source.onListed(
-        new Set([...listed, ...this.items.values()].map((resource) => source.identityOf(resource))),
+      const { listed, hasTags } = await source.describe(ctx);
+      const ours = listed.flatMap(({ resource, mayBeOurs }) => (mayBeOurs ? resource : []));
+      const others = listed.flatMap(({ resource, mayBeOurs }) =>
+        mayBeOurs ? [] : { ...resource, tags: new Map() },
       );
-      return listed.map((resource) => [resource.name, resource]);
+      const tagged = hasTags ? ours : await this.#addTags(ctx, ours, invalid);
+      this.#tagsFrom = hasTags ? 'list' : tagged ? 'own calls' : 'nowhere';
+      const all = [...others, ...(tagged ?? ours.map(withUnknownTags))];
+      source.onListed(
+        new Set([...all, ...this.items.values()].map((resource) => source.identityOf(resource))),
+      );
+      return all.map((resource) => [resource.name, resource]);
     } catch (error) {
-      this.invalidateTags(doubted);
+      this.invalidateTags(invalid);
       throw error;
     }
   }
 
-  /** Leaves out what was deleted since the list was read. */
-  async #withTags(ctx: Context, resources: readonly T[]): Promise<T[]> {
+  /** Keeps the tags that are known and reads the others. Undefined while tags cannot be read. */
+  async #addTags(
+    ctx: Context,
+    resources: readonly T[],
+    invalid: ReadonlySet<string>,
+  ): Promise<T[] | undefined> {
+    const { source } = this;
+    const kept: T[] = [];
+    const unread: T[] = [];
+    for (const resource of resources) {
+      const known = invalid.has(resource.name) ? undefined : this.items.get(resource.name);
+      if (known && !known.tagsUnknown && source.identityOf(known) === source.identityOf(resource))
+        kept.push({ ...resource, tags: known.tags });
+      else unread.push(resource);
+    }
+    // A plan must know whether tags can be read before the first balancer exists.
+    if (unread.length === 0) await source.tagRight.probe(ctx);
+    const read = await this.#withTags(ctx, unread);
+    return read && !source.tagRight.isDenied() ? [...kept, ...read] : undefined;
+  }
+
+  /** Leaves out what was deleted since the list was read. Undefined if the right is denied. */
+  async #withTags(ctx: Context, resources: readonly T[]): Promise<T[] | undefined> {
     const tagged: T[] = [];
     const read = async (batch: readonly T[]): Promise<void> => {
       const tags = await this.source.readTags(ctx, batch);
       tagged.push(...batch.map((resource, index) => ({ ...resource, tags: tags[index] ?? new Map() })));
     };
     const vanished = (error: unknown): error is CloudError => isCloudError(error, 'not-found');
-    await Promise.all(
-      chunks(resources, RESOURCES_PER_TAG_READ).map((batch) => isolating(batch, read, vanished)),
-    );
-    return tagged;
+    try {
+      await Promise.all(
+        chunks(resources, RESOURCES_PER_TAG_READ).map((batch) => isolating(batch, read, vanished)),
+      );
+      return tagged;
+    } catch (error) {
+      if (isCapabilityOff(error)) return undefined;
+      throw error;
+    }
   }
+}
+
+function withUnknownTags<T extends Tagged>(resource: T): T {
+  return { ...resource, tags: new Map(), tagsUnknown: true };
 }

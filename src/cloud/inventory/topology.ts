@@ -1,7 +1,6 @@
 import type { Context } from '../../base/context.ts';
-import { hasCode, isCloudError } from '../calls/cloud-error.ts';
-import { describeNetworkLayers } from '../compute/describe.ts';
-import type { Ec2 } from '../compute/ec2.ts';
+import { hasCode, isCapabilityOff } from '../calls/cloud-error.ts';
+import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { Instance } from '../model/resources.ts';
 import { Batcher } from './batcher.ts';
 
@@ -27,12 +26,13 @@ export class Topology {
   readonly #silentUntil = new Map<string, number>();
   #questions: Question[] = [];
 
-  constructor(private readonly ec2: Ec2) {}
+  constructor(private readonly dispatcher: Dispatcher) {}
 
   /** The network nodes above an instance, top first. `isExpected` says that its type is known to have some. */
   async layersOf(ctx: Context, instance: Instance, isExpected: boolean): Promise<readonly string[]> {
     const question: Question = { instance, isExpected };
-    if (instance.state !== 'running' || this.#isSilenced(question)) return [];
+    const isOff = this.dispatcher.capabilities.get('instance-topology')?.state === 'off';
+    if (isOff || instance.state !== 'running' || this.#isSilenced(question)) return [];
     this.#questions.push(question);
     await this.#reads.next(ctx);
     return question.layers ?? [];
@@ -48,7 +48,8 @@ export class Topology {
         await this.#ask(ctx, open.splice(0, MAX_IDS));
       }
     } catch (error) {
-      if (isCloudError(error, 'denied') || hasCode(error, 'UnsupportedOperation')) {
+      if (isCapabilityOff(error)) return;
+      if (hasCode(error, 'UnsupportedOperation')) {
         this.#silence(EVERYTHING, SILENCE_MS);
         return;
       }
@@ -59,7 +60,7 @@ export class Topology {
 
   async #ask(ctx: Context, batch: readonly Question[]): Promise<void> {
     const ids = new Set(batch.map(({ instance }) => instance.id));
-    const answers = await describeNetworkLayers(ctx, this.ec2, [...ids]);
+    const answers = await this.dispatcher.run(ctx, 'read-topology', { ids: [...ids] });
     for (const question of batch) question.layers = answers.get(question.instance.id);
     const answeredTypes = new Set(batch.flatMap(({ instance, layers }) => (layers ? instance.type : [])));
     for (const { instance, isExpected, layers } of batch) {

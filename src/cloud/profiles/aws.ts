@@ -2,6 +2,7 @@ import { awsBalancing } from './balancing.ts';
 import { awsCalls } from './calls.ts';
 import { awsNodes } from './nodes.ts';
 import type { Profile } from './profile.ts';
+import { awsRights } from './rights.ts';
 
 // A region newer than this list is accepted once instance metadata confirms it.
 const REGIONS = `
@@ -61,4 +62,5 @@ export const aws: Profile = {
   nodes: awsNodes,
   balancing: awsBalancing,
   calls: awsCalls,
+  rights: awsRights,
 };

@@ -97,10 +97,16 @@ export const outscaleCalls: CallProfile = {
   // Unconfirmed for FCU, whose next-page tokens are followed all the same.
   takesPageSize: false,
   errorCodes: [
+    // OAPI answers both of these with HTTP 401.
+    [/^(1|11|13|14|15|4000|4120)$/, 'unauthenticated'],
+    [/^(4|5|7)$/, 'denied'],
     [/^(6|24|25)$/, 'throttled'],
     [/^5\d{3}$/, 'not-found'],
-    [/^(9008|9012|9013)$/, 'exists'],
-    [/^(InvalidGroup\.InUse|9031|9085)$/, 'in-use'],
+    // A terminated VM stays so. The other wrong states pass.
+    [/^6003$/, 'invalid'],
+    [/^6\d{3}$/, 'busy'],
+    [/^(9008|9012|9013|9052)$/, 'exists'],
+    [/^(InvalidGroup\.InUse|9029|9031|9085)$/, 'in-use'],
     [/^10\d{3}$/, 'quota'],
     ...QUERY_API_CODES,
   ],

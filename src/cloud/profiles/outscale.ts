@@ -2,6 +2,7 @@ import { outscaleBalancing } from './balancing.ts';
 import { outscaleCalls } from './calls.ts';
 import { outscaleNodes } from './nodes.ts';
 import type { Profile } from './profile.ts';
+import { outscaleRights } from './rights.ts';
 
 export const outscale: Profile = {
   name: 'osc',
@@ -83,4 +84,5 @@ export const outscale: Profile = {
   nodes: outscaleNodes,
   balancing: outscaleBalancing,
   calls: outscaleCalls,
+  rights: outscaleRights,
 };

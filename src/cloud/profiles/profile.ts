@@ -1,6 +1,7 @@
 import type { BalancingProfile } from './balancing.ts';
 import type { CallProfile } from './calls.ts';
 import type { NodeProfile } from './nodes.ts';
+import type { RightsProfile } from './rights.ts';
 
 export const PROVIDER_NAMES = ['osc', 'aws'] as const;
 export type ProviderName = (typeof PROVIDER_NAMES)[number];
@@ -19,6 +20,7 @@ export interface Profile {
   readonly nodes: NodeProfile;
   readonly balancing: BalancingProfile;
   readonly calls: CallProfile;
+  readonly rights: RightsProfile;
 }
 
 export interface RegionProfile {

@@ -1,8 +1,8 @@
-import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { Logger } from 'pino';
+import type { Connection } from '../calls/client-options.ts';
 import { CloudTransport } from '../calls/transport.ts';
 import { type CloudConfig, loadCloudConfig } from '../config/cloud-config.ts';
-import { type Endpoint, Endpoints } from '../environment/endpoints.ts';
+import { Endpoints } from '../environment/endpoints.ts';
 import { Environment, type Variables } from '../environment/environment.ts';
 import { Metadata, metadataOptions } from '../environment/metadata.ts';
 import { proxyChooser } from '../environment/proxy.ts';
@@ -15,16 +15,14 @@ import { type Location, resolveLocation } from './location.ts';
 import { missingForDummySelf } from './self.ts';
 
 /** All that it takes to call the cloud. */
-export interface Access extends Location {
+export interface Access extends Location, Connection {
   readonly profile: Profile;
   readonly config: CloudConfig;
   readonly environment: Environment;
   readonly metadata: Metadata;
-  readonly credentials: AwsCredentialIdentityProvider;
   readonly keys: RotatingCredentials;
   readonly transport: CloudTransport;
-  /** Throws a UserError that names the missing setting, so ask only for a service that is needed. */
-  endpoint(service: ApiService): Endpoint;
+  hasEndpoint(service: ApiService): boolean;
   /** The URL of the service, and the setting that would change it. */
   describeEndpoint(service: ApiService): string;
   /** Where calls to the service go and as whom, with the settings behind both, in words for a message. */
@@ -81,6 +79,7 @@ export async function resolveAccess({
     credentials: keys.provider,
     keys,
     transport,
+    hasEndpoint: (service) => endpoints.has(service),
     endpoint: (service) => endpoints.resolve(service),
     describeEndpoint: (service) => endpoints.describe(service),
     describeRoute: (service) => `${endpoints.describe(service)}, with credentials from ${keys.origin}`,

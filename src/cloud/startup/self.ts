@@ -92,7 +92,7 @@ function explainFailure(access: Access, id: string): (error: unknown) => never {
     if (!(error instanceof CloudError)) throw error;
     throw new UserError(
       `Cannot look up ${id}, where the controller runs. ${error.message} ` +
-        `The call went to ${access.describeRoute('compute')}.`,
+        `The call went to ${access.describeRoute(error.message.startsWith('api:') ? 'oapi' : 'compute')}.`,
     );
   };
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isolating, readInParts } from '../../../src/cloud/calls/isolate.ts';
-import { allPages } from '../../../src/cloud/calls/sdk-api.ts';
+import { allPages } from '../../../src/cloud/drivers/wire.ts';
 
 describe('isolating', () => {
   const items = Array.from({ length: 64 }, (_, index) => index);

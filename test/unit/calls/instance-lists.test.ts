@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { packInstanceLists, unpackInstanceList } from '../../../src/cloud/balancing/instance-lists.ts';
+import { packInstanceLists, unpackInstanceList } from '../../../src/cloud/drivers/aws/instance-lists.ts';
 
 const list = (gap: string, ...ids: string[]) =>
   `<Instances>${ids.map((id) => `${gap}<member>${gap}<InstanceId>${id}</InstanceId>${gap}</member>`).join('')}</Instances>`;

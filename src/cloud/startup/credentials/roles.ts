@@ -1,10 +1,10 @@
 import { fromHttp, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
 import type { Pluggable } from '@smithy/types';
 import { UserError } from '../../../base/errors.ts';
+import { type Endpoint, endpointOptions, PINNED_SDK_OPTIONS } from '../../calls/client-options.ts';
 import type { HttpHandler } from '../../calls/query-replies.ts';
-import { type Endpoint, endpointVariants } from '../../environment/endpoints.ts';
+import { endpointVariants } from '../../environment/endpoints.ts';
 import { type Environment, isObject } from '../../environment/environment.ts';
-import { endpointOptions, PINNED_SDK_OPTIONS } from '../client-options.ts';
 import type { CredentialSource } from './source.ts';
 
 export type StsOptions = NonNullable<Parameters<typeof fromTemporaryCredentials>[0]['clientConfig']>;

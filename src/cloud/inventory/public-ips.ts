@@ -1,9 +1,9 @@
 import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
 import { isCloudError } from '../calls/cloud-error.ts';
-import { FRESH, ListCache } from '../inventory/list-cache.ts';
+import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { BalancerAddresses, IpChoice, PublicIp } from '../model/resources.ts';
-import type { Oapi } from './oapi.ts';
+import { FRESH, ListCache } from './list-cache.ts';
 
 /** Outscale's public IPs and the addresses of its balancers. Both are read only once a Service needs them. */
 export class PublicIps {
@@ -14,24 +14,16 @@ export class PublicIps {
   /** The cloud reserves nothing, so Services that race for a pool are kept apart here. */
   readonly #reserved = new Set<string>();
 
-  constructor(
-    private readonly oapi: Oapi,
-    lagMs: number,
-  ) {
+  constructor(dispatcher: Dispatcher, lagMs: number) {
     this.listing = new ListCache(
-      async (ctx) => (await oapi.readPublicIps(ctx)).map((ip) => [ip.address, ip]),
+      async (ctx) => (await dispatcher.run(ctx, 'read-public-ips', undefined)).map((ip) => [ip.address, ip]),
       lagMs,
     );
-    this.addresses = new ListCache((ctx) => oapi.readAddresses(ctx), lagMs);
+    this.addresses = new ListCache((ctx) => dispatcher.run(ctx, 'read-balancer-addresses', undefined), lagMs);
   }
 
-  /** Finds a free address that fits the choice and hands it to `link`, which gives it to the balancer. */
-  async take(
-    ctx: Context,
-    balancer: string,
-    choice: IpChoice,
-    link: (address: string) => Promise<unknown>,
-  ): Promise<void> {
+  /** Finds a free address that fits the choice and hands it to `link`, which gives it to a balancer. */
+  async take(ctx: Context, choice: IpChoice, link: (address: string) => Promise<unknown>): Promise<void> {
     const fits = (ip: PublicIp): boolean =>
       'pool' in choice ? ip.pool === choice.pool : ip.address === choice.address;
     const candidates = [...(await this.listing.read(ctx, FRESH)).values()].filter(fits);
@@ -40,12 +32,7 @@ export class PublicIps {
       if (this.listing.items.get(address)?.inUse !== false || this.#reserved.has(address)) continue;
       this.#reserved.add(address);
       try {
-        const left = this.addresses.items.get(balancer)?.publicIp;
-        await this.addresses.writing(link(address));
-        this.listing.record(address, (ip) => ip && { ...ip, inUse: true });
-        this.addresses.record(balancer, (seen) =>
-          seen?.publicIp === left ? { ...seen, publicIp: address } : seen,
-        );
+        await link(address);
         return;
       } catch (error) {
         // Someone outside this cluster was quicker.
@@ -61,19 +48,5 @@ export class PublicIps {
         : `The public IP ${choice.address} is in use. Unlink it, or choose another.`,
       'NoFreeAddress',
     );
-  }
-
-  /** Changes a live balancer's address. Without a choice it goes back to one that Outscale owns. */
-  async assign(ctx: Context, balancer: string, choice: IpChoice | undefined): Promise<void> {
-    const left = this.addresses.items.get(balancer)?.publicIp;
-    if (choice) {
-      await this.take(ctx, balancer, choice, (address) => this.oapi.setPublicIp(ctx, balancer, address));
-    } else {
-      await this.addresses.writing(this.oapi.setPublicIp(ctx, balancer, undefined));
-      this.addresses.record(balancer, (seen) =>
-        seen?.publicIp === left ? { ...seen, publicIp: undefined } : seen,
-      );
-    }
-    if (left !== undefined) this.listing.record(left, (ip) => ip && { ...ip, inUse: false });
   }
 }

@@ -1,6 +1,4 @@
-import * as sdk from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { SdkApi } from '../calls/sdk-api.ts';
-import { nonEmpty } from '../compute/describe.ts';
+import type * as sdk from '@aws-sdk/client-elastic-load-balancing-v2';
 import {
   type Mapping,
   type NetworkBalancer,
@@ -9,38 +7,8 @@ import {
   placed,
   type TargetGroup,
   type TargetHealthCheck,
-} from '../model/network-balancers.ts';
-
-/** Every call we make to ELBv2. */
-export const ELBV2_COMMANDS = {
-  AddTags: sdk.AddTagsCommand,
-  CreateListener: sdk.CreateListenerCommand,
-  CreateLoadBalancer: sdk.CreateLoadBalancerCommand,
-  CreateTargetGroup: sdk.CreateTargetGroupCommand,
-  DeleteListener: sdk.DeleteListenerCommand,
-  DeleteLoadBalancer: sdk.DeleteLoadBalancerCommand,
-  DeleteTargetGroup: sdk.DeleteTargetGroupCommand,
-  DeregisterTargets: sdk.DeregisterTargetsCommand,
-  DescribeAccountLimits: sdk.DescribeAccountLimitsCommand,
-  DescribeListeners: sdk.DescribeListenersCommand,
-  DescribeLoadBalancerAttributes: sdk.DescribeLoadBalancerAttributesCommand,
-  DescribeLoadBalancers: sdk.DescribeLoadBalancersCommand,
-  DescribeTags: sdk.DescribeTagsCommand,
-  DescribeTargetGroupAttributes: sdk.DescribeTargetGroupAttributesCommand,
-  DescribeTargetGroups: sdk.DescribeTargetGroupsCommand,
-  DescribeTargetHealth: sdk.DescribeTargetHealthCommand,
-  ModifyListener: sdk.ModifyListenerCommand,
-  ModifyLoadBalancerAttributes: sdk.ModifyLoadBalancerAttributesCommand,
-  ModifyTargetGroup: sdk.ModifyTargetGroupCommand,
-  ModifyTargetGroupAttributes: sdk.ModifyTargetGroupAttributesCommand,
-  RegisterTargets: sdk.RegisterTargetsCommand,
-  RemoveTags: sdk.RemoveTagsCommand,
-  SetIpAddressType: sdk.SetIpAddressTypeCommand,
-  SetSecurityGroups: sdk.SetSecurityGroupsCommand,
-  SetSubnets: sdk.SetSubnetsCommand,
-};
-
-export type ElbV2 = SdkApi<typeof ELBV2_COMMANDS>;
+} from '../../model/network-balancers.ts';
+import { nonEmpty } from '../wire.ts';
 
 export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer {
   const mappings = (wire.AvailabilityZones ?? []).map(

@@ -1,7 +1,21 @@
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
-import type { Endpoint } from '../environment/endpoints.ts';
 import type { ApiService } from '../profiles/profile.ts';
-import type { Access } from './access.ts';
+import type { HttpHandler } from './query-replies.ts';
+
+export interface Endpoint {
+  readonly url: string;
+  readonly signingName: string;
+  readonly signingRegion: string;
+}
+
+/** What a client of any API is made from. */
+export interface Connection {
+  readonly region: string;
+  readonly credentials: AwsCredentialIdentityProvider;
+  readonly transport: HttpHandler;
+  /** Throws a UserError that names the missing setting if the API has no endpoint. */
+  endpoint(service: ApiService): Endpoint;
+}
 
 /** Each of these, if left unset, is read from AWS variables and shared files that may be another tool's. */
 export const PINNED_SDK_OPTIONS = {
@@ -22,9 +36,9 @@ export type ClientOptions = EndpointOptions & {
 };
 
 /** What to spread into the constructor of an AWS SDK client, so that it calls and signs as configured. */
-export function clientOptions(access: Access, service: ApiService): ClientOptions {
-  const { region, credentials } = access;
-  return { ...endpointOptions(access.endpoint(service)), region, credentials };
+export function clientOptions(connection: Connection, service: ApiService): ClientOptions {
+  const { region, credentials } = connection;
+  return { ...endpointOptions(connection.endpoint(service)), region, credentials };
 }
 
 export function endpointOptions({ url, signingName, signingRegion }: Endpoint): EndpointOptions {

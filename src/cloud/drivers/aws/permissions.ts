@@ -1,25 +1,13 @@
 import type { IpPermission } from '@aws-sdk/client-ec2';
 import ipaddr from 'ipaddr.js';
-import type { Rule } from '../model/resources.ts';
-import { ALL_PROTOCOLS } from '../model/rules.ts';
-import { nonEmpty } from './describe.ts';
-
-const PROTOCOL_NAMES: Readonly<Record<string, string>> = {
-  '1': 'icmp',
-  '6': 'tcp',
-  '17': 'udp',
-  '58': 'icmpv6',
-};
+import type { Rule } from '../../model/resources.ts';
+import { ALL_PROTOCOLS } from '../../model/rules.ts';
+import { nonEmpty, trafficOf } from '../wire.ts';
 
 /** `byName` is a group of the cloud's own, which rules refer to by name because its ID is not ours to know. */
 export function fromPermission(permission: IpPermission, byName: string | undefined): Rule[] {
-  const { IpProtocol = ALL_PROTOCOLS, FromPort = -1, ToPort = -1 } = permission;
-  const protocol = PROTOCOL_NAMES[IpProtocol] ?? IpProtocol.toLowerCase();
-  const [fromPort, toPort] = protocol === ALL_PROTOCOLS ? [-1, -1] : [FromPort, ToPort];
   const rule = (source = '', description?: string, sourceOwner?: string): Rule => ({
-    protocol,
-    fromPort,
-    toPort,
+    ...trafficOf(permission.IpProtocol, permission.FromPort, permission.ToPort),
     source,
     sourceOwner,
     description: nonEmpty(description),

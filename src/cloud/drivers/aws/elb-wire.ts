@@ -1,36 +1,9 @@
-import * as sdk from '@aws-sdk/client-elastic-load-balancing';
-import { sortBy } from '../../base/lists.ts';
-import type { SdkApi } from '../calls/sdk-api.ts';
-import { nonEmpty } from '../compute/describe.ts';
-import { INITIAL_ATTRIBUTES } from '../model/defaults.ts';
-import type { Attributes, Balancer, HealthCheck, Listener } from '../model/resources.ts';
+import type * as sdk from '@aws-sdk/client-elastic-load-balancing';
+import { sortBy } from '../../../base/lists.ts';
+import { INITIAL_ATTRIBUTES } from '../../model/defaults.ts';
+import type { Attributes, Balancer, HealthCheck, Listener } from '../../model/resources.ts';
+import { defaultBackendProtocol, nonEmpty } from '../wire.ts';
 import { unpackInstanceList } from './instance-lists.ts';
-
-/** Every call we make to classic ELB, or to LBU on Outscale. */
-export const ELB_COMMANDS = {
-  AddTags: sdk.AddTagsCommand,
-  ApplySecurityGroupsToLoadBalancer: sdk.ApplySecurityGroupsToLoadBalancerCommand,
-  AttachLoadBalancerToSubnets: sdk.AttachLoadBalancerToSubnetsCommand,
-  ConfigureHealthCheck: sdk.ConfigureHealthCheckCommand,
-  CreateLoadBalancer: sdk.CreateLoadBalancerCommand,
-  CreateLoadBalancerListeners: sdk.CreateLoadBalancerListenersCommand,
-  CreateLoadBalancerPolicy: sdk.CreateLoadBalancerPolicyCommand,
-  DeleteLoadBalancer: sdk.DeleteLoadBalancerCommand,
-  DeleteLoadBalancerListeners: sdk.DeleteLoadBalancerListenersCommand,
-  DeregisterInstancesFromLoadBalancer: sdk.DeregisterInstancesFromLoadBalancerCommand,
-  DescribeLoadBalancerAttributes: sdk.DescribeLoadBalancerAttributesCommand,
-  DescribeLoadBalancers: sdk.DescribeLoadBalancersCommand,
-  DescribeTags: sdk.DescribeTagsCommand,
-  DetachLoadBalancerFromSubnets: sdk.DetachLoadBalancerFromSubnetsCommand,
-  ModifyLoadBalancerAttributes: sdk.ModifyLoadBalancerAttributesCommand,
-  RegisterInstancesWithLoadBalancer: sdk.RegisterInstancesWithLoadBalancerCommand,
-  RemoveTags: sdk.RemoveTagsCommand,
-  SetLoadBalancerListenerSSLCertificate: sdk.SetLoadBalancerListenerSSLCertificateCommand,
-  SetLoadBalancerPoliciesForBackendServer: sdk.SetLoadBalancerPoliciesForBackendServerCommand,
-  SetLoadBalancerPoliciesOfListener: sdk.SetLoadBalancerPoliciesOfListenerCommand,
-};
-
-export type Elb = SdkApi<typeof ELB_COMMANDS>;
 
 export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
   const { ListenerDescriptions = [], BackendServerDescriptions = [], Policies = {}, HealthCheck } = wire;
@@ -74,8 +47,7 @@ function fromWireListener(wire: sdk.Listener): Listener {
     port: wire.LoadBalancerPort ?? 0,
     protocol,
     backendPort: wire.InstancePort ?? 0,
-    backendProtocol:
-      nonEmpty(wire.InstanceProtocol)?.toUpperCase() ?? (protocol.startsWith('HTTP') ? 'HTTP' : 'TCP'),
+    backendProtocol: nonEmpty(wire.InstanceProtocol)?.toUpperCase() ?? defaultBackendProtocol(protocol),
     ...(certificate !== undefined && { certificate }),
   };
 }

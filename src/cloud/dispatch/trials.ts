@@ -1,0 +1,71 @@
+import type { RightsProfile } from '../profiles/rights.ts';
+import type { Candidate } from './catalogue.ts';
+import type { Rights } from './rights.ts';
+
+const MINUTE_MS = 60_000;
+
+/** Limits the calls whose right is not known to be allowed, so that few of them are denied. */
+export class Trials {
+  readonly #running = new Map<Candidate, Promise<unknown>>();
+  #deniedAt: number[] = [];
+  #areKeysAccepted = false;
+
+  constructor(
+    private readonly profile: RightsProfile,
+    private readonly rights: Rights,
+  ) {}
+
+  /** How many more denials this minute allows. */
+  get denialsLeft(): number {
+    this.#deniedAt = this.#deniedAt.filter((at) => performance.now() - at < MINUTE_MS);
+    return this.profile.deniedProbesPerMinute - this.#deniedAt.length;
+  }
+
+  /**
+   * With no denials left, a first call still goes if every published policy allows it and nothing like it has
+   * been denied. Otherwise the probes of start-up would hold up the first balancer.
+   */
+  permits(candidate: Candidate): boolean {
+    const { rights, profile } = this;
+    const status = rights.statusOf(candidate);
+    if (status === 'allowed' || this.denialsLeft > 0) return true;
+    const isPublished = !candidate.capability || profile.alwaysAllowed.includes(candidate.capability);
+    return (
+      status !== 'denied' && isPublished && !rights.hasDeniedAlike(candidate) && rights.missing.length === 0
+    );
+  }
+
+  /** Settles when a trial that this one must wait for has ended. Undefined if it can go now. */
+  blockerOf({ key, right }: Candidate): Promise<unknown> | undefined {
+    const isCrowded = this.#running.size >= Math.max(1, this.denialsLeft);
+    const blockers = [...this.#running].filter(
+      // Until a call has got in, each API gets one at a time, so that it sees bad keys only once.
+      ([other]) =>
+        isCrowded ||
+        other.key === key ||
+        (!this.#areKeysAccepted && prefixOf(other.right) === prefixOf(right)),
+    );
+    return blockers.length > 0 ? Promise.race(blockers.map(([, ended]) => ended)) : undefined;
+  }
+
+  run<T>(candidate: Candidate, trial: Promise<T>): Promise<T> {
+    const tracked = trial.finally(() => this.#running.delete(candidate));
+    this.#running.set(
+      candidate,
+      tracked.catch(() => undefined),
+    );
+    return tracked;
+  }
+
+  noteKeysAccepted(): void {
+    this.#areKeysAccepted = true;
+  }
+
+  noteDenial(): void {
+    if (this.profile.deniedProbesPerMinute < Infinity) this.#deniedAt.push(performance.now());
+  }
+}
+
+export function prefixOf(right: string): string {
+  return right.slice(0, right.indexOf(':'));
+}

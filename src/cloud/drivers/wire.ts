@@ -1,0 +1,58 @@
+// What the replies of all the APIs have in common.
+import type { Rule } from '../model/resources.ts';
+import { ALL_PROTOCOLS } from '../model/rules.ts';
+
+/** EC2 allows 200 values in all the filters of one call. Outscale does not say. */
+export const MAX_FILTER_VALUES = 150;
+
+// The codes of the AWS-style APIs come first, then those of OAPI.
+export const NO_SUCH_BALANCER = ['LoadBalancerNotFound', '5030'];
+export const NOT_REGISTERED = ['InvalidInstance', '5063', '6003'];
+export const MALFORMED_ID = ['InvalidID', 'InvalidInstanceID.Malformed', '4104', '4105'];
+
+const PROTOCOL_NAMES: Readonly<Record<string, string>> = {
+  '1': 'icmp',
+  '6': 'tcp',
+  '17': 'udp',
+  '58': 'icmpv6',
+};
+
+/** The cloud sends an empty value for what a resource does not have. */
+export function nonEmpty(text: string | undefined): string | undefined {
+  return text === '' ? undefined : text;
+}
+
+/** One spelling for a rule's protocol and ports. */
+export function trafficOf(wireProtocol = ALL_PROTOCOLS, from = -1, to = -1): Omit<Rule, 'source'> {
+  const protocol = PROTOCOL_NAMES[wireProtocol] ?? wireProtocol.toLowerCase();
+  const [fromPort, toPort] = protocol === ALL_PROTOCOLS ? [-1, -1] : [from, to];
+  return { protocol, fromPort, toPort };
+}
+
+/** The backend protocol of a listener that names none. */
+export function defaultBackendProtocol(protocol: string): string {
+  return protocol.startsWith('HTTP') ? 'HTTP' : 'TCP';
+}
+
+/** A balancer in another network matters only because its name is taken. */
+export function isInNetwork(balancer: { readonly vpcId?: string }, vpcId: string | undefined): boolean {
+  return balancer.vpcId === undefined || balancer.vpcId === vpcId;
+}
+
+/** Reads every page or fails, so that a partial list is never taken for a whole one. */
+export async function allPages<T>(
+  readPage: (
+    token: string | undefined,
+  ) => Promise<readonly [items: readonly T[], nextToken: string | undefined]>,
+): Promise<T[]> {
+  const all: T[] = [];
+  const seenTokens = new Set<string>();
+  for (let token: string | undefined; ;) {
+    const [items, nextToken] = await readPage(token);
+    all.push(...items);
+    if (!nextToken) return all;
+    if (seenTokens.has(nextToken)) throw new Error('The cloud returned the same page twice.');
+    seenTokens.add(nextToken);
+    token = nextToken;
+  }
+}

@@ -1,0 +1,136 @@
+import type { Context } from '../../base/context.ts';
+import { isCloudError } from '../calls/cloud-error.ts';
+import type { Dispatcher } from '../dispatch/dispatcher.ts';
+import type { Target } from '../dispatch/resource-denials.ts';
+import type { Created, Input, WriteOperation } from '../drivers/operations.ts';
+import type { Cluster } from '../identity/cluster.ts';
+import type { Action } from '../model/actions.ts';
+import type { SecurityGroup, Tags } from '../model/resources.ts';
+import type { Balancers } from './balancers.ts';
+import { recordEffects } from './effects.ts';
+import { FRESH, type ListCache } from './list-cache.ts';
+import type { NetworkBalancers } from './network-balancers.ts';
+import type { PublicIps } from './public-ips.ts';
+import type { Stores } from './stores.ts';
+
+export interface Caches {
+  readonly groups: ListCache<SecurityGroup>;
+  readonly balancers: Balancers;
+  readonly network: NetworkBalancers;
+  readonly publicIps: PublicIps;
+}
+
+type TaggedCache = Pick<
+  ListCache<{ readonly tags: Tags; readonly tagsUnknown?: boolean }>,
+  'read' | 'unsureForMs'
+>;
+
+/** Sends one write, and brings the caches in step with its success or its failure. */
+export class Writer {
+  readonly #stores: Stores;
+
+  constructor(
+    private readonly dispatcher: Dispatcher,
+    readonly caches: Caches,
+    private readonly cluster: Cluster,
+    readonly vpcId: string | undefined,
+  ) {
+    const { groups, balancers, network, publicIps } = caches;
+    this.#stores = {
+      groups,
+      balancers,
+      attributes: balancers.attributes,
+      networkBalancers: network.listing,
+      targetGroups: network.targetGroups,
+      networkAttributes: network.attributes,
+      listeners: network.listeners,
+      targets: network.targets,
+      addresses: publicIps.addresses,
+      publicIps: publicIps.listing,
+    };
+  }
+
+  /** `action` says what the operation changes. Resolves to the ID of what it created. */
+  async send<Name extends WriteOperation>(
+    ctx: Context,
+    action: Action,
+    operation: Name,
+    input: Input<Name>,
+  ): Promise<string | undefined> {
+    // A listing that comes in during the call may no longer show a balancer that is being deleted.
+    const dnsName = 'name' in action ? this.caches.balancers.items.get(action.name)?.dnsName : undefined;
+    try {
+      const result = await this.dispatcher.run(ctx, operation, input, this.#targetOf(ctx, action));
+      const created = operation.startsWith('create-') ? ((result ?? {}) as Created) : {};
+      recordEffects(this.#stores, action, {
+        id: created.id,
+        dnsName: created.dnsName ?? dnsName,
+        vpcId: this.vpcId,
+        publicIp: 'address' in input ? input.address : undefined,
+      });
+      return created.id;
+    } catch (error) {
+      this.#noteFailure(action, error, dnsName ?? '');
+      throw error;
+    }
+  }
+
+  /** For a write that the cloud refused because it was so already. */
+  recordUnsent(action: Action): void {
+    recordEffects(this.#stores, action, {});
+  }
+
+  #noteFailure(action: Action, error: unknown, dnsName: string): void {
+    const { groups, balancers, network, publicIps } = this.caches;
+    if ('publicIp' in action) publicIps.addresses.noteFailedWrite(error);
+    switch (action.kind) {
+      case 'delete-group':
+        // Being refused while the balancer's interfaces linger is routine, and no sign of a stale listing.
+        return isCloudError(error, 'in-use') ? undefined : groups.noteFailedWrite(error);
+      case 'set-attributes':
+        balancers.attributes.noteFailedWrite(dnsName, error);
+        return balancers.noteFailedWrite(error);
+      case 'put-network-listener':
+        network.listeners.noteFailedWrite(action.balancer.arn, error);
+        return network.listing.noteFailedWrite(error);
+      case 'remove-network-listener':
+        return network.listeners.noteFailedWrite(action.balancer.arn, error);
+      case 'set-network-attributes':
+        return network.attributes.noteFailedWrite(action.balancer.arn, error);
+      case 'set-target-attributes':
+        return network.attributes.noteFailedWrite(action.group.arn, error);
+      case 'register-targets':
+      case 'deregister-targets':
+        return network.targets.noteFailedWrite(action.group.arn, error);
+      default:
+        if (action.kind === 'create-group' || 'groupId' in action) return groups.noteFailedWrite(error);
+        if ('name' in action) return balancers.noteFailedWrite(error);
+        if (action.kind === 'create-target-group' || 'group' in action)
+          return network.targetGroups.noteFailedWrite(error);
+        return network.listing.noteFailedWrite(error);
+    }
+  }
+
+  /** A creation has none: a policy judges it by the tags in the request, which are the same for all. */
+  #targetOf(ctx: Context, action: Action): Target | undefined {
+    const { groups, balancers, network } = this.caches;
+    const inCache = (cache: TaggedCache, key: string, id = key): Target => ({
+      ids: [id],
+      isTagged: async () => {
+        const resource = (await cache.read(ctx, FRESH)).get(key);
+        // Deleting what is gone is denied too, and a read may not show yet that another process deleted it.
+        if (!resource || (action.kind.startsWith('delete-') && cache.unsureForMs > 0)) return false;
+        return resource.tagsUnknown ? undefined : this.cluster.hasOwnerTags(resource.tags);
+      },
+    });
+    // The tags of listeners are never read. Release 0.1.0 created them without any.
+    if ('listenerArn' in action && action.listenerArn !== undefined)
+      return { ids: [action.listenerArn], isTagged: () => Promise.resolve(false) };
+    if ('groupId' in action) return inCache(groups, action.groupId);
+    if ('balancer' in action) return inCache(network.listing, action.balancer.name, action.balancer.arn);
+    if ('group' in action) return inCache(network.targetGroups, action.group.name, action.group.arn);
+    return action.kind === 'create-group' || 'spec' in action
+      ? undefined
+      : inCache(balancers.listing, action.name);
+  }
+}
