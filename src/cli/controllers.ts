@@ -22,7 +22,6 @@ const SERVICE_PROBES: readonly Operation[] = [
   'read-balancer-tags',
   'read-balancer-attributes',
   'read-target-attributes',
-  'read-account-limits',
   'read-public-ips',
   'set-certificate',
   'add-balancer-tags',
@@ -70,7 +69,7 @@ export const CONTROLLERS: readonly ControllerEntry[] = [
     alias: 'cloud-node',
     help: 'Initialises new Nodes and keeps their addresses current.',
     account: 'node-controller',
-    probes: () => ['read-instances', 'read-zone-ids'],
+    probes: () => ['read-instances'],
     create: createNodeController,
   },
   {

@@ -109,7 +109,10 @@ export class TaggingController implements Controller {
       log.info('instance untagged');
     } catch (error) {
       if (isUnknownInstance(error)) return;
-      if (isCloudError(error, 'denied')) return log.info(`The instance keeps its tags. ${error.message}`);
+      if (isCloudError(error, 'denied')) {
+        log.info(`The instance keeps its tags. ${error.message}`);
+        return;
+      }
       this.#countError('total_errors', id);
       if (attempt < MAX_UNTAG_ATTEMPTS) {
         this.#untagFailures.set(id, attempt);

@@ -5,6 +5,8 @@ import type { Notes } from './check-runner.ts';
 
 /** The controller tries these only once it needs them. */
 export const FURTHER_PROBES: readonly Operation[] = [
+  'read-account-limits',
+  'read-zone-ids',
   'read-topology',
   'read-fargate-machines',
   'create-route',

@@ -162,7 +162,8 @@ export class Dispatcher {
       if (rights.hasAnswered(api) || !this.#hasAlternatives) return;
       if (rights.statusOf(candidate) !== 'unreachable')
         log.info(`${title} counts as absent until it answers: ${error.message}`);
-      return rights.noteUnreachable(api, error);
+      rights.noteUnreachable(api, error);
+      return;
     }
     if (rights.noteAnswer(api)) log.info(`${title} answers now`);
     if (error && !acceptedTheKeys(error)) return;

@@ -1,6 +1,5 @@
 import type { Context } from '../../base/context.ts';
 import type { Rejected } from '../calls/isolate.ts';
-import type { Input } from '../drivers/operations.ts';
 import type { Action } from '../model/actions.ts';
 import { capabilityFor } from '../model/capabilities.ts';
 import type { BalancingProfile } from '../profiles/balancing.ts';
@@ -72,8 +71,6 @@ function change(ctx: Context, writer: Writer, action: Action): Promise<unknown> 
       return writer.send(ctx, action, isNew ? 'create-network-listener' : 'change-network-listener', action);
     }
     default:
-      return writer.send(ctx, action, action.kind, { ...action, vpcId: writer.vpcId } as Input<
-        typeof action.kind
-      >);
+      return writer.send(ctx, action, action.kind, { ...action, vpcId: writer.vpcId });
   }
 }

@@ -23,18 +23,19 @@ export function recordClassicEffects(stores: Stores, action: ClassicAction, outc
       return;
     }
     case 'delete-balancer':
-      return balancers.record(name, (seen) =>
-        seen?.dnsName === dnsName && !seen.isDeleting ? undefined : seen,
-      );
+      balancers.record(name, (seen) => (seen?.dnsName === dnsName && !seen.isDeleting ? undefined : seen));
+      return;
     case 'set-attributes':
-      return attributes.record(dnsName, (seen) => seen && { ...seen, ...action.attributes });
+      attributes.record(dnsName, (seen) => seen && { ...seen, ...action.attributes });
+      return;
     case 'set-public-ip': {
       const left = stores.addresses.items.get(name)?.publicIp;
       if (left !== undefined) stores.publicIps.record(left, (ip) => ip && { ...ip, inUse: false });
-      return recordAddress(stores, name, outcome.publicIp);
+      recordAddress(stores, name, outcome.publicIp);
+      return;
     }
     default:
-      return balancers.record(name, (seen) => seen && { ...seen, ...changedBy(action, seen) });
+      balancers.record(name, (seen) => seen && { ...seen, ...changedBy(action, seen) });
   }
 }
 

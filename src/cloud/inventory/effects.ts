@@ -18,18 +18,22 @@ export function recordEffects(stores: Stores, action: Action, outcome: Outcome):
 function recordGroupEffects({ groups }: Stores, action: GroupAction, { id = '' }: Outcome): void {
   if (action.kind === 'create-group') {
     const { name, description, tags } = action;
-    return groups.record(id, (seen) => withTags(seen ?? { id, name, description, rules: [], tags }, tags));
+    groups.record(id, (seen) => withTags(seen ?? { id, name, description, rules: [], tags }, tags));
+    return;
   }
   const edit = (change: (seen: SecurityGroup) => Partial<SecurityGroup>): void =>
     groups.record(action.groupId, (seen) => seen && { ...seen, ...change(seen) });
   switch (action.kind) {
     case 'tag-group':
-      return edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      return;
     case 'authorize':
-      return edit(({ rules }) => ({ rules: unique([...rules, ...action.rules], ruleKey) }));
+      edit(({ rules }) => ({ rules: unique([...rules, ...action.rules], ruleKey) }));
+      return;
     case 'revoke':
-      return edit(({ rules }) => ({ rules: without(rules, action.rules, ruleKey) }));
+      edit(({ rules }) => ({ rules: without(rules, action.rules, ruleKey) }));
+      return;
     case 'delete-group':
-      return groups.record(action.groupId, () => undefined);
+      groups.record(action.groupId, () => undefined);
   }
 }

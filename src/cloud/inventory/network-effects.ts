@@ -6,10 +6,16 @@ import { withTags } from '../model/tags.ts';
 import type { Outcome, Stores } from './stores.ts';
 
 export function recordNetworkEffects(stores: Stores, action: NetworkAction, outcome: Outcome): void {
-  const { id: arn = '', dnsName = '' } = outcome;
-  if ('balancer' in action) return recordOnBalancer(stores, action, outcome);
-  if ('group' in action) return recordOnTargetGroup(stores, action);
+  if ('balancer' in action) recordOnBalancer(stores, action, outcome);
+  else if ('group' in action) recordOnTargetGroup(stores, action);
+  else recordCreation(stores, action, outcome);
+}
 
+function recordCreation(
+  stores: Stores,
+  action: Extract<NetworkAction, { spec: unknown }>,
+  { id: arn = '', dnsName = '' }: Outcome,
+): void {
   const { name, tags } = action.spec;
   if (action.kind === 'create-network-balancer') {
     stores.networkBalancers.record(name, (seen) =>
@@ -36,23 +42,30 @@ function recordOnBalancer(
     networkBalancers.record(name, (seen) => seen && { ...seen, ...change(seen) });
   switch (action.kind) {
     case 'delete-network-balancer':
-      return networkBalancers.record(name, (seen) => (seen?.arn === arn ? undefined : seen));
+      networkBalancers.record(name, (seen) => (seen?.arn === arn ? undefined : seen));
+      return;
     case 'tag-network-balancer':
-      return edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      return;
     case 'set-network-groups':
-      return edit(() => ({ groupIds: action.groupIds }));
+      edit(() => ({ groupIds: action.groupIds }));
+      return;
     case 'set-subnets':
-      return edit(() => placed(action.mappings));
+      edit(() => placed(action.mappings));
+      return;
     case 'set-dual-stack':
-      return edit(() => ({ dualStack: action.dualStack }));
+      edit(() => ({ dualStack: action.dualStack }));
+      return;
     case 'set-network-attributes':
-      return networkAttributes.record(arn, (seen) => seen && new Map([...seen, ...action.attributes]));
+      networkAttributes.record(arn, (seen) => seen && new Map([...seen, ...action.attributes]));
+      return;
     case 'put-network-listener': {
       const put = { ...action.listener, arn: action.listenerArn ?? id };
-      return listeners.record(arn, (seen) => seen && [...seen.filter(({ port }) => port !== put.port), put]);
+      listeners.record(arn, (seen) => seen && [...seen.filter(({ port }) => port !== put.port), put]);
+      return;
     }
     case 'remove-network-listener':
-      return listeners.record(arn, (seen) => seen?.filter((each) => each.arn !== action.listenerArn));
+      listeners.record(arn, (seen) => seen?.filter((each) => each.arn !== action.listenerArn));
   }
 }
 
@@ -65,16 +78,21 @@ function recordOnTargetGroup(
     targetGroups.record(name, (seen) => seen && { ...seen, ...change(seen) });
   switch (action.kind) {
     case 'delete-target-group':
-      return targetGroups.record(name, (seen) => (seen?.arn === arn ? undefined : seen));
+      targetGroups.record(name, (seen) => (seen?.arn === arn ? undefined : seen));
+      return;
     case 'tag-target-group':
-      return edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      return;
     case 'set-target-health-check':
-      return edit(() => ({ healthCheck: action.healthCheck }));
+      edit(() => ({ healthCheck: action.healthCheck }));
+      return;
     case 'set-target-attributes':
-      return networkAttributes.record(arn, (seen) => seen && new Map([...seen, ...action.attributes]));
+      networkAttributes.record(arn, (seen) => seen && new Map([...seen, ...action.attributes]));
+      return;
     case 'register-targets':
-      return targets.record(arn, (seen) => seen && unique([...seen, ...action.instanceIds]));
+      targets.record(arn, (seen) => seen && unique([...seen, ...action.instanceIds]));
+      return;
     case 'deregister-targets':
-      return targets.record(arn, (seen) => seen && without(seen, action.instanceIds));
+      targets.record(arn, (seen) => seen && without(seen, action.instanceIds));
   }
 }

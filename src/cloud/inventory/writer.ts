@@ -82,32 +82,23 @@ export class Writer {
 
   #noteFailure(action: Action, error: unknown, dnsName: string): void {
     const { groups, balancers, network, publicIps } = this.caches;
-    if ('publicIp' in action) publicIps.addresses.noteFailedWrite(error);
-    switch (action.kind) {
-      case 'delete-group':
-        // Being refused while the balancer's interfaces linger is routine, and no sign of a stale listing.
-        return isCloudError(error, 'in-use') ? undefined : groups.noteFailedWrite(error);
-      case 'set-attributes':
-        balancers.attributes.noteFailedWrite(dnsName, error);
-        return balancers.noteFailedWrite(error);
-      case 'put-network-listener':
+    if (action.kind === 'create-group' || 'groupId' in action) {
+      // Being refused while the balancer's interfaces linger is routine, and no sign of a stale listing.
+      if (!isCloudError(error, 'in-use')) groups.noteFailedWrite(error);
+    } else if ('name' in action) {
+      balancers.noteFailedWrite(error);
+      if ('attributes' in action) balancers.attributes.noteFailedWrite(dnsName, error);
+      if ('publicIp' in action) publicIps.addresses.noteFailedWrite(error);
+    } else if ('attributes' in action) {
+      network.attributes.noteFailedWrite(('group' in action ? action.group : action.balancer).arn, error);
+    } else if ('instanceIds' in action) {
+      network.targets.noteFailedWrite(action.group.arn, error);
+    } else if (action.kind === 'create-target-group' || 'group' in action) {
+      network.targetGroups.noteFailedWrite(error);
+    } else {
+      network.listing.noteFailedWrite(error);
+      if (action.kind === 'put-network-listener' || action.kind === 'remove-network-listener')
         network.listeners.noteFailedWrite(action.balancer.arn, error);
-        return network.listing.noteFailedWrite(error);
-      case 'remove-network-listener':
-        return network.listeners.noteFailedWrite(action.balancer.arn, error);
-      case 'set-network-attributes':
-        return network.attributes.noteFailedWrite(action.balancer.arn, error);
-      case 'set-target-attributes':
-        return network.attributes.noteFailedWrite(action.group.arn, error);
-      case 'register-targets':
-      case 'deregister-targets':
-        return network.targets.noteFailedWrite(action.group.arn, error);
-      default:
-        if (action.kind === 'create-group' || 'groupId' in action) return groups.noteFailedWrite(error);
-        if ('name' in action) return balancers.noteFailedWrite(error);
-        if (action.kind === 'create-target-group' || 'group' in action)
-          return network.targetGroups.noteFailedWrite(error);
-        return network.listing.noteFailedWrite(error);
     }
   }
 

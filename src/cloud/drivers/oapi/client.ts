@@ -7,6 +7,7 @@ import type { ApiInvoker } from '../../calls/api-invoker.ts';
 import type { Connection } from '../../calls/client-options.ts';
 import type { Refusal } from '../../calls/cloud-error.ts';
 import type { Client } from '../driver.ts';
+import { MEANINGS } from './meanings.ts';
 
 export const OAPI_PREFIX = 'api';
 
@@ -65,7 +66,9 @@ function refusalIn(
   httpStatusCode: number,
 ): Error & Refusal {
   const first = Errors?.[0];
-  const words = [first?.Type ?? title, first?.Details ?? detail].filter(Boolean).join(', ');
+  const words = [MEANINGS[first?.Code ?? ''] ?? first?.Type ?? title, first?.Details ?? detail]
+    .filter(Boolean)
+    .join(', ');
   return Object.assign(new Error(words || 'no reason was given'), {
     Code: first?.Code,
     $metadata: { httpStatusCode, requestId: ResponseContext?.RequestId },
