@@ -66,7 +66,7 @@ export class Rights {
       const isUntried = status === 'unknown' && !this.isListingDenied(candidate);
       // An operation stays with the API that has served it, rather than risk a denial on a better one.
       const isFirst = status === 'allowed' || (isUntried && !this.#served.has(operation));
-      return [isFirst, isUntried, status === 'unknown', status === 'denied'];
+      return isFirst ? [0] : [1, isUntried, status === 'unknown', status === 'denied'];
     });
   }
 
