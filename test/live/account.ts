@@ -4,6 +4,7 @@ import { EC2, paginateDescribeSecurityGroups } from '@aws-sdk/client-ec2';
 import * as classic from '@aws-sdk/client-elastic-load-balancing';
 import * as network from '@aws-sdk/client-elastic-load-balancing-v2';
 import { PINNED_SDK_OPTIONS } from '../../src/cloud/calls/client-options.ts';
+import { oapiClient } from './oapi-client.ts';
 import type { Settings } from './settings.ts';
 
 const CLUSTER_TAG_PREFIX = { aws: 'kubernetes.io/cluster/', osc: 'OscK8sClusterID/' };
@@ -22,9 +23,10 @@ export class Account {
   readonly ec2: EC2;
   readonly elb: classic.ElasticLoadBalancing;
   readonly elbv2: network.ElasticLoadBalancingV2 | undefined;
+  readonly oapi: ReturnType<typeof oapiClient> | undefined;
 
   constructor(readonly settings: Settings) {
-    const { cloud, region, credentials, computeUrl, balancingUrl } = settings;
+    const { cloud, region, credentials, computeUrl, balancingUrl, oapiUrl } = settings;
     const at = (endpoint: string) => ({
       ...PINNED_SDK_OPTIONS,
       endpoint,
@@ -36,6 +38,7 @@ export class Account {
     this.ec2 = new EC2(at(computeUrl));
     this.elb = new classic.ElasticLoadBalancing(at(balancingUrl));
     this.elbv2 = cloud === 'aws' ? new network.ElasticLoadBalancingV2(at(balancingUrl)) : undefined;
+    this.oapi = oapiUrl ? oapiClient({ endpoint: oapiUrl, region, credentials }) : undefined;
   }
 
   async subnet() {

@@ -11,8 +11,13 @@ const BUNDLE = fileURLToPath(new URL('../../dist/outrigger.js', import.meta.url)
 /** Nothing listens here. It stands for every service that the user did not name. */
 const NOWHERE = 'http://127.0.0.1:1';
 
-/** The built command, with the named endpoints and keys and no others. */
-export async function startController({ settings, prefix }: Account, zone: string, kubeconfig: string) {
+/** The built command, with the named endpoints and keys and no others. Given OAPI, it gets no FCU. */
+export async function startController(
+  { settings, prefix }: Account,
+  zone: string,
+  kubeconfig: string,
+  oapiUrl?: string,
+) {
   const { cloud, region, credentials, computeUrl, balancingUrl, vpcId, subnetId } = settings;
   const home = createScratch('outrigger-live').path;
   const configFile = join(home, 'cloud.conf');
@@ -30,9 +35,9 @@ export async function startController({ settings, prefix }: Account, zone: strin
     ['[Global]', ...Object.entries(keys).map((entry) => entry.join(' = '))].join('\n'),
   );
   const endpoints = {
-    compute: computeUrl,
+    compute: oapiUrl ? NOWHERE : computeUrl,
     loadBalancing: balancingUrl,
-    oapi: NOWHERE,
+    oapi: oapiUrl ?? NOWHERE,
     sts: NOWHERE,
     metadata: NOWHERE,
   };

@@ -26,6 +26,25 @@ function rule(port: number, Description?: string) {
   };
 }
 
+/** As many as the controller puts in one filter. No machine has any of them. */
+export function manyInstanceIds() {
+  return Array.from({ length: MAX_FILTER_VALUES }, (_, index) => `i-${String(index).padStart(8, '0')}`);
+}
+
+export async function setProxyPolicy({ elb }: Account, LoadBalancerName: string, InstancePort: number) {
+  await elb.createLoadBalancerPolicy({
+    LoadBalancerName,
+    PolicyName: POLICY,
+    PolicyTypeName: 'ProxyProtocolPolicyType',
+    PolicyAttributes: [{ AttributeName: 'ProxyProtocol', AttributeValue: 'true' }],
+  });
+  await elb.setLoadBalancerPoliciesForBackendServer({
+    LoadBalancerName,
+    InstancePort,
+    PolicyNames: [POLICY],
+  });
+}
+
 export async function askFacts(account: Account, signal: AbortSignal, report: (fact: Fact) => void) {
   const { ec2, elb, prefix, settings } = account;
   const { behaviour, unknownActions } = DIALECTS[settings.cloud];
@@ -78,10 +97,7 @@ export async function askFacts(account: Account, signal: AbortSignal, report: (f
     () => accepted(ec2.describeInstances({ Filters: [inVpc], MaxResults: 5 })),
   );
   await ask(`${MAX_FILTER_VALUES} values in a filter`, 'accepted', () => {
-    const Values = Array.from(
-      { length: MAX_FILTER_VALUES },
-      (_, index) => `i-${String(index).padStart(8, '0')}`,
-    );
+    const Values = manyInstanceIds();
     return accepted(ec2.describeInstances({ Filters: [{ Name: 'instance-id', Values }] }));
   });
   await ask('A tag filter on DescribeSubnets', behaviour.subnetTagFilters, async () => {
@@ -124,14 +140,7 @@ export async function askFacts(account: Account, signal: AbortSignal, report: (f
     return reply.LoadBalancerAttributes?.CrossZoneLoadBalancing?.Enabled ? 'kept' : 'ignored';
   });
   await ask('Where a backend policy shows', behaviour.backendPoliciesIn, async () => {
-    await elb.createLoadBalancerPolicy({
-      ...balancer,
-      PolicyName: POLICY,
-      PolicyTypeName: 'ProxyProtocolPolicyType',
-      PolicyAttributes: [{ AttributeName: 'ProxyProtocol', AttributeValue: 'true' }],
-    });
-    const { InstancePort } = LISTENER;
-    await elb.setLoadBalancerPoliciesForBackendServer({ ...balancer, InstancePort, PolicyNames: [POLICY] });
+    await setProxyPolicy(account, balancer.LoadBalancerName, LISTENER.InstancePort);
     const { ListenerDescriptions = [], BackendServerDescriptions = [] } = await readBalancer();
     const shows = (entries) => entries.some(({ PolicyNames }) => PolicyNames?.includes(POLICY));
     if (shows(ListenerDescriptions)) return shows(BackendServerDescriptions) ? 'both' : 'listeners';

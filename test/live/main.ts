@@ -8,6 +8,7 @@ import { Account } from './account.ts';
 import { startController } from './controller.ts';
 import { askFacts, type Fact } from './facts.ts';
 import { type Kind, runLifeCycle } from './life-cycle.ts';
+import { askOapiFacts } from './oapi-facts.ts';
 import { patiently } from './patience.ts';
 import { readSettings, USAGE } from './settings.ts';
 
@@ -15,11 +16,12 @@ const NODE = 'live';
 const READ_LAG_MS = 15_000;
 
 function announce({ settings, prefix, namespace, clusterTag, elbv2 }: Account) {
-  const { computeUrl, balancingUrl, vpcId, subnetId, instanceId } = settings;
+  const { computeUrl, balancingUrl, oapiUrl, vpcId, subnetId, instanceId } = settings;
   const items = [
     `two internal load balancers named ${prefix}-*, one after the other, each with a security group`,
     elbv2 &&
       `one internal network load balancer, with a security group and target groups named k8s-${namespace}-*`,
+    oapiUrl && `two more of them through ${oapiUrl}`,
     instanceId &&
       `the tag ${clusterTag} on ${instanceId}, and a rule for each balancer in its security group`,
   ];
@@ -30,7 +32,8 @@ function announce({ settings, prefix, namespace, clusterTag, elbv2 }: Account) {
   console.log('The cloud may charge for them.\n');
 }
 
-async function checkLifeCycles(account: Account, zone: string, signal: AbortSignal) {
+async function checkLifeCycles(account: Account, zone: string, signal: AbortSignal, oapiUrl?: string) {
+  const report = (step: string) => console.log(`ok       ${oapiUrl ? 'OAPI: ' : ''}${step}`);
   const { instanceId } = account.settings;
   const controlPlane = await startControlPlane(
     await findBinaries({ env: process.env, onProgress: console.error }),
@@ -38,7 +41,7 @@ async function checkLifeCycles(account: Account, zone: string, signal: AbortSign
   const { kube, kubeconfig } = controlPlane;
   await kube.create('namespaces', { metadata: { name: account.namespace } });
   await account.tagInstance(true);
-  const controller = await startController(account, zone, kubeconfig);
+  const controller = await startController(account, zone, kubeconfig, oapiUrl);
   try {
     if (instanceId) {
       await registerNode(kube, { name: NODE, providerID: `aws:///${instanceId}` });
@@ -46,11 +49,11 @@ async function checkLifeCycles(account: Account, zone: string, signal: AbortSign
         async () => assert.ok(isInitialised(await kube.node(NODE)), 'The Node is not initialised.'),
         signal,
       );
-      console.log('ok       Node: initialised');
+      report('Node: initialised');
     }
     const kinds: Kind[] = account.elbv2 ? ['classic', 'nlb'] : ['classic'];
     for (const kind of kinds)
-      await runLifeCycle(account, kube, kind, signal, (step) => console.log(`ok       ${kind}: ${step}`));
+      await runLifeCycle(account, kube, kind, signal, (step) => report(`${kind}: ${step}`));
   } catch (error) {
     console.error(`The controller's last lines:\n${controller.tail()}\n`);
     throw error;
@@ -100,9 +103,14 @@ async function main() {
   const interrupt = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM'])
     process.on(name, () => interrupt.abort(new Error('Interrupted. Cleaning up, which can take minutes.')));
-  // The facts help most when the life cycle has failed.
-  await checkLifeCycles(account, zone, interrupt.signal).catch(fail);
-  if (!interrupt.signal.aborted) await askFacts(account, interrupt.signal, showFact).catch(fail);
+  const { signal } = interrupt;
+  const { oapiUrl } = account.settings;
+  await checkLifeCycles(account, zone, signal).catch(fail);
+  // What a failed life cycle has left would fail the next one too, under the same names.
+  if (oapiUrl && !process.exitCode) await checkLifeCycles(account, zone, signal, oapiUrl).catch(fail);
+  // The facts help most when a life cycle has failed.
+  if (!signal.aborted) await askFacts(account, signal, showFact).catch(fail);
+  if (oapiUrl && !signal.aborted) await askOapiFacts(account, signal, showFact).catch(fail);
   await cleanUp(account);
 }
 

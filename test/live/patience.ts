@@ -14,7 +14,11 @@ export async function patiently<T>(attempt: () => Promise<T>, signal?: AbortSign
       return await attempt();
     } catch (error) {
       // Refused keys get no better, and Outscale locks them out.
-      if ([401, 403].includes(error.$metadata?.httpStatusCode) || performance.now() > deadline) throw error;
+      if (
+        [401, 403].includes(error.$metadata?.httpStatusCode ?? error.status) ||
+        performance.now() > deadline
+      )
+        throw error;
     }
     await sleep(pauseMs);
   }
