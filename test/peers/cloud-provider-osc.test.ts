@@ -13,7 +13,10 @@ async function createOutscaleWorld() {
   cluster.addSubnet({ routeTableId: undefined });
   // The peer opens node ports only, so its users open the port of a health check themselves.
   cluster.nodeGroup.rules.push(tcp(HEALTH_PORT, cluster.vpc.cidr));
+  const launch = world.launch.bind(world);
   return Object.assign(world, {
+    // The peer's chart cannot name FCU. With private endpoints for the rest, no public one stands in for it.
+    launch: (options) => launch({ ...options, env: { OSC_ENDPOINT_FCU: undefined } }),
     nodes: [await world.joinNode({ tainted: false }), await world.joinNode({ tainted: false })],
     certificate: cloud.addCertificate({ name: 'shop.example' }),
     bucket: cloud.addBucket('access-logs'),
