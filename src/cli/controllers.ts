@@ -52,7 +52,7 @@ export interface ControllerEntry {
   readonly help: string;
   /** The kube-system ServiceAccount that it writes as under `--use-service-account-credentials`. */
   readonly account: string;
-  /** The cloud operations whose rights are tried for it before it runs, in order. */
+  /** The cloud operations whose rights are tried for it before it runs. */
   readonly probes: (flags: Flags) => readonly Operation[];
   /** Whether `*` leaves it out. */
   readonly isOffByDefault?: boolean;

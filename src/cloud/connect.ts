@@ -1,8 +1,10 @@
 import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
+import { sortBy } from '../base/lists.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { ApiInvoker } from './calls/api-invoker.ts';
 import type { Cloud, CloudInfo, CloudOptions } from './cloud.ts';
+import { CAPABILITIES, capabilitiesOf } from './dispatch/capability-table.ts';
 import { type ApiPreference, catalogueOf, DRIVERS } from './dispatch/catalogue.ts';
 import { Dispatcher } from './dispatch/dispatcher.ts';
 import { probeKeys, probeRefused, probeUnknown, SPARE_DENIALS } from './dispatch/probes.ts';
@@ -20,7 +22,7 @@ const READ_LAG_MS = 15_000;
 const FIRST_READS_LAST_MS = 2000;
 
 export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secret'> {
-  /** Those whose rights the chosen controllers want to know beforehand, the most important first. */
+  /** Those whose rights the chosen controllers want to know beforehand. */
   readonly operations?: readonly Operation[];
   readonly apiPreference?: ApiPreference;
 }
@@ -90,7 +92,9 @@ export async function connectWith(
       await probeReads(ctx, SPARE_DENIALS);
     },
     async checkCapabilities(ctx, more = []) {
-      for (const operation of [...operations, ...more]) await probeUnknown(ctx, dispatcher, operation, 0);
+      const order = capabilitiesOf(profile).flatMap((name) => CAPABILITIES[name].operations);
+      for (const operation of sortBy([...operations, ...more], (each) => [order.indexOf(each)]))
+        await probeUnknown(ctx, dispatcher, operation, 0);
     },
     async recheck(ctx) {
       await probeKeys(ctx, dispatcher, invoker.refusingApis);

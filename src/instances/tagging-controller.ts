@@ -17,6 +17,8 @@ import { StandingWarnings } from './warnings.ts';
 
 /** With no Node left to report on, untagging is given up after a few minutes. */
 const MAX_UNTAG_ATTEMPTS = 10;
+/** The call is not sent again until the denial has expired. */
+const DENIED_RETRY_MS = 30_000;
 
 /**
  * Keeps `--tags` on each instance for as long as it has a Node. The queue's keys are instance IDs, so that
@@ -71,11 +73,11 @@ export class TaggingController implements Controller {
     const nodes = [...(this.#nodeNames.get(id) ?? [])].flatMap((name) => this.kit.nodes.get(name) ?? []);
     const due = nodes.filter((node) => needsTagging(node, this.#digest));
     if (nodes.length === 0) await this.#untag(ctx, id, log);
-    else if (due.length > 0) await this.#tag(ctx, id, due, log);
+    else if (due.length > 0) return this.#tag(ctx, id, due, log);
     return undefined;
   }
 
-  async #tag(ctx: Context, id: string, nodes: readonly Node[], log: Logger): Promise<void> {
+  async #tag(ctx: Context, id: string, nodes: readonly Node[], log: Logger): Promise<Outcome> {
     try {
       await this.instanceTags.add(ctx, id, this.tags);
     } catch (error) {
@@ -84,6 +86,7 @@ export class TaggingController implements Controller {
       const warning = { reason: 'TaggingFailed', message: `Cannot tag instance ${id}. ${messageOf(error)}` };
       if (!isLate) for (const node of nodes) this.#warnings.report(node, [warning], log);
       this.#countError('total_errors', id);
+      if (isCloudError(error, 'denied')) return { retryAfterMs: DENIED_RETRY_MS };
       if (isLate || !isUnknownInstance(error)) throw error;
       this.#countError('errors_after_retries_exhausted', id);
       return;
@@ -99,6 +102,7 @@ export class TaggingController implements Controller {
       if (isFirstTime) this.kit.metrics.nodeTaggingDelay.observe(Math.max(0, ageMs(node)) / 1000);
     }
     log.info('instance tagged');
+    return undefined;
   }
 
   async #untag(ctx: Context, id: string, log: Logger): Promise<void> {

@@ -2,9 +2,19 @@ import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
 import { groupBy } from '../base/lists.ts';
-import { isCloudError } from '../cloud/calls/cloud-error.ts';
+import { hasCode, isCapabilityOff, isCloudError, POSTPONED } from '../cloud/calls/cloud-error.ts';
 import type { Inventory } from '../cloud/inventory/inventory.ts';
 import type { RouteStep } from './route-plan.ts';
+
+export interface Failure {
+  readonly message: string;
+  /** Whether the right is all that is lacking, or is still to be tried. */
+  readonly lacksRight: boolean;
+}
+
+export function failureOf(error: unknown, message = messageOf(error)): Failure {
+  return { message, lacksRight: isCapabilityOff(error) || hasCode(error, POSTPONED) };
+}
 
 /** Takes the steps, and says why any failed. One route's failure stops no other route. */
 export async function applyRouteSteps(
@@ -12,7 +22,7 @@ export async function applyRouteSteps(
   inventory: Inventory,
   steps: readonly RouteStep[],
   log: Logger,
-): Promise<string[]> {
+): Promise<Failure[]> {
   const byResource = groupBy(steps, (step) =>
     'tableId' in step ? `${step.tableId} ${step.destination}` : '',
   );
@@ -24,7 +34,7 @@ export async function applyRouteSteps(
           log.info({ step }, 'route step taken');
         } catch (error) {
           ctx.signal.throwIfAborted();
-          return explain(step, error);
+          return failureOf(error, explain(step, error));
         }
       }
       return undefined;

@@ -1,6 +1,7 @@
 import type { Context } from '../base/context.ts';
 import { UserError } from '../base/errors.ts';
 import { type Preview, type PreviewStep, remarks } from '../base/preview.ts';
+import { isCapabilityOff } from '../cloud/calls/cloud-error.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { CACHED } from '../cloud/inventory/list-cache.ts';
 import { locate } from '../cloud/locate.ts';
@@ -18,16 +19,22 @@ export async function previewRoutes(
   ranges: PodRanges,
 ): Promise<Preview[]> {
   const routed = nodes.filter((node) => getsRoutes(node, ranges));
-  const [all, locationOf] = await Promise.all([
-    cloud.inventory.routeTables.read(ctx, CACHED),
-    locate(ctx, cloud, routed.map(cluesOf), CACHED),
-  ]);
+  const locationOf = await locate(ctx, cloud, routed.map(cluesOf), CACHED);
+  const problem = (reason: string, message: string): Preview[] => [
+    { kind: 'Routes', name: 'of all Nodes', steps: [], remarks: remarks('problem', [{ reason, message }]) },
+  ];
+  const capability = cloud.inventory.capabilities().get('routes');
+  if (capability?.state === 'off')
+    return problem('FailedToCreateRoute', `The capability routes is off: ${capability.remedy}.`);
+  let all: ReadonlyMap<string, RouteTable>;
   let tables: RouteTable[];
   try {
+    all = await cloud.inventory.routeTables.read(ctx, CACHED);
     tables = chooseTables(all, cloud);
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    return [{ kind: 'Routes', name: 'of all Nodes', steps: [], remarks: remarks('problem', [error]) }];
+    if (isCapabilityOff(error)) return problem('FailedToCreateRoute', error.message);
+    if (error instanceof UserError) return problem(error.reason, error.message);
+    throw error;
   }
 
   const shown = (step: RouteStep): PreviewStep => describe(step, all);

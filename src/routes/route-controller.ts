@@ -13,7 +13,7 @@ import { cluesOf, type Node, nodeCondition } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
-import { applyRouteSteps } from './apply.ts';
+import { applyRouteSteps, type Failure, failureOf } from './apply.ts';
 import { planNetworkCondition } from './network-condition.ts';
 import type { PodRanges } from './pod-ranges.ts';
 import {
@@ -36,6 +36,8 @@ export class RouteController implements Controller {
   readonly #events: EventRecorder;
   /** How old a read may be to show that nothing needs doing. */
   readonly #recentMs: number;
+  /** What each Node was last told about a missing right. */
+  readonly #told = new Map<string, string>();
 
   constructor(
     private readonly kit: ControllerKit,
@@ -54,13 +56,16 @@ export class RouteController implements Controller {
       metrics,
       log,
       reconcile: (key, ctx, log) =>
-        key === STALE_ROUTES ? this.#removeStale(ctx, log) : this.#route(ctx, key, log),
+        key === STALE_ROUTES
+          ? this.#removeStale(ctx, log).catch(unlessRightIsLacking)
+          : this.#route(ctx, key, log),
     });
   }
 
   run(): Promise<void> {
     const { nodes, signal, log } = this.kit;
     nodes.onChange((before, after) => {
+      if (before && !after) this.#told.delete(before.metadata.uid);
       if (isDeepStrictEqual(this.#inputsOf(before), this.#inputsOf(after))) return;
       this.#queue.add(after ? after.metadata.name : STALE_ROUTES);
     });
@@ -68,7 +73,9 @@ export class RouteController implements Controller {
     this.#enqueueAll();
     every(this.sweepPeriodMs, signal, log, async () => {
       // A cloud that cannot be read then fails the sweep once, and not once for each Node.
-      await this.cloud.inventory.routeTables.read({ signal, priority: 'background' }, FRESH);
+      await this.cloud.inventory.routeTables
+        .read({ signal, priority: 'background' }, FRESH)
+        .catch(unlessRightIsLacking);
       this.#enqueueAll();
     });
     return this.#queue.stopped();
@@ -92,6 +99,7 @@ export class RouteController implements Controller {
       if (plan.steps.length > 0) plan = await this.#plan(ctx, node, FRESH);
     } catch (error) {
       ctx.signal.throwIfAborted();
+      if (failureOf(error).lacksRight) return this.#reportLackingRight(node, [failureOf(error)]);
       // A lost tag or a failed read breaks no route, so it must not mark a working Node as unavailable.
       if (!isRouted(node)) await this.#report(ctx, node, [messageOf(error)], log);
       if (!(error instanceof UserError)) throw error;
@@ -102,11 +110,25 @@ export class RouteController implements Controller {
 
     const failures = await applyRouteSteps(ctx, this.cloud.inventory, plan.steps, log);
     if (!this.kit.nodes.get(name)) this.#queue.add(STALE_ROUTES);
-    const obstacles = [...plan.obstacles, ...failures];
+    if (failures.some(({ lacksRight }) => lacksRight)) return this.#reportLackingRight(node, failures);
+    this.#told.delete(node.metadata.uid);
+    const obstacles = [...plan.obstacles, ...failures.map(({ message }) => message)];
     if (plan.isRunning || obstacles.length > 0) await this.#report(ctx, node, obstacles, log);
     log.trace('node routes checked');
     if (obstacles.length > 0) throw new Error(obstacles.join(' '));
     return undefined;
+  }
+
+  /**
+   * Leaves the Node's condition alone. cloud-provider-osc 1.x makes no routes whatever its flags, so a cluster that
+   * it served works without them, and marking its Nodes unavailable would stop all scheduling.
+   */
+  #reportLackingRight(node: Node, failures: readonly Failure[]): Outcome {
+    const message = failures.map((failure) => failure.message).join(' ');
+    if (this.#told.get(node.metadata.uid) !== message)
+      this.#events.warning(node, 'FailedToCreateRoute', message);
+    this.#told.set(node.metadata.uid, message);
+    return this.#retryUnlessSwept();
   }
 
   #retryUnlessSwept(): Outcome {
@@ -155,11 +177,16 @@ export class RouteController implements Controller {
       for (const { metadata } of nodes.list()) this.#queue.add(metadata.name, 'background');
     }
     log.debug('stale routes checked');
-    if (failures.length > 0) throw new Error(failures.join(' '));
-    return undefined;
+    const errors = failures.filter(({ lacksRight }) => !lacksRight).map(({ message }) => message);
+    if (errors.length > 0) throw new Error(errors.join(' '));
+    return failures.length > 0 ? this.#retryUnlessSwept() : undefined;
   }
 }
 
 function isRouted(node: Node): boolean {
   return nodeCondition(node, 'NetworkUnavailable')?.status === 'False';
+}
+
+function unlessRightIsLacking(error: unknown): undefined {
+  if (!failureOf(error).lacksRight) throw error;
 }

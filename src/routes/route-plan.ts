@@ -68,8 +68,11 @@ export function planNodeRoutes(
   if (location.kind !== 'found' || location.instance.state !== 'running') {
     const isGone = location.kind === 'absent' || (location.kind === 'found' && isEnding(location.instance));
     // A stopped instance's routes are blackholes too, and work again by themselves when it starts.
+    // OAPI shows no blackholes: there a route may go on naming its terminated instance.
+    const isDead = (route: Route): boolean =>
+      route.blackhole || (location.kind === 'found' && route.instanceId === location.instance.id);
     const dead = slots.filter(
-      ({ slot, route }) => isGone && route?.blackhole && ranges.contains(slot.destination),
+      ({ slot, route }) => isGone && route && isDead(route) && ranges.contains(slot.destination),
     );
     const isLacking = dead.length > 0 || slots.some(({ route }) => !route);
     return {

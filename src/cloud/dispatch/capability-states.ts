@@ -1,4 +1,5 @@
 import { unique } from '../../base/lists.ts';
+import { NOT_SERVED } from '../calls/cloud-error.ts';
 import type { Capabilities, Capability, CapabilityStatus } from '../model/capabilities.ts';
 import type { Profile } from '../profiles/profile.ts';
 import { CAPABILITIES, capabilitiesOf } from './capability-table.ts';
@@ -47,13 +48,14 @@ export class CapabilityStates {
   /** The one on the API that is in use already. */
   #easiestOf(candidates: readonly Candidate[]): Candidate | undefined {
     const { rights } = this;
-    const present = candidates.filter(
-      (each) => !['unconfigured', 'unreachable'].includes(rights.statusOf(each)),
-    );
+    // No right helps with an API that lacks the call.
+    const able = candidates.filter((each) => rights.errorOf(each)?.code !== NOT_SERVED);
+    const present = able.filter((each) => !['unconfigured', 'unreachable'].includes(rights.statusOf(each)));
     return (
       present.find((each) => rights.statusOf(each) === 'allowed') ??
       present.find((each) => !rights.isListingDenied(each)) ??
       present[0] ??
+      able[0] ??
       candidates[0]
     );
   }
