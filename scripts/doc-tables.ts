@@ -1,4 +1,4 @@
-import { groupBy } from '../src/base/lists.ts';
+import { groupBy, unique } from '../src/base/lists.ts';
 import { CONTROLLERS } from '../src/cli/controllers.ts';
 import { DOCTOR_FLAGS } from '../src/cli/doctor/doctor.ts';
 import { type FlagTable, usageOf } from '../src/cli/flag-parser.ts';
@@ -9,7 +9,12 @@ import { PLAN_FLAGS } from '../src/cli/tools/plan.ts';
 import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
 import type { KeyTable } from '../src/cloud/config/section.ts';
+import { CAPABILITIES } from '../src/cloud/dispatch/capability-table.ts';
+import { catalogueOf } from '../src/cloud/dispatch/catalogue.ts';
 import { VARIABLES } from '../src/cloud/environment/variables.ts';
+import type { Capability } from '../src/cloud/model/capabilities.ts';
+import { PROFILES } from '../src/cloud/profile.ts';
+import type { Profile } from '../src/cloud/profiles/profile.ts';
 import { type Annotation, ANNOTATIONS } from '../src/loadbalancer/settings/annotations.ts';
 import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 
@@ -30,6 +35,7 @@ export const TABLES: Readonly<Record<string, () => string>> = {
       .join('\n'),
   environment: () => table(VARIABLES, ([names, help]) => ({ Variable: code(...names), Meaning: help })),
   metrics: metricTable,
+  capabilities: capabilityTable,
   annotations: () =>
     table<Annotation>(Object.values(ANNOTATIONS), (a) => ({
       Name: code(...a.names),
@@ -96,4 +102,29 @@ function metricTable(): string {
     Labels: code(...m.labels),
     Meaning: m.help,
   }));
+}
+
+function capabilityTable(): string {
+  return table(Object.keys(CAPABILITIES) as Capability[], (name) => ({
+    Capability: code(name),
+    Adds: CAPABILITIES[name].adds,
+    'Without it': CAPABILITIES[name].without,
+    'On Outscale': rightsFor(name, PROFILES.osc),
+    'On AWS': rightsFor(name, PROFILES.aws),
+  }));
+}
+
+function rightsFor(name: Capability, profile: Profile): string {
+  if (!profile.rights.capabilities.includes(name)) return '';
+  const catalogue = catalogueOf(profile);
+  const needs = CAPABILITIES[name].operations
+    .flatMap(
+      (operation) =>
+        catalogue
+          .get(operation)
+          ?.map(({ right }) => code(right))
+          .join(' or ') ?? [],
+    )
+    .map((rights) => rights.replaceAll('elasticloadbalancing:', 'elb:'));
+  return unique(needs).join('; ');
 }
