@@ -68,7 +68,6 @@ describe('outrigger doctor', () => {
     cluster.nodeGroup.rules.push(...Array.from({ length: 55 }, (_, index) => tcp(index + 1, '10.0.0.0/8')));
     await world.joinNode({ name: 'stranger' });
     await world.createService({ annotations: annotated({ 'connection-idle-timeout': NASTY }) });
-    cloud.faults.deny('DescribeLoadBalancerAttributes');
     const token = await tokenWith(
       world,
       rule('list watch patch', 'nodes nodes/status'),
@@ -78,7 +77,7 @@ describe('outrigger doctor', () => {
     const { code, findings } = await toolJson(world, 'doctor', ['--leader-elect=true'], {
       kubeconfig: world.kubeconfig({ token }),
       config: '[Global]\nZoen = eu-west-2a',
-      env: { OSC_ENDPOINT_API: await serverWithClock(3_600_000) },
+      env: { OSC_ENDPOINT_FCU: await serverWithClock(3_600_000) },
     });
     assert.equal(code, 1);
     assertFound(findings, [
@@ -92,8 +91,7 @@ describe('outrigger doctor', () => {
         'error rbac',
         /"get" and "update" on "leases".* named cloud-controller-manager in a Role in kube-system/,
       ],
-      ['error clock', /3\d{3} s behind that of OAPI.*Synchronise/],
-      ['error cloud rights', /^Allow elasticloadbalancing:DescribeLoadBalancerAttributes in .* EIM policy/],
+      ['error clock', /3\d{3} s behind that of FCU.*Synchronise/],
       ['warning cluster tags', new RegExp(`${nodes[0].name} .* the tag OscK8sClusterID/demo`)],
       [
         'warning subnets',
@@ -109,12 +107,24 @@ describe('outrigger doctor', () => {
     ]);
   });
 
+  it('names a required right that is denied', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    world.cloud.faults.deny('DescribeLoadBalancerAttributes');
+    assertFound((await toolJson(world, 'doctor')).findings, [
+      ['error cloud rights', /^Allow elasticloadbalancing:DescribeLoadBalancerAttributes in .* IAM policy/],
+    ]);
+  });
+
   it('goes on past what it cannot reach, and shows refused keys to the cloud once', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const [unreachable, refused, byAccounts] = await Promise.all([
       toolJson(world, 'doctor', ['--master=http://127.0.0.1:1'], {
         config: `[Global]\nZone = ${world.cloud.region}a`,
-        env: { OSC_ENDPOINT_LBU: NOWHERE, AWS_EC2_METADATA_SERVICE_ENDPOINT: NOWHERE },
+        env: {
+          OSC_ENDPOINT_LBU: NOWHERE,
+          OSC_ENDPOINT_API: undefined,
+          AWS_EC2_METADATA_SERVICE_ENDPOINT: NOWHERE,
+        },
       }),
       toolJson(world, 'doctor', [], { env: { OSC_ACCESS_KEY: 'UNKNOWNKEY' } }),
       toolJson(world, 'doctor', ['--use-service-account-credentials', '--controllers=tagging', '--tags=a=b']),

@@ -4,8 +4,15 @@ import { eventually, type World } from '../support/rig.ts';
 
 export const MINUTE_MS = 60_000;
 
+const ON_OAPI = {
+  DescribeInstances: 'ReadVms',
+  DescribeRouteTables: 'ReadRouteTables',
+  ModifyInstanceAttribute: 'UpdateVm',
+};
+
+/** By the action's name on EC2, which covers its counterpart on OAPI. */
 export function callsOf(world: World, action: string) {
-  return world.cloud.calls.filter((call) => call.action === action);
+  return world.cloud.calls.filter((call) => call.action === action || call.action === ON_OAPI[action]);
 }
 
 /** Waits for a periodic read to be made so many more times. */

@@ -62,6 +62,7 @@ describe('Node initialisation', () => {
     it('labels and addresses a Node, follows its machine, and writes nothing while that stays the same', async () => {
       const world = await createWorld({ dialect });
       const { region } = world.cloud;
+      const hasIpv6 = dialect === 'aws';
       const { name, instance } = await world.joinNode({
         labels: { tier: 'from-kubelet' },
         spec: {
@@ -77,7 +78,7 @@ describe('Node initialisation', () => {
         },
       });
       const dual = await world.joinNode({
-        annotations: { [NODE_IP]: '2001:DB8:0:0::2,10.0.3.4' },
+        annotations: { [NODE_IP]: hasIpv6 ? '2001:DB8:0:0::2,10.0.3.4' : '10.0.3.4' },
         instance: {
           tags: { team: 'not a label' },
           interfaces: [{ ipv6: ['2001:db8::2'] }, { ipv4: ['10.0.3.4'] }],
@@ -117,12 +118,12 @@ describe('Node initialisation', () => {
         'ExternalIP 198.51.100.7',
         `InternalDNS ${name}`,
         `Hostname ${name}`,
-        'InternalIP 2001:db8::1',
+        ...(hasIpv6 ? ['InternalIP 2001:db8::1'] : []),
       ]);
       await world.initialised(dual.name);
       assert.deepEqual(
         (await addressesOf(world, dual.name)).filter((address) => address.startsWith('InternalIP')),
-        ['InternalIP 2001:db8::2', 'InternalIP 10.0.3.4'],
+        [...(hasIpv6 ? ['InternalIP 2001:db8::2'] : []), 'InternalIP 10.0.3.4'],
       );
       await eventAbout(
         world,

@@ -130,7 +130,7 @@ describe('Node lifecycle', () => {
     await world.joinNode({ ...dead, name: 'replaced' });
     await world.joinNode({ ...dead, name: 'revived' });
     await world.joinNode({ ...dead, name: 'dead' });
-    const answer = world.cloud.faults.hold(({ params }) => 'Filter.1.Value.2' in params);
+    const answer = world.cloud.faults.hold(({ params }) => 'Filters.VmIds.2' in params);
     await world.start({ args: ARGS });
     await eventually(() => world.cloud.calls.some(({ status }) => status === undefined));
 

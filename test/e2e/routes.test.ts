@@ -44,11 +44,11 @@ describe('The route controller', () => {
       const two = await join(world, ['100.96.2.0/24']);
       const allow = cloud.faults.fail(
         ({ action, params }) => action === 'CreateRoute' && params.RouteTableId === tables[2].id,
-        'UnauthorizedOperation',
+        { aws: 'InvalidParameterValue', osc: '4047' }[dialect],
       );
       await world.start({ args: [...ARGS, FAST_SWEEPS] });
 
-      await network(world, one, 'True', new RegExp(`${tables[2].id}.*Allow ec2:CreateRoute`));
+      await network(world, one, 'True', new RegExp(`${tables[2].id}.*CreateRoute failed`));
       await eventAbout(world, one, 'FailedToCreateRoute');
       allow();
       await network(world, one, 'False');
@@ -137,6 +137,7 @@ describe('The route controller', () => {
     await network(world, waiting, 'True', /Allow ec2:DescribeRouteTables/);
     world.cluster.routeTable.tags = {};
     allow();
+    await world.controller.advanceClock(MINUTE_MS);
     await network(world, waiting, 'True', /kubernetes.io\/cluster\/demo.*RouteTableID/);
     await moreCalls(world, 'DescribeRouteTables', 2);
     assert.equal(await versionOf(world, working.name), version);

@@ -53,18 +53,15 @@ describe('the running command', () => {
 
   it('names missing cloud rights, is not ready, and initialises Nodes all the same', async () => {
     const world = await createWorld({ dialect: 'osc' });
-    world.cloud.faults.deny('DescribeTags', 'ec2:DescribeSubnets');
+    world.cloud.faults.deny('ReadSubnets', 'DescribeSubnets');
     const get = await startServing(world);
     await eventually(async () => {
       const { status, body } = await get('/readyz');
       assert.equal(status, 500);
-      assert.match(body, /denies ec2:DescribeSubnets, elasticloadbalancing:DescribeTags$/m);
+      assert.match(body, /denies api:ReadSubnets, ec2:DescribeSubnets$/m);
     });
     assert.equal((await get('/livez')).status, 200);
-    assert.equal(
-      world.controller.logged(/allow elasticloadbalancing:DescribeTags in the EIM policy/).length,
-      1,
-    );
+    assert.equal(world.controller.logged(/allow api:ReadSubnets in the EIM policy/).length, 1);
     const { body } = await get('/metrics', world.controlPlane.access.token);
     assert.match(body, /^outrigger_cloud_missing_rights{action="ec2:DescribeSubnets"} 1$/m);
     await world.initialised((await world.joinNode()).name);

@@ -82,7 +82,7 @@ describe('start-up', () => {
     );
     const config = (extra: string) =>
       `${completeConfig(world, 'moon-1a')}${extra}\n${overrides.join('SigningName = fcu\n')}`;
-    const env = { OSC_ENDPOINT_FCU: NOWHERE, OSC_ENDPOINT_LBU: NOWHERE };
+    const env = { OSC_ENDPOINT_FCU: NOWHERE, OSC_ENDPOINT_LBU: NOWHERE, OSC_ENDPOINT_API: undefined };
     await assertRefusal(world.run({ config: config(''), env }), /moon-1.*DisableStrictZoneCheck/);
 
     const controller = await world.start({
@@ -125,8 +125,8 @@ describe('start-up', () => {
       await rotate(fresh);
       world.cloud.keys.revoke(world.cloud.credentials.accessKeyId);
       await world.initialised((await world.joinNode()).name);
-      assert.equal(callsTo(world, 'compute').at(-1).accessKeyId, fresh.accessKeyId);
-      assert.equal(callsTo(world, 'compute').filter(({ errorCode }) => errorCode).length, 1);
+      assert.equal(callsTo(world, 'oapi').at(-1).accessKeyId, fresh.accessKeyId);
+      assert.equal(callsTo(world, 'oapi').filter(({ errorCode }) => errorCode).length, 1);
     }
 
     it('from a mounted profile whose link is swapped', async () => {
@@ -177,7 +177,11 @@ describe('start-up', () => {
         { config: `[Global]\nDisableStrictZoneCheck = maybe\n${twice}` },
         /conf:2: Disable.*conf:8: .*already overrides/s,
       ],
-      ['one private endpoint of two', { env: { OSC_ENDPOINT_LBU: undefined } }, /Set OSC_ENDPOINT_LBU/],
+      [
+        'a private FCU alone',
+        { env: { OSC_ENDPOINT_LBU: undefined, OSC_ENDPOINT_API: undefined } },
+        /Set OSC_ENDPOINT_LBU/,
+      ],
       ['no metadata', { env: { AWS_EC2_METADATA_SERVICE_ENDPOINT: NOWHERE } }, /Set Zone/],
       ['no keys', { env: NO_OUTSCALE_KEYS }, /Set OSC_ACCESS_KEY and OSC_SECRET_KEY/],
       ['a wrong key', { env: { OSC_SECRET_KEY: 'wrong' } }, /were refused.*OSC_SECRET_KEY/],
@@ -192,12 +196,12 @@ describe('start-up', () => {
         assertRefusal((await createWorld({ dialect: 'osc' })).run(options), message));
     }
 
-    it('for a policy with no ec2 action, which names all that was denied', async () => {
-      const world = await createWorld({ dialect: 'osc' });
-      world.cloud.faults.deny('ec2:*', 'DescribeTags');
+    it('for a policy with no ec2 action, which names all that is required', async () => {
+      const world = await createWorld({ dialect: 'aws' });
+      world.cloud.faults.deny('ec2:*', 'DescribeTags', 'DescribeTargetGroups');
       await assertRefusal(
         world.run(),
-        /ec2:DescribeInstances, ec2:DescribeRouteTables, .*balancing:DescribeTags\.$/,
+        /ec2:DescribeInstances, ec2:DescribeRouteTables, .*Subnets, elasticloadbalancing:DescribeTargetGroups\.$/,
       );
     });
   });

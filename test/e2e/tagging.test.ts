@@ -31,7 +31,7 @@ describe('The tagging controller', () => {
       assert.equal(late.instance.tags.team, 'red');
 
       await controller.advanceClock(6 * MINUTE_MS);
-      await eventAbout(world, purged, 'TaggingFailed', /InvalidInstanceID\.NotFound/);
+      await eventAbout(world, purged, 'TaggingFailed', /InvalidInstanceID\.NotFound|no such VM/);
       for (const { name } of [purged, malformed]) await labelled(world, name, { [LABEL]: undefined });
       assert.equal(takenOver.instance.tags.team, undefined);
 

@@ -24,10 +24,10 @@ function setUp(profile = awsCalls) {
       sent.push({ action, signal, at: performance.now() });
       return send();
     });
-  return { ...time, stop, metrics, sent, call, rights: invoker.rights };
+  return { ...time, stop, metrics, sent, call };
 }
 
-describe('Caller', () => {
+describe('ApiInvoker', () => {
   for (const [action, error, attempts] of [
     ['DescribeSubnets', refused('InternalError', 500), 3],
     ['CreateTags', refused('InternalError', 500), 1],
@@ -40,19 +40,6 @@ describe('Caller', () => {
       assert.equal(sent.length, attempts);
     });
   }
-
-  it('counts a denied action as missing until it gets through, or has not been asked for in a while', async () => {
-    const { call, rights, advance } = setUp();
-    const fail = (action: string, code: string) =>
-      assert.rejects(call(action, () => Promise.reject(refused(code, 400))));
-    await fail('CreateTags', 'UnauthorizedOperation');
-    await fail('DeleteTags', 'UnauthorizedOperation');
-    assert.deepEqual(rights.missing, ['ec2:CreateTags', 'ec2:DeleteTags']);
-    await fail('CreateTags', 'InvalidGroup.NotFound');
-    assert.deepEqual(rights.missing, ['ec2:DeleteTags']);
-    await advance(15 * 60_000);
-    assert.deepEqual(rights.missing, []);
-  });
 
   it("passes a user's mistake on as it is", async () => {
     const mistake = new UserError('Set the endpoint.');

@@ -1,14 +1,8 @@
 import assert from 'node:assert/strict';
-import { setMaxListeners } from 'node:events';
-import { ApiInvoker, MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/api-invoker.ts';
-import { connectApis } from '../../../src/cloud/calls/apis.ts';
-import { createMetrics } from '../../../src/metrics/metrics.ts';
+import { MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/api-invoker.ts';
 import { eventually } from '../../support/eventually.ts';
-import { recordedLog } from '../kube/recorded-log.ts';
+import { clientsFor, ctx } from '../drivers/fixture.ts';
 import { accessFor, override, serve, ZONE } from '../startup/fixture.ts';
-
-const ctx = { signal: new AbortController().signal, priority: 'urgent' } as const;
-setMaxListeners(0, ctx.signal);
 
 const emptyList = ({ form }) => {
   const action = form.get('Action');
@@ -20,8 +14,7 @@ async function connect(provider, answer, { signing = {}, deadlineMs = 10_000 } =
   const { url, requests } = await serve(answer);
   const overrides = ['ec2', 'elb'].map((name) => override(name, `${url}/${name}`, signing));
   const access = await accessFor(provider, { config: ZONE + overrides.join('') });
-  const options = { callsPerSecond: 1000, metrics: createMetrics(), log: recordedLog().log, deadlineMs };
-  return { requests, ...connectApis(access, new ApiInvoker({ profile: access.profile.calls, ...options })) };
+  return { requests, ...clientsFor(access, { deadlineMs }) };
 }
 
 describe('the SDK clients', () => {
@@ -29,7 +22,7 @@ describe('the SDK clients', () => {
     it(`on ${provider}, use an override's URL, signing name and signing region`, async () => {
       const signing = { SigningName: 'custom', SigningRegion: 'signed-1' };
       const { ec2, elb, requests } = await connect(provider, emptyList, { signing });
-      await ec2.call(ctx, 'DescribeSubnets', {});
+      await ec2(ctx, 'DescribeSubnets', {});
       await elb(ctx, 'DescribeLoadBalancers', {});
       assert.deepEqual(
         requests.map(({ url, headers }) => [
@@ -51,7 +44,7 @@ describe('the SDK clients', () => {
       [400, `<ErrorResponse>${error('LoadBalancerNotFound')}<RequestId>r2</RequestId></ErrorResponse>`],
     ];
     const { ec2, elb } = await connect('osc', () => replies.shift());
-    await assert.rejects(ec2.call(ctx, 'CreateTags', {}), {
+    await assert.rejects(ec2(ctx, 'CreateTags', {}), {
       kind: 'unavailable',
       code: 'InternalError',
       requestId: 'r1',
@@ -71,8 +64,8 @@ describe('the SDK clients', () => {
     it(`take a 200 with ${what} for neither an empty list nor a write that was done`, async () => {
       const { ec2, elb } = await connect('aws', () => body);
       const calls = [
-        ec2.call(ctx, 'DescribeSubnets', {}),
-        ec2.call(ctx, 'CreateTags', {}),
+        ec2(ctx, 'DescribeSubnets', {}),
+        ec2(ctx, 'CreateTags', {}),
         elb(ctx, 'DescribeLoadBalancers', {}),
       ];
       await Promise.all(calls.map((call) => assert.rejects(call, { kind: 'unavailable' })));
@@ -87,14 +80,14 @@ describe('the SDK clients', () => {
     };
     const { ec2, requests } = await connect('aws', answer, { deadlineMs: 1500 });
     const hung = Array.from({ length: MAX_CONCURRENT_CALLS }, (_, index) =>
-      assert.rejects(ec2.call(ctx, 'CreateTags', { Resources: [`sg-${index}`] }), {
+      assert.rejects(ec2(ctx, 'CreateTags', { Resources: [`sg-${index}`] }), {
         code: 'DeadlineExceeded',
       }),
     );
     await Promise.all(hung);
     await eventually(() => requests.every(({ socket }) => socket.destroyed));
     isHanging = false;
-    await ec2.call(ctx, 'DescribeSubnets', {});
+    await ec2(ctx, 'DescribeSubnets', {});
     assert.equal(new Set(requests.map(({ form }) => String(form))).size, requests.length);
   });
 });

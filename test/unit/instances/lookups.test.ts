@@ -64,11 +64,11 @@ describe('Topology', () => {
   function setUp(answer: (ids: string[]) => object[]) {
     const { advance, finish } = virtualTime();
     const asked = [];
-    const call = async (_, __, { InstanceIds }) => {
-      asked.push(InstanceIds.length);
-      return { Instances: answer(InstanceIds) };
+    const run = async (_, __, { ids }) => {
+      asked.push(ids.length);
+      return new Map(answer(ids));
     };
-    const topology = new Topology({ call });
+    const topology = new Topology({ run, capabilities: new Map() });
     const ask = (ids: string[], isExpected: boolean) =>
       finish(Promise.all(ids.map((id) => topology.layersOf(ctx, instance({ id }), isExpected))));
     return { asked, ask, advance };
@@ -83,17 +83,15 @@ describe('Topology', () => {
   });
 
   it('asks about every instance of an expected type, and once about one without an answer', async () => {
-    const { asked, ask } = setUp((ids) =>
-      ids.includes('i-249') ? [{ InstanceId: 'i-249', NetworkNodes: ['top'] }] : [],
-    );
+    const { asked, ask } = setUp((ids) => (ids.includes('i-249') ? [['i-249', ['top']]] : []));
     assert.deepEqual((await ask(many, true)).slice(-2), [[], ['top']]);
     await ask(['i-0'], true);
     assert.deepEqual(asked, [100, 100, 50]);
   });
 
-  it('takes a denial for an answer, for a day', async () => {
+  it('takes an unsupported call for an answer, for a day', async () => {
     const { asked, ask, advance } = setUp(() => {
-      throw new CloudError('', 'denied', 'UnauthorizedOperation');
+      throw new CloudError('', 'invalid', 'UnsupportedOperation');
     });
     assert.deepEqual([await ask(['i-1'], true), await ask(['i-2'], true), asked], [[[]], [[]], [1]]);
     await advance(25 * 60 * 60_000);

@@ -14,16 +14,15 @@ function setUp() {
   const details = new ItemCache<string[]>(LAG_MS);
   const fetch = async () => (cloud.reads++, cloud.targets);
   const read = (maxAgeMs) => details.read(ctx, 'group', maxAgeMs, fetch);
-  const register = (id, write = Promise.resolve()) =>
-    details.update('group', write, (known) => [...new Set([...known, id])]);
+  const register = (id) => details.record('group', (known) => known && [...new Set([...known, id])]);
   return { cloud, details, read, register, advance };
 }
 
-describe('Details', () => {
+describe('ItemCache', () => {
   it('shows drift right after a write, and that write until reads have caught up', async () => {
     const { cloud, read, register, advance } = setUp();
     await read(FRESH);
-    await register('c');
+    register('c');
     cloud.targets = ['a'];
     await advance(10);
     assert.deepEqual(await read(CACHED), ['a', 'b', 'c']);
@@ -34,7 +33,7 @@ describe('Details', () => {
 
   it('does not ask about a new resource until reads can find it', async () => {
     const { cloud, details, read, advance } = setUp();
-    details.start('group', []);
+    details.record('group', (known) => known ?? []);
     await advance(LAG_MS - 10);
     assert.deepEqual([await read(FRESH), cloud.reads], [[], 0]);
     await advance(20);
@@ -42,10 +41,10 @@ describe('Details', () => {
   });
 
   it('reads again after a failed write, and keeps the writes before it', async () => {
-    const { cloud, read, register } = setUp();
+    const { cloud, details, read, register } = setUp();
     await read(FRESH);
-    await register('c');
-    await assert.rejects(register('d', Promise.reject(new CloudError('lost', 'unavailable', 'NoAnswer'))));
+    register('c');
+    details.noteFailedWrite('group', new CloudError('lost', 'unavailable', 'NoAnswer'));
     cloud.targets = ['a', 'd'];
     assert.deepEqual(await read(CACHED), ['a', 'd', 'c']);
   });

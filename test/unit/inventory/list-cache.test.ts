@@ -21,7 +21,7 @@ function setUp(items = {}) {
   return { cloud, listing, read, advance, finish };
 }
 
-describe('Listing', () => {
+describe('ListCache', () => {
   it('merges concurrent reads into one, as urgent as its most urgent caller', async () => {
     const { cloud, listing, finish } = setUp();
     const contexts = [ctx, { ...ctx, priority: 'urgent' }, ...Array(100).fill(ctx)];

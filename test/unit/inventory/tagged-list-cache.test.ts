@@ -12,11 +12,12 @@ function setUp() {
   const source = {
     async describe() {
       cloud.lists++;
-      return [{ resource: { name: 'web', tags: new Map() }, mayBeOurs: true }];
+      return { listed: [{ resource: { name: 'web', tags: new Map() }, mayBeOurs: true }] };
     },
     readTags: async () => [new Map([['owner', cloud.owner]])],
     identityOf: ({ name }) => name,
     onListed() {},
+    tagRight: { isDenied: () => false, probe: async () => {} },
   };
   const listing = new TaggedListCache(source, 5000);
   const owner = async (maxAgeMs: number) =>
@@ -24,7 +25,7 @@ function setUp() {
   return { cloud, listing, owner, advance, finish };
 }
 
-describe('TaggedListing', () => {
+describe('TaggedListCache', () => {
   it('keeps tags from read to read, but not those that a standby read long ago', async () => {
     const { cloud, listing, owner, advance } = setUp();
     await owner(FRESH);

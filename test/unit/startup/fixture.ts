@@ -43,7 +43,8 @@ export async function serve(answer: (request, response) => unknown) {
   const requests = [];
   const server = createServer(async (incoming, response) => {
     const { method, url, headers, socket } = incoming;
-    const request = { method, url, headers, socket, form: new URLSearchParams(await text(incoming)) };
+    const body = await text(incoming);
+    const request = { method, url, headers, socket, body, form: new URLSearchParams(body) };
     requests.push(request);
     const reply = answer(request, response);
     if (typeof reply === 'string') response.end(reply);

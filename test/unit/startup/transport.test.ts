@@ -4,13 +4,12 @@ import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { ApiInvoker } from '../../../src/cloud/calls/api-invoker.ts';
-import { connectApis } from '../../../src/cloud/calls/apis.ts';
 import { Environment } from '../../../src/cloud/environment/environment.ts';
 import { proxyChooser } from '../../../src/cloud/environment/proxy.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
 import { scratchFile } from '../../support/scratch.ts';
 import { afterTest } from '../../support/teardown.ts';
+import { clientsFor } from '../drivers/fixture.ts';
 import { recordedLog } from '../kube/recorded-log.ts';
 import { makeCertificate } from './certificates.ts';
 import { accessFor, serveMetadata } from './fixture.ts';
@@ -35,7 +34,7 @@ async function hiddenCloud() {
       calls.push([action ?? request.url, request.socket.getPeerCertificate().subject?.CN]);
       const keys = '<AccessKeyId>a</AccessKeyId><SecretAccessKey>b</SecretAccessKey>';
       const result = `<${action}Result><Credentials>${keys}</Credentials></${action}Result>`;
-      response.end(action ? `<${action}Response>${result}</${action}Response>` : '{}');
+      response.end(action ? `<${action}Response>${result}</${action}Response>` : '{"ResponseContext": {}}');
     }),
   );
   const proxy = createPlainServer().on('connect', ({ url, headers }, client) => {
@@ -62,7 +61,7 @@ async function apisFor(provider, options) {
   const settings = { callsPerSecond: 1000, metrics: createMetrics(), log: recordedLog().log };
   return {
     ...access,
-    ...connectApis(access, new ApiInvoker({ profile: access.profile.calls, ...settings })),
+    ...clientsFor(access, settings),
   };
 }
 
@@ -82,8 +81,8 @@ describe('the cloud transport', () => {
         AWS_WEB_IDENTITY_TOKEN_FILE: scratchFile('token', 'jwt'),
       },
     });
-    await ec2.call(ctx, 'DescribeSubnets', {});
-    await ec2.call(ctx, 'DescribeSubnets', {});
+    await ec2(ctx, 'DescribeSubnets', {});
+    await ec2(ctx, 'DescribeSubnets', {});
     const login = `Basic ${btoa('me:pw')}`;
     assert.deepEqual(tunnels, [
       ['sts.cloud.test:443', login],
@@ -112,9 +111,9 @@ describe('the cloud transport', () => {
         env: { ...env, ...given.env, SSL_CERT_FILE: authority.certFile },
       });
       await Promise.all([
-        ec2.call(ctx, 'DescribeSubnets', {}),
+        ec2(ctx, 'DescribeSubnets', {}),
         elb(ctx, 'DescribeTags', {}),
-        oapi.readPublicIps(ctx),
+        oapi(ctx, 'ReadPublicIps', {}),
       ]);
       assert.deepEqual(
         calls.map(([, name]) => name),
@@ -125,9 +124,9 @@ describe('the cloud transport', () => {
 
   it('refuses an unknown authority, unless told not to check', async () => {
     const { env } = await hiddenCloud();
-    await assert.rejects((await apisFor('osc', { env })).ec2.call(ctx, 'CreateTags', {}), /certificate/);
+    await assert.rejects((await apisFor('osc', { env })).ec2(ctx, 'CreateTags', {}), /certificate/);
     const { ec2, warnings } = await apisFor('osc', { env: { ...env, OSC_TLS_SKIP_VERIFY: 'yes' } });
-    await ec2.call(ctx, 'CreateTags', {});
+    await ec2(ctx, 'CreateTags', {});
     assert.match(warnings.join(), /OSC_TLS_SKIP_VERIFY is set/);
   });
 
