@@ -6,15 +6,20 @@ import { needsBinary } from './binaries.ts';
 import { playChangingPlaces } from './changing-places.ts';
 import { startGoController } from './go-controller.ts';
 
+/** A policy, and whether NLBSecurityGroupMode is Managed. */
+const CASES = [...PUBLISHED_POLICIES.aws.map((name) => [name, false] as const), ['aws-kops', true] as const];
+
 const inNamespace = (name: string) => (key: string) => key.startsWith(`${name}/`);
 
 /** Two Nodes, and the things that the catalogues' annotations name. */
-async function createAwsWorld(name) {
+async function createAwsWorld(name, managedGroups: boolean) {
   const world = await createWorld({
     dialect: 'aws',
-    cloud: { policy: publishedPolicy(name) },
+    cloud: { policy: publishedPolicy(name, { managedGroups }) },
     cluster: { kops: name === 'aws-kops' },
   });
+  const config = managedGroups ? '[Global]\nNLBSecurityGroupMode = Managed\n' : '';
+  const launch = world.launch.bind(world);
   const { cloud, cluster } = world;
   const group = (name, port, source) =>
     cloud.addGroup({
@@ -23,6 +28,8 @@ async function createAwsWorld(name) {
       rules: [{ protocol: 'tcp', fromPort: port, toPort: port, source }],
     });
   return Object.assign(world, {
+    config,
+    launch: (options) => launch({ ...options, config }),
     nodes: [
       await world.joinNode({ tainted: false, labels: { pool: 'edge' } }),
       await world.joinNode({ tainted: false }),
@@ -39,28 +46,38 @@ async function startPeer(world) {
   const { cloud } = world;
   const published = cloud.policy;
   cloud.policy = granting(published, 'ec2:DescribeAvailabilityZones', 'ec2:DescribeInstanceTopology');
-  const peer = await startGoController(world);
+  const peer = await startGoController(world, world.config);
   void peer.exited.then(() => (cloud.policy = published));
   return peer;
+}
+
+/** The peer opens an NLB's node ports to its clients even when the NLB has a group to refer to. */
+function withoutNodePortRules({ groups, ...rest }) {
+  const kept = (rules) => rules.filter(({ description }) => !description?.startsWith('kubernetes.io/rule/nlb/'));
+  return { ...rest, groups: Object.values(groups).map((group) => ({ ...group, rules: kept(group.rules) })) };
 }
 
 describe('cloud-provider-aws', () => {
   needsBinary('cloud-provider-aws');
 
-  for (const policy of PUBLISHED_POLICIES.aws) {
-    describe(`under ${policy}`, () => {
+  for (const [policy, managedGroups] of CASES) {
+    describe(`under ${policy}${managedGroups ? ', with groups for NLBs' : ''}`, () => {
       playChangingPlaces({
-        createWorld: () => createAwsWorld(policy),
+        createWorld: () => createAwsWorld(policy, managedGroups),
         startPeer,
-        apply: async (world) => [
-          ...(await applyCatalogue(world, 'classic')),
-          ...(await applyNetworkCatalogue(world, 'nlb')),
-        ],
+        async apply(world) {
+          const keys = [...(await applyCatalogue(world, 'classic')), ...(await applyNetworkCatalogue(world, 'nlb'))];
+          if (!managedGroups) return keys;
+          // For a TLS listener, the peer asks for a rule with the IP protocol `tls`, which EC2 does not have.
+          await world.deleteService('nlb/tls');
+          return keys.filter((key) => key !== 'nlb/tls');
+        },
         async assertServed(world, keys) {
           await assertServed(world, keys.filter(inNamespace('classic')));
           await assertNetworkServed(world, keys.filter(inNamespace('nlb')));
         },
         warnings: [/^internal: An internal NLB that preserves client IPs/],
+        keptByPeer: managedGroups ? withoutNodePortRules : undefined,
       });
     });
   }
