@@ -117,7 +117,7 @@ export class ServiceController implements Controller {
     this.#askedAt.delete(key);
     const trigger = {
       since,
-      isEdit: this.#edited.delete(key),
+      isEdit: this.#edited.delete(key) || this.#nodeTracker.isChanging,
       readsDetails: this.#dueForDetails.delete(key),
     };
     const service = this.kit.services.get(key);

@@ -34,6 +34,11 @@ export class NodeTracker {
     });
   }
 
+  /** Whether Nodes have changed a moment ago, and the Services are yet to be told. */
+  get isChanging(): boolean {
+    return this.#reach !== undefined;
+  }
+
   read(ctx: Context): Promise<NodeSet> {
     return (this.#nodeSet ??= this.#read(ctx));
   }

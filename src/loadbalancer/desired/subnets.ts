@@ -63,7 +63,7 @@ function judge(context: PlanContext, scheme: Scheme): (subnet: Subnet) => string
     if (scheme === 'internet-facing' && !isPublic(context, subnet)) {
       const remedy = remedyIfOff(context.observed, 'route-tables');
       return remedy
-        ? `has no role tag, and to see whether it is public you must ${remedy}`
+        ? `has no public role tag, and to see whether it is public you must ${remedy}`
         : 'has no route to an internet gateway';
     }
     if (needsIpv6 && !subnet.hasIpv6) return 'has no IPv6 range, which a dual-stack balancer needs';
@@ -74,10 +74,18 @@ function judge(context: PlanContext, scheme: Scheme): (subnet: Subnet) => string
   };
 }
 
-/** Without the right to read route tables, the role tags are believed. */
+/**
+ * Without the right to read route tables, the role tags are believed. If no subnet has a public one, any without an
+ * internal one is tried, since the cloud refuses a subnet that is not public.
+ */
 function isPublic({ cloud, observed }: PlanContext, { id, tags }: Subnet): boolean {
-  if (!observed.routeTables)
-    return cloud.profile.balancing.subnetRoleTags['internet-facing'].some((tag) => tags.has(tag));
+  if (!observed.routeTables) {
+    const { internal, 'internet-facing': external } = cloud.profile.balancing.subnetRoleTags;
+    const hasPublicRole = [...observed.subnets.values()].some((subnet) =>
+      external.some((tag) => subnet.tags.has(tag)),
+    );
+    return hasPublicRole ? external.some((tag) => tags.has(tag)) : !internal.some((tag) => tags.has(tag));
+  }
   const tables = [...observed.routeTables.values()];
   const table = tables.find(({ subnetIds }) => subnetIds.includes(id)) ?? tables.find(({ main }) => main);
   return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith('igw')) ?? false;

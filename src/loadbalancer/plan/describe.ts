@@ -23,28 +23,22 @@ import type { Action, Step } from './steps.ts';
 export function describeStep({ action, bookkeeping }: Step, snapshot: CloudSnapshot): Change {
   const tags = (resource: { readonly tags: Tags } | undefined, change: TagChange): Part =>
     tagsPart(resource?.tags ?? new Map(), change, bookkeeping);
-  switch (action.kind) {
-    case 'store-state':
-      return {
-        resource: 'Service',
-        part: "Outrigger's stored state",
-        after: action.entries.join(' ') || 'none',
-      };
-    case 'create-group':
-      return { resource: titleOfGroup(action), after: action.description };
-    case 'create-network-balancer': {
-      const { spec } = action;
-      return {
-        resource: titleOfBalancer(spec),
-        after: `${spec.scheme} NLB in ${mappingsText(spec.mappings)}`,
-      };
-    }
-    case 'create-target-group':
-      return {
-        resource: titleOfTargetGroup(action.spec),
-        after: `${action.spec.protocol} ${action.spec.port}`,
-      };
+  if (action.kind === 'store-state')
+    return {
+      resource: 'Service',
+      part: "Outrigger's stored state",
+      after: action.entries.join(' ') || 'none',
+    };
+  if (action.kind === 'create-group') return { resource: titleOfGroup(action), after: action.description };
+  if (action.kind === 'create-network-balancer') {
+    const { spec } = action;
+    return { resource: titleOfBalancer(spec), after: `${spec.scheme} NLB in ${mappingsText(spec.mappings)}` };
   }
+  if (action.kind === 'create-target-group')
+    return {
+      resource: titleOfTargetGroup(action.spec),
+      after: `${action.spec.protocol} ${action.spec.port}`,
+    };
   if ('groupId' in action) {
     const group = snapshot.groups.get(action.groupId);
     const part = action.kind === 'tag-group' ? tags(group, action.change) : groupPart(action);

@@ -49,8 +49,17 @@ export async function ensure(reconciler: Reconciler): Promise<Outcome> {
   const isServing =
     Boolean(plan.ingress?.length) && !isPremature && readyConditionOf(reconciler.service)?.status !== 'False';
   const waits = isServing ? failures.filter(isWait) : [];
+  const [delays, errors] = [
+    without(failures.filter(isWait), waits),
+    failures.filter((error) => !isWait(error)),
+  ];
   await reconciler.report(
-    [...without(failures, waits).map(explain), ...plan.problems, ...(isWaiting ? [NO_ADDRESS_YET] : [])],
+    [
+      ...errors.map(explain),
+      ...plan.problems,
+      ...delays.map(explain),
+      ...(isWaiting ? [NO_ADDRESS_YET] : []),
+    ],
     [...waits.map(explain), ...plan.notices, ...rejections(report), ...warnings],
     isPremature ? undefined : plan.ingress,
   );

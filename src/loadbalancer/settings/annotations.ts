@@ -35,7 +35,7 @@ export const ANNOTATIONS = {
     balancerTypes: ALL,
     ignoredBy: BOTH_LBUS,
     default: 'classic',
-    help: 'The kind of balancer. Fixed once it exists.',
+    help: 'The kind of balancer. Fixed once it exists. On Outscale, `nlb` gives an LBU.',
   },
   internal: {
     names: ['internal'],
@@ -150,7 +150,7 @@ export const ANNOTATIONS = {
     type: value.matching(/^[!-~]{1,2048}$/, "a certificate's ARN or ORN"),
     balancerTypes: ALL,
     default: 'none',
-    help: 'Ends TLS at the balancer. A new certificate is swapped in without dropping the listener.',
+    help: 'Ends TLS at the balancer. Given the right, a new certificate is swapped in without dropping the listener.',
   },
   tlsPorts: {
     names: ['ssl-ports'],
