@@ -41,5 +41,5 @@ export async function ingressOf(world: World) {
 
 function onlyAddsOurTags({ action, params }) {
   const keys = Object.entries(params).filter(([name]) => name.endsWith('.Key'));
-  return /^(Add|Create)Tags$/.test(action) && keys.every(([, key]) => isOurTag(key));
+  return /^(Add|Create|CreateLoadBalancer)Tags$/.test(action) && keys.every(([, key]) => isOurTag(key));
 }

@@ -8,8 +8,12 @@ const STRANGER_IP = '203.0.113.9';
 const TLS_POLICY = 'ELBSecurityPolicy-TLS-1-2-2017-01';
 
 /** Two Nodes, and the things that an operator made for the catalogue's annotations to name. */
-export async function createCatalogueWorld() {
-  const world = await createWorld({ dialect: 'aws', cloud: { quotas: { balancers: 50 } } });
+export async function createCatalogueWorld({ kops = false } = {}) {
+  const world = await createWorld({
+    dialect: 'aws',
+    cluster: { kops },
+    cloud: { quotas: { balancers: 50 } },
+  });
   const { cloud, cluster } = world;
   const group = (name, rules) => cloud.addGroup({ name, vpcId: cluster.vpc.id, rules });
   return Object.assign(world, {

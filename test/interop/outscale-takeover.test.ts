@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { publishedPolicy } from '../../sandbox/cloud/index.ts';
 import type { ServiceOptions } from '../support/kube-world.ts';
 import { createWorld, eventually } from '../support/rig.ts';
 import { assertQuietTakeover } from './adoption.ts';
@@ -40,10 +41,23 @@ const SERVICES: Record<Generation, Entry[]> = {
   ],
 };
 
+/** Without a policy, everything is allowed. */
+const CASES = [
+  ['cloud-provider-osc 0.2.8', undefined],
+  ['cloud-provider-osc 0.2.8', 'osc-0.2'],
+  ['cloud-provider-osc 1', undefined],
+  ['cloud-provider-osc 1', 'osc-1.x'],
+  ['cloud-provider-osc 1', 'osc-1.x-early'],
+] as const;
+
 describe('taking over on Outscale', () => {
-  for (const [generation, entries] of Object.entries(SERVICES)) {
-    it(`adopts the LBUs of ${generation} with no write beyond our own tags`, async () => {
-      const world = await createWorld({ dialect: 'osc' });
+  for (const [generation, policy] of CASES) {
+    const entries = SERVICES[generation];
+    it(`adopts the LBUs of ${generation} under ${policy ?? 'full rights'} with no write beyond our own tags`, async () => {
+      const world = await createWorld({
+        dialect: 'osc',
+        cloud: { policy: policy && publishedPolicy(policy) },
+      });
       const { cloud } = world;
       const first = await world.joinNode({ tainted: false });
       const emptyCloud = snapshot(cloud);

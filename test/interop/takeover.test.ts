@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { PUBLISHED_POLICIES, publishedPolicy } from '../../sandbox/cloud/index.ts';
 import { needsPeer, startPeer, untilEnsured, warningsOf } from '../support/peer.ts';
 import { eventually } from '../support/rig.ts';
 import { assertQuietTakeover, ingressOf, takeOver } from './adoption.ts';
+import { applyNetworkCatalogue, assertNetworkServed } from './catalogue-network.ts';
 import { applyCatalogue, assertServed, createCatalogueWorld } from './catalogue.ts';
 import { snapshot } from './snapshot.ts';
 
@@ -33,6 +35,34 @@ describe('changing places with the Go peer', () => {
     await assertQuietTakeover(world, keys);
     await assertInCharge(world, keys, emptyCloud);
   });
+
+  for (const policy of PUBLISHED_POLICIES.aws) {
+    it(`takes over its classic and network balancers under ${policy}`, async () => {
+      const world = await createCatalogueWorld({ kops: policy === 'aws-kops' });
+      const emptyCloud = snapshot(world.cloud);
+      const [classic, network] = [
+        await applyCatalogue(world, 'go'),
+        await applyNetworkCatalogue(world, 'go-nlb'),
+      ];
+      const peer = await startPeer(world);
+      for (const key of [...classic, ...network]) await untilEnsured(peer, key);
+      await eventually(() =>
+        Promise.all([assertServed(world, classic), assertNetworkServed(world, network)]),
+      );
+      await peer.kill();
+
+      world.cloud.policy = publishedPolicy(policy);
+      await assertQuietTakeover(
+        world,
+        [...classic, ...network],
+        [/^internal: An internal NLB that preserves client IPs/],
+      );
+      world.nodes.push(await world.joinNode({ tainted: false }));
+      await eventually(() => assertNetworkServed(world, network));
+      await Promise.all(network.map((key) => world.deleteService(key)));
+      await assertInCharge(world, classic, emptyCloud);
+    });
+  }
 
   it('hands back those and the ones that we built, under the same names and addresses', async () => {
     const world = await createCatalogueWorld();

@@ -1,4 +1,5 @@
 import { FLAVOURS, PLAIN } from './model.ts';
+import { POLICY_NUMBERS } from './policy.ts';
 import { Scene } from './scene.ts';
 import { assertConverges, assertLeavesNothing } from './verdict.ts';
 
@@ -50,10 +51,12 @@ const SEQUELS = {
   deleted: (scene) => scene.remove('web'),
 };
 
-export const SCENARIOS = FLAVOURS.flatMap((flavour) =>
-  Object.entries(CHANGES)
-    .filter(([, { flavours = FLAVOURS }]) => flavours.includes(flavour))
-    .map(([change]) => ({ flavour, change })),
+export const SCENARIOS = POLICY_NUMBERS.flatMap((policyNumber) =>
+  FLAVOURS.flatMap((flavour) =>
+    Object.entries(CHANGES)
+      .filter(([, { flavours = FLAVOURS }]) => flavours.includes(flavour))
+      .map(([change]) => ({ flavour, change, policyNumber })),
+  ),
 );
 
 /** Every way to crash during the change. The writes come from a run without a crash, so a new step is covered unasked. */
@@ -85,9 +88,9 @@ export function survive(stage, crash) {
   });
 }
 
-function begin(stage, { flavour, change }, play) {
+function begin(stage, { flavour, change, policyNumber }, play) {
   const { from, act, ...options } = CHANGES[change];
-  return Scene.with(stage, { flavour, ...options }, async (scene) => {
+  return Scene.with(stage, { flavour, policyNumber, ...options }, async (scene) => {
     if (from) await scene.apply('web', from);
     await scene.pass(SETTLE_MS);
     const earlier = scene.process.writes.length;

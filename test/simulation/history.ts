@@ -37,6 +37,8 @@ export function play(stage, { first, events, endsInTakeover, ...options }) {
     await takeStock(scene, isCalm);
     if (scene.blindUntil > Date.now()) await scene.pass(scene.blindUntil - Date.now());
     scene.cloud.faults.clear();
+    // Whatever was lacking in between, full rights must make everything good.
+    if (scene.policy.wasSwitched) scene.cloud.policy = undefined;
     Object.assign(scene.process, { doom: undefined, hangs: 0 });
     for (const name of NAMES) await scene.setPaused(name, false);
 
@@ -57,6 +59,7 @@ const HAPPENINGS = {
   apply: (scene, { name, spec }) => scene.clock.real(() => scene.apply(name, spec)),
   remove: (scene, { name, how }) => scene.clock.real(() => scene.remove(name, how)),
   pause: (scene, { name }) => scene.clock.real(() => scene.setPaused(name, !scene.isPaused(name))),
+  switchPolicy: ({ policy }) => policy.switch(),
   join: (scene, event) => scene.join(event),
   leave: (scene, { how }) => scene.leave(how),
   tamper: (scene, { name, what }) =>

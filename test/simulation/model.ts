@@ -1,5 +1,6 @@
 // What users ask for, and what should follow from it. It shares nothing with the product.
 import fc from 'fast-check';
+import { POLICY_NUMBERS } from './policy.ts';
 
 export const FLAVOURS = ['CLB', 'NLB', 'LBU'];
 export const NAMES = ['web', 'shop'];
@@ -62,6 +63,7 @@ const events = fc.oneof(
   { weight: 8, arbitrary: event('apply', { name, spec }) },
   { weight: 2, arbitrary: event('remove', { name, how: fc.constantFrom('delete', 'retype') }) },
   { weight: 1, arbitrary: event('pause', { name }) },
+  { weight: 1, arbitrary: event('switchPolicy') },
   { weight: 2, arbitrary: event('join', { zone: fc.constantFrom('a', 'b', 'c'), ownGroup: rarely }) },
   {
     weight: 3,
@@ -89,6 +91,7 @@ const events = fc.oneof(
 
 export const histories = fc.record({
   flavour: fc.constantFrom(...FLAVOURS),
+  policyNumber: fc.constantFrom(...POLICY_NUMBERS),
   sharedGroup: rarely,
   twoLbus: rarely,
   lingers: rarely,

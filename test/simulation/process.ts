@@ -55,7 +55,10 @@ export class Process {
       {
         profile: product.PROFILES[scene.cloud.dialect],
         configFile: scene.configFile,
-        env: { ...accessByEnvironment(scene.cloud), HOME: scene.home },
+        env: {
+          ...accessByEnvironment(scene.cloud, scene.policy.name?.startsWith('osc-1.x') ? 'oapi+lbu' : 'all'),
+          HOME: scene.home,
+        },
         readRights: [],
         callsPerSecond: flags['oapi-rate-limit'],
         resyncPeriodMs: flags['cloud-resync-period'],

@@ -15,7 +15,13 @@ export class Referee {
   }
 
   snapshot() {
-    return structuredClone(KINDS.map((kind) => this.scene.cloud.state[kind]));
+    const copy = structuredClone(KINDS.map((kind) => this.scene.cloud.state[kind]));
+    // Without the right to remove its own tags, the controller empties them.
+    for (const { tags } of this.scene.policy.mayLack('removingTags') ? copy.at(-1).values() : []) {
+      for (const key in tags)
+        if (key.startsWith('outrigger.ccm/') && tags[key] === '') Reflect.deleteProperty(tags, key);
+    }
+    return copy;
   }
 
   assertNoFoul() {
@@ -77,7 +83,9 @@ export class Referee {
         );
         if (clients.length === 0) return [];
         const varies = (aspect) => new Set(versions.map(aspect)).size > 1;
+        const replacesListener = port === 443 && this.scene.policy.mayLack('swappingCertificates');
         const excuses = [
+          replacesListener && varies((wish) => wish.certificate) && 'DeleteLoadBalancerListeners',
           varies((wish) => listenerOf(wish, port)) && 'DeleteLoadBalancerListeners',
           varies((wish) => wish.subnets?.[0]) && 'DetachLoadBalancerFromSubnets',
         ];

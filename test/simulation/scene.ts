@@ -5,6 +5,7 @@ import { scratchDirectory, scratchFile } from '../support/scratch.ts';
 import { emptyCluster } from '../support/shared-control-plane.ts';
 import { Clock } from './clock.ts';
 import { IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
+import { Policy } from './policy.ts';
 import { Process } from './process.ts';
 import { Referee } from './referee.ts';
 
@@ -75,11 +76,18 @@ export class Scene {
 
   async #build() {
     const dialect = this.flavour === 'LBU' ? 'osc' : 'aws';
+    const policy = (this.policy = new Policy(dialect, this.policyNumber));
+    const kops = policy.name === 'aws-kops';
     const cloud = (this.cloud = await startCloud({
       dialect,
-      behaviour: { balancerReleaseMs: this.lingers ? 3000 : 0 },
+      behaviour: {
+        balancerReleaseMs: this.lingers ? 3000 : 0,
+        // Under this policy there is no other way to change an LBU's groups.
+        ...(policy.name === 'osc-0.2' && { applySecurityGroups: 'accepted' }),
+      },
     }));
-    const cluster = (this.cluster = seedCluster(cloud));
+    const cluster = (this.cluster = seedCluster(cloud, { kops }));
+    policy.enforce(cloud, { managedGroups: this.managedNlbs || this.sharedGroup });
     const [{ id: subnetId }] = cluster.subnets;
     const vpcId = cluster.vpc.id;
     cluster.addSubnet({ zone: `${cloud.region}c` });
@@ -95,7 +103,7 @@ export class Scene {
       source: '192.0.2.0/26',
     }));
     this.userGroup = cloud.addGroup({ vpcId, rules: byHand, tags: cluster.clusterTags });
-    this.secondNodeGroup = cloud.addGroup({ vpcId });
+    this.secondNodeGroup = cloud.addGroup({ vpcId, tags: kops ? cluster.clusterTags : {} });
     cluster.nodeGroup.rules.push({ protocol: 'tcp', fromPort: 22, toPort: 22, source: this.userGroup.id });
 
     const [ourTag] = Object.keys(cluster.clusterTags);
@@ -124,7 +132,7 @@ export class Scene {
       tags: cluster.clusterTags,
     });
 
-    const keys = `Zone=${cloud.region}a\nVPC=${vpcId}\nSubnetID=${subnetId}\nKubernetesClusterID=${cluster.clusterId}`;
+    const keys = `Zone=${cloud.region}a\nVPC=${vpcId}\nSubnetID=${subnetId}\nKubernetesCluster${kops ? 'Tag' : 'ID'}=${cluster.clusterId}`;
     // An NLB can take a user's group only if it was born with one.
     this.configFile = scratchFile(
       'cloud.conf',
@@ -161,9 +169,11 @@ export class Scene {
     } while (Date.now() < end && !isDone());
   }
 
-  async apply(name, wish) {
+  async apply(name, asked) {
+    const wish = { ...asked, pooledIp: asked.pooledIp && !this.policy.mayLack('publicIps') };
     if (this.services.get(name)?.metadata.deletionTimestamp) return;
     await this.#untilCached(name);
+    if (!this.services.has(name)) this.deleteUnprovable(name);
     const manifest = manifestOf(name, wish, this);
     this.wishes.set(name, [...(this.wishes.get(name) ?? []), wish]);
     if (!this.services.has(name))
@@ -176,6 +186,19 @@ export class Scene {
         ? this.kube.patch('services', name, manifest)
         : this.kube.create('services', manifest)),
     );
+  }
+
+  /** Without tags or a group of its own, nothing proves a retained balancer once its Service is gone. Its owner deletes it. */
+  deleteUnprovable(name) {
+    if (!this.policy.mayLack('readingTags') || !this.retainers.has(name)) return;
+    const ownIds = this.ownedBy(name, 'groups').map(({ id }) => id);
+    const { state } = this.cloud;
+    for (const balancer of this.balancersOf(name).filter(
+      ({ groupIds }) => !groupIds.some((id) => ownIds.includes(id)),
+    )) {
+      state[balancer.arn ? 'networkBalancers' : 'balancers'].delete(balancer.name);
+      for (const group of this.ownedBy(name, 'targetGroups')) state.targetGroups.delete(group.name);
+    }
   }
 
   /** The API server first tries a patch on its cached copy. If that is stale, it refuses a new node port as taken. */
@@ -196,6 +219,13 @@ export class Scene {
     const left = await this.kube.request('DELETE', `/api/v1/namespaces/default/services/${name}`);
     if (left.metadata.finalizers?.length) this.#see('services', left);
     else this.#seeDeletion('services', name);
+  }
+
+  async dropStoredState(name) {
+    const conditions = this.services
+      .get(name)
+      .status.conditions?.filter(({ type }) => type !== 'outrigger.ccm/State');
+    this.#see('services', await this.kube.patchStatus('services', name, { conditions }));
   }
 
   isPaused(name) {

@@ -8,7 +8,7 @@ const MOST_SWEEPS = 12;
 /** Enough for a reconcile or two, and for what a deleted balancer holds on to. */
 const MOMENT_MS = 25_000;
 const KUBE_PROXY_PORT = 10256;
-const TAG_WRITE = /Tags$/;
+const TAG_WRITE = /Tags$|^patch status$/;
 
 /** Waits until the check passes, for as long as promise 7 allows. */
 async function within(scene, check) {
@@ -69,6 +69,7 @@ export async function assertAtRest(scene) {
 /** Makes the cloud look as a predecessor would have left it, and starts again. */
 export async function assertTakesOverQuietly(scene) {
   const { state } = scene.cloud;
+  scene.process.kill();
   for (const resource of ['balancers', 'networkBalancers', 'targetGroups'].flatMap((kind) => [
     ...state[kind].values(),
   ])) {
@@ -78,6 +79,8 @@ export async function assertTakesOverQuietly(scene) {
       Object.entries(resource.tags).filter(([key]) => !key.startsWith('outrigger.ccm/')),
     );
   }
+  for (const { tags } of state.groups.values()) delete tags['outrigger.ccm/balancer'];
+  for (const name of scene.services.keys()) await scene.dropStoredState(name);
   await scene.restart();
   await scene.pass(MOMENT_MS);
   assert.deepEqual(
@@ -105,6 +108,7 @@ export async function assertLeavesNothing(scene) {
 async function reclaimAndRemove(scene) {
   await assertConverges(scene);
   const names = [...scene.retainers];
+  for (const name of names) scene.deleteUnprovable(name);
   const addresses = () => names.flatMap((name) => scene.balancersOf(name).map(({ dnsName }) => dnsName));
   const retained = addresses();
   for (const name of names) await scene.apply(name, PLAIN);
@@ -185,14 +189,7 @@ function assertServed(scene, name, wish) {
         : [],
       'certificate',
     );
-    check(
-      ['a', 'b']
-        .filter((key) => key in tags)
-        .map((key) => `${key}=${tags[key]}`)
-        .join(),
-      wish.tags ?? '',
-      'tags',
-    );
+    checkTags(scene, wish, tags, condition, check);
     check(
       scene.ownedBy(name, 'groups').filter(({ id }) => !groupIds.includes(id)),
       [],
@@ -202,10 +199,13 @@ function assertServed(scene, name, wish) {
   for (const balancer of balancers) {
     const { ports, healthCheckNodePort } = service.spec;
     const lanes = ports.map(({ port }) => laneOf(balancer, targetGroups, port));
+    const lacksProxy = scene.flavour === 'NLB' && scene.policy.lacks('targetAttributes');
+    if (wish.proxy && lacksProxy)
+      assert.match(condition.message, /TargetGroupAttributes/, `Promise 5: ${name} hides a missing right.`);
     const crossZone = wish.crossZone && scene.flavour !== 'LBU';
     check(
       lanes.map((lane) => [lane.nodePort, lane.proxy, lane.crossZone]),
-      ports.map(({ nodePort }) => [nodePort, wish.proxy, crossZone]),
+      ports.map(({ nodePort }) => [nodePort, wish.proxy && !lacksProxy, crossZone]),
       'listeners',
     );
     const probeable = wish.local
@@ -218,6 +218,17 @@ function assertServed(scene, name, wish) {
     );
   }
   checkBackends(scene, wish, balancers, targetGroups, check);
+}
+
+/** What the policy keeps from being set or removed must be told instead. */
+function checkTags({ policy }, wish, tags, condition, check) {
+  const wanted = wish.tags?.split(',') ?? [];
+  const present = ['a', 'b'].filter((key) => key in tags).map((key) => `${key}=${tags[key]}`);
+  const isStale = (tag) => !wanted.some((other) => other[0] === tag[0]);
+  const isExcused = (what, message) => policy.lacks(what) && message.test(condition.message);
+  const kept = isExcused('removingTags', /stay on.*allow/) ? present.filter((tag) => !isStale(tag)) : present;
+  if (isExcused('changingTags', /cannot be set.*allow/)) check(kept.filter(isStale), [], 'tags');
+  else check(kept, wanted, 'tags');
 }
 
 /** What the cloud does with a connection to this port, in the same terms for every kind of balancer. */

@@ -7,7 +7,7 @@ import { sharedControlPlane } from '../support/shared-control-plane.ts';
 describe('a crash before or after any write', function () {
   this.timeout(0);
   for (const scenario of SCENARIOS) {
-    it(`${scenario.flavour}, ${scenario.change}`, async function () {
+    it(`${scenario.flavour}, ${scenario.change}, policy ${scenario.policyNumber}`, async function () {
       const stage = await stageFor(product, await sharedControlPlane());
       const crashes = await crashesOf(stage, scenario);
       assert.ok(crashes.length > 0, 'the change causes no write');

@@ -2,7 +2,7 @@
 // The Go peer: the AWS provider inside kube-controller-manager 1.25, from which both cloud-provider-aws
 // and cloud-provider-osc descend. It has no node initialisation, so give its Nodes `tainted: false`.
 import { join } from 'node:path';
-import { serviceOverride, type CloudAddress } from '../../sandbox/cloud-access.ts';
+import { type CloudAddress, serviceOverride } from '../../sandbox/cloud-access.ts';
 import { Program } from '../../sandbox/processes/program.ts';
 import { foreignEnvironment, NOWHERE } from './environment.ts';
 import { scratchFile } from './scratch.ts';
@@ -93,6 +93,7 @@ Zone = ${subnet.zone}
 VPC = ${cluster.vpc.id}
 SubnetID = ${subnet.id}
 KubernetesClusterID = ${cluster.clusterId}
+${cluster.clusterTags.KubernetesCluster ? `KubernetesClusterTag = ${cluster.clusterId}` : ''}
 ${extra}
 ${Object.entries(endpoints)
   .map(([service, url]) => serviceOverride(service, cloud.region, url))

@@ -1,0 +1,111 @@
+import assert from 'node:assert/strict';
+import { withdrawing } from '../../../sandbox/cloud/index.ts';
+import { addressOf, eventually } from '../../support/rig.ts';
+import { toolJson } from '../tools-fixture.ts';
+import { tcp } from './fixture.ts';
+import { createPolicyWorld } from './policy-fixture.ts';
+
+const RETAIN = { 'outrigger.ccm/deletion-policy': 'retain' };
+
+const deleteOrphans = (world) => toolJson(world, 'orphans', ['--delete', '--yes'], { env: world.env });
+
+describe('without balancer tags', () => {
+  for (const policy of ['aws-documented', 'osc-0.2', 'osc-1.x']) {
+    it(`${policy}: a retained balancer is kept, adopted, and then the new Service's alone`, async () => {
+      const world = await createPolicyWorld(policy);
+      const before = world.leftovers();
+      await world.startUnderPolicy();
+      const address = addressOf(await world.serve({ settings: RETAIN }));
+      const { name } = world.balancerOf();
+      await world.deleteService();
+      const { orphans, unproven } = await deleteOrphans(world);
+      assert.deepEqual([orphans, unproven], [[], []]);
+
+      const heir = await world.serve({ name: 'heir', settings: { 'outrigger.ccm/adopt': name } });
+      assert.equal(addressOf(heir), address);
+      // The balancer's own tag still names this one.
+      assert.notEqual(addressOf(await world.serve()), address);
+      await world.deleteService();
+      assert.ok(world.cloud.hasPath(address, 80));
+
+      await world.deleteService('heir');
+      await eventually(() => assert.deepEqual(world.leftovers(), before));
+    });
+  }
+
+  it('retains an NLB that has no group with a warning, and lists it as unproven', async () => {
+    const world = await createPolicyWorld('aws-documented');
+    await world.startUnderPolicy();
+    const service = await world.serve({ settings: { type: 'nlb', ...RETAIN } });
+    await world.deleteService();
+    assert.match(await world.eventsOf(service, 'MissingRight'), /Retained.*cannot be adopted.*DescribeTags/);
+
+    const { orphans, unproven } = await deleteOrphans(world);
+    assert.deepEqual([orphans, unproven.map(({ id }) => id)], [[], [addressOf(service)]]);
+    assert.deepEqual([world.balancersOf().length, world.targetGroupsOf().length], [1, 1]);
+  });
+
+  it('lets orphans delete a balancer that its group proves, with all that it used', async () => {
+    const world = await createPolicyWorld('aws-documented');
+    const before = world.leftovers();
+    await world.start({ config: '[Global]\nNLBSecurityGroupMode = Managed' });
+    await Promise.all([world.serve(), world.serve({ name: 'nlb', settings: { type: 'nlb' } })]);
+    await world.controller.stop();
+    for (const name of ['web', 'nlb']) {
+      await world.kube.patch('services', name, { metadata: { finalizers: null } });
+      await world.deleteService(name);
+    }
+    assert.equal((await deleteOrphans(world)).code, 0);
+    assert.deepEqual(world.leftovers(), before);
+  });
+
+  it('deletes nothing when the right to read tags is withdrawn, and goes on serving', async () => {
+    const world = await createPolicyWorld('aws-documented');
+    world.cloud.policy = undefined;
+    await world.startUnderPolicy();
+    const [named] = await Promise.all([
+      world.serve({ settings: { type: 'nlb', name: 'shop' } }),
+      world.serve({ name: 'kept', settings: RETAIN }),
+    ]);
+    await world.deleteService('kept');
+    world.takeWrites();
+
+    await world.setPolicy(withdrawing(undefined, 'DescribeTags'));
+    await eventually(async () => assert.equal((await world.kube.service('web')).status.conditions.length, 2));
+    const { orphans, unproven } = await deleteOrphans(world);
+    assert.deepEqual([orphans, unproven.map(({ id }) => id)], [[], [world.balancerOf('kept').dnsName]]);
+    assert.deepEqual(world.takeWrites(), []);
+    assert.equal(addressOf(await world.ready()), addressOf(named));
+
+    await world.kube.patch('services', 'web', { spec: { type: 'ClusterIP' } });
+    await eventually(() => assert.deepEqual([world.balancersOf(), world.targetGroupsOf()], [[], []]));
+  });
+
+  it('finds an LBU with a chosen name and no group of its own after a lost reply, and never takes another', async () => {
+    const world = await createPolicyWorld('osc-0.2');
+    const { cloud, cluster } = world;
+    const group = world.addGroup({ rules: [tcp(80, '0.0.0.0/0')] });
+    const listeners = [{ port: 80, instancePort: 30000 }];
+    const foreign = cloud.addBalancer({
+      name: 'api',
+      subnetIds: [cluster.subnets[0].id],
+
+      listeners,
+    });
+    const [before, foreignBefore] = [world.leftovers(), structuredClone(foreign)];
+    await world.startUnderPolicy();
+
+    await world.refused('NameTaken', {
+      name: 'thief',
+      settings: { name: 'api', 'security-groups': group.id },
+    });
+    cloud.faults.loseReply('CreateLoadBalancer', { count: 1 });
+    const service = await world.serve({ settings: { name: 'shop', 'security-groups': group.id } });
+    assert.ok(cloud.hasPath(addressOf(service), 80));
+
+    await world.controller.advanceClock(20_000);
+    await Promise.all(['web', 'thief'].map((key) => world.deleteService(key)));
+    assert.deepEqual(world.leftovers(), before);
+    assert.deepEqual(foreign, foreignBefore);
+  });
+});

@@ -1,0 +1,45 @@
+import { PUBLISHED_POLICIES, publishedPolicy } from '../../sandbox/cloud/index.ts';
+
+const AWS = PUBLISHED_POLICIES.aws;
+
+/** The published policies under which a user cannot expect each of these. */
+const LACKED_BY = {
+  readingTags: [...AWS, 'osc-0.2'],
+  changingTags: ['osc-1.x', 'osc-1.x-early'],
+  removingTags: [...AWS, ...PUBLISHED_POLICIES.osc],
+  swappingCertificates: [...AWS, 'osc-0.2'],
+  targetAttributes: ['aws-documented', 'aws-cluster-api'],
+  publicIps: ['osc-0.2'],
+};
+
+/** 0 allows everything, and the others are a cloud's three published policies. */
+export const POLICY_NUMBERS = [0, 1, 2, 3];
+
+/** The policy that a scene was drawn with. Its administrator may switch between that and full rights. */
+export class Policy {
+  wasSwitched = false;
+
+  constructor(dialect, number = 0) {
+    this.name = PUBLISHED_POLICIES[dialect][number - 1];
+  }
+
+  enforce(cloud, options) {
+    this.cloud = cloud;
+    this.document = this.name && publishedPolicy(this.name, options);
+    cloud.policy = this.document;
+  }
+
+  switch() {
+    this.wasSwitched = true;
+    this.cloud.policy = this.cloud.policy ? undefined : this.document;
+  }
+
+  /** Whether it is lacking at any time in the scene. */
+  mayLack(what) {
+    return LACKED_BY[what].includes(this.name);
+  }
+
+  lacks(what) {
+    return this.cloud.policy !== undefined && this.mayLack(what);
+  }
+}
