@@ -1,5 +1,5 @@
 import { EVENTS, type Run } from './life-cycle.ts';
-import { figure } from './report.ts';
+import { formatNumber } from './report.ts';
 
 const COLOURS = ['#0969da', '#bc4c00', '#8c959f'];
 const PANELS = [
@@ -31,7 +31,7 @@ export function drawChart(title: string, runs: readonly Run[]): string {
       runs.flatMap((run, index) => {
         const value = run[event][field];
         const [y, length] = [topOf(group) + index * BAR_PITCH, Math.ceil((value / most) * LONGEST_BAR)];
-        return [bar(x, y, length, index), label(x + length + 5, y, figure(value))];
+        return [bar(x, y, length, index), label(x + length + 5, y, formatNumber(value))];
       }),
     );
     return [label(x, TOP - 22, title, 'bold'), ...bars];
@@ -50,8 +50,8 @@ export function drawChart(title: string, runs: readonly Run[]): string {
   ].join('\n');
 }
 
-function bar(x: number, y: number, length: number, contender: number): string {
-  return `<rect x="${x}" y="${y}" width="${length}" height="13" fill="${COLOURS[contender] ?? '#000'}"/>`;
+function bar(x: number, y: number, length: number, controller: number): string {
+  return `<rect x="${x}" y="${y}" width="${length}" height="13" fill="${COLOURS[controller] ?? '#000'}"/>`;
 }
 
 function label(x: number, top: number, words: string, weight = 'normal'): string {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { type Contender, OUTRIGGER } from './contenders.ts';
-import type { Machine } from './emulator/desk.ts';
+import { type ControllerUnderTest, OUTRIGGER } from './controllers.ts';
+import type { Machine } from './emulator/control-api.ts';
 import { measure, type Measurement, measureStart } from './measure.ts';
 import { OPTIONS } from './options.ts';
-import { figure, printTable } from './report.ts';
-import { type Annotations, serviceNames, type Stage } from './stage.ts';
+import { formatNumber, printTable } from './report.ts';
+import { type Annotations, serviceNames, type Testbed } from './testbed.ts';
 import { peakMiB } from './usage.ts';
 
 export const EVENTS = ['create', 'join', 'restart', 'delete'] as const;
@@ -16,43 +16,43 @@ export interface Run extends Record<(typeof EVENTS)[number], Measurement> {
 
 /** Creates Services, joins a Node, restarts the controller and deletes them, and leaves the stage as it was. */
 export async function runLifeCycle(
-  stage: Stage,
-  contender: Contender,
+  testbed: Testbed,
+  controller: ControllerUnderTest,
   services: number,
   annotations: Annotations = {},
 ): Promise<Run> {
   const names = serviceNames(services);
-  const before = await stage.emulator('leftovers');
-  const [first] = await measureStart(stage, () => contender.start(stage));
-  const create = await measure(stage, first, () => stage.createServices(names, () => annotations));
-  assert.equal(await stage.emulator('balancers'), services);
+  const before = await testbed.emulator('resourceCounts');
+  const [first] = await measureStart(testbed, () => controller.start(testbed));
+  const create = await measure(testbed, first, () => testbed.createServices(names, () => annotations));
+  assert.equal(await testbed.emulator('balancers'), services);
 
   let joined: Machine[] = [];
-  const join = await measure(stage, first, async () => (joined = await stage.joinNode(services)));
+  const join = await measure(testbed, first, async () => (joined = await testbed.joinNode(services)));
   const firstPeak = peakMiB(first);
   await first.stop();
 
-  const [second, restart] = await measureStart(stage, () => contender.start(stage));
-  const deletion = await measure(stage, second, () => stage.deleteServices(names));
-  assert.equal(await stage.emulator('balancers'), 0);
+  const [second, restart] = await measureStart(testbed, () => controller.start(testbed));
+  const deletion = await measure(testbed, second, () => testbed.deleteServices(names));
+  assert.equal(await testbed.emulator('balancers'), 0);
   // Saving calls by leaving things behind would be no saving.
-  if (contender === OUTRIGGER) assert.deepEqual(await stage.emulator('leftovers'), before);
+  if (controller === OUTRIGGER) assert.deepEqual(await testbed.emulator('resourceCounts'), before);
   const peak = Math.max(firstPeak, peakMiB(second));
   await second.stop();
-  await stage.removeNodes(joined);
-  return { name: contender.name, create, join, restart, delete: deletion, peakMiB: peak };
+  await testbed.removeNodes(joined);
+  return { name: controller.name, create, join, restart, delete: deletion, peakMiB: peak };
 }
 
 /** Runs Outrigger and then each peer through the life cycle, and prints them side by side. */
-export async function race(
-  stage: Stage,
-  peers: readonly Contender[],
+export async function compareControllers(
+  testbed: Testbed,
+  peers: readonly ControllerUnderTest[],
   services: number,
   annotations?: Annotations,
 ): Promise<[Run, ...Run[]]> {
-  const runs: [Run, ...Run[]] = [await runLifeCycle(stage, OUTRIGGER, services, annotations)];
+  const runs: [Run, ...Run[]] = [await runLifeCycle(testbed, OUTRIGGER, services, annotations)];
   for (const peer of OPTIONS.alone ? [] : peers)
-    runs.push(await runLifeCycle(stage, peer, services, annotations));
+    runs.push(await runLifeCycle(testbed, peer, services, annotations));
 
   const [ours] = runs;
   const rows = EVENTS.flatMap((event) =>
@@ -80,5 +80,5 @@ export async function race(
 }
 
 function withRatio(value: number, ours: number | undefined): string {
-  return ours ? `${figure(value)} (${(value / ours).toFixed(1)}×)` : figure(value);
+  return ours ? `${formatNumber(value)} (${(value / ours).toFixed(1)}×)` : formatNumber(value);
 }

@@ -3,7 +3,7 @@ import { openJournal } from '../test/support/environment.ts';
 import { takeRefusals } from '../test/support/guard/journal.ts';
 import { runCleanups } from '../test/support/teardown.ts';
 import { OPTIONS } from './options.ts';
-import { figure, isMet, printTargets, type Target } from './report.ts';
+import { formatNumber, isMet, printTargets, type Target } from './report.ts';
 import { growth, memory } from './scenarios/growth.ts';
 import { nodes } from './scenarios/initialisation.ts';
 import { classic, large, largeOthers, network, outscale } from './scenarios/side-by-side.ts';
@@ -42,7 +42,7 @@ console.log(`${machine}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node.js ${proc
 const targets: Target[] = [];
 for (const [name, run] of SCENARIOS) {
   if (OPTIONS.scenarios.length > 0 && !OPTIONS.scenarios.includes(name)) continue;
-  console.log(`## ${name} (load average before it: ${figure(loadavg()[0] ?? 0)})\n`);
+  console.log(`## ${name} (load average before it: ${formatNumber(loadavg()[0] ?? 0)})\n`);
   const results = await run().finally(runCleanups);
   const refusals = takeRefusals();
   if (refusals.length > 0) throw new Error(`The network guard refused ${refusals.join(', ')}.`);

@@ -1,49 +1,49 @@
 import type { Program } from '../sandbox/processes/program.ts';
-import type { Tally } from './emulator/desk.ts';
+import type { CallStats } from './emulator/control-api.ts';
 import { OPTIONS } from './options.ts';
-import { secondsFor, until } from './pacing.ts';
-import type { Stage } from './stage.ts';
+import { secondsFor, until } from './timing.ts';
+import type { Testbed } from './testbed.ts';
 import { cpuSeconds } from './usage.ts';
 
 /** A cloud that has had no call for this long has had all that an event causes. */
-const SILENCE_MS = 2500;
+const IDLE_MS = 2500;
 
-export interface Measurement extends Tally {
+export interface Measurement extends CallStats {
   readonly seconds: number;
   readonly cpuSeconds: number;
 }
 
-export async function untilSilent({ emulator }: Stage): Promise<Tally> {
-  await until('the calls to end', async () => (await emulator('silentMs')) > SILENCE_MS);
-  const tally = await emulator('tally');
-  if (OPTIONS.calls) console.error(`  ${JSON.stringify(tally.byAction)}`);
-  return tally;
+export async function untilIdle({ emulator }: Testbed): Promise<CallStats> {
+  await until('the calls to end', async () => (await emulator('idleMs')) > IDLE_MS);
+  const callStats = await emulator('callStats');
+  if (OPTIONS.calls) console.error(`  ${JSON.stringify(callStats.byAction)}`);
+  return callStats;
 }
 
 /** Times `event`. Calls and CPU count until the cloud falls silent, so that work done late is not free. */
 export async function measure(
-  stage: Stage,
+  testbed: Testbed,
   controller: Program,
   event: () => Promise<unknown>,
 ): Promise<Measurement> {
-  await stage.emulator('reset');
+  await testbed.emulator('reset');
   const cpuBefore = cpuSeconds(controller);
   const seconds = await secondsFor(event);
-  const tally = await untilSilent(stage);
-  return { ...tally, seconds, cpuSeconds: cpuSeconds(controller) - cpuBefore };
+  const callStats = await untilIdle(testbed);
+  return { ...callStats, seconds, cpuSeconds: cpuSeconds(controller) - cpuBefore };
 }
 
 /** Nothing shows when a converged cluster has been checked, so this is timed from launch to the last call. */
 export async function measureStart<Controller extends Program>(
-  stage: Stage,
+  testbed: Testbed,
   start: () => Promise<Controller>,
 ): Promise<[Controller, Measurement]> {
-  await stage.emulator('reset');
+  await testbed.emulator('reset');
   const startedAt = performance.now();
   const controller = await start();
   const workingAt = performance.now();
-  await until('the first calls', () => performance.now() - workingAt > SILENCE_MS);
-  const tally = await untilSilent(stage);
-  const seconds = (performance.now() - tally.silentMs - startedAt) / 1000;
-  return [controller, { ...tally, seconds, cpuSeconds: cpuSeconds(controller) }];
+  await until('the first calls', () => performance.now() - workingAt > IDLE_MS);
+  const callStats = await untilIdle(testbed);
+  const seconds = (performance.now() - callStats.idleMs - startedAt) / 1000;
+  return [controller, { ...callStats, seconds, cpuSeconds: cpuSeconds(controller) }];
 }

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { Registration } from '../sandbox/kubelet.ts';
-import type { Machine } from './emulator/desk.ts';
+import type { Machine } from './emulator/control-api.ts';
 
 export const POOL_LABEL = 'example.com/pool';
 export const POOLS = 100;
 /** The most that a kubelet reports by default. */
 const IMAGES = 50;
 
-export interface NodeShape {
+export interface NodeOptions {
   readonly tainted?: boolean;
   /** With all that a kubelet at work reports: about 16 kB of JSON, managed fields included. */
   readonly realistic?: boolean;
@@ -17,8 +17,8 @@ export function providerIdOf({ zone, id }: Machine): string {
   return `aws:///${zone}/${id}`;
 }
 
-export function registrationOf(machine: Machine, index: number, shape: NodeShape): Registration {
-  const { tainted = false, realistic = false } = shape;
+export function registrationOf(machine: Machine, index: number, nodeOptions: NodeOptions): Registration {
+  const { tainted = false, realistic = false } = nodeOptions;
   return {
     name: machine.name,
     tainted,

@@ -10,9 +10,9 @@ import { childEnvironment } from '../test/support/environment.ts';
 import { scratchFile } from '../test/support/scratch.ts';
 import { afterTest } from '../test/support/teardown.ts';
 import { OPTIONS } from './options.ts';
-import type { Stage } from './stage.ts';
+import type { Testbed } from './testbed.ts';
 
-const PATIENCE_MS = 10 * 60_000;
+const TIMEOUT_MS = 10 * 60_000;
 
 // A copy, so that a rebuild in mid-run changes nothing.
 const BUNDLE = scratchFile('outrigger.mjs', readFileSync(new URL('../dist/outrigger.js', import.meta.url)));
@@ -23,7 +23,7 @@ export class Outrigger extends Program {
   readonly #loggedAt = new Map<string, number[]>();
 
   private constructor(
-    { site: { cloud }, controlPlane: { kubeconfig } }: Stage,
+    { clusterInfo: { cloud }, controlPlane: { kubeconfig } }: Testbed,
     private readonly port: number,
     args: readonly string[],
   ) {
@@ -45,12 +45,12 @@ export class Outrigger extends Program {
     afterTest(() => this.stop());
   }
 
-  static async launch(stage: Stage, ...args: string[]): Promise<Outrigger> {
-    return new Outrigger(stage, await freePort(), args);
+  static async launch(testbed: Testbed, ...args: string[]): Promise<Outrigger> {
+    return new Outrigger(testbed, await freePort(), args);
   }
 
-  static async start(stage: Stage, ...args: string[]): Promise<Outrigger> {
-    const outrigger = await Outrigger.launch(stage, ...args);
+  static async start(testbed: Testbed, ...args: string[]): Promise<Outrigger> {
+    const outrigger = await Outrigger.launch(testbed, ...args);
     await outrigger.logged('controllers started');
     return outrigger;
   }
@@ -58,7 +58,7 @@ export class Outrigger extends Program {
   /** Waits until it has logged a message so many times, and gives the time of the last by its own clock. */
   async logged(message: string, times = 1): Promise<number> {
     const timeOfLast = (): number => this.#loggedAt.get(message)?.[times - 1] ?? NaN;
-    await this.until(`log "${message}" ${times} times`, timeOfLast, PATIENCE_MS);
+    await this.until(`log "${message}" ${times} times`, timeOfLast, TIMEOUT_MS);
     return timeOfLast();
   }
 

@@ -19,14 +19,15 @@ export function isMet({ measured, bound, limit }: Target): boolean {
   return bound === 'at most' ? measured <= limit : measured >= limit;
 }
 
-export function figure(value: number): string {
+export function formatNumber(value: number): string {
   if (Number.isInteger(value) || value >= 100) return value.toFixed(0);
   return value.toFixed(value >= 10 ? 1 : 2);
 }
 
 export function printTable(head: readonly string[], rows: readonly (readonly (string | number)[])[]): void {
   const lines = [head, head.map(() => '---'), ...rows].map(
-    (cells) => `| ${cells.map((cell) => (typeof cell === 'number' ? figure(cell) : cell)).join(' | ')} |`,
+    (cells) =>
+      `| ${cells.map((cell) => (typeof cell === 'number' ? formatNumber(cell) : cell)).join(' | ')} |`,
   );
   console.log(`${lines.join('\n')}\n`);
 }
@@ -37,7 +38,7 @@ export function printTargets(targets: readonly Target[]): void {
     ['Target', 'Limit', 'Measured', ''],
     targets.map((target) => [
       target.what,
-      `${target.bound} ${figure(target.limit)}`,
+      `${target.bound} ${formatNumber(target.limit)}`,
       target.measured,
       isMet(target) ? 'met' : 'MISSED',
     ]),

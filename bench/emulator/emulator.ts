@@ -3,24 +3,24 @@ import type { DialectName } from '../../sandbox/cloud/index.ts';
 import { Program } from '../../sandbox/processes/program.ts';
 import { childEnvironment } from '../../test/support/environment.ts';
 import { afterTest } from '../../test/support/teardown.ts';
-import type { Desk } from './desk.ts';
+import type { ControlApi } from './control-api.ts';
 
-export interface Question {
-  readonly serial: number;
-  readonly method: keyof Desk;
+export interface RpcRequest {
+  readonly requestId: number;
+  readonly method: keyof ControlApi;
   readonly args: readonly unknown[];
 }
 
-export interface Answer {
-  readonly serial: number;
+export interface RpcResponse {
+  readonly requestId: number;
   readonly value: unknown;
 }
 
-/** Calls a method of the Desk in the emulator's process. */
-export type Emulator = <Method extends keyof Desk>(
+/** Calls a method of the ControlApi in the emulator's process. */
+export type Emulator = <Method extends keyof ControlApi>(
   method: Method,
-  ...args: Parameters<Desk[Method]>
-) => Promise<ReturnType<Desk[Method]>>;
+  ...args: Parameters<ControlApi[Method]>
+) => Promise<ReturnType<ControlApi[Method]>>;
 
 export async function startEmulator(dialect: DialectName): Promise<Emulator> {
   const entry = fileURLToPath(new URL('./serve.ts', import.meta.url));
@@ -32,18 +32,18 @@ export async function startEmulator(dialect: DialectName): Promise<Emulator> {
   afterTest(() => program.kill());
   await program.until('listen', () => program.output.includes('listening'));
 
-  const open = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
-  program.process.on('message', ({ serial, value }: Answer) => {
-    open.get(serial)?.resolve(value as never);
-    open.delete(serial);
+  const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
+  program.process.on('message', ({ requestId, value }: RpcResponse) => {
+    pending.get(requestId)?.resolve(value as never);
+    pending.delete(requestId);
   });
-  void program.exited.then(() => open.forEach((asker) => asker.reject(program.failure())));
+  void program.exited.then(() => pending.forEach((caller) => caller.reject(program.failure())));
 
-  let serial = 0;
+  let requestId = 0;
   return (method, ...args) =>
     new Promise((resolve, reject) => {
       if (!program.running) throw program.failure();
-      open.set(++serial, { resolve, reject });
-      program.process.send({ serial, method, args } satisfies Question);
+      pending.set(++requestId, { resolve, reject });
+      program.process.send({ requestId, method, args } satisfies RpcRequest);
     });
 }

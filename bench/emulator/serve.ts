@@ -1,12 +1,12 @@
 // The emulator's own process. It answers the benchmark's questions over Node's message channel.
 import { type DialectName, startCloud } from '../../sandbox/cloud/index.ts';
-import { Desk } from './desk.ts';
-import type { Answer, Question } from './emulator.ts';
+import { ControlApi } from './control-api.ts';
+import type { RpcResponse, RpcRequest } from './emulator.ts';
 
-const desk = new Desk(await startCloud({ dialect: process.argv[2] as DialectName }));
+const api = new ControlApi(await startCloud({ dialect: process.argv[2] as DialectName }));
 
-process.on('message', ({ serial, method, args }: Question) => {
-  const answer: Answer = { serial, value: Reflect.apply(desk[method].bind(desk), undefined, args) };
-  process.send?.(answer);
+process.on('message', ({ requestId, method, args }: RpcRequest) => {
+  const response: RpcResponse = { requestId, value: Reflect.apply(api[method].bind(api), undefined, args) };
+  process.send?.(response);
 });
 console.log('listening');

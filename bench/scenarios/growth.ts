@@ -1,10 +1,10 @@
-import { OUTRIGGER } from '../contenders.ts';
+import { OUTRIGGER } from '../controllers.ts';
 import { EVENTS, type Run, runLifeCycle } from '../life-cycle.ts';
 import { measure, measureStart } from '../measure.ts';
 import { POOL_LABEL, POOLS } from '../nodes.ts';
 import { Outrigger } from '../outrigger.ts';
 import { atMost, printTable, type Target } from '../report.ts';
-import { type Annotations, serviceNames, Stage } from '../stage.ts';
+import { type Annotations, serviceNames, Testbed } from '../testbed.ts';
 import { peakMiB } from '../usage.ts';
 
 /** The default of --leader-elect-renew-deadline. */
@@ -12,12 +12,12 @@ const RENEW_DEADLINE_SECONDS = 10;
 const LEASE_POLL_MS = 500;
 
 export async function growth(): Promise<Target[]> {
-  const stage = await Stage.set();
-  await stage.addNodes(50);
-  const base = await runLifeCycle(stage, OUTRIGGER, 100);
-  const moreServices = await runLifeCycle(stage, OUTRIGGER, 1000);
-  await stage.addNodes(450);
-  const moreNodes = await runLifeCycle(stage, OUTRIGGER, 100);
+  const testbed = await Testbed.create();
+  await testbed.addNodes(50);
+  const base = await runLifeCycle(testbed, OUTRIGGER, 100);
+  const moreServices = await runLifeCycle(testbed, OUTRIGGER, 1000);
+  await testbed.addNodes(450);
+  const moreNodes = await runLifeCycle(testbed, OUTRIGGER, 100);
 
   const cpuOf = (run: Run): number[] => EVENTS.map((event) => run[event].cpuSeconds);
   const total = (run: Run): number => cpuOf(run).reduce((sum, seconds) => sum + seconds);
@@ -36,21 +36,23 @@ export async function growth(): Promise<Target[]> {
 }
 
 export async function memory(): Promise<Target[]> {
-  const stage = await Stage.set();
-  const first = await Outrigger.start(stage);
-  const longestRenewalGap = watchRenewals(stage);
-  const nodes = await measure(stage, first, async () => {
-    await stage.addNodes(5000, { tainted: true, realistic: true });
+  const testbed = await Testbed.create();
+  const first = await Outrigger.start(testbed);
+  const longestRenewalGap = watchRenewals(testbed);
+  const nodes = await measure(testbed, first, async () => {
+    await testbed.addNodes(5000, { tainted: true, realistic: true });
     await first.logged('node initialised', 5000);
   });
   const peakWithNodes = peakMiB(first);
-  const services = await measure(stage, first, () => stage.createServices(serviceNames(1000), selectingPool));
+  const services = await measure(testbed, first, () =>
+    testbed.createServices(serviceNames(1000), selectingPool),
+  );
   const peakWithServices = peakMiB(first);
-  const join = await measure(stage, first, () => stage.joinNode(1000 / POOLS));
+  const join = await measure(testbed, first, () => testbed.joinNode(1000 / POOLS));
   const peakAfterJoin = peakMiB(first);
   const gap = longestRenewalGap();
   await first.stop();
-  const [second, restart] = await measureStart(stage, () => Outrigger.start(stage));
+  const [second, restart] = await measureStart(testbed, () => Outrigger.start(testbed));
 
   const steps = [
     { step: '5,000 Nodes register', peak: peakWithNodes, ...nodes },
@@ -74,7 +76,7 @@ function selectingPool(index: number): Annotations {
 }
 
 /** The result ends the watch, and gives the longest gap in seconds. */
-function watchRenewals({ kube }: Stage): () => number {
+function watchRenewals({ kube }: Testbed): () => number {
   const path = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager';
   const renewals = new Set<number>();
   const poll = setInterval(() => {

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { runCleanups } from '../../test/support/teardown.ts';
 import { drawChart } from '../chart.ts';
-import { DEFAULT_PEER, TUNED_PEER, WIDE_PEER } from '../contenders.ts';
-import { race } from '../life-cycle.ts';
+import { DEFAULT_PEER, TUNED_PEER, WIDE_PEER } from '../controllers.ts';
+import { compareControllers } from '../life-cycle.ts';
 import { atLeast, atMost, type Target } from '../report.ts';
-import { Stage } from '../stage.ts';
+import { Testbed } from '../testbed.ts';
 
 const CHART = new URL('../../docs/performance.svg', import.meta.url);
 const NODES = 50;
@@ -12,9 +12,9 @@ const SERVICES = 30;
 const NLB = { 'service.beta.kubernetes.io/aws-load-balancer-type': 'nlb' };
 
 export async function classic(): Promise<Target[]> {
-  const stage = await Stage.set();
-  await stage.addNodes(NODES);
-  const runs = await race(stage, [TUNED_PEER, DEFAULT_PEER], SERVICES);
+  const testbed = await Testbed.create();
+  await testbed.addNodes(NODES);
+  const runs = await compareControllers(testbed, [TUNED_PEER, DEFAULT_PEER], SERVICES);
   const title = `${SERVICES} Services and ${NODES} Nodes on emulated AWS, 100 ms a call. Shorter is better.`;
   if (runs.length > 1) await writeFile(CHART, drawChart(title, runs));
 
@@ -30,38 +30,38 @@ export async function classic(): Promise<Target[]> {
 }
 
 export async function network(): Promise<Target[]> {
-  const stage = await Stage.set();
-  await stage.addNodes(NODES);
-  await race(stage, [TUNED_PEER, DEFAULT_PEER], SERVICES, NLB);
+  const testbed = await Testbed.create();
+  await testbed.addNodes(NODES);
+  await compareControllers(testbed, [TUNED_PEER, DEFAULT_PEER], SERVICES, NLB);
   return [];
 }
 
 /** The peer knows only AWS. */
 export async function outscale(): Promise<Target[]> {
-  const stage = await Stage.set('osc');
-  await stage.addNodes(NODES);
-  await race(stage, [], SERVICES);
+  const testbed = await Testbed.create('osc');
+  await testbed.addNodes(NODES);
+  await compareControllers(testbed, [], SERVICES);
   return [];
 }
 
 /** The size of `large`, for what no target is set for. */
 export async function largeOthers(): Promise<Target[]> {
-  const aws = await Stage.set();
+  const aws = await Testbed.create();
   // With the one that joins, they fill a balancer's quota of targets.
   await aws.addNodes(499);
-  await race(aws, [], 200, NLB);
+  await compareControllers(aws, [], 200, NLB);
   await runCleanups();
-  const osc = await Stage.set('osc');
+  const osc = await Testbed.create('osc');
   await osc.addNodes(500);
-  await race(osc, [], 200);
+  await compareControllers(osc, [], 200);
   return [];
 }
 
 /** With its defaults the peer would need a quarter of an hour. */
 export async function large(): Promise<Target[]> {
-  const stage = await Stage.set();
-  await stage.addNodes(500);
-  const [ours, tuned] = await race(stage, [TUNED_PEER, WIDE_PEER], 200);
+  const testbed = await Testbed.create();
+  await testbed.addNodes(500);
+  const [ours, tuned] = await compareControllers(testbed, [TUNED_PEER, WIDE_PEER], 200);
   if (!tuned) return [];
   return (['create', 'join', 'delete'] as const).map((event) =>
     atLeast(3, `Times faster than the tuned peer: ${event}`, tuned[event].seconds / ours[event].seconds),

@@ -1,26 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Outrigger } from '../outrigger.ts';
 import { atMost, printTable, type Target } from '../report.ts';
-import { serviceNames, Stage } from '../stage.ts';
+import { serviceNames, Testbed } from '../testbed.ts';
 
 const REPEATS = 5;
 /** Long enough for a standby to have started up, and for its first reads to be too old to keep. */
 const STANDBY_MS = 5000;
 
 export async function startUp(): Promise<Target[]> {
-  const stage = await Stage.set();
-  await stage.addNodes(50);
-  let leader = await Outrigger.start(stage);
-  await stage.createServices(serviceNames(30));
+  const testbed = await Testbed.create();
+  await testbed.addNodes(50);
+  let leader = await Outrigger.start(testbed);
+  await testbed.createServices(serviceNames(30));
 
   const starts: number[] = [];
   const handovers: number[] = [];
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     await leader.stop();
-    const first = await Outrigger.launch(stage);
+    const first = await Outrigger.launch(testbed);
     starts.push(((await first.logged('controllers started')) - first.launchedAt) / 1000);
 
-    leader = await Outrigger.launch(stage);
+    leader = await Outrigger.launch(testbed);
     await sleep(STANDBY_MS);
     const stoppedAt = Date.now();
     await first.stop();

@@ -1,10 +1,10 @@
-import type { Machine } from '../emulator/desk.ts';
+import type { Machine } from '../emulator/control-api.ts';
 import { measure } from '../measure.ts';
 import { heartbeat } from '../nodes.ts';
 import { Outrigger } from '../outrigger.ts';
-import { inParallel, steadily } from '../pacing.ts';
+import { inParallel, atFixedRate } from '../timing.ts';
 import { atMost, printTable, type Target } from '../report.ts';
-import { serviceNames, Stage } from '../stage.ts';
+import { serviceNames, Testbed } from '../testbed.ts';
 import { residentMiB } from '../usage.ts';
 
 const IDLE_MINUTES = 10;
@@ -13,28 +13,28 @@ const ROUNDS_PER_MINUTE = 12;
 const WRITE_SERIES = /^apiserver_request_total{.*verb="(POST|PUT|PATCH|APPLY|DELETE)".*} (\d+)$/;
 
 export async function idle(): Promise<Target[]> {
-  const stage = await Stage.set();
-  const machines = await stage.addNodes(1000, { tainted: true, realistic: true });
-  const builder = await Outrigger.start(stage);
+  const testbed = await Testbed.create();
+  const machines = await testbed.addNodes(1000, { tainted: true, realistic: true });
+  const builder = await Outrigger.start(testbed);
   await builder.logged('node initialised', machines.length);
-  await measure(stage, builder, () => stage.createServices(serviceNames(100)));
+  await measure(testbed, builder, () => testbed.createServices(serviceNames(100)));
   await builder.stop();
-  const beat = ({ name }: Machine): Promise<unknown> => stage.kube.patchStatus('nodes', name, heartbeat());
+  const beat = ({ name }: Machine): Promise<unknown> => testbed.kube.patchStatus('nodes', name, heartbeat());
 
   // With the sweeps off, any reconcile would be a heartbeat's doing.
-  const sweepless = await startSettled(stage, '--cloud-resync-period=0');
-  const reconcilesBefore = await sweepless.metric('workqueue_adds_total');
-  await measure(stage, sweepless, () => inParallel(machines, beat));
-  const reconciles = (await sweepless.metric('workqueue_adds_total')) - reconcilesBefore;
-  await sweepless.stop();
+  const withoutResync = await startSettled(testbed, '--cloud-resync-period=0');
+  const reconcilesBefore = await withoutResync.metric('workqueue_adds_total');
+  await measure(testbed, withoutResync, () => inParallel(machines, beat));
+  const reconciles = (await withoutResync.metric('workqueue_adds_total')) - reconcilesBefore;
+  await withoutResync.stop();
 
-  const outrigger = await startSettled(stage);
-  const writesBefore = await kubernetesWrites(stage);
+  const outrigger = await startSettled(testbed);
+  const writesBefore = await kubernetesWrites(testbed);
   const beats = Array.from({ length: IDLE_MINUTES }, () => machines).flat();
-  const { calls, seconds, cpuSeconds } = await measure(stage, outrigger, () =>
-    steadily(beats.length, 60_000 / machines.length, async (index) => beats[index] && beat(beats[index])),
+  const { calls, seconds, cpuSeconds } = await measure(testbed, outrigger, () =>
+    atFixedRate(beats.length, 60_000 / machines.length, async (index) => beats[index] && beat(beats[index])),
   );
-  const writes = (await kubernetesWrites(stage)) - writesBefore - beats.length;
+  const writes = (await kubernetesWrites(testbed)) - writesBefore - beats.length;
   printTable(
     ['Seconds', 'Heartbeats', 'Cloud calls', 'CPU s', 'Resident MiB'],
     [[seconds, beats.length, calls, cpuSeconds, residentMiB(outrigger)]],
@@ -48,23 +48,23 @@ export async function idle(): Promise<Target[]> {
 
 /** Every 5 s, five of 200 Nodes and two of 30 Services are replaced. */
 export async function churn(): Promise<Target[]> {
-  const stage = await Stage.set();
-  const outrigger = await Outrigger.start(stage);
-  const shape = { tainted: true, realistic: true };
-  const machines = await stage.addNodes(200, shape);
+  const testbed = await Testbed.create();
+  const outrigger = await Outrigger.start(testbed);
+  const nodeOptions = { tainted: true, realistic: true };
+  const machines = await testbed.addNodes(200, nodeOptions);
   const names = serviceNames(30);
-  await stage.createServices(names);
+  await testbed.createServices(names);
 
   const samples: number[] = [];
-  await steadily(CHURN_MINUTES * ROUNDS_PER_MINUTE, 60_000 / ROUNDS_PER_MINUTE, async (round) => {
+  await atFixedRate(CHURN_MINUTES * ROUNDS_PER_MINUTE, 60_000 / ROUNDS_PER_MINUTE, async (round) => {
     const newNames = serviceNames(2, `round-${round}`);
-    machines.push(...(await stage.addNodes(5, shape)));
-    await stage.removeNodes(machines.splice(0, 5));
-    await Promise.all([stage.createServices(newNames), stage.deleteServices(names.splice(0, 2))]);
+    machines.push(...(await testbed.addNodes(5, nodeOptions)));
+    await testbed.removeNodes(machines.splice(0, 5));
+    await Promise.all([testbed.createServices(newNames), testbed.deleteServices(names.splice(0, 2))]);
     names.push(...newNames);
     samples.push(residentMiB(outrigger));
     // Or the emulator's log of calls would grow without end.
-    await stage.emulator('reset');
+    await testbed.emulator('reset');
   });
 
   const meanOf = (from: number, to: number): number => {
@@ -81,14 +81,14 @@ export async function churn(): Promise<Target[]> {
   ];
 }
 
-async function startSettled(stage: Stage, ...args: string[]): Promise<Outrigger> {
-  const outrigger = await Outrigger.start(stage, ...args);
-  await measure(stage, outrigger, () => Promise.resolve());
+async function startSettled(testbed: Testbed, ...args: string[]): Promise<Outrigger> {
+  const outrigger = await Outrigger.start(testbed, ...args);
+  await measure(testbed, outrigger, () => Promise.resolve());
   return outrigger;
 }
 
 /** As the API server counts them, from all clients. */
-async function kubernetesWrites({ kube }: Stage): Promise<number> {
+async function kubernetesWrites({ kube }: Testbed): Promise<number> {
   const series = (await kube.request<string>('GET', '/metrics')).split('\n');
   return series
     .filter((line) => !line.includes('resource="leases"'))

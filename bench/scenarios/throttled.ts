@@ -1,8 +1,8 @@
 import { measure, measureStart } from '../measure.ts';
 import { Outrigger } from '../outrigger.ts';
-import { secondsFor } from '../pacing.ts';
+import { secondsFor } from '../timing.ts';
 import { atMost, printTable, type Target } from '../report.ts';
-import { serviceNames, Stage } from '../stage.ts';
+import { serviceNames, Testbed } from '../testbed.ts';
 
 const SERVICES = 200;
 /** The buckets of RegisterInstancesWithLoadBalancer and DeleteLoadBalancer, which every Service needs once. */
@@ -10,10 +10,10 @@ const FLOOR_SECONDS = { join: (SERVICES - 20) / 4, delete: (SERVICES - 20) / 3 }
 
 export async function buckets(): Promise<Target[]> {
   const names = serviceNames(SERVICES);
-  const stage = await convergedUnderBuckets(500, names);
-  const [outrigger] = await measureStart(stage, () => Outrigger.start(stage));
-  const join = await measure(stage, outrigger, () => stage.joinNode(SERVICES));
-  const deletion = await measure(stage, outrigger, () => stage.deleteServices(names));
+  const testbed = await convergedWithRateLimits(500, names);
+  const [outrigger] = await measureStart(testbed, () => Outrigger.start(testbed));
+  const join = await measure(testbed, outrigger, () => testbed.joinNode(SERVICES));
+  const deletion = await measure(testbed, outrigger, () => testbed.deleteServices(names));
 
   const events = [
     { event: 'join', floor: FLOOR_SECONDS.join, ...join },
@@ -30,21 +30,21 @@ export async function buckets(): Promise<Target[]> {
 }
 
 export async function restart(): Promise<Target[]> {
-  const stage = await convergedUnderBuckets(50, serviceNames(500));
+  const testbed = await convergedWithRateLimits(50, serviceNames(500));
   const seconds = await secondsFor(async () => {
-    await Outrigger.start(stage);
-    await stage.createServices(['newcomer']);
+    await Outrigger.start(testbed);
+    await testbed.createServices(['newcomer']);
   });
   return [atMost(5, 'Seconds from launch until a new Service has its address', seconds)];
 }
 
 /** The buckets come on afterwards, since they would allow one new balancer in five seconds. */
-async function convergedUnderBuckets(nodes: number, names: readonly string[]): Promise<Stage> {
-  const stage = await Stage.set();
-  await stage.addNodes(nodes);
-  const builder = await Outrigger.start(stage);
-  await measure(stage, builder, () => stage.createServices(names));
+async function convergedWithRateLimits(nodes: number, names: readonly string[]): Promise<Testbed> {
+  const testbed = await Testbed.create();
+  await testbed.addNodes(nodes);
+  const builder = await Outrigger.start(testbed);
+  await measure(testbed, builder, () => testbed.createServices(names));
   await builder.stop();
-  await stage.emulator('rateLimit');
-  return stage;
+  await testbed.emulator('rateLimit');
+  return testbed;
 }

@@ -1,15 +1,18 @@
 import type { Program } from '../sandbox/processes/program.ts';
 import { startPeer } from '../test/support/peer.ts';
 import { Outrigger } from './outrigger.ts';
-import type { Stage } from './stage.ts';
+import type { Testbed } from './testbed.ts';
 
-export interface Contender {
+export interface ControllerUnderTest {
   readonly name: string;
   /** Resolves once its controllers are at work. */
-  start(stage: Stage): Promise<Program>;
+  start(testbed: Testbed): Promise<Program>;
 }
 
-export const OUTRIGGER: Contender = { name: 'Outrigger', start: (stage) => Outrigger.start(stage) };
+export const OUTRIGGER: ControllerUnderTest = {
+  name: 'Outrigger',
+  start: (testbed) => Outrigger.start(testbed),
+};
 export const DEFAULT_PEER = peer('Go, defaults');
 export const TUNED_PEER = peer(
   'Go, tuned',
@@ -25,9 +28,10 @@ export const WIDE_PEER = peer(
   '--kube-api-burst=400',
 );
 
-function peer(name: string, ...args: string[]): Contender {
+function peer(name: string, ...args: string[]): ControllerUnderTest {
   return {
     name,
-    start: ({ controlPlane, site }) => startPeer({ controlPlane, ...site }, { args: ['-v=0', ...args] }),
+    start: ({ controlPlane, clusterInfo }) =>
+      startPeer({ controlPlane, ...clusterInfo }, { args: ['-v=0', ...args] }),
   };
 }

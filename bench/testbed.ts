@@ -10,28 +10,28 @@ import { createMetrics } from '../src/metrics/metrics.ts';
 import { foreignEnvironment } from '../test/support/environment.ts';
 import { afterTest } from '../test/support/teardown.ts';
 import { controlPlaneBinaries } from '../test/support/tools.ts';
-import type { Machine, Site } from './emulator/desk.ts';
+import type { Machine, ClusterInfo } from './emulator/control-api.ts';
 import { type Emulator, startEmulator } from './emulator/emulator.ts';
-import { type NodeShape, registrationOf } from './nodes.ts';
-import { inParallel, until } from './pacing.ts';
+import { type NodeOptions, registrationOf } from './nodes.ts';
+import { inParallel, until } from './timing.ts';
 
 export type Annotations = Record<string, string>;
 
 /** A real API server and an emulated cloud, and what users do to them. It lasts until its scenario ends. */
-export class Stage {
+export class Testbed {
   readonly kube: AdminClient;
   #nodesAdded = 0;
 
   private constructor(
     readonly controlPlane: ControlPlane,
     readonly emulator: Emulator,
-    readonly site: Site,
+    readonly clusterInfo: ClusterInfo,
     private readonly services: WatchCache<Service>,
   ) {
     this.kube = controlPlane.kube;
   }
 
-  static async set(dialect: DialectName = 'aws'): Promise<Stage> {
+  static async create(dialect: DialectName = 'aws'): Promise<Testbed> {
     const [controlPlane, emulator] = await Promise.all([
       startControlPlane(await controlPlaneBinaries(), { env: await foreignEnvironment() }),
       startEmulator(dialect),
@@ -45,13 +45,13 @@ export class Stage {
     const watching = new AbortController();
     afterTest(() => watching.abort());
     await services.start({ signal: watching.signal, priority: 'urgent' });
-    return new Stage(controlPlane, emulator, await emulator('site'), services);
+    return new Testbed(controlPlane, emulator, await emulator('clusterInfo'), services);
   }
 
-  async addNodes(count: number, shape: NodeShape = {}): Promise<Machine[]> {
+  async addNodes(count: number, nodeOptions: NodeOptions = {}): Promise<Machine[]> {
     const machines = await this.emulator('launch', count);
     await inParallel(machines, (machine) =>
-      registerNode(this.kube, registrationOf(machine, this.#nodesAdded++, shape)),
+      registerNode(this.kube, registrationOf(machine, this.#nodesAdded++, nodeOptions)),
     );
     return machines;
   }
@@ -66,7 +66,10 @@ export class Stage {
   async joinNode(balancers: number): Promise<Machine[]> {
     const machines = await this.addNodes(1);
     for (const { id } of machines)
-      await until('the Node to be registered', async () => (await this.emulator('holders', id)) >= balancers);
+      await until(
+        'the Node to be registered',
+        async () => (await this.emulator('countWithBackend', id)) >= balancers,
+      );
     return machines;
   }
 

@@ -11,7 +11,7 @@ const RAISED_QUOTAS: Partial<Quotas> = {
 };
 const THROTTLE_CODES = ['Throttling', 'RequestLimitExceeded'];
 
-export interface Site {
+export interface ClusterInfo {
   readonly cloud: CloudAddress;
   readonly cluster: Pick<Cluster, 'clusterId' | 'vpc' | 'subnets'>;
 }
@@ -24,17 +24,17 @@ export interface Machine {
 }
 
 /** What the cloud has seen since the last reset. */
-export interface Tally {
+export interface CallStats {
   readonly calls: number;
   readonly writes: number;
   readonly throttled: number;
   readonly byAction: Readonly<Record<string, number>>;
   readonly emulatorCpuSeconds: number;
-  readonly silentMs: number;
+  readonly idleMs: number;
 }
 
 /** What the benchmark can ask of the emulator's process. */
-export class Desk {
+export class ControlApi {
   readonly #cloud: Cloud;
   readonly #cluster: Cluster;
   #cpuAtReset = process.cpuUsage();
@@ -48,7 +48,7 @@ export class Desk {
     cloud.onCall(() => (this.#lastCallAt = performance.now()));
   }
 
-  site(): Site {
+  clusterInfo(): ClusterInfo {
     const { dialect, region, credentials, endpoints } = this.#cloud;
     const { clusterId, vpc, subnets } = this.#cluster;
     return { cloud: { dialect, region, credentials, endpoints }, cluster: { clusterId, vpc, subnets } };
@@ -71,7 +71,7 @@ export class Desk {
   }
 
   /** How many balancers and target groups have this as their newest instance. A search would cost too much. */
-  holders(instanceId: string): number {
+  countWithBackend(instanceId: string): number {
     const { balancers, targetGroups } = this.#cloud.state;
     return (
       [...balancers.values()].filter(({ instanceIds }) => instanceIds.at(-1) === instanceId).length +
@@ -85,7 +85,7 @@ export class Desk {
   }
 
   /** What a deletion must bring back to where it was. */
-  leftovers(): Record<'balancers' | 'targetGroups' | 'groups' | 'rules', number> {
+  resourceCounts(): Record<'balancers' | 'targetGroups' | 'groups' | 'rules', number> {
     const { groups, targetGroups } = this.#cloud.state;
     const rules = [...groups.values()].reduce((sum, group) => sum + group.rules.length, 0);
     return { balancers: this.balancers(), targetGroups: targetGroups.size, groups: groups.size, rules };
@@ -97,11 +97,11 @@ export class Desk {
     this.#lastCallAt = performance.now();
   }
 
-  silentMs(): number {
+  idleMs(): number {
     return performance.now() - this.#lastCallAt;
   }
 
-  tally(): Tally {
+  callStats(): CallStats {
     const calls = this.#cloud.calls.filter(({ service }) => service !== 'metadata');
     const { user, system } = process.cpuUsage(this.#cpuAtReset);
     const byAction: Record<string, number> = {};
@@ -112,7 +112,7 @@ export class Desk {
       throttled: calls.filter(({ errorCode = '' }) => THROTTLE_CODES.includes(errorCode)).length,
       byAction,
       emulatorCpuSeconds: (user + system) / 1e6,
-      silentMs: this.silentMs(),
+      idleMs: this.idleMs(),
     };
   }
 }

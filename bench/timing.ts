@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 
 const POLL_MS = 20;
-const PATIENCE_MS = 10 * 60_000;
+const TIMEOUT_MS = 10 * 60_000;
 /** As many requests as the product keeps in flight. */
 const CONCURRENCY = 32;
 
 export async function until(what: string, isDone: () => boolean | Promise<boolean>): Promise<void> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + TIMEOUT_MS;
   while (!(await isDone())) {
     if (performance.now() > deadline) throw new Error(`Gave up waiting for ${what}.`);
     await sleep(POLL_MS);
@@ -23,7 +23,7 @@ export function inParallel<T, Result>(
 }
 
 /** Runs `count` steps in turn, starting one each `periodMs` unless it has fallen behind. */
-export async function steadily(
+export async function atFixedRate(
   count: number,
   periodMs: number,
   step: (index: number) => Promise<unknown>,
