@@ -3,7 +3,7 @@ import type { Cloud } from './cloud/index.ts';
 
 /** As much of a cloud as a controller has to be told. */
 export type CloudAddress = Pick<Cloud, 'dialect' | 'region' | 'credentials'> & {
-  endpoints: Omit<Cloud['endpoints'], 'frontDoor'>;
+  endpoints: Omit<Cloud['endpoints'], 'httpProxy'>;
 };
 
 type Variables = Record<string, string>;

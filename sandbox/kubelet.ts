@@ -45,9 +45,9 @@ export function isInitialised(node: Node): boolean {
 
 function readyCondition(ready: Readiness): object {
   const now = new Date().toISOString();
-  const verdict =
+  const state =
     ready === 'unknown'
       ? { status: 'Unknown', reason: 'NodeStatusUnknown' }
       : { status: ready ? 'True' : 'False', reason: ready ? 'KubeletReady' : 'KubeletNotReady' };
-  return { type: 'Ready', ...verdict, lastHeartbeatTime: now, lastTransitionTime: now };
+  return { type: 'Ready', ...state, lastHeartbeatTime: now, lastTransitionTime: now };
 }

@@ -40,7 +40,7 @@ export class CallLog {
     return () => void this.#listeners.delete(listener);
   }
 
-  async announce(call: Call): Promise<void> {
+  async notifyListeners(call: Call): Promise<void> {
     for (const listener of [...this.#listeners]) {
       try {
         await listener(call);

@@ -73,10 +73,10 @@ export interface Cloud extends Seeding, DataPath {
   readonly accountId: string;
   readonly credentials: Credentials;
   /**
-   * Loopback URLs with no trailing slash; `oapi` ends in `/api/v1`. `frontDoor` is an HTTP proxy that
+   * Loopback URLs with no trailing slash; `oapi` ends in `/api/v1`. `httpProxy` is an HTTP proxy that
    * knows the emulated balancers and no other host.
    */
-  readonly endpoints: Readonly<Record<Service | 'frontDoor', string>>;
+  readonly endpoints: Readonly<Record<Service | 'httpProxy', string>>;
 
   // All of these may be changed while the cloud runs.
   readonly state: State;

@@ -67,7 +67,7 @@ export interface Dialect {
   /** Whether a balancer's name stays taken while it is being deleted. */
   deletingHoldsName: boolean;
   /** Whether deleting a missing balancer, or deregistering a stranger, succeeds. */
-  forgivesAbsence: boolean;
+  ignoresMissingResources: boolean;
   maxHealthCheckInterval: number;
   balancerTags: TagLimits;
   computeTags: TagLimits;
@@ -101,7 +101,7 @@ const aws: Dialect = {
   acceptsRepeatedPolicy: true,
   backendPolicyNeedsListener: false,
   deletingHoldsName: false,
-  forgivesAbsence: true,
+  ignoresMissingResources: true,
   maxHealthCheckInterval: 300,
   balancerTags: { keyLength: 128, valueLength: 256, pattern: /^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$/u },
   computeTags: { keyLength: 128, valueLength: 256 },
@@ -175,7 +175,7 @@ const osc: Dialect = {
   acceptsRepeatedPolicy: false,
   backendPolicyNeedsListener: true,
   deletingHoldsName: true,
-  forgivesAbsence: false,
+  ignoresMissingResources: false,
   maxHealthCheckInterval: 600,
   balancerTags: { keyLength: 255, valueLength: 255 },
   computeTags: { keyLength: 255, valueLength: 255 },

@@ -23,7 +23,7 @@ export interface FailureOptions extends FaultOptions {
 
 export type RemoveFault = () => void;
 
-export type Mishap =
+export type InjectedFailure =
   | { kind: 'error'; code: string; status: number; message: string }
   | { kind: 'throttled' | 'denied' | 'hang' | 'lostReply' | 'hangMidBody' | 'emptyReply' };
 
@@ -38,7 +38,7 @@ type Wait = (closing: AbortSignal) => Promise<void>;
 /** A call sits through every delay that matches it, then meets the first other fault that does. */
 export class Faults {
   readonly #waits = new Set<Fault<Wait>>();
-  readonly #mishaps = new Set<Fault<Mishap>>();
+  readonly #failures = new Set<Fault<InjectedFailure>>();
   readonly #removers = new Set<RemoveFault>();
 
   constructor(private readonly account: Account) {}
@@ -46,7 +46,7 @@ export class Faults {
   /** Refuses with an error code, in the service's own envelope. */
   fail(match: Match, code: string, options: FailureOptions = {}): RemoveFault {
     const { status = usualStatus(code), message = `Injected ${code}.` } = options;
-    return this.#add(this.#mishaps, match, { kind: 'error', code, status, message }, options);
+    return this.#add(this.#failures, match, { kind: 'error', code, status, message }, options);
   }
 
   /** Lets a listing start, and fails the requests that continue it. */
@@ -59,7 +59,7 @@ export class Faults {
 
   /** Gives the throttling answer of the dialect and service. */
   throttle(match: Match, options?: FaultOptions): RemoveFault {
-    return this.#add(this.#mishaps, match, { kind: 'throttled' }, options);
+    return this.#add(this.#failures, match, { kind: 'throttled' }, options);
   }
 
   /** Throttles whatever overdraws the token buckets. */
@@ -71,7 +71,7 @@ export class Faults {
   /** Denies actions whatever the policy says: `ec2:Describe*`, `api:*`, or a bare `CreateTags`. */
   deny(...patterns: string[]): RemoveFault {
     const actions = patterns.map(qualified);
-    return this.#add(this.#mishaps, (call) => namesAction(actions, actionOf(call)), { kind: 'denied' });
+    return this.#add(this.#failures, (call) => namesAction(actions, actionOf(call)), { kind: 'denied' });
   }
 
   /** Puts a policy of just these actions in place of the cloud's, to prove that they are enough. */
@@ -83,22 +83,22 @@ export class Faults {
 
   /** Neither acts nor answers, even once the fault is removed. */
   hang(match: Match, options?: FaultOptions): RemoveFault {
-    return this.#add(this.#mishaps, match, { kind: 'hang' }, options);
+    return this.#add(this.#failures, match, { kind: 'hang' }, options);
   }
 
   /** Acts, then drops the connection instead of answering. */
   loseReply(match: Match, options?: FaultOptions): RemoveFault {
-    return this.#add(this.#mishaps, match, { kind: 'lostReply' }, options);
+    return this.#add(this.#failures, match, { kind: 'lostReply' }, options);
   }
 
   /** Acts, sends half of the answer and falls silent. */
   hangMidBody(match: Match, options?: FaultOptions): RemoveFault {
-    return this.#add(this.#mishaps, match, { kind: 'hangMidBody' }, options);
+    return this.#add(this.#failures, match, { kind: 'hangMidBody' }, options);
   }
 
   /** Does nothing and answers 200 with no body, as a broken proxy might. */
   emptyReply(match: Match, options?: FaultOptions): RemoveFault {
-    return this.#add(this.#mishaps, match, { kind: 'emptyReply' }, options);
+    return this.#add(this.#failures, match, { kind: 'emptyReply' }, options);
   }
 
   /** Adds latency before the call takes effect. */
@@ -123,9 +123,9 @@ export class Faults {
   }
 
   /** For the gateway: sits through the call's delays and tells what else befalls it. */
-  async befall(call: Call, closing: AbortSignal): Promise<Mishap | undefined> {
-    for (const fault of [...this.#waits]) if (strikes(fault, call)) await fault.effect(closing);
-    return [...this.#mishaps].find((fault) => strikes(fault, call))?.effect;
+  async applyTo(call: Call, closing: AbortSignal): Promise<InjectedFailure | undefined> {
+    for (const fault of [...this.#waits]) if (triggers(fault, call)) await fault.effect(closing);
+    return [...this.#failures].find((fault) => triggers(fault, call))?.effect;
   }
 
   #add<Effect>(
@@ -149,7 +149,7 @@ export class Faults {
   }
 }
 
-function strikes(fault: Fault<unknown>, call: Call): boolean {
+function triggers(fault: Fault<unknown>, call: Call): boolean {
   if (fault.remaining <= 0 || !fault.matches(call)) return false;
   fault.remaining--;
   return true;

@@ -38,7 +38,7 @@ export function metadataServer(
     // The Go SDK discards a token that comes without its lifetime.
     const lifetime = request.headers[TOKEN_LIFETIME];
     if (status === 200 && body && lifetime) response.setHeader(TOKEN_LIFETIME, lifetime);
-    void log.announce(call).then(() => response.writeHead(status).end(body));
+    void log.notifyListeners(call).then(() => response.writeHead(status).end(body));
   });
 }
 

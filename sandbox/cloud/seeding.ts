@@ -69,33 +69,33 @@ export function seeding(account: Account): Seeding {
     addGroup: (seed) => addGroup(account, seed),
     addInstance: (seed) => addInstance(account, seed),
     addInterface: (seed) =>
-      keep(state.interfaces, {
+      storeById(state.interfaces, {
         id: account.newId('eni'),
-        privateIp: seed.privateIp ?? account.newPrivateIp(seeded(state.subnets, seed.subnetId)),
+        privateIp: seed.privateIp ?? account.newPrivateIp(mustGet(state.subnets, seed.subnetId)),
         description: '',
         attached: true,
         groupIds: [],
         ...seed,
       }),
-    addBalancer: (seed) => keepByName(state.balancers, buildBalancer(account, seed)),
-    addNetworkBalancer: (seed) => keepByName(state.networkBalancers, buildNetworkBalancer(account, seed)),
-    addTargetGroup: (seed) => keepByName(state.targetGroups, buildTargetGroup(account, seed)),
+    addBalancer: (seed) => storeByName(state.balancers, buildBalancer(account, seed)),
+    addNetworkBalancer: (seed) => storeByName(state.networkBalancers, buildNetworkBalancer(account, seed)),
+    addTargetGroup: (seed) => storeByName(state.targetGroups, buildTargetGroup(account, seed)),
     addPublicIp: (seed) =>
-      keep(state.publicIps, {
+      storeById(state.publicIps, {
         id: account.newId('eipalloc'),
         address: account.newPublicIp(),
         tags: {},
         ...seed,
       }),
     addCertificate: ({ name = `certificate-${account.next('certificate')}`, id } = {}) =>
-      keep(state.certificates, { id: id ?? account.dialect.certificateId(account.id, name), name }),
-    addBucket: (name) => keepByName(state.buckets, { name }),
-    setInstanceState: (id, instanceState) => void (seeded(state.instances, id).state = instanceState),
+      storeById(state.certificates, { id: id ?? account.dialect.certificateId(account.id, name), name }),
+    addBucket: (name) => storeByName(state.buckets, { name }),
+    setInstanceState: (id, instanceState) => void (mustGet(state.instances, id).state = instanceState),
   };
 }
 
 function addVpc(account: Account, seed: Partial<Vpc> = {}): Vpc {
-  const vpc = keep(account.state.vpcs, {
+  const vpc = storeById(account.state.vpcs, {
     id: account.newId('vpc'),
     cidr: `10.${account.next('vpc range') - 1}.0.0/16`,
     internetGatewayId: account.newId('igw'),
@@ -111,8 +111,8 @@ function addSubnet(account: Account, { routeTableId, ...seed }: SubnetSeed): Sub
   const { state } = account;
   // The lower quarter of the VPC is left to callers who want big subnets.
   const ownRange = () => `.${63 + account.next(`subnet of ${seed.vpcId}`)}.0/24`;
-  const cidr = seed.cidr ?? seeded(state.vpcs, seed.vpcId).cidr.replace(/\.\d+\.\d+\/\d+$/, ownRange);
-  const subnet = keep(state.subnets, {
+  const cidr = seed.cidr ?? mustGet(state.vpcs, seed.vpcId).cidr.replace(/\.\d+\.\d+\/\d+$/, ownRange);
+  const subnet = storeById(state.subnets, {
     id: account.newId('subnet'),
     zone: `${account.region}a`,
     cidr,
@@ -120,7 +120,7 @@ function addSubnet(account: Account, { routeTableId, ...seed }: SubnetSeed): Sub
     tags: {},
     ...seed,
   });
-  if (routeTableId) seeded(state.routeTables, routeTableId).subnetIds.push(subnet.id);
+  if (routeTableId) mustGet(state.routeTables, routeTableId).subnetIds.push(subnet.id);
   return subnet;
 }
 
@@ -129,11 +129,11 @@ function addRouteTable(
   { public: isPublic, routes = [], ...seed }: Parameters<Seeding['addRouteTable']>[0],
 ): RouteTable {
   const { state } = account;
-  const vpc = seeded(state.vpcs, seed.vpcId);
+  const vpc = mustGet(state.vpcs, seed.vpcId);
   for (const table of state.routeTables.values()) {
     table.subnetIds = table.subnetIds.filter((id) => !seed.subnetIds?.includes(id));
   }
-  return keep(state.routeTables, {
+  return storeById(state.routeTables, {
     id: account.newId('rtb'),
     main: false,
     subnetIds: [],
@@ -150,12 +150,12 @@ function addRouteTable(
 function addGroup(account: Account, seed: Partial<Group> = {}): Group {
   const id = seed.id ?? account.newId('sg');
   const defaults = { id, name: `group-${id}`, description: 'Made by hand', rules: [], tags: {} };
-  return keep(account.state.groups, { ...defaults, ...seed });
+  return storeById(account.state.groups, { ...defaults, ...seed });
 }
 
 function addInstance(account: Account, { interfaces = [{}], ...seed }: InstanceSeed = {}): Instance {
   const { state, region } = account;
-  const subnet = seed.subnetId === undefined ? undefined : seeded(state.subnets, seed.subnetId);
+  const subnet = seed.subnetId === undefined ? undefined : mustGet(state.subnets, seed.subnetId);
   const primary = interfaces.find(({ deviceIndex }, index) => (deviceIndex ?? index) === 0);
   const privateIp = seed.privateIp ?? primary?.ipv4?.[0] ?? account.newPrivateIp(subnet);
   const attach = (given: Partial<NetworkInterface>, index: number, home: Subnet): NetworkInterface => ({
@@ -168,7 +168,7 @@ function addInstance(account: Account, { interfaces = [{}], ...seed }: InstanceS
     ipv6: [],
     ...given,
   });
-  return keep(state.instances, {
+  return storeById(state.instances, {
     id: account.newId('i'),
     state: 'running',
     type: account.dialect.instanceType,
@@ -185,7 +185,7 @@ function addInstance(account: Account, { interfaces = [{}], ...seed }: InstanceS
   });
 }
 
-function keep<Resource extends { id: string }>(
+function storeById<Resource extends { id: string }>(
   resources: Map<string, Resource>,
   resource: NoInfer<Resource>,
 ): Resource {
@@ -193,7 +193,7 @@ function keep<Resource extends { id: string }>(
   return resource;
 }
 
-function keepByName<Resource extends { name: string }>(
+function storeByName<Resource extends { name: string }>(
   resources: Map<string, Resource>,
   resource: Resource,
 ): Resource {
@@ -201,7 +201,7 @@ function keepByName<Resource extends { name: string }>(
   return resource;
 }
 
-function seeded<Resource>(resources: Map<string, Resource>, id: string): Resource {
+function mustGet<Resource>(resources: Map<string, Resource>, id: string): Resource {
   const resource = resources.get(id);
   if (!resource) throw new Error(`The emulated cloud has no ${id}.`);
   return resource;

@@ -13,7 +13,7 @@ import { oapi } from './oapi/actions.ts';
 import { seeding } from './seeding.ts';
 import { sts } from './sts.ts';
 import { startDataPath } from './traffic/data-path.ts';
-import { frontDoor } from './traffic/front-door.ts';
+import { httpProxyServer } from './traffic/http-proxy.ts';
 import { Gateway } from './wire/gateway.ts';
 import { Loopback } from './wire/loopback.ts';
 import { ec2Protocol, oapiProtocol, queryProtocol } from './wire/protocols.ts';
@@ -39,7 +39,7 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
     oapi: `${await loopback.serve(gateway.server('oapi', oapiProtocol, isAws ? [] : [oapi]))}/api/v1`,
     sts: await loopback.serve(gateway.server('sts', queryProtocol, isAws ? [sts] : [])),
     metadata: await loopback.serve(metadataServer(account, metadata, keys, log)),
-    frontDoor: await loopback.serve(frontDoor(dataPath)),
+    httpProxy: await loopback.serve(httpProxyServer(dataPath)),
   };
 
   return {

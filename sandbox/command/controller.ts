@@ -40,7 +40,11 @@ export function untilStarted(controller: Program): Promise<void> {
 }
 
 /** A cloud config written for a real cluster would otherwise fail much later, as a refused signature. */
-export function checkSite(controller: Program, { region }: Cloud, { clusterId, vpc }: Cluster): void {
+export function checkClusterIdentity(
+  controller: Program,
+  { region }: Cloud,
+  { clusterId, vpc }: Cluster,
+): void {
   const line = controller.output.split('\n').find((each) => each.includes('"msg":"cloud found"'));
   const found = JSON.parse(line ?? '{}') as Record<string, unknown>;
   const differences = Object.entries({ region, vpc: vpc.id, cluster: clusterId })

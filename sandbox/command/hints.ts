@@ -4,10 +4,10 @@ import type { Cloud } from '../cloud/index.ts';
 import type { Service } from '../control-plane/objects.ts';
 import { findExecutable } from '../tools/search-path.ts';
 import { CONTROLLER_BUNDLE } from './controller.ts';
-import type { Narrator } from './narrator.ts';
+import type { ConsoleOutput } from './console-output.ts';
 import { addressOf } from './workloads.ts';
 
-export interface Playground {
+export interface SandboxInfo {
   cloud: Cloud;
   kubeconfig: string;
   kubectl: string;
@@ -25,17 +25,17 @@ export function curlLines(cloud: Cloud, service: Service): string[] {
     [...balancers.values()].find(({ dnsName, publicIp }) => host === dnsName || host === publicIp) ??
     [...networkBalancers.values()].find(({ dnsName }) => host === dnsName);
   // NO_PROXY overrules even -x, and often lists the clouds' domains.
-  const insist = process.env.NO_PROXY || process.env.no_proxy ? " --noproxy ''" : '';
+  const noProxyFlag = process.env.NO_PROXY || process.env.no_proxy ? " --noproxy ''" : '';
   const tcpPorts = service.spec.ports?.filter(({ protocol }) => protocol === 'TCP') ?? [];
   return tcpPorts.map(({ port }) => {
     const isTls = balancer?.listeners.some((listener) => listener.port === port && listener.certificateId);
     const url = new URL(`${isTls ? 'https' : 'http'}://${host}:${port}`).href;
-    return `curl${isTls ? ' -k' : ''}${insist} -x ${cloud.endpoints.frontDoor} ${url}`;
+    return `curl${isTls ? ' -k' : ''}${noProxyFlag} -x ${cloud.endpoints.httpProxy} ${url}`;
   });
 }
 
-export function invitation(narrator: Narrator, playground: Playground): string {
-  const { cloud, kubeconfig, kubectl, logFile, sample, instanceId } = playground;
+export function nextSteps(output: ConsoleOutput, info: SandboxInfo): string {
+  const { cloud, kubeconfig, kubectl, logFile, sample, instanceId } = info;
   const hasKubectl = findExecutable('kubectl', process.env.PATH) !== undefined;
   const instance = `${ownCommand()} sandbox instance`;
   const sections = {
@@ -54,9 +54,9 @@ export function invitation(narrator: Narrator, playground: Playground): string {
     ],
   };
   return [
-    narrator.paint('bold', 'The sandbox is up. In another terminal:'),
+    output.styled('bold', 'The sandbox is up. In another terminal:'),
     ...Object.entries(sections).map(([title, lines]) =>
-      [narrator.paint('dim', `# ${title}`), ...lines].map((line) => `  ${line}`).join('\n'),
+      [output.styled('dim', `# ${title}`), ...lines].map((line) => `  ${line}`).join('\n'),
     ),
     'Press Ctrl-C to take it all down.',
   ].join('\n\n');

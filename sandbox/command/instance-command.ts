@@ -8,25 +8,25 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import type { Fleet } from './fleet.ts';
+import type { WorkerNodes } from './worker-nodes.ts';
 import type { InstanceRequest } from './options.ts';
 
 export const SESSION_PREFIX = 'outrigger-sandbox';
 
-const CONTACT_FILE = 'contact.json';
+const ENDPOINT_FILE = 'contact.json';
 const TIMEOUT_MS = 20_000;
 
-interface Contact {
+interface ControlEndpoint {
   port: number;
   token: string;
 }
 
-export async function serveInstanceCommands(fleet: Fleet, directory: string): Promise<Server> {
+export async function serveInstanceCommands(workers: WorkerNodes, directory: string): Promise<Server> {
   const token = randomUUID();
   async function answer(request: IncomingMessage): Promise<[status: number, text: string]> {
     if (request.headers.authorization !== `Bearer ${token}`) return [403, 'this is not your sandbox'];
     try {
-      return [200, await fleet.handle((await json(request)) as InstanceRequest)];
+      return [200, await workers.handle((await json(request)) as InstanceRequest)];
     } catch (error) {
       return [400, (error as Error).message];
     }
@@ -37,8 +37,8 @@ export async function serveInstanceCommands(fleet: Fleet, directory: string): Pr
     );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const contact: Contact = { port: (server.address() as AddressInfo).port, token };
-  await writeFile(join(directory, CONTACT_FILE), JSON.stringify(contact), { mode: 0o600 });
+  const endpoint: ControlEndpoint = { port: (server.address() as AddressInfo).port, token };
+  await writeFile(join(directory, ENDPOINT_FILE), JSON.stringify(endpoint), { mode: 0o600 });
   return server;
 }
 
@@ -58,21 +58,23 @@ export async function runInstanceCommand(request: InstanceRequest): Promise<stri
 }
 
 /** The sandbox that KUBECONFIG leads to, or else the only one. */
-async function findSandbox(): Promise<Contact> {
-  const chosen = process.env.KUBECONFIG && (await readContact(dirname(process.env.KUBECONFIG)));
+async function findSandbox(): Promise<ControlEndpoint> {
+  const chosen = process.env.KUBECONFIG && (await readEndpoint(dirname(process.env.KUBECONFIG)));
   if (chosen) return chosen;
 
   const directories = (await readdir(tmpdir())).filter((name) => name.startsWith(SESSION_PREFIX));
-  const contacts = await Promise.all(directories.map((name) => readContact(join(tmpdir(), name))));
-  const [only, another] = contacts.filter((contact) => contact !== undefined);
+  const endpoints = await Promise.all(directories.map((name) => readEndpoint(join(tmpdir(), name))));
+  const [only, another] = endpoints.filter((endpoint) => endpoint !== undefined);
   if (!only) throw new Error('no sandbox is running. Start one with "npm run sandbox".');
   if (another) throw new Error('several sandboxes are running. Export the KUBECONFIG of the one you mean.');
   return only;
 }
 
-async function readContact(directory: string): Promise<Contact | undefined> {
+async function readEndpoint(directory: string): Promise<ControlEndpoint | undefined> {
   try {
-    const { port, token } = JSON.parse(await readFile(join(directory, CONTACT_FILE), 'utf8')) as Contact;
+    const { port, token } = JSON.parse(
+      await readFile(join(directory, ENDPOINT_FILE), 'utf8'),
+    ) as ControlEndpoint;
     return Number.isInteger(port) ? { port, token } : undefined;
   } catch {
     // Not a sandbox's directory, or another user's.

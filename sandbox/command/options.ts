@@ -87,8 +87,8 @@ function parseOwn(args: string[]) {
     });
   } catch (cause) {
     // Node's own advice, after the first sentence, is about positional arguments.
-    const complaint = (cause as Error).message.replace(/\.\s.*/s, '');
-    throw new Error(`${complaint}. Flags for the controller go after "--". See --help.`, { cause });
+    const problem = (cause as Error).message.replace(/\.\s.*/s, '');
+    throw new Error(`${problem}. Flags for the controller go after "--". See --help.`, { cause });
   }
 }
 

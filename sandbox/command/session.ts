@@ -7,13 +7,13 @@ import type { Service } from '../control-plane/objects.ts';
 import { isInitialised } from '../kubelet.ts';
 import type { Program } from '../processes/program.ts';
 import { createScratch } from '../processes/scratch.ts';
-import { checkSite, launchController, untilStarted } from './controller.ts';
-import { Fleet } from './fleet.ts';
-import { invitation } from './hints.ts';
+import { checkClusterIdentity, launchController, untilStarted } from './controller.ts';
+import { WorkerNodes } from './worker-nodes.ts';
+import { nextSteps } from './hints.ts';
 import { serveInstanceCommands, SESSION_PREFIX } from './instance-command.ts';
-import { Lifetime } from './lifetime.ts';
-import { Narrator } from './narrator.ts';
-import { Observer } from './observer.ts';
+import { Shutdown } from './shutdown.ts';
+import { ConsoleOutput } from './console-output.ts';
+import { ClusterWatcher } from './cluster-watcher.ts';
 import type { SessionOptions } from './options.ts';
 import { addressOf, SAMPLE_SERVICE } from './workloads.ts';
 
@@ -23,17 +23,17 @@ const INTERRUPTED = 130;
 
 /** Brings the sandbox up, step by step, and takes it down again. Resolves to the exit code. */
 export async function runSession(options: SessionOptions): Promise<number> {
-  const narrator = new Narrator(process.stdout);
-  const lifetime = new Lifetime();
+  const output = new ConsoleOutput(process.stdout);
+  const shutdown = new Shutdown();
   try {
-    const start = new Session(options, narrator, lifetime).start();
-    const isUp = await Promise.race([start.then(() => true), lifetime.ended.then(() => false)]);
-    if (isUp && !options.once) await lifetime.ended;
-    narrator.close('\nTaking the sandbox down.');
+    const start = new Session(options, output, shutdown).start();
+    const isUp = await Promise.race([start.then(() => true), shutdown.requested.then(() => false)]);
+    if (isUp && !options.once) await shutdown.requested;
+    output.close('\nTaking the sandbox down.');
     return isUp ? 0 : INTERRUPTED;
   } finally {
-    narrator.close();
-    await lifetime.takeDown();
+    output.close();
+    await shutdown.runCleanups();
   }
 }
 
@@ -44,28 +44,28 @@ class Session {
 
   constructor(
     private readonly options: SessionOptions,
-    private readonly narrator: Narrator,
-    private readonly lifetime: Lifetime,
+    private readonly output: ConsoleOutput,
+    private readonly shutdown: Shutdown,
   ) {
-    lifetime.onEnd(() => this.#scratch.remove());
+    shutdown.addCleanup(() => this.#scratch.remove());
   }
 
   async start(): Promise<void> {
     const controlPlane = await this.#startControlPlane();
     const cloud = await this.#startCloud();
     const cluster = seedCluster(cloud);
-    const fleet = new Fleet(cloud, cluster, controlPlane.kube);
-    const observer = this.#observe(controlPlane, cloud);
+    const workers = new WorkerNodes(cloud, cluster, controlPlane.kube);
+    const watcher = this.#startWatcher(controlPlane, cloud);
     const controller = await this.#startController(cloud);
-    checkSite(controller, cloud, cluster);
-    const [firstInstance] = await this.#joinNodes(fleet, controller, observer);
-    const sample = await this.#applySample(controlPlane, controller, observer);
+    checkClusterIdentity(controller, cloud, cluster);
+    const [firstInstance] = await this.#joinNodes(workers, controller, watcher);
+    const sample = await this.#applySample(controlPlane, controller, watcher);
     await this.#fetchPage(cloud, controller, sample);
     if (this.options.once) return;
 
-    const server = await serveInstanceCommands(fleet, this.#scratch.path);
-    this.lifetime.onEnd(() => server.close());
-    const text = invitation(this.narrator, {
+    const server = await serveInstanceCommands(workers, this.#scratch.path);
+    this.shutdown.addCleanup(() => server.close());
+    const text = nextSteps(this.output, {
       cloud,
       sample,
       kubeconfig: this.#kubeconfig,
@@ -73,42 +73,42 @@ class Session {
       logFile: this.#logFile,
       instanceId: firstInstance?.id ?? 'ID',
     });
-    this.narrator.say(`\n${text}\n`);
+    this.output.print(`\n${text}\n`);
   }
 
   async #startControlPlane(): Promise<ControlPlane> {
-    const binaries = await this.narrator.step(
+    const binaries = await this.output.step(
       'Finding kube-apiserver, etcd and kubectl',
-      () => findBinaries({ env: process.env, onProgress: (status) => this.narrator.progress(status) }),
+      () => findBinaries({ env: process.env, onProgress: (status) => this.output.progress(status) }),
       ({ apiServer }) => dirname(apiServer),
     );
-    const controlPlane = await this.narrator.step(
+    const controlPlane = await this.output.step(
       'Starting the Kubernetes control plane',
       () => startControlPlane(binaries),
       ({ access }) => access.url,
     );
-    this.lifetime.onEnd(() => controlPlane.stop());
+    this.shutdown.addCleanup(() => controlPlane.stop());
     await copyFile(controlPlane.kubeconfig, this.#kubeconfig);
     return controlPlane;
   }
 
   async #startCloud(): Promise<Cloud> {
     const { dialect } = this.options;
-    const cloud = await this.narrator.step(
+    const cloud = await this.output.step(
       `Starting an emulated ${CLOUD_TITLES[dialect]}`,
       () => startCloud({ dialect }),
       ({ region }) => `region ${region}, on loopback`,
     );
-    this.lifetime.onEnd(() => cloud.close());
+    this.shutdown.addCleanup(() => cloud.close());
     return cloud;
   }
 
-  #observe({ kube }: ControlPlane, cloud: Cloud): Observer {
-    const observer = new Observer(kube, cloud, this.narrator);
+  #startWatcher({ kube }: ControlPlane, cloud: Cloud): ClusterWatcher {
+    const watcher = new ClusterWatcher(kube, cloud, this.output);
     const watching = new AbortController();
-    this.lifetime.dependOn(observer.follow(watching.signal));
-    this.lifetime.onEnd(() => watching.abort());
-    return observer;
+    this.shutdown.failIfRejected(watcher.follow(watching.signal));
+    this.shutdown.addCleanup(() => watching.abort());
+    return watcher;
   }
 
   async #startController(cloud: Cloud): Promise<Program> {
@@ -119,10 +119,10 @@ class Session {
       logFile: this.#logFile,
       args: this.options.controllerArgs,
     });
-    this.lifetime.onEnd(() => controller.stop());
-    this.lifetime.dependOn(controller.exited.then(() => Promise.reject(controller.failure())));
-    if (this.options.logs) controller.on('line', (line) => this.narrator.note('controller', line, 'dim'));
-    await this.narrator.step(
+    this.shutdown.addCleanup(() => controller.stop());
+    this.shutdown.failIfRejected(controller.exited.then(() => Promise.reject(controller.failure())));
+    if (this.options.logs) controller.on('line', (line) => this.output.note('controller', line, 'dim'));
+    await this.output.step(
       `Starting outrigger --cloud-provider=${cloud.dialect}`,
       () => untilStarted(controller),
       () => 'its controllers are running',
@@ -130,12 +130,12 @@ class Session {
     return controller;
   }
 
-  #joinNodes(fleet: Fleet, controller: Program, observer: Observer): Promise<Instance[]> {
-    return this.narrator.step(
+  #joinNodes(workers: WorkerNodes, controller: Program, watcher: ClusterWatcher): Promise<Instance[]> {
+    return this.output.step(
       `Joining ${FIRST_NODES} Nodes, tainted as uninitialised`,
       async () => {
-        const instances = await Promise.all(Array.from({ length: FIRST_NODES }, () => fleet.join()));
-        const allInitialised = (): boolean => observer.nodes.filter(isInitialised).length >= FIRST_NODES;
+        const instances = await Promise.all(Array.from({ length: FIRST_NODES }, () => workers.join()));
+        const allInitialised = (): boolean => watcher.nodes.filter(isInitialised).length >= FIRST_NODES;
         await controller.until('initialise the Nodes', allInitialised);
         return instances;
       },
@@ -143,13 +143,13 @@ class Session {
     );
   }
 
-  #applySample({ kube }: ControlPlane, controller: Program, observer: Observer): Promise<Service> {
+  #applySample({ kube }: ControlPlane, controller: Program, watcher: ClusterWatcher): Promise<Service> {
     const { name } = SAMPLE_SERVICE.metadata;
-    return this.narrator.step(
+    return this.output.step(
       `Applying the Service "${name}", of type LoadBalancer`,
       async () => {
         await kube.create('services', SAMPLE_SERVICE);
-        await controller.until('give the Service an address', () => observer.services.some(addressOf));
+        await controller.until('give the Service an address', () => watcher.services.some(addressOf));
         return kube.service(name);
       },
       () => 'it has a load balancer',
@@ -158,7 +158,7 @@ class Session {
 
   async #fetchPage(cloud: Cloud, controller: Program, sample: Service): Promise<void> {
     const host = addressOf(sample) ?? '';
-    await this.narrator.step(
+    await this.output.step(
       'Fetching a page through the load balancer',
       async () => {
         // If no path opens, the fetch fails with the reason, which says more than a timeout would.

@@ -4,7 +4,7 @@ import { Socket } from 'node:net';
 import { basename } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { leaveWill } from './will.ts';
+import { runOnExit } from './exit-hook.ts';
 
 export interface ProgramOptions {
   /** What to call it in errors. The default is the command's file name. */
@@ -43,14 +43,14 @@ export class Program extends EventEmitter<{ line: [line: string, stream: 'stdout
       stdio: ['ignore', 'pipe', 'pipe', ipc ? 'ipc' : 'ignore'],
     });
     const { pid } = this.process;
-    const will = pid === undefined ? undefined : leaveWill('kill', '-s', 'KILL', '--', `-${pid}`);
+    const exitHook = pid === undefined ? undefined : runOnExit('kill', '-s', 'KILL', '--', `-${pid}`);
 
     this.#record('stdout');
     this.#record('stderr');
     this.process.on('error', (error) => this.#lines.push(error.message));
     this.exited = new Promise((resolve) => {
       this.process.once('close', (code, signal) => {
-        will?.revoke();
+        exitHook?.cancel();
         this.#exit = { code, signal };
         resolve(this.#exit);
       });
@@ -88,9 +88,9 @@ export class Program extends EventEmitter<{ line: [line: string, stream: 'stdout
 
   /** Asks it to end, and insists after a while. */
   async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<Exit> {
-    const insist = setTimeout(() => this.#signal('SIGKILL'), STOP_GRACE_MS);
+    const killTimer = setTimeout(() => this.#signal('SIGKILL'), STOP_GRACE_MS);
     this.#signal(signal);
-    return this.exited.finally(() => clearTimeout(insist));
+    return this.exited.finally(() => clearTimeout(killTimer));
   }
 
   kill(): Promise<Exit> {

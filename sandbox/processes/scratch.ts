@@ -2,7 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { leaveWill } from './will.ts';
+import { runOnExit } from './exit-hook.ts';
 
 export interface Scratch {
   readonly path: string;
@@ -17,13 +17,13 @@ const REMOVE_TWICE = 'rm -rf -- "$0"; sleep 0.2; rm -rf -- "$0"';
 /** A private directory that goes when this process does, unless it is kept. */
 export function createScratch(prefix: string, parent = tmpdir()): Scratch {
   const path = mkdtempSync(join(parent, `${prefix}-`));
-  const will = leaveWill('/bin/sh', '-c', REMOVE_TWICE, path);
+  const exitHook = runOnExit('/bin/sh', '-c', REMOVE_TWICE, path);
   return {
     path,
-    keep: () => will.revoke(),
+    keep: () => exitHook.cancel(),
     async remove() {
       await rm(path, { recursive: true, force: true });
-      will.revoke();
+      exitHook.cancel();
     },
   };
 }

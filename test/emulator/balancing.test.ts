@@ -14,7 +14,7 @@ const PROXY_POLICY = {
 };
 
 /** The balancer `web`, with one listener and a PROXY policy that is not in use. */
-async function stage(dialect: DialectName) {
+async function setUp(dialect: DialectName) {
   const fixture = await createFixture(dialect);
   const { elb, createBalancer } = fixture;
   await createBalancer();
@@ -38,7 +38,7 @@ async function stage(dialect: DialectName) {
   };
 }
 
-const CASES: Case<Awaited<ReturnType<typeof stage>>>[] = [
+const CASES: Case<Awaited<ReturnType<typeof setUp>>>[] = [
   ['the same balancer again', 'ok', ({ createBalancer }) => createBalancer()],
   [
     'its name with other settings',
@@ -176,10 +176,10 @@ const CASES: Case<Awaited<ReturnType<typeof stage>>>[] = [
 
 describe('the emulated classic balancing API', () => {
   eachDialect((dialect) => {
-    checkOutcomes(dialect, () => stage(dialect), CASES);
+    checkOutcomes(dialect, () => setUp(dialect), CASES);
 
     it("gives a new balancer the cloud's own health check and domain", async () => {
-      const { elb } = await stage(dialect);
+      const { elb } = await setUp(dialect);
       const [{ HealthCheck, DNSName }] = (await elb.describeLoadBalancers({})).LoadBalancerDescriptions;
       assert.deepEqual(HealthCheck, { ...CHECK, Interval: 30, HealthyThreshold: 10 });
       assert.match(
@@ -191,7 +191,7 @@ describe('the emulated classic balancing API', () => {
     });
 
     it('keeps the attributes that a change leaves out', async () => {
-      const { elb, modify } = await stage(dialect);
+      const { elb, modify } = await setUp(dialect);
       await modify({ ConnectionSettings: { IdleTimeout: 120 } });
       await modify({ ConnectionDraining: { Enabled: true } });
       const { LoadBalancerAttributes: found } = await elb.describeLoadBalancerAttributes({
@@ -204,7 +204,7 @@ describe('the emulated classic balancing API', () => {
     });
 
     it(`shows a backend policy with the ${dialect === 'aws' ? 'backends' : 'listeners'}`, async () => {
-      const { elb, proxyTo } = await stage(dialect);
+      const { elb, proxyTo } = await setUp(dialect);
       await proxyTo(30080);
       const [found] = (await elb.describeLoadBalancers({})).LoadBalancerDescriptions;
       const names = [found.BackendServerDescriptions, found.ListenerDescriptions].map((list) =>
@@ -214,7 +214,7 @@ describe('the emulated classic balancing API', () => {
     });
 
     it('cuts a listing into pages', async () => {
-      const { cloud, elb } = await stage(dialect);
+      const { cloud, elb } = await setUp(dialect);
       for (const name of ['api', 'shop']) cloud.addBalancer({ name });
       cloud.quotas.pageSize = 2;
       const pages = [];

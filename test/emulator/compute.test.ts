@@ -9,7 +9,7 @@ const IN_USE = { aws: 'DependencyViolation', osc: 'InvalidGroup.InUse' };
 const NOT_ON_OUTSCALE = { aws: 'ok', osc: 'NotImplemented' };
 
 /** An unused group with one rule. */
-async function stage(dialect: DialectName) {
+async function setUp(dialect: DialectName) {
   const fixture = await createFixture(dialect);
   const { cloud, cluster, ec2 } = fixture;
   const rules = [{ protocol: 'tcp', fromPort: 22, toPort: 22, source: '192.0.2.0/24' }];
@@ -28,7 +28,7 @@ async function stage(dialect: DialectName) {
   };
 }
 
-const CASES: Case<Awaited<ReturnType<typeof stage>>>[] = [
+const CASES: Case<Awaited<ReturnType<typeof setUp>>>[] = [
   [
     'an unknown ID in a list',
     'InvalidInstanceID.NotFound',
@@ -175,10 +175,10 @@ function instancesIn({ Reservations }) {
 
 describe('the emulated compute API', () => {
   eachDialect((dialect) => {
-    checkOutcomes(dialect, () => stage(dialect), CASES);
+    checkOutcomes(dialect, () => setUp(dialect), CASES);
 
     it('finds instances by filter, and passes over unknown IDs there', async () => {
-      const { cluster, ec2 } = await stage(dialect);
+      const { cluster, ec2 } = await setUp(dialect);
       const { id } = cluster.launch({ tags: { Name: 'edge <1> & co' } });
       const find = async (Name: string, ...Values: string[]) =>
         instancesIn(await ec2.describeInstances({ Filters: [{ Name, Values }] }));
@@ -192,7 +192,7 @@ describe('the emulated compute API', () => {
     });
 
     it('lists a terminated instance without its network', async () => {
-      const { cloud, cluster, ec2 } = await stage(dialect);
+      const { cloud, cluster, ec2 } = await setUp(dialect);
       const { id } = cluster.launch();
       cloud.setInstanceState(id, 'terminated');
       const [found] = instancesIn(await ec2.describeInstances({ InstanceIds: [id] }));
@@ -200,7 +200,7 @@ describe('the emulated compute API', () => {
     });
 
     it('cuts a listing into pages, and skips nothing when an earlier entry goes', async () => {
-      const { cloud, cluster, ec2 } = await stage(dialect);
+      const { cloud, cluster, ec2 } = await setUp(dialect);
       cloud.quotas.pageSize = 2;
       const ids = [cluster.controlPlane, ...[1, 2, 3, 4].map(() => cluster.launch())].map(({ id }) => id);
       const pages = [];
@@ -212,14 +212,14 @@ describe('the emulated compute API', () => {
     });
 
     it(`${dialect === 'aws' ? 'applies' : 'silently drops'} the tags of a new group`, async () => {
-      const { cloud, createGroup } = await stage(dialect);
+      const { cloud, createGroup } = await setUp(dialect);
       const TagSpecifications = [{ ResourceType: 'security-group', Tags: [{ Key: 'team', Value: 'shop' }] }];
       const { GroupId } = await createGroup({ TagSpecifications });
       assert.deepEqual(cloud.state.groups.get(GroupId).tags, dialect === 'aws' ? { team: 'shop' } : {});
     });
 
     it('merges the sources of one port into one permission, without host bits', async () => {
-      const { ec2, group, allow } = await stage(dialect);
+      const { ec2, group, allow } = await setUp(dialect);
       await allow({ ...SSH, IpRanges: [{ CidrIp: '198.51.100.7/24' }] });
       const [{ IpPermissions }] = (await ec2.describeSecurityGroups({ GroupIds: [group.id] })).SecurityGroups;
       assert.deepEqual(
@@ -229,7 +229,7 @@ describe('the emulated compute API', () => {
     });
 
     it('shows a route to a stopped instance as a blackhole', async () => {
-      const { cloud, cluster, ec2, route } = await stage(dialect);
+      const { cloud, cluster, ec2, route } = await setUp(dialect);
       await route('100.64.0.0/24');
       cloud.setInstanceState(cluster.controlPlane.id, 'stopped');
       const { RouteTables } = await ec2.describeRouteTables({ RouteTableIds: [cluster.routeTable.id] });
@@ -241,7 +241,7 @@ describe('the emulated compute API', () => {
   });
 
   it("takes no account of a rule's description when it looks for duplicates", async () => {
-    const { allow } = await stage('aws');
+    const { allow } = await setUp('aws');
     const described = { ...SSH, IpRanges: [{ ...SSH.IpRanges[0], Description: 'other' }] };
     assert.equal(await outcomeOf(allow(described)), 'InvalidPermission.Duplicate');
   });

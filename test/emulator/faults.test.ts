@@ -9,7 +9,7 @@ const answerTo = (call: Promise<unknown>) =>
   );
 
 /** `tag` is a write whose effect `isTagged` sees at once, and `readsTag` through the API. */
-async function stage() {
+async function setUp() {
   const fixture = await createFixture('aws');
   const { cluster, ec2 } = fixture;
   const { nodeGroup } = cluster;
@@ -47,7 +47,7 @@ describe('emulated faults', () => {
   });
 
   it('fails as many calls as it is told to, and logs each with its request ID', async () => {
-    const { cloud, tag, isTagged } = await stage();
+    const { cloud, tag, isTagged } = await setUp();
     cloud.faults.fail('CreateTags', 'InternalError', { count: 1 });
     const { $metadata } = await tag().catch((error) => error);
     assert.ok(!isTagged());
@@ -63,7 +63,7 @@ describe('emulated faults', () => {
   });
 
   it('fails only the second page', async () => {
-    const { cloud, ec2 } = await stage();
+    const { cloud, ec2 } = await setUp();
     cloud.quotas.pageSize = 1;
     cloud.faults.failSecondPage('DescribeSubnets');
     const { NextToken } = await ec2.describeSubnets({});
@@ -71,7 +71,7 @@ describe('emulated faults', () => {
   });
 
   it('acts and then loses the reply', async () => {
-    const { cloud, tag, isTagged } = await stage();
+    const { cloud, tag, isTagged } = await setUp();
     cloud.faults.loseReply('CreateTags');
     await assert.rejects(tag(), { code: 'ECONNRESET' });
     assert.ok(isTagged());
@@ -82,7 +82,7 @@ describe('emulated faults', () => {
     ['hangMidBody', true],
   ] as const) {
     it(`never finishes its answer under ${fault}, and ${acts ? 'acts' : 'does nothing'}`, async () => {
-      const { cloud, ec2, tag, isTagged } = await stage();
+      const { cloud, ec2, tag, isTagged } = await setUp();
       cloud.faults[fault]('CreateTags');
       const caller = new AbortController();
       const call = assert.rejects(tag({ abortSignal: caller.signal }), /abort/i);
@@ -96,7 +96,7 @@ describe('emulated faults', () => {
   }
 
   it('holds a call until it is released', async () => {
-    const { cloud, tag, readsTag } = await stage();
+    const { cloud, tag, readsTag } = await setUp();
     const release = cloud.faults.hold('CreateTags');
     const call = tag();
     await eventually(() => assert.equal(cloud.writes().length, 1));
@@ -107,7 +107,7 @@ describe('emulated faults', () => {
   });
 
   it("runs out of AWS's tokens for new balancers after ten, and still answers reads", async () => {
-    const { cloud, elb, createBalancer } = await stage();
+    const { cloud, elb, createBalancer } = await setUp();
     cloud.faults.rateLimit();
     const outcomes = await Promise.all(
       Array.from({ length: 11 }, (_, index) =>
@@ -122,7 +122,7 @@ describe('emulated faults', () => {
   });
 
   it('lets reads trail a write, and then catch up', async () => {
-    const { cloud, tag, isTagged, readsTag } = await stage();
+    const { cloud, tag, isTagged, readsTag } = await setUp();
     cloud.lag.ms = 60_000;
     await tag();
     assert.deepEqual([isTagged(), await readsTag()], [true, false]);
@@ -131,7 +131,7 @@ describe('emulated faults', () => {
   });
 
   it('hides a group from reads and from tagging', async () => {
-    const { cloud, cluster, tag, readsTag } = await stage();
+    const { cloud, cluster, tag, readsTag } = await setUp();
     const show = cloud.lag.hide(cluster.nodeGroup.id);
     assert.equal(await outcomeOf(tag()), 'InvalidGroup.NotFound');
     assert.equal(await outcomeOf(readsTag()), 'InvalidGroup.NotFound');
@@ -140,7 +140,7 @@ describe('emulated faults', () => {
   });
 
   it("passes a listener's failure on to whoever closes the cloud", async () => {
-    const { cloud, tag } = await stage();
+    const { cloud, tag } = await setUp();
     cloud.onCall(() => assert.fail('out of order'));
     await tag();
     await assert.rejects(cloud.close(), /out of order/);

@@ -53,26 +53,30 @@ export async function outcomeOf(call: Promise<unknown>): Promise<string> {
 }
 
 /** What is tried, its outcome in both dialects or in each, and the call. */
-export type Case<Scene> = [string, string | Record<DialectName, string>, (scene: Scene) => Promise<unknown>];
+export type Case<Setup> = [
+  string,
+  string | Record<DialectName, string>,
+  (fixture: Setup) => Promise<unknown>,
+];
 
 /** Declares a test for each case. A call that is refused must also leave the state as it was. */
-export function checkOutcomes<Scene extends Fixture>(
+export function checkOutcomes<Setup extends Fixture>(
   dialect: DialectName,
-  stage: () => Scene | Promise<Scene>,
-  cases: Case<Scene>[],
+  setUp: () => Setup | Promise<Setup>,
+  cases: Case<Setup>[],
 ) {
   for (const [what, outcomes, call] of cases) {
     const expected = typeof outcomes === 'string' ? outcomes : outcomes[dialect];
     it(expected === 'ok' ? `accepts ${what}` : `answers ${expected} to ${what}`, async () => {
-      const scene = await stage();
-      let before = structuredClone(scene.cloud.state);
+      const fixture = await setUp();
+      let before = structuredClone(fixture.cloud.state);
       // A fault that never strikes sees each call first, so what the case arranges counts as before.
-      scene.cloud.faults.fail(() => {
-        before = structuredClone(scene.cloud.state);
+      fixture.cloud.faults.fail(() => {
+        before = structuredClone(fixture.cloud.state);
         return false;
       }, 'never');
-      assert.equal(await outcomeOf(call(scene)), expected);
-      if (expected !== 'ok') assert.deepEqual(scene.cloud.state, before);
+      assert.equal(await outcomeOf(call(fixture)), expected);
+      if (expected !== 'ok') assert.deepEqual(fixture.cloud.state, before);
     });
   }
 }

@@ -10,17 +10,18 @@ const CASES: Case<Fixture>[] = [
   [
     'a wrong secret',
     'SignatureDoesNotMatch',
-    (scene) => scene.computeClient(signedWith(scene, { secretAccessKey: 'wrong' })).describeVpcs({}),
+    (fixture) => fixture.computeClient(signedWith(fixture, { secretAccessKey: 'wrong' })).describeVpcs({}),
   ],
   [
     'an unknown key for compute',
     'AuthFailure',
-    (scene) => scene.computeClient(signedWith(scene, { accessKeyId: 'NOBODY' })).describeVpcs({}),
+    (fixture) => fixture.computeClient(signedWith(fixture, { accessKeyId: 'NOBODY' })).describeVpcs({}),
   ],
   [
     'an unknown key for balancing',
     { aws: 'InvalidClientTokenId', osc: 'AuthFailure' },
-    (scene) => scene.balancingClient(signedWith(scene, { accessKeyId: 'NOBODY' })).describeLoadBalancers({}),
+    (fixture) =>
+      fixture.balancingClient(signedWith(fixture, { accessKeyId: 'NOBODY' })).describeLoadBalancers({}),
   ],
   [
     'a signature for another region',
@@ -43,10 +44,10 @@ const CASES: Case<Fixture>[] = [
   [
     'the right secret after four wrong ones',
     { aws: 'ok', osc: 'AuthFailure' },
-    async (scene) => {
-      const careless = scene.computeClient(signedWith(scene, { secretAccessKey: 'wrong' }));
+    async (fixture) => {
+      const careless = fixture.computeClient(signedWith(fixture, { secretAccessKey: 'wrong' }));
       for (let attempt = 0; attempt < 4; attempt++) await outcomeOf(careless.describeVpcs({}));
-      return scene.ec2.describeVpcs({});
+      return fixture.ec2.describeVpcs({});
     },
   ],
 ];
@@ -81,13 +82,15 @@ describe('emulated authentication', () => {
 
 describe('the emulated metadata service', () => {
   it('demands one of its own tokens on AWS', async () => {
-    const scene = await createFixture('aws');
+    const fixture = await createFixture('aws');
     const zoneWith = (token) =>
-      ask(scene, 'meta-data/placement/availability-zone', { headers: { 'x-aws-ec2-metadata-token': token } });
-    assert.equal(await ask(scene, 'meta-data/instance-id'), 401);
-    assert.equal(await ask(scene, 'api/token', { method: 'PUT' }), 400);
+      ask(fixture, 'meta-data/placement/availability-zone', {
+        headers: { 'x-aws-ec2-metadata-token': token },
+      });
+    assert.equal(await ask(fixture, 'meta-data/instance-id'), 401);
+    assert.equal(await ask(fixture, 'api/token', { method: 'PUT' }), 400);
     assert.equal(await zoneWith('stale'), 401);
-    assert.equal(await zoneWith(await ask(scene, 'api/token', TOKEN_REQUEST)), 'us-west-2a');
+    assert.equal(await zoneWith(await ask(fixture, 'api/token', TOKEN_REQUEST)), 'us-west-2a');
   });
 
   it("states a token's lifetime", async () => {
@@ -98,12 +101,12 @@ describe('the emulated metadata service', () => {
   });
 
   it('has no tokens and no region on Outscale, but has placement', async () => {
-    const scene = await createFixture('osc');
-    const { controlPlane } = scene.cluster;
+    const fixture = await createFixture('osc');
+    const { controlPlane } = fixture.cluster;
     controlPlane.placement = { cluster: 'c-1', server: 's-1' };
-    assert.equal(await ask(scene, 'api/token', TOKEN_REQUEST), 405);
-    assert.equal(await ask(scene, 'meta-data/instance-id'), controlPlane.id);
-    assert.equal(await ask(scene, 'meta-data/placement/region'), 404);
-    assert.equal(await ask(scene, 'meta-data/placement/'), 'availability-zone\ncluster\nserver');
+    assert.equal(await ask(fixture, 'api/token', TOKEN_REQUEST), 405);
+    assert.equal(await ask(fixture, 'meta-data/instance-id'), controlPlane.id);
+    assert.equal(await ask(fixture, 'meta-data/placement/region'), 404);
+    assert.equal(await ask(fixture, 'meta-data/placement/'), 'availability-zone\ncluster\nserver');
   });
 });

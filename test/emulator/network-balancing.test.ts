@@ -23,9 +23,9 @@ const secure = ({ cloud, listen }: NetworkFixture, changes = {}) =>
   });
 
 const withQuota =
-  (quotas: object, call: (scene: NetworkFixture) => Promise<unknown>) => (scene: NetworkFixture) => {
-    Object.assign(scene.cloud.quotas, quotas);
-    return call(scene);
+  (quotas: object, call: (fixture: NetworkFixture) => Promise<unknown>) => (fixture: NetworkFixture) => {
+    Object.assign(fixture.cloud.quotas, quotas);
+    return call(fixture);
   };
 
 const registerOneMore = ({ cluster, register }: NetworkFixture) => register(cluster.launch());
@@ -52,36 +52,38 @@ const BALANCERS: Case<NetworkFixture>[] = [
   [
     'an unknown Elastic IP',
     'AllocationIdNotFound',
-    (scene) => mapped(scene, { AllocationId: 'eipalloc-0bad' }),
+    (fixture) => mapped(fixture, { AllocationId: 'eipalloc-0bad' }),
   ],
   [
     'an Elastic IP in use',
     'ResourceInUse',
-    async (scene) => {
-      const AllocationId = scene.cloud.addPublicIp().id;
-      await mapped(scene, { AllocationId }, { Name: 'first' });
-      return mapped(scene, { AllocationId });
+    async (fixture) => {
+      const AllocationId = fixture.cloud.addPublicIp().id;
+      await mapped(fixture, { AllocationId }, { Name: 'first' });
+      return mapped(fixture, { AllocationId });
     },
   ],
   [
     'an Elastic IP on an internal balancer',
     MISCONFIGURED,
-    (scene) => mapped(scene, { AllocationId: scene.cloud.addPublicIp().id }, { Scheme: 'internal' }),
+    (fixture) => mapped(fixture, { AllocationId: fixture.cloud.addPublicIp().id }, { Scheme: 'internal' }),
   ],
   [
     'a private address outside the subnet',
     'ValidationError',
-    (scene) => mapped(scene, { PrivateIPv4Address: '10.9.0.9' }, { Scheme: 'internal' }),
+    (fixture) => mapped(fixture, { PrivateIPv4Address: '10.9.0.9' }, { Scheme: 'internal' }),
   ],
   [
     "an instance's private address",
     'ResourceInUse',
-    (scene) => mapped(scene, { PrivateIPv4Address: scene.instances[0].privateIp }, { Scheme: 'internal' }),
+    (fixture) =>
+      mapped(fixture, { PrivateIPv4Address: fixture.instances[0].privateIp }, { Scheme: 'internal' }),
   ],
   [
     'dualstack in a subnet without IPv6',
     'InvalidSubnet',
-    (scene) => mapped(scene, { SubnetId: scene.cluster.addSubnet().id }, { IpAddressType: 'dualstack' }),
+    (fixture) =>
+      mapped(fixture, { SubnetId: fixture.cluster.addSubnet().id }, { IpAddressType: 'dualstack' }),
   ],
   [
     'a first security group, later',
@@ -162,10 +164,10 @@ const LISTENERS: Case<NetworkFixture>[] = [
   [
     'an unknown certificate',
     'CertificateNotFound',
-    (scene) => secure(scene, { Certificates: [{ CertificateArn: 'none' }] }),
+    (fixture) => secure(fixture, { Certificates: [{ CertificateArn: 'none' }] }),
   ],
-  ['an unknown TLS policy', 'SSLPolicyNotFound', (scene) => secure(scene, { SslPolicy: 'strong' })],
-  ['a certificate on TCP', 'ValidationError', (scene) => secure(scene, { Protocol: 'TCP' })],
+  ['an unknown TLS policy', 'SSLPolicyNotFound', (fixture) => secure(fixture, { SslPolicy: 'strong' })],
+  ['a certificate on TCP', 'ValidationError', (fixture) => secure(fixture, { Protocol: 'TCP' })],
   [
     'dualstack under a UDP listener',
     MISCONFIGURED,
@@ -233,10 +235,10 @@ describe('the emulated network balancing API', () => {
   });
 
   it('gains a zone, and must be told its Elastic IP again', async () => {
-    const scene = await createNetworkFixture();
-    const { cloud, ec2, elbv2, Subnets } = scene;
+    const fixture = await createNetworkFixture();
+    const { cloud, ec2, elbv2, Subnets } = fixture;
     const { id: AllocationId, address } = cloud.addPublicIp();
-    const { LoadBalancerArn } = await mapped(scene, { AllocationId });
+    const { LoadBalancerArn } = await mapped(fixture, { AllocationId });
     assert.ok((await ec2.describeAddresses({ AllocationIds: [AllocationId] })).Addresses[0].AssociationId);
     assert.equal(await outcomeOf(elbv2.setSubnets({ LoadBalancerArn, Subnets })), MISCONFIGURED);
     const SubnetMappings = [{ SubnetId: Subnets[0], AllocationId }, { SubnetId: Subnets[1] }];
@@ -264,10 +266,10 @@ describe('the emulated network balancing API', () => {
   });
 
   it('drops the certificate and the policy of a listener that leaves TLS', async () => {
-    const scene = await createNetworkFixture();
-    const [{ ListenerArn, SslPolicy }] = (await secure(scene)).Listeners;
+    const fixture = await createNetworkFixture();
+    const [{ ListenerArn, SslPolicy }] = (await secure(fixture)).Listeners;
     assert.equal(SslPolicy, 'ELBSecurityPolicy-2016-08');
-    const [plain] = (await scene.elbv2.modifyListener({ ListenerArn, Protocol: 'TCP' })).Listeners;
+    const [plain] = (await fixture.elbv2.modifyListener({ ListenerArn, Protocol: 'TCP' })).Listeners;
     assert.deepEqual([plain.Port, plain.Certificates, plain.SslPolicy], [443, undefined, undefined]);
   });
 

@@ -12,12 +12,12 @@ const rule = (source: string, port = NODE_PORT, protocol = 'tcp') => ({
 });
 
 /** The Nodes admit the office, and the VPC for the sake of health checks. */
-async function stage(overrides = {}) {
-  const scene = await createNetworkFixture(overrides);
-  const { cloud, cluster, host } = scene;
+async function setUp(overrides = {}) {
+  const fixture = await createNetworkFixture(overrides);
+  const { cloud, cluster, host } = fixture;
   cluster.nodeGroup.rules = [rule(OFFICE.range), rule(cluster.vpc.cidr)];
   return {
-    ...scene,
+    ...fixture,
     health: () => Object.values(cloud.targetHealth('web')).map(({ state }) => state),
     /** The instances that four connections from the office reach. */
     async reached(address = host) {
@@ -29,7 +29,7 @@ async function stage(overrides = {}) {
 
 describe('emulated traffic through a network balancer', () => {
   it("keeps the client's address, so the Nodes' rules decide", async () => {
-    const { cloud, host, instances, reached } = await stage();
+    const { cloud, host, instances, reached } = await setUp();
     assert.deepEqual(
       await reached(),
       instances.map(({ id }) => id),
@@ -42,7 +42,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('lets everyone in under its own address when preservation is off', async () => {
-    const { cloud, host, balancer, setGroupAttribute } = await stage();
+    const { cloud, host, balancer, setGroupAttribute } = await setUp();
     await setGroupAttribute('preserve_client_ip.enabled', 'false');
     assert.equal(
       (await cloud.fetch(host, 80, { sourceIp: STRANGER_IP })).seenIp,
@@ -51,7 +51,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('filters by its own group, which a node rule can name', async () => {
-    const { cloud, cluster, host, front, health } = await stage({ hasGroup: true });
+    const { cloud, cluster, host, front, health } = await setUp({ hasGroup: true });
     front.rules = [rule(OFFICE.range, 80)];
     cluster.nodeGroup.rules = [rule(front.id)];
     assert.deepEqual(health(), ['healthy', 'healthy']);
@@ -60,7 +60,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('passes over an unhealthy target, and fails open when all are', async () => {
-    const { cluster, instances, health, reached } = await stage();
+    const { cluster, instances, health, reached } = await setUp();
     cluster.nodeGroup.rules = [rule(OFFICE.range), rule(cluster.subnets[1].cidr)];
     assert.deepEqual([health(), await reached()], [['unhealthy', 'healthy'], [instances[1].id]]);
     cluster.nodeGroup.rules.pop();
@@ -68,7 +68,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it("keeps to an address's zone, unless it is cross-zone", async () => {
-    const { balancer, instances, reached, setAttribute } = await stage();
+    const { balancer, instances, reached, setAttribute } = await setUp();
     const [{ publicIp }] = balancer.mappings;
     assert.deepEqual(await reached(publicIp), [instances[0].id]);
     await setAttribute('load_balancing.cross_zone.enabled', 'true');
@@ -76,14 +76,14 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('never uses a target in a zone where it has no subnet', async () => {
-    const { elbv2, LoadBalancerArn, Subnets, instances, health, reached, setAttribute } = await stage();
+    const { elbv2, LoadBalancerArn, Subnets, instances, health, reached, setAttribute } = await setUp();
     await setAttribute('load_balancing.cross_zone.enabled', 'true');
     await elbv2.setSubnets({ LoadBalancerArn, Subnets: [Subnets[0]] });
     assert.deepEqual([health(), await reached()], [['healthy', 'unused'], [instances[0].id]]);
   });
 
   it('needs a listener and a rule for UDP', async () => {
-    const { cloud, cluster, elbv2, host, instances, createGroup, listen } = await stage();
+    const { cloud, cluster, elbv2, host, instances, createGroup, listen } = await setUp();
     const TargetGroupArn = await createGroup({ Name: 'dns', Protocol: 'TCP_UDP' });
     await elbv2.registerTargets({ TargetGroupArn, Targets: [{ Id: instances[0].id }] });
     await listen({ Protocol: 'TCP_UDP', Port: 53, ...forwardTo(TargetGroupArn) });
@@ -94,7 +94,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('ends TLS, and sends the binary PROXY header', async () => {
-    const { cloud, host, listen, setGroupAttribute } = await stage();
+    const { cloud, host, listen, setGroupAttribute } = await setUp();
     await listen({
       Protocol: 'TLS',
       Port: 443,
@@ -107,7 +107,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('serves an IPv6 client once it is dualstack, from its own IPv4 address', async () => {
-    const { cloud, elbv2, LoadBalancerArn, host, balancer } = await stage();
+    const { cloud, elbv2, LoadBalancerArn, host, balancer } = await setUp();
     const client = { sourceIp: '2001:db8:ffff::7' };
     await assert.rejects(cloud.fetch(host, 80, client), /no IPv6 address/);
     await elbv2.setIpAddressType({ LoadBalancerArn, IpAddressType: 'dualstack' });
@@ -116,7 +116,7 @@ describe('emulated traffic through a network balancer', () => {
   });
 
   it('cannot lead an instance back to itself', async () => {
-    const { cloud, host, instances } = await stage({ Scheme: 'internal' });
+    const { cloud, host, instances } = await setUp({ Scheme: 'internal' });
     assert.equal((await cloud.fetch(host, 80)).status, 200);
     assert.match(cloud.obstacle(host, 80, instances[0].privateIp), /cannot reach itself/);
   });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { type Case, checkOutcomes, createFixture, outcomeOf } from './fixture.ts';
-import { callOapi, createOapiFixture as stage, LoadBalancerName, type OapiFixture } from './oapi-fixture.ts';
+import { callOapi, createOapiFixture as setUp, LoadBalancerName, type OapiFixture } from './oapi-fixture.ts';
 
 const TLS = { LoadBalancerPort: 443, LoadBalancerProtocol: 'SSL', BackendPort: 30443 };
 
@@ -78,17 +78,17 @@ const CASES: Case<OapiFixture>[] = [
 ];
 
 describe("the emulated OAPI's balancers", () => {
-  checkOutcomes('osc', stage, CASES);
+  checkOutcomes('osc', setUp, CASES);
 
   it('shares its balancers with LBU', async () => {
-    const { cluster, elb, update } = await stage();
+    const { cluster, elb, update } = await setUp();
     await update({ SecurityGroups: [cluster.nodeGroup.id] });
     const [found] = (await elb.describeLoadBalancers({})).LoadBalancerDescriptions;
     assert.deepEqual([found.LoadBalancerName, found.SecurityGroups], ['web', [cluster.nodeGroup.id]]);
   });
 
   it('links an address to its balancer until that takes another', async () => {
-    const { call, update, held, free } = await stage();
+    const { call, update, held, free } = await setUp();
     const linked = async () => {
       const { PublicIps } = await call('ReadPublicIps', { Filters: { Tags: ['OscK8sIPPool=edge'] } });
       return PublicIps.filter(({ LinkPublicIpId }) => LinkPublicIpId).map(({ PublicIp }) => PublicIp);
@@ -101,7 +101,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it('shows no address while a balancer starts, and lists it while it is deleted', async () => {
-    const { cloud, elb, call, held } = await stage();
+    const { cloud, elb, call, held } = await setUp();
     const read = async () =>
       (await call('ReadLoadBalancers')).LoadBalancers.map(({ State, PublicIp }) => [State, PublicIp]);
     Object.assign(cloud.behaviour, { publicIpDelayMs: 60_000, balancerReleaseMs: 60_000 });
@@ -111,7 +111,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it('answers a create before the balancer has a private address', async () => {
-    const { create, read } = await stage();
+    const { create, read } = await setUp();
     const { State, PrivateIp, HealthCheck, AccessLog, Listeners, Tags } = (await create()).LoadBalancer;
     assert.deepEqual([State, PrivateIp, Tags], ['provisioning', undefined, []]);
     assert.deepEqual([HealthCheck.Port, HealthCheck.HealthyThreshold], [30080, 10]);
@@ -121,14 +121,14 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it("takes an empty list of groups to mean the Net's default group", async () => {
-    const { cloud, cluster, update } = await stage();
+    const { cloud, cluster, update } = await setUp();
     await update({ SecurityGroups: [cluster.nodeGroup.id] });
     const [id] = (await update({ SecurityGroups: [] })).LoadBalancer.SecurityGroups;
     assert.equal(cloud.state.groups.get(id).name, 'default');
   });
 
   it('keeps the name and the group of a balancer until it is deleted', async () => {
-    const { cloud, cluster, elb, call, create, update, register, read } = await stage();
+    const { cloud, cluster, elb, call, create, update, register, read } = await setUp();
     const SecurityGroupId = cloud.addGroup({ vpcId: cluster.vpc.id }).id;
     await update({ SecurityGroups: [SecurityGroupId] });
     Object.assign(cloud.behaviour, { balancerReleaseMs: 60_000, deletedListedMs: 60_000 });
@@ -155,7 +155,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it('refuses writes while it reloads its backends, and takes them afterwards', async () => {
-    const { cloud, cluster, update, register, read } = await stage();
+    const { cloud, cluster, update, register, read } = await setUp();
     const outcomes = async () => [
       await outcomeOf(update({ PublicIp: '' })),
       await outcomeOf(register(cluster.controlPlane)),
@@ -173,7 +173,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it('shows the PROXY policy only when told to', async () => {
-    const { cloud, read } = await stage();
+    const { cloud, read } = await setUp();
     cloud.state.balancers.get(LoadBalancerName).backendPolicies = { 30080: ['proxy'] };
     assert.equal((await read()).Listeners[0].PolicyNames, undefined);
     cloud.behaviour.proxyPolicyInOapi = 'shown';
@@ -181,7 +181,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it("tells a backend's health in either spelling", async () => {
-    const { cloud, cluster, call, register } = await stage();
+    const { cloud, cluster, call, register } = await setUp();
     cluster.nodeGroup.rules.push({ protocol: '-1', source: '0.0.0.0/0' });
     await register(cluster.launch(), cluster.launch({ state: 'stopped' }));
     const health = async () =>
@@ -192,7 +192,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it('adds and removes tags', async () => {
-    const { call, read } = await stage();
+    const { call, read } = await setUp();
     const Tags = ['a', 'b'].map((Key) => ({ Key, Value: '1' }));
     await call('CreateLoadBalancerTags', { LoadBalancerNames: [LoadBalancerName], Tags });
     await call('DeleteLoadBalancerTags', { LoadBalancerNames: [LoadBalancerName], Tags: [{ Key: 'a' }] });
@@ -200,7 +200,7 @@ describe("the emulated OAPI's balancers", () => {
   });
 
   it('changes nothing in a dry run, and checks its arguments or not', async () => {
-    const { cloud, call, create } = await stage();
+    const { cloud, call, create } = await setUp();
     const before = structuredClone(cloud.state);
     cloud.calls.length = 0;
     assert.deepEqual(Object.keys(await create({ DryRun: true })), ['ResponseContext']);

@@ -6,7 +6,7 @@ import { createOapiFixture } from './oapi-fixture.ts';
 const WEB = { IpProtocol: 'tcp', FromPortRange: 80, ToPortRange: 80, IpRanges: ['10.0.0.0/8'] };
 const DestinationIpRange = '100.96.0.0/24';
 
-async function stage() {
+async function setUp() {
   const fixture = await createOapiFixture();
   const { cluster, call } = fixture;
   const onRules =
@@ -34,7 +34,7 @@ async function stage() {
   };
 }
 
-const CASES: Case<Awaited<ReturnType<typeof stage>>>[] = [
+const CASES: Case<Awaited<ReturnType<typeof setUp>>>[] = [
   ['an unknown VM in a filter', 'ok', ({ vms }) => vms({ VmIds: ['i-0badbad0'] })],
   [
     'an ID of another kind',
@@ -103,10 +103,10 @@ const CASES: Case<Awaited<ReturnType<typeof stage>>>[] = [
 ];
 
 describe("the emulated OAPI's VMs and networks", () => {
-  checkOutcomes('osc', stage, CASES);
+  checkOutcomes('osc', setUp, CASES);
 
   it('shows user data, and lists a terminated VM without its Net', async () => {
-    const { cloud, cluster, vms } = await stage();
+    const { cloud, cluster, vms } = await setUp();
     const { id } = cluster.controlPlane;
     const [live] = await vms({ NetIds: [cluster.vpc.id] });
     assert.deepEqual([live.VmId, atob(live.UserData), live.Nics.length], [id, DEFAULT_USER_DATA, 1]);
@@ -120,7 +120,7 @@ describe("the emulated OAPI's VMs and networks", () => {
   });
 
   it('pages, and matches tags without wildcards', async () => {
-    const { cluster, call } = await stage();
+    const { cluster, call } = await setUp();
     const request = { Filters: { Tags: ['OscK8sClusterID/demo=owned'] }, ResultsPerPage: 1 };
     const first = await call('ReadSubnets', request);
     const second = await call('ReadSubnets', { ...request, NextPageToken: first.NextPageToken });
@@ -133,7 +133,7 @@ describe("the emulated OAPI's VMs and networks", () => {
   });
 
   it('has three answers to an empty filter', async () => {
-    const { cloud, vms } = await stage();
+    const { cloud, vms } = await setUp();
     assert.equal((await vms({ VmIds: [] })).length, 1);
     cloud.behaviour.emptyFilter = 'matchesNone';
     assert.deepEqual(await vms({ VmIds: [] }), []);
@@ -142,7 +142,7 @@ describe("the emulated OAPI's VMs and networks", () => {
   });
 
   it('merges the sources of a rule, leaves out empty lists, and shares its rules with FCU', async () => {
-    const { cloud, cluster, ec2, open } = await stage();
+    const { cloud, cluster, ec2, open } = await setUp();
     const member = { SecurityGroupId: cluster.nodeGroup.id };
     await open(WEB, { IpProtocol: '-1', SecurityGroupsMembers: [member] });
     const { SecurityGroup } = await open({ ...WEB, IpRanges: undefined, SecurityGroupsMembers: [member] });
@@ -155,7 +155,7 @@ describe("the emulated OAPI's VMs and networks", () => {
   });
 
   it('refuses or ignores a repeated rule and an absent one', async () => {
-    const { cloud, cluster, open, close } = await stage();
+    const { cloud, cluster, open, close } = await setUp();
     const other = { ...WEB, ToPortRange: 81 };
     await open(WEB);
     assert.deepEqual(
@@ -177,7 +177,7 @@ describe("the emulated OAPI's VMs and networks", () => {
   });
 
   it("keeps a terminated VM's route active", async () => {
-    const { cloud, cluster, call, route } = await stage();
+    const { cloud, cluster, call, route } = await setUp();
     const VmId = cluster.controlPlane.id;
     await call('UpdateVm', { VmId, IsSourceDestChecked: false });
     assert.equal(cluster.controlPlane.sourceDestCheck, false);
@@ -196,7 +196,7 @@ describe("the emulated OAPI's VMs and networks", () => {
   });
 
   it('overwrites a tag, and removes it only when the value matches', async () => {
-    const { cluster, call } = await stage();
+    const { cluster, call } = await setUp();
     const send = (action: string, Value: string) =>
       call(action, { ResourceIds: [cluster.nodeGroup.id], Tags: [{ Key: 'a', Value }] });
     await send('CreateTags', '1');

@@ -8,7 +8,7 @@ import { createFixture, eachDialect, WEB_LISTENER } from './fixture.ts';
 const LoadBalancerName = 'web';
 
 /** A working balancer with two instances, built through the API as a controller would. */
-async function stage(dialect: DialectName, overrides = {}) {
+async function setUp(dialect: DialectName, overrides = {}) {
   const fixture = await createFixture(dialect);
   const { cloud, cluster, ec2, elb, createBalancer } = fixture;
   const { GroupId } = await ec2.createSecurityGroup({
@@ -34,9 +34,9 @@ async function stage(dialect: DialectName, overrides = {}) {
   return { ...fixture, host, instances, balancer, group: cloud.state.groups.get(GroupId) };
 }
 
-type Scene = Awaited<ReturnType<typeof stage>>;
+type Setup = Awaited<ReturnType<typeof setUp>>;
 
-const OBSTACLES: [string, RegExp, (scene: Scene) => unknown][] = [
+const OBSTACLES: [string, RegExp, (fixture: Setup) => unknown][] = [
   [
     'a deleted balancer',
     /No balancer has the address/,
@@ -70,7 +70,7 @@ const OBSTACLES: [string, RegExp, (scene: Scene) => unknown][] = [
 describe('emulated traffic', () => {
   eachDialect((dialect) => {
     it('reaches the instances by turns, by name or by address', async () => {
-      const { cloud, host, balancer, instances } = await stage(dialect);
+      const { cloud, host, balancer, instances } = await setUp(dialect);
       const pages = [await cloud.fetch(host, 80), await cloud.fetch(balancer.publicIp, 80)];
       assert.deepEqual(
         pages,
@@ -79,7 +79,7 @@ describe('emulated traffic', () => {
     });
 
     it('passes over a stopped instance, and reports it out of service', async () => {
-      const { cloud, elb, host, instances } = await stage(dialect);
+      const { cloud, elb, host, instances } = await setUp(dialect);
       cloud.setInstanceState(instances[0].id, 'stopped');
       const pages = await Promise.all([1, 2, 3].map(() => cloud.fetch(host, 80)));
       for (const { body } of pages) assert.match(body, RegExp(instances[1].id));
@@ -91,13 +91,13 @@ describe('emulated traffic', () => {
     });
 
     it('reaches another zone only from an LBU', async () => {
-      const { cloud, cluster, host, balancer } = await stage(dialect);
+      const { cloud, cluster, host, balancer } = await setUp(dialect);
       balancer.instanceIds = [cluster.launch({ subnetId: cluster.subnets[1].id }).id];
       assert.equal(cloud.hasPath(host, 80), dialect === 'osc');
     });
 
     it('presents the certificate of the moment', async () => {
-      const { cloud, elb, host } = await stage(dialect);
+      const { cloud, elb, host } = await setUp(dialect);
       const [first, second] = ['first', 'second'].map((name) => cloud.addCertificate({ name }).id);
       const secure = { ...WEB_LISTENER, Protocol: 'ssl', LoadBalancerPort: 443, SSLCertificateId: first };
       await elb.createLoadBalancerListeners({ LoadBalancerName, Listeners: [secure] });
@@ -113,7 +113,7 @@ describe('emulated traffic', () => {
     });
 
     it('sends a PROXY line while the policy is set', async () => {
-      const { cloud, elb, host } = await stage(dialect);
+      const { cloud, elb, host } = await setUp(dialect);
       await elb.createLoadBalancerPolicy({
         LoadBalancerName,
         PolicyName: 'proxy',
@@ -135,15 +135,15 @@ describe('emulated traffic', () => {
 
   for (const [what, reason, arrange] of OBSTACLES) {
     it(`is stopped by ${what}`, async () => {
-      const scene = await stage('aws');
-      await arrange(scene);
-      assert.equal(scene.cloud.hasPath(scene.host, 80), false);
-      await assert.rejects(scene.cloud.fetch(scene.host, 80), reason);
+      const fixture = await setUp('aws');
+      await arrange(fixture);
+      assert.equal(fixture.cloud.hasPath(fixture.host, 80), false);
+      await assert.rejects(fixture.cloud.fetch(fixture.host, 80), reason);
     });
   }
 
   it('keeps the internet from an internal balancer', async () => {
-    const { cloud, host } = await stage('aws', { Scheme: 'internal' });
+    const { cloud, host } = await setUp('aws', { Scheme: 'internal' });
     assert.equal((await cloud.fetch(host, 80)).status, 200);
     assert.match(cloud.obstacle(host, 80, '192.0.2.7'), /is internal/);
   });
@@ -168,10 +168,10 @@ describe('emulated traffic', () => {
 
   describe('through the front door', () => {
     it('relays a request, and says why when it cannot', async () => {
-      const { cloud, host } = await stage('osc');
+      const { cloud, host } = await setUp('osc');
       const visit = async (url: string) => {
         const [response] = await once(
-          get(cloud.endpoints.frontDoor, { path: url, agent: false }),
+          get(cloud.endpoints.httpProxy, { path: url, agent: false }),
           'response',
         );
         return `${response.statusCode} ${await text(response)}`;
@@ -182,8 +182,8 @@ describe('emulated traffic', () => {
     });
 
     it('opens a tunnel', async () => {
-      const { cloud, host } = await stage('osc');
-      const opening = request(cloud.endpoints.frontDoor, {
+      const { cloud, host } = await setUp('osc');
+      const opening = request(cloud.endpoints.httpProxy, {
         method: 'CONNECT',
         path: `${host}:80`,
         agent: false,

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { DIALECTS } from '../../sandbox/cloud/dialects.ts';
 import { MAX_FILTER_VALUES } from '../../src/cloud/drivers/wire.ts';
 import type { Account } from './account.ts';
-import { patiently } from './patience.ts';
+import { retry } from './retry.ts';
 
 export interface Fact {
   readonly question: string;
@@ -45,13 +45,13 @@ export async function setProxyPolicy({ elb }: Account, LoadBalancerName: string,
   });
 }
 
-export async function askFacts(account: Account, signal: AbortSignal, report: (fact: Fact) => void) {
+export async function probeFacts(account: Account, signal: AbortSignal, report: (fact: Fact) => void) {
   const { ec2, elb, prefix, settings } = account;
   const { behaviour, unknownActions } = DIALECTS[settings.cloud];
   const inVpc = { Name: 'vpc-id', Values: [settings.vpcId] };
 
   /** A refusal is an answer, unless it is about rights, pace or the cloud's own trouble. */
-  async function ask(question: string, assumed: string, attempt: () => Promise<string>) {
+  async function probe(question: string, assumed: string, attempt: () => Promise<string>) {
     signal.throwIfAborted();
     const answer = await attempt().then(
       (found) => ({ found }),
@@ -69,13 +69,13 @@ export async function askFacts(account: Account, signal: AbortSignal, report: (f
   const findGroup = async () =>
     (await account.groups()).find(({ GroupName }) => GroupName === spec.GroupName);
   const readGroup = (isCurrent = (group) => Boolean(group)) =>
-    patiently(async () => {
+    retry(async () => {
       const group = await findGroup();
       assert.ok(group && isCurrent(group), `${spec.GroupName} does not show the last write`);
       return group;
     }, signal);
   let GroupId: string | undefined;
-  await ask('Tags given to CreateSecurityGroup', behaviour.tagOnCreate, async () => {
+  await probe('Tags given to CreateSecurityGroup', behaviour.tagOnCreate, async () => {
     const TagSpecifications = [{ ResourceType: 'security-group', Tags: [{ Key: 'check', Value: prefix }] }];
     ({ GroupId } = await ec2.createSecurityGroup({ ...spec, TagSpecifications }));
     return (await readGroup()).Tags?.length > 0 ? 'applied' : 'dropped';
@@ -83,30 +83,30 @@ export async function askFacts(account: Account, signal: AbortSignal, report: (f
   GroupId ??= (await ec2.createSecurityGroup(spec)).GroupId;
   await readGroup();
 
-  await ask('A description on a rule', behaviour.ruleDescriptions, async () => {
+  await probe('A description on a rule', behaviour.ruleDescriptions, async () => {
     await ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions: [rule(1, 'check')] });
     const { IpPermissions } = await readGroup((group) => group.IpPermissions?.length > 0);
     return IpPermissions[0].IpRanges[0].Description ? 'kept' : 'ignored';
   });
-  await ask('Revoking a rule that is not there', behaviour.revokeMissingRule, () =>
+  await probe('Revoking a rule that is not there', behaviour.revokeMissingRule, () =>
     ec2.revokeSecurityGroupIngress({ GroupId, IpPermissions: [rule(2)] }).then(() => 'ignored'),
   );
-  await ask(
+  await probe(
     'MaxResults on DescribeInstances',
     behaviour.maxResults === 'refused' ? 'refused' : 'accepted',
     () => accepted(ec2.describeInstances({ Filters: [inVpc], MaxResults: 5 })),
   );
-  await ask(`${MAX_FILTER_VALUES} values in a filter`, 'accepted', () => {
+  await probe(`${MAX_FILTER_VALUES} values in a filter`, 'accepted', () => {
     const Values = manyInstanceIds();
     return accepted(ec2.describeInstances({ Filters: [{ Name: 'instance-id', Values }] }));
   });
-  await ask('A tag filter on DescribeSubnets', behaviour.subnetTagFilters, async () => {
+  await probe('A tag filter on DescribeSubnets', behaviour.subnetTagFilters, async () => {
     const { Subnets = [] } = await ec2.describeSubnets({
       Filters: [inVpc, { Name: 'tag-key', Values: [prefix] }],
     });
     return Subnets.length === 0 ? 'honoured' : 'ignored';
   });
-  await ask(
+  await probe(
     'Zone IDs',
     unknownActions.includes('DescribeAvailabilityZones') ? 'refused' : 'given',
     async () => {
@@ -125,28 +125,28 @@ export async function askFacts(account: Account, signal: AbortSignal, report: (f
   };
   const placement = { Scheme: 'internal', Subnets: [settings.subnetId], SecurityGroups: [GroupId] };
   await elb.createLoadBalancer({ ...balancer, ...placement, Listeners: [LISTENER] });
-  await patiently(readBalancer, signal);
+  await retry(readBalancer, signal);
 
-  await ask('Creating a listener again', behaviour.repeatListener, () =>
+  await probe('Creating a listener again', behaviour.repeatListener, () =>
     accepted(elb.createLoadBalancerListeners({ ...balancer, Listeners: [LISTENER] })),
   );
-  await ask('ApplySecurityGroupsToLoadBalancer', behaviour.applySecurityGroups, () =>
+  await probe('ApplySecurityGroupsToLoadBalancer', behaviour.applySecurityGroups, () =>
     accepted(elb.applySecurityGroupsToLoadBalancer({ ...balancer, SecurityGroups: [GroupId] })),
   );
-  await ask('The cross-zone attribute', behaviour.crossZoneAttribute, async () => {
+  await probe('The cross-zone attribute', behaviour.crossZoneAttribute, async () => {
     const LoadBalancerAttributes = { CrossZoneLoadBalancing: { Enabled: true } };
     await elb.modifyLoadBalancerAttributes({ ...balancer, LoadBalancerAttributes });
     const reply = await elb.describeLoadBalancerAttributes(balancer);
     return reply.LoadBalancerAttributes?.CrossZoneLoadBalancing?.Enabled ? 'kept' : 'ignored';
   });
-  await ask('Where a backend policy shows', behaviour.backendPoliciesIn, async () => {
+  await probe('Where a backend policy shows', behaviour.backendPoliciesIn, async () => {
     await setProxyPolicy(account, balancer.LoadBalancerName, LISTENER.InstancePort);
     const { ListenerDescriptions = [], BackendServerDescriptions = [] } = await readBalancer();
     const shows = (entries) => entries.some(({ PolicyNames }) => PolicyNames?.includes(POLICY));
     if (shows(ListenerDescriptions)) return shows(BackendServerDescriptions) ? 'both' : 'listeners';
     return shows(BackendServerDescriptions) ? 'backends' : 'nowhere';
   });
-  await ask('DescribeLoadBalancerPolicies', behaviour.describePolicies, () =>
+  await probe('DescribeLoadBalancerPolicies', behaviour.describePolicies, () =>
     accepted(elb.describeLoadBalancerPolicies(balancer)),
   );
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { AdminClient } from '../../sandbox/control-plane/admin-client.ts';
 import type { Account } from './account.ts';
-import { patiently } from './patience.ts';
+import { retry } from './retry.ts';
 
 const ANNOTATION = 'service.beta.kubernetes.io/aws-load-balancer-';
 
@@ -55,15 +55,15 @@ export async function runLifeCycle(
     metadata: { namespace, name: kind, annotations },
     spec: { type: 'LoadBalancer', ...specWith([80, 443], '192.0.2.0/24') },
   });
-  await patiently(assertServed, signal);
+  await retry(assertServed, signal);
   report('created');
 
   await kube.patch('services', key, { spec: specWith([8080, 443], '198.51.100.0/24') });
-  await patiently(assertServed, signal);
+  await retry(assertServed, signal);
   report('changed a port and the source ranges');
 
   await kube.delete('services', key);
-  await patiently(async () => {
+  await retry(async () => {
     assert.ok(!(await kube.find('services', key)), 'The Service is still being deleted.');
     assert.deepEqual(
       (await account.leftovers()).map(({ title }) => title),

@@ -6,16 +6,16 @@ import { startControlPlane } from '../../sandbox/control-plane/control-plane.ts'
 import { isInitialised, registerNode } from '../../sandbox/kubelet.ts';
 import { Account } from './account.ts';
 import { startController } from './controller.ts';
-import { askFacts, type Fact } from './facts.ts';
+import { probeFacts, type Fact } from './facts.ts';
 import { type Kind, runLifeCycle } from './life-cycle.ts';
-import { askOapiFacts } from './oapi-facts.ts';
-import { patiently } from './patience.ts';
+import { probeOapiFacts } from './oapi-facts.ts';
+import { retry } from './retry.ts';
 import { readSettings, USAGE } from './settings.ts';
 
 const NODE = 'live';
 const READ_LAG_MS = 15_000;
 
-function announce({ settings, prefix, namespace, clusterTag, elbv2 }: Account) {
+function printPlan({ settings, prefix, namespace, clusterTag, elbv2 }: Account) {
   const { computeUrl, balancingUrl, oapiUrl, vpcId, subnetId, instanceId } = settings;
   const items = [
     `two internal load balancers named ${prefix}-*, one after the other, each with a security group`,
@@ -45,7 +45,7 @@ async function checkLifeCycles(account: Account, zone: string, signal: AbortSign
   try {
     if (instanceId) {
       await registerNode(kube, { name: NODE, providerID: `aws:///${instanceId}` });
-      await patiently(
+      await retry(
         async () => assert.ok(isInitialised(await kube.node(NODE)), 'The Node is not initialised.'),
         signal,
       );
@@ -76,7 +76,7 @@ async function cleanUp(account: Account) {
     .catch((error) => problems.push(`the tag ${account.clusterTag}: ${error.message}`));
   // Reads lag, so what an interrupted run has just made may not show at once.
   if (process.exitCode) await sleep(READ_LAG_MS);
-  await patiently(async () => {
+  await retry(async () => {
     const leftovers = await account.leftovers();
     const refused: string[] = [];
     for (const { title, remove } of leftovers)
@@ -96,7 +96,7 @@ async function main() {
   } catch (error) {
     throw new Error(`${error.message}\n\n${USAGE}`, { cause: error });
   }
-  announce(account);
+  printPlan(account);
   if (!account.settings.isConfirmed) throw new Error('Nothing was done. Add --yes to go ahead.');
   const { AvailabilityZone: zone } = await account.subnet();
 
@@ -109,8 +109,8 @@ async function main() {
   // What a failed life cycle has left would fail the next one too, under the same names.
   if (oapiUrl && !process.exitCode) await checkLifeCycles(account, zone, signal, oapiUrl).catch(fail);
   // The facts help most when a life cycle has failed.
-  if (!signal.aborted) await askFacts(account, signal, showFact).catch(fail);
-  if (oapiUrl && !signal.aborted) await askOapiFacts(account, signal, showFact).catch(fail);
+  if (!signal.aborted) await probeFacts(account, signal, showFact).catch(fail);
+  if (oapiUrl && !signal.aborted) await probeOapiFacts(account, signal, showFact).catch(fail);
   await cleanUp(account);
 }
 

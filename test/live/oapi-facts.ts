@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { DIALECTS } from '../../sandbox/cloud/dialects.ts';
 import type { Account } from './account.ts';
 import { type Fact, manyInstanceIds, setProxyPolicy } from './facts.ts';
-import { patiently } from './patience.ts';
+import { retry } from './retry.ts';
 
 type Answer = Pick<Fact, 'found' | 'code'>;
 
@@ -18,8 +18,8 @@ const LISTENER = {
 const UNUSED_RANGE = '192.0.2.0/24';
 const DENIAL_CODES = ['4', '5', '7'];
 
-export async function askOapiFacts(account: Account, signal: AbortSignal, report: (fact: Fact) => void) {
-  async function ask(question: string, assumed: string, attempt: () => Promise<string | Answer>) {
+export async function probeOapiFacts(account: Account, signal: AbortSignal, report: (fact: Fact) => void) {
+  async function probe(question: string, assumed: string, attempt: () => Promise<string | Answer>) {
     signal.throwIfAborted();
     const answer = await attempt().catch((error) => {
       signal.throwIfAborted();
@@ -31,10 +31,10 @@ export async function askOapiFacts(account: Account, signal: AbortSignal, report
       ...(typeof answer === 'string' ? { found: answer } : answer),
     });
   }
-  await askAboutReads(account, ask);
-  await askAboutRights(account, ask);
-  const groupId = await askAboutRules(account, ask, signal);
-  await askAboutBalancer(account, ask, signal, groupId);
+  await probeReads(account, probe);
+  await probeRights(account, probe);
+  const groupId = await probeRules(account, probe, signal);
+  await probeBalancer(account, probe, signal, groupId);
 }
 
 /** The code of a refusal, or `undefined` for none. One about rights, pace or the cloud's trouble is thrown on. */
@@ -53,18 +53,18 @@ async function acceptance(call: Promise<unknown>): Promise<Answer> {
   return { found: code ? 'refused' : 'accepted', code };
 }
 
-async function askAboutReads({ oapi, prefix }: Account, ask) {
-  await ask('An empty filter', behaviour.emptyFilter, async () => {
+async function probeReads({ oapi, prefix }: Account, probe) {
+  await probe('An empty filter', behaviour.emptyFilter, async () => {
     const read = oapi('ReadSubnets', { Filters: { SubnetIds: [] } });
     const code = await refusalOf(read);
     if (code) return { found: 'refused', code };
     return (await read).Subnets.length > 0 ? 'matchesAll' : 'matchesNone';
   });
   const VmIds = manyInstanceIds();
-  await ask(`${VmIds.length} values in a filter`, 'accepted', () =>
+  await probe(`${VmIds.length} values in a filter`, 'accepted', () =>
     acceptance(oapi('ReadVms', { Filters: { VmIds } })),
   );
-  await ask('What a dry run checks', behaviour.dryRunChecks, async () => {
+  await probe('What a dry run checks', behaviour.dryRunChecks, async () => {
     const code = await refusalOf(
       oapi('DeleteLoadBalancer', { LoadBalancerName: `${prefix}-none`, DryRun: true }),
     );
@@ -73,7 +73,7 @@ async function askAboutReads({ oapi, prefix }: Account, ask) {
 }
 
 /** No policy for a controller allows this call, and it names a balancer that does not exist. */
-async function askAboutRights({ oapi, prefix }: Account, ask) {
+async function probeRights({ oapi, prefix }: Account, probe) {
   const request = { LoadBalancerName: `${prefix}-none`, BackendVmIds: manyInstanceIds().slice(0, 1) };
   const link = (extra = {}) => refusalOf(oapi('LinkLoadBalancerBackendMachines', { ...request, ...extra }));
   const denialOf = (call: Promise<unknown>) =>
@@ -83,18 +83,18 @@ async function askAboutRights({ oapi, prefix }: Account, ask) {
     );
   const allowed = { found: 'unknown', code: 'the keys allow too much' };
   let denial: string | undefined;
-  await ask(
+  await probe(
     'The code of a denial',
     behaviour.denialCode,
     async () => (denial = await denialOf(link())) ?? allowed,
   );
-  await ask('A dry run that the policy denies', behaviour.deniedDryRun, async () => {
+  await probe('A dry run that the policy denies', behaviour.deniedDryRun, async () => {
     if (!denial) return allowed;
     return (await denialOf(link({ DryRun: true }))) ? 'denied' : 'accepted';
   });
 }
 
-async function askAboutRules({ oapi, prefix, settings }: Account, ask, signal: AbortSignal): Promise<string> {
+async function probeRules({ oapi, prefix, settings }: Account, probe, signal: AbortSignal): Promise<string> {
   const { SecurityGroup } = await oapi('CreateSecurityGroup', {
     SecurityGroupName: `${prefix}-oapi`,
     Description: 'Outrigger live check',
@@ -107,18 +107,18 @@ async function askAboutRules({ oapi, prefix, settings }: Account, ask, signal: A
       Flow: 'Inbound',
       Rules: [{ IpProtocol: 'tcp', FromPortRange: port, ToPortRange: port, IpRanges: [UNUSED_RANGE] }],
     });
-  await patiently(() => send('CreateSecurityGroupRule', 1), signal);
-  await ask(
+  await retry(() => send('CreateSecurityGroupRule', 1), signal);
+  await probe(
     'Adding a rule again',
     behaviour.duplicateRule,
     async () => (await refusalOf(send('CreateSecurityGroupRule', 1))) ?? 'ignored',
   );
-  await ask(
+  await probe(
     'Deleting a rule that is not there',
     behaviour.absentRule,
     async () => (await refusalOf(send('DeleteSecurityGroupRule', 2))) ?? 'ignored',
   );
-  await ask('Deleting a route that is not there', behaviour.absentRoute, async () => {
+  await probe('Deleting a route that is not there', behaviour.absentRoute, async () => {
     const { RouteTables } = await oapi('ReadRouteTables', { Filters: { NetIds: [settings.vpcId] } });
     const table = RouteTables.find(({ Routes }) =>
       Routes.every((route) => route.DestinationIpRange !== UNUSED_RANGE),
@@ -130,7 +130,7 @@ async function askAboutRules({ oapi, prefix, settings }: Account, ask, signal: A
   return SecurityGroupId;
 }
 
-async function askAboutBalancer(account: Account, ask, signal: AbortSignal, groupId: string) {
+async function probeBalancer(account: Account, probe, signal: AbortSignal, groupId: string) {
   const { oapi, prefix, settings } = account;
   const LoadBalancerName = `${prefix}-oapi`;
   const call = (action: string, request = {}) => oapi(action, { LoadBalancerName, ...request });
@@ -138,7 +138,7 @@ async function askAboutBalancer(account: Account, ask, signal: AbortSignal, grou
     (await oapi('ReadLoadBalancers', { Filters: { LoadBalancerNames: [LoadBalancerName] } }))
       .LoadBalancers[0];
   const stateOf = async () => (await read())?.State ?? 'deleted';
-  const until = (state: string) => patiently(async () => assert.equal(await stateOf(), state), signal);
+  const until = (state: string) => retry(async () => assert.equal(await stateOf(), state), signal);
   const update = () => call('UpdateLoadBalancer', { SecurityGroups: [groupId] });
   const addListener = () =>
     call('CreateLoadBalancerListeners', { Listeners: [{ ...LISTENER, LoadBalancerPort: 81 }] });
@@ -153,31 +153,31 @@ async function askAboutBalancer(account: Account, ask, signal: AbortSignal, grou
 
   const placement = { LoadBalancerType: 'internal', Subnets: [settings.subnetId], SecurityGroups: [groupId] };
   await call('CreateLoadBalancer', { ...placement, Listeners: [LISTENER] });
-  await ask(
+  await probe(
     'An update while a balancer starts',
     assumedWhile('starting'),
     during(['provisioning', 'starting'], () => acceptance(update())),
   );
   await until('active');
 
-  await ask('The PROXY policy in PolicyNames', behaviour.proxyPolicyInOapi, async () => {
+  await probe('The PROXY policy in PolicyNames', behaviour.proxyPolicyInOapi, async () => {
     await setProxyPolicy(account, LoadBalancerName, LISTENER.BackendPort);
     return (await read()).Listeners[0].PolicyNames?.length > 0 ? 'shown' : 'hidden';
   });
 
   if (settings.instanceId) {
-    await patiently(() => call('RegisterVmsInLoadBalancer', { BackendVmIds: [settings.instanceId] }), signal);
-    await ask(
+    await retry(() => call('RegisterVmsInLoadBalancer', { BackendVmIds: [settings.instanceId] }), signal);
+    await probe(
       'An update while it reloads',
       assumedWhile('reloading'),
       during(['reloading'], () => acceptance(update())),
     );
-    await ask(
+    await probe(
       'A new listener while it reloads',
       assumedWhile('reloading', behaviour.busyRefuses === 'writes'),
       during(['reloading'], () => acceptance(addListener())),
     );
-    await ask("The words for a backend's health", behaviour.healthyVmState, async () => {
+    await probe("The words for a backend's health", behaviour.healthyVmState, async () => {
       const [{ State }] = (await call('ReadVmsHealth')).BackendVmHealth;
       if (['UP', 'DOWN'].includes(State)) return 'UP';
       return ['InService', 'OutOfService'].includes(State) ? 'InService' : { found: 'unknown', code: State };
@@ -186,7 +186,7 @@ async function askAboutBalancer(account: Account, ask, signal: AbortSignal, grou
 
   await until('active');
   await call('DeleteLoadBalancer');
-  await ask(
+  await probe(
     "A deleting balancer in LBU's listing",
     behaviour.lbuListsDeleting ? 'listed' : 'absent',
     during(['deleting'], async () => {

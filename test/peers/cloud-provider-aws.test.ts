@@ -3,7 +3,7 @@ import { applyCatalogue, assertServed } from '../interop/catalogue.ts';
 import { applyNetworkCatalogue, assertNetworkServed } from '../interop/catalogue-network.ts';
 import { createWorld } from '../support/rig.ts';
 import { needsBinary } from './binaries.ts';
-import { playChangingPlaces } from './changing-places.ts';
+import { testTakeoverAndRollback } from './takeover-and-rollback.ts';
 import { startGoController } from './go-controller.ts';
 
 /** A policy, and whether NLBSecurityGroupMode is Managed. */
@@ -53,7 +53,8 @@ async function startPeer(world) {
 
 /** The peer opens an NLB's node ports to its clients even when the NLB has a group to refer to. */
 function withoutNodePortRules({ groups, ...rest }) {
-  const kept = (rules) => rules.filter(({ description }) => !description?.startsWith('kubernetes.io/rule/nlb/'));
+  const kept = (rules) =>
+    rules.filter(({ description }) => !description?.startsWith('kubernetes.io/rule/nlb/'));
   return { ...rest, groups: Object.values(groups).map((group) => ({ ...group, rules: kept(group.rules) })) };
 }
 
@@ -62,11 +63,14 @@ describe('cloud-provider-aws', () => {
 
   for (const [policy, managedGroups] of CASES) {
     describe(`under ${policy}${managedGroups ? ', with groups for NLBs' : ''}`, () => {
-      playChangingPlaces({
+      testTakeoverAndRollback({
         createWorld: () => createAwsWorld(policy, managedGroups),
         startPeer,
         async apply(world) {
-          const keys = [...(await applyCatalogue(world, 'classic')), ...(await applyNetworkCatalogue(world, 'nlb'))];
+          const keys = [
+            ...(await applyCatalogue(world, 'classic')),
+            ...(await applyNetworkCatalogue(world, 'nlb')),
+          ];
           if (!managedGroups) return keys;
           // For a TLS listener, the peer asks for a rule with the IP protocol `tls`, which EC2 does not have.
           await world.deleteService('nlb/tls');

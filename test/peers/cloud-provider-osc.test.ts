@@ -2,7 +2,7 @@ import { publishedPolicy } from '../../sandbox/cloud/index.ts';
 import { tcp } from '../e2e/balancers/fixture.ts';
 import { createWorld } from '../support/rig.ts';
 import { needsBinary } from './binaries.ts';
-import { playChangingPlaces } from './changing-places.ts';
+import { testTakeoverAndRollback } from './takeover-and-rollback.ts';
 import { startGoController } from './go-controller.ts';
 import { applyOutscaleCatalogue, assertOutscaleServed, HEALTH_PORT, IP_POOL } from './outscale-catalogue.ts';
 
@@ -42,7 +42,7 @@ describe('cloud-provider-osc', () => {
   needsBinary('cloud-provider-osc');
 
   describe('under osc-1.x', () => {
-    playChangingPlaces({
+    testTakeoverAndRollback({
       createWorld: createOutscaleWorld,
       startPeer,
       apply: applyOutscaleCatalogue,

@@ -15,7 +15,7 @@ async function joinNode(world) {
   return VmId;
 }
 
-async function holdings({ oapi }) {
+async function cloudResources({ oapi }) {
   const [{ LoadBalancers }, { SecurityGroups }] = [
     await oapi('ReadLoadBalancers'),
     await oapi('ReadSecurityGroups'),
@@ -30,7 +30,7 @@ async function assertServed(world, vmIds: string[]) {
   const {
     LoadBalancers: [balancer, ...others],
     SecurityGroups,
-  } = await holdings(world);
+  } = await cloudResources(world);
   const [groupId] = balancer.SecurityGroups;
   const rulesOf = (id: string) =>
     SecurityGroups.find(({ SecurityGroupId }) => SecurityGroupId === id).InboundRules;
@@ -65,7 +65,7 @@ describe('feint', () => {
   // No Node leaves: feint lacks DeregisterVmsInLoadBalancer, the one call for that which the policies allow.
   it('has its Nodes initialised, and a balancer built, changed, found again and deleted through OAPI', async () => {
     const world = await createFeintWorld();
-    const empty = await holdings(world);
+    const empty = await cloudResources(world);
     const first = await world.start();
     const vmIds = [await joinNode(world)];
 
@@ -78,11 +78,11 @@ describe('feint', () => {
     await eventually(() => assertServed(world, vmIds));
 
     await first.stop();
-    const before = await holdings(world);
+    const before = await cloudResources(world);
     await (await world.start({ args: [FAST_SWEEPS] })).sweeps(3);
-    assert.deepEqual(await holdings(world), before);
+    assert.deepEqual(await cloudResources(world), before);
 
     await world.deleteService();
-    await eventually(async () => assert.deepEqual(await holdings(world), empty));
+    await eventually(async () => assert.deepEqual(await cloudResources(world), empty));
   });
 });

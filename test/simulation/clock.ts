@@ -13,7 +13,7 @@ export class Clock {
     shouldClearNativeTimers: true,
     toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date', 'performance'],
   });
-  #line = Promise.resolve();
+  #ioQueue = Promise.resolve();
   #busy = 0;
   #immediates = 0;
 
@@ -29,15 +29,15 @@ export class Clock {
   }
 
   /** Does real I/O, after all that was asked for before. */
-  real(work) {
+  runIo(work) {
     this.#busy++;
-    const result = this.#line.then(work).finally(() => this.#busy--);
-    this.#line = result.catch(() => undefined);
+    const result = this.#ioQueue.then(work).finally(() => this.#busy--);
+    this.#ioQueue = result.catch(() => undefined);
     return result;
   }
 
   /** Lets so much time pass, or less if `isDone` says so. */
-  async pass(ms, isDone = () => false) {
+  async advance(ms, isDone = () => false) {
     let isOver = false;
     const timer = setTimeout(() => (isOver = true), ms);
     for (await this.#settle(); !isOver && !isDone(); await this.#settle()) {
@@ -50,7 +50,7 @@ export class Clock {
 
   async #settle() {
     do {
-      if (this.#busy > 0) await this.#line;
+      if (this.#busy > 0) await this.#ioQueue;
       await new Promise((resolve) => realSetImmediate(resolve));
     } while (this.#busy > 0 || this.#immediates > 0);
   }

@@ -1,7 +1,7 @@
-import { FLAVOURS, PLAIN } from './model.ts';
+import { BALANCER_TYPES, PLAIN } from './model.ts';
 import { POLICY_NUMBERS } from './policy.ts';
-import { Scene } from './scene.ts';
-import { assertConverges, assertLeavesNothing } from './verdict.ts';
+import { Simulation } from './simulation.ts';
+import { assertConverges, assertLeavesNothing } from './convergence.ts';
 
 const SETTLE_MS = 20_000;
 const FULL = {
@@ -19,13 +19,13 @@ const SHARING = { sharedGroup: true, twoLbus: true };
 
 const edit = (from, to) => ({
   from: { ...PLAIN, ...from },
-  act: (scene) => scene.apply('web', { ...PLAIN, ...to }),
+  act: (sim) => sim.apply('web', { ...PLAIN, ...to }),
 });
 
 /** Each kind of change, with the state that it starts from. */
 const CHANGES = {
-  create: { act: (scene) => scene.apply('web', FULL) },
-  'create, sharing groups': { act: (scene) => scene.apply('web', PLAIN), ...SHARING },
+  create: { act: (sim) => sim.apply('web', FULL) },
+  'create, sharing groups': { act: (sim) => sim.apply('web', PLAIN), ...SHARING },
   ports: edit({ ports: [80] }, { ports: [443] }),
   'node ports': edit({ proxy: true }, { proxy: true, nodePorts: 1 }),
   ranges: edit({ ranges: 'office' }, { ranges: 'both' }),
@@ -36,65 +36,65 @@ const CHANGES = {
   "from a user's group": { ...edit({ userGroup: true }, {}), managedNlbs: true },
   'subnets or public IP': {
     ...edit({ subnets: ['a'] }, { subnets: ['spareA', 'b'], pooledIp: true }),
-    flavours: ['CLB', 'LBU'],
+    balancerTypes: ['CLB', 'LBU'],
   },
-  'a Node joins': { from: PLAIN, act: (scene) => scene.join({ zone: 'c', ownGroup: true }) },
-  'a Node leaves': { from: PLAIN, act: (scene) => scene.leave('exclude') },
-  delete: { from: FULL, act: (scene) => scene.remove('web') },
-  retain: { from: { ...PLAIN, retain: true }, act: (scene) => scene.remove('web') },
-  'delete, sharing groups': { from: PLAIN, act: (scene) => scene.remove('web'), ...SHARING },
+  'a Node joins': { from: PLAIN, act: (sim) => sim.join({ zone: 'c', ownGroup: true }) },
+  'a Node leaves': { from: PLAIN, act: (sim) => sim.leave('exclude') },
+  delete: { from: FULL, act: (sim) => sim.remove('web') },
+  retain: { from: { ...PLAIN, retain: true }, act: (sim) => sim.remove('web') },
+  'delete, sharing groups': { from: PLAIN, act: (sim) => sim.remove('web'), ...SHARING },
 };
 
-const SEQUELS = {
+const AFTER_CRASH = {
   unchanged: () => undefined,
-  edited: (scene) => scene.apply('web', LATE_EDIT),
-  deleted: (scene) => scene.remove('web'),
+  edited: (sim) => sim.apply('web', LATE_EDIT),
+  deleted: (sim) => sim.remove('web'),
 };
 
 export const SCENARIOS = POLICY_NUMBERS.flatMap((policyNumber) =>
-  FLAVOURS.flatMap((flavour) =>
+  BALANCER_TYPES.flatMap((balancerType) =>
     Object.entries(CHANGES)
-      .filter(([, { flavours = FLAVOURS }]) => flavours.includes(flavour))
-      .map(([change]) => ({ flavour, change, policyNumber })),
+      .filter(([, { balancerTypes = BALANCER_TYPES }]) => balancerTypes.includes(balancerType))
+      .map(([change]) => ({ balancerType, change, policyNumber })),
   ),
 );
 
 /** Every way to crash during the change. The writes come from a run without a crash, so a new step is covered unasked. */
-export async function crashesOf(stage, scenario) {
-  const writes = await begin(stage, scenario, async (scene, earlier) => {
-    await scene.pass(SETTLE_MS);
-    return scene.process.writes.slice(earlier);
+export async function listCrashPoints(harness, scenario) {
+  const writes = await runChange(harness, scenario, async (sim, earlier) => {
+    await sim.advance(SETTLE_MS);
+    return sim.process.writes.slice(earlier);
   });
   return writes.flatMap((write, index) =>
     ['before', 'after'].flatMap((when) =>
-      Object.keys(SEQUELS).map((sequel) => ({ ...scenario, write, index, when, sequel })),
+      Object.keys(AFTER_CRASH).map((afterCrash) => ({ ...scenario, write, index, when, afterCrash })),
     ),
   );
 }
 
-export function survive(stage, crash) {
-  const { index, when, sequel } = crash;
-  return begin(stage, crash, async (scene, earlier) => {
-    const { process } = scene;
-    process.doom = { index: earlier + index, when };
-    await scene.clock.pass(SETTLE_MS, () => process.isDead);
+export function assertRecoversFromCrash(harness, crash) {
+  const { index, when, afterCrash } = crash;
+  return runChange(harness, crash, async (sim, earlier) => {
+    const { process } = sim;
+    process.crashAt = { index: earlier + index, when };
+    await sim.clock.advance(SETTLE_MS, () => process.isDead);
     if (!process.isDead) throw new Error('The write never came.');
-    await SEQUELS[sequel](scene);
-    await assertConverges(scene);
-    await assertLeavesNothing(scene);
+    await AFTER_CRASH[afterCrash](sim);
+    await assertConverges(sim);
+    await assertLeavesNothing(sim);
   }).catch((error) => {
     error.message = `${JSON.stringify(crash)}\n${error.message}`;
     throw error;
   });
 }
 
-function begin(stage, { flavour, change, policyNumber }, play) {
+function runChange(harness, { balancerType, change, policyNumber }, body) {
   const { from, act, ...options } = CHANGES[change];
-  return Scene.with(stage, { flavour, policyNumber, ...options }, async (scene) => {
-    if (from) await scene.apply('web', from);
-    await scene.pass(SETTLE_MS);
-    const earlier = scene.process.writes.length;
-    await act(scene);
-    return play(scene, earlier);
+  return Simulation.with(harness, { balancerType, policyNumber, ...options }, async (sim) => {
+    if (from) await sim.apply('web', from);
+    await sim.advance(SETTLE_MS);
+    const earlier = sim.process.writes.length;
+    await act(sim);
+    return body(sim, earlier);
   });
 }

@@ -1,52 +1,52 @@
 import fc from 'fast-check';
 import { histories, NAMES } from './model.ts';
-import { Scene } from './scene.ts';
+import { Simulation } from './simulation.ts';
 import {
-  assertAtRest,
+  assertStopsWriting,
   assertConverges,
   assertLeavesNothing,
-  assertTakesOverQuietly,
-  takeStock,
-} from './verdict.ts';
+  assertTakeoverChangesNothing,
+  checkProgress,
+} from './convergence.ts';
 
 /** Reads trail by less than the controller allows for. */
 const LAG_MS = 5000;
 const FAULT_MS = 40_000;
 /** A third of the time between sweeps, so that they cannot hide a change which went unnoticed. */
-const AT_ONCE_MS = 20_000;
+const REACTION_MS = 20_000;
 
 /** Plays random histories, and shrinks the first that breaks a promise. */
-export function playHistories(stage, { seed, count, shrinks = true, onPlayed = () => undefined }) {
-  const property = fc.asyncProperty(histories, (history) => play(stage, history).then(onPlayed));
+export function runHistories(harness, { seed, count, shrinks = true, onFinished = () => undefined }) {
+  const property = fc.asyncProperty(histories, (history) => runHistory(harness, history).then(onFinished));
   return fc.assert(property, { seed, numRuns: count, endOnFailure: !shrinks, includeErrorInReport: true });
 }
 
-export function play(stage, { first, events, endsInTakeover, ...options }) {
-  const wishes = [first, ...events.flatMap(({ spec }) => spec ?? [])];
-  const managedNlbs = wishes.some(({ userGroup }) => userGroup);
-  return Scene.with(stage, { ...options, managedNlbs }, async (scene) => {
-    await scene.apply('web', first);
-    let isCalm = true;
+export function runHistory(harness, { first, events, endsInTakeover, ...options }) {
+  const specs = [first, ...events.flatMap(({ spec }) => spec ?? [])];
+  const managedNlbs = specs.some(({ userGroup }) => userGroup);
+  return Simulation.with(harness, { ...options, managedNlbs }, async (sim) => {
+    await sim.apply('web', first);
+    let isUndisturbed = true;
     for (const event of events) {
-      await scene.pass(event.thenMs);
-      await takeStock(scene, isCalm && event.thenMs >= AT_ONCE_MS);
-      await HAPPENINGS[event.kind](scene, event);
-      isCalm &&= takesEffectAtOnce(event);
+      await sim.advance(event.thenMs);
+      await checkProgress(sim, isUndisturbed && event.thenMs >= REACTION_MS);
+      await EVENT_HANDLERS[event.kind](sim, event);
+      isUndisturbed &&= takesEffectAtOnce(event);
     }
-    await scene.pass(FAULT_MS);
-    await takeStock(scene, isCalm);
-    if (scene.blindUntil > Date.now()) await scene.pass(scene.blindUntil - Date.now());
-    scene.cloud.faults.clear();
+    await sim.advance(FAULT_MS);
+    await checkProgress(sim, isUndisturbed);
+    if (sim.instancesHiddenUntil > Date.now()) await sim.advance(sim.instancesHiddenUntil - Date.now());
+    sim.cloud.faults.clear();
     // Whatever was lacking in between, full rights must make everything good.
-    if (scene.policy.wasSwitched) scene.cloud.policy = undefined;
-    Object.assign(scene.process, { doom: undefined, hangs: 0 });
-    for (const name of NAMES) await scene.setPaused(name, false);
+    if (sim.policy.wasSwitched) sim.cloud.policy = undefined;
+    Object.assign(sim.process, { crashAt: undefined, hangs: 0 });
+    for (const name of NAMES) await sim.setPaused(name, false);
 
-    await assertConverges(scene);
-    await assertAtRest(scene);
-    const isSound = [...scene.wishes.values()].every((versions) => !versions.at(-1)?.invalid);
-    if (endsInTakeover && isSound && scene.retainers.size === 0) await assertTakesOverQuietly(scene);
-    await assertLeavesNothing(scene);
+    await assertConverges(sim);
+    await assertStopsWriting(sim);
+    const isValid = [...sim.specHistory.values()].every((versions) => !versions.at(-1)?.invalid);
+    if (endsInTakeover && isValid && sim.retainedServices.size === 0) await assertTakeoverChangesNothing(sim);
+    await assertLeavesNothing(sim);
   });
 }
 
@@ -55,39 +55,39 @@ function takesEffectAtOnce({ kind, how }) {
 }
 
 // Edits wait in line with the controller's requests, as the API server can refuse one that races with them.
-const HAPPENINGS = {
-  apply: (scene, { name, spec }) => scene.clock.real(() => scene.apply(name, spec)),
-  remove: (scene, { name, how }) => scene.clock.real(() => scene.remove(name, how)),
-  pause: (scene, { name }) => scene.clock.real(() => scene.setPaused(name, !scene.isPaused(name))),
+const EVENT_HANDLERS = {
+  apply: (sim, { name, spec }) => sim.clock.runIo(() => sim.apply(name, spec)),
+  remove: (sim, { name, how }) => sim.clock.runIo(() => sim.remove(name, how)),
+  pause: (sim, { name }) => sim.clock.runIo(() => sim.setPaused(name, !sim.isPaused(name))),
   switchPolicy: ({ policy }) => policy.switch(),
-  join: (scene, event) => scene.join(event),
-  leave: (scene, { how }) => scene.leave(how),
-  tamper: (scene, { name, what }) =>
-    scene
+  join: (sim, event) => sim.join(event),
+  leave: (sim, { how }) => sim.leave(how),
+  tamper: (sim, { name, what }) =>
+    sim
       .balancersOf(name)
       .slice(0, 1)
-      .forEach((balancer) => TAMPERING[what](scene, balancer, name)),
-  fault: (scene, { what, count }) => FAULTS[what](scene, count),
-  async crash(scene, { afterWrites, when }) {
-    if (scene.process.doom) await scene.restart();
-    scene.process.doom = { index: scene.process.writes.length + afterWrites, when };
+      .forEach((balancer) => TAMPERING[what](sim, balancer, name)),
+  fault: (sim, { what, count }) => FAULTS[what](sim, count),
+  async crash(sim, { afterWrites, when }) {
+    if (sim.process.crashAt) await sim.restart();
+    sim.process.crashAt = { index: sim.process.writes.length + afterWrites, when };
   },
 };
 
 /** What somebody does at the console. */
 const TAMPERING = {
   listener: (_, balancer) => balancer.listeners.pop(),
-  rule({ cluster, referee }) {
-    const seeded = referee.original.at(-1).get(cluster.nodeGroup.id).rules.length;
+  rule({ cluster, invariants }) {
+    const seeded = invariants.original.at(-1).get(cluster.nodeGroup.id).rules.length;
     cluster.nodeGroup.rules.splice(seeded, 1);
   },
-  backend: (scene, balancer, name) =>
-    (balancer.instanceIds ?? scene.ownedBy(name, 'targetGroups')[0]?.targets)?.pop(),
+  backend: (sim, balancer, name) =>
+    (balancer.instanceIds ?? sim.ownedBy(name, 'targetGroups')[0]?.targets)?.pop(),
   balancer: ({ cloud: { state } }, { name }) =>
     state.balancers.delete(name) || state.networkBalancers.delete(name),
-  opening(scene, _, name) {
-    scene.opened.add(name);
-    scene.ownedBy(name, 'groups')[0]?.rules.push({ protocol: '-1', source: '0.0.0.0/0' });
+  openGroup(sim, _, name) {
+    sim.manuallyOpened.add(name);
+    sim.ownedBy(name, 'groups')[0]?.rules.push({ protocol: '-1', source: '0.0.0.0/0' });
   },
 };
 
@@ -107,8 +107,8 @@ const FAULTS = {
     setTimeout(() => (cloud.lag.ms = 0), FAULT_MS);
   },
   /** Reads leave out every instance, as with a policy that is too narrow. */
-  blind(scene, count) {
-    scene.blindUntil = Date.now() + count * 60_000;
-    for (const { instance } of scene.machines) scene.cloud.lag.hide(instance.id, count * 60_000);
+  hideInstances(sim, count) {
+    sim.instancesHiddenUntil = Date.now() + count * 60_000;
+    for (const { instance } of sim.machines) sim.cloud.lag.hide(instance.id, count * 60_000);
   },
 };

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { POLICY_NUMBERS } from './policy.ts';
 
-export const FLAVOURS = ['CLB', 'NLB', 'LBU'];
+export const BALANCER_TYPES = ['CLB', 'NLB', 'LBU'];
 export const NAMES = ['web', 'shop'];
 export const PORTS = [80, 443];
 export const IP_POOL = 'front';
@@ -34,7 +34,7 @@ export const PLAIN = {
 
 const rarely = fc.nat(4).map((roll) => roll === 4);
 
-const spec = fc.record({
+const specs = fc.record({
   ports: fc.constantFrom([80], [443], [80, 443], [443, 80]),
   nodePorts: fc.nat(1),
   ranges: fc.constantFrom(...Object.keys(RANGES)),
@@ -60,26 +60,26 @@ const event = (kind, fields = {}) =>
   });
 
 const events = fc.oneof(
-  { weight: 8, arbitrary: event('apply', { name, spec }) },
+  { weight: 8, arbitrary: event('apply', { name, spec: specs }) },
   { weight: 2, arbitrary: event('remove', { name, how: fc.constantFrom('delete', 'retype') }) },
   { weight: 1, arbitrary: event('pause', { name }) },
   { weight: 1, arbitrary: event('switchPolicy') },
   { weight: 2, arbitrary: event('join', { zone: fc.constantFrom('a', 'b', 'c'), ownGroup: rarely }) },
   {
     weight: 3,
-    arbitrary: event('leave', { how: fc.constantFrom('delete', 'exclude', 'terminate', 'stop', 'silence') }),
+    arbitrary: event('leave', { how: fc.constantFrom('delete', 'exclude', 'terminate', 'stop', 'notReady') }),
   },
   {
     weight: 2,
     arbitrary: event('tamper', {
       name,
-      what: fc.constantFrom('listener', 'rule', 'backend', 'balancer', 'opening'),
+      what: fc.constantFrom('listener', 'rule', 'backend', 'balancer', 'openGroup'),
     }),
   },
   {
     weight: 4,
     arbitrary: event('fault', {
-      what: fc.constantFrom('throttle', 'error', 'lostReply', 'hang', 'page', 'lag', 'blind'),
+      what: fc.constantFrom('throttle', 'error', 'lostReply', 'hang', 'page', 'lag', 'hideInstances'),
       count: fc.integer({ min: 1, max: 8 }),
     }),
   },
@@ -90,13 +90,13 @@ const events = fc.oneof(
 );
 
 export const histories = fc.record({
-  flavour: fc.constantFrom(...FLAVOURS),
+  balancerType: fc.constantFrom(...BALANCER_TYPES),
   policyNumber: fc.constantFrom(...POLICY_NUMBERS),
   sharedGroup: rarely,
   twoLbus: rarely,
   lingers: rarely,
   endsInTakeover: rarely,
-  first: spec,
+  first: specs,
   events: fc.array(events, { maxLength: 10, size: 'max' }),
 });
 
@@ -106,50 +106,50 @@ export function allows({ ports, ranges, userGroup }, port, client) {
 }
 
 /** What a listener is made of, as far as changing it means replacing it. */
-export function listenerOf({ ports, nodePorts, certificate }, port) {
+export function listenerIdentity({ ports, nodePorts, certificate }, port) {
   return ports.includes(port) ? `${nodePorts} ${port === 443 && certificate !== undefined}` : undefined;
 }
 
 /** Only a classic balancer on AWS can move. */
-export function subnetIdsOf(wish, { flavour, subnets }) {
-  return flavour === 'CLB' ? wish.subnets?.map((key) => subnets[key].id) : undefined;
+export function subnetIdsOf(spec, { balancerType, subnets }) {
+  return balancerType === 'CLB' ? spec.subnets?.map((key) => subnets[key].id) : undefined;
 }
 
-export function manifestOf(serviceName, wish, scene) {
-  const { flavour, twoLbus, certificates, userGroup, firstNodePort } = scene;
+export function manifestOf(serviceName, spec, sim) {
+  const { balancerType, twoLbus, certificates, userGroup, firstNodePort } = sim;
   const base = firstNodePort + 5 * NAMES.indexOf(serviceName);
-  const hasTls = wish.certificate !== undefined && wish.ports.includes(443);
+  const hasTls = spec.certificate !== undefined && spec.ports.includes(443);
   const settings = {
-    type: flavour === 'NLB' ? 'nlb' : null,
-    instances: flavour === 'LBU' && twoLbus ? '2' : null,
-    'ssl-cert': hasTls ? certificates[wish.certificate].id : null,
+    type: balancerType === 'NLB' ? 'nlb' : null,
+    instances: balancerType === 'LBU' && twoLbus ? '2' : null,
+    'ssl-cert': hasTls ? certificates[spec.certificate].id : null,
     'ssl-ports': hasTls ? '443' : null,
-    'proxy-protocol': wish.proxy ? '*' : null,
-    'cross-zone-load-balancing-enabled': wish.crossZone && flavour !== 'LBU' ? 'true' : null,
-    'additional-resource-tags': wish.tags ?? null,
-    'security-groups': wish.userGroup ? userGroup.id : null,
-    'target-node-labels': wish.selective ? 'pool=edge' : null,
-    subnets: subnetIdsOf(wish, scene)?.join() ?? null,
-    'ip-pool': wish.pooledIp && flavour === 'LBU' ? IP_POOL : null,
-    'healthcheck-interval': wish.invalid ? 'often' : null,
+    'proxy-protocol': spec.proxy ? '*' : null,
+    'cross-zone-load-balancing-enabled': spec.crossZone && balancerType !== 'LBU' ? 'true' : null,
+    'additional-resource-tags': spec.tags ?? null,
+    'security-groups': spec.userGroup ? userGroup.id : null,
+    'target-node-labels': spec.selective ? 'pool=edge' : null,
+    subnets: subnetIdsOf(spec, sim)?.join() ?? null,
+    'ip-pool': spec.pooledIp && balancerType === 'LBU' ? IP_POOL : null,
+    'healthcheck-interval': spec.invalid ? 'often' : null,
   };
   const annotations = Object.entries(settings).map(([key, value]) => [
     `service.beta.kubernetes.io/aws-load-balancer-${key}`,
     value,
   ]);
-  annotations.push(['outrigger.ccm/deletion-policy', wish.retain ? 'retain' : null]);
+  annotations.push(['outrigger.ccm/deletion-policy', spec.retain ? 'retain' : null]);
   return {
     metadata: { name: serviceName, annotations: Object.fromEntries(annotations) },
     spec: {
       type: 'LoadBalancer',
-      ports: wish.ports.map((port) => ({
+      ports: spec.ports.map((port) => ({
         name: `p${port}`,
         port,
-        nodePort: base + 2 * wish.nodePorts + PORTS.indexOf(port),
+        nodePort: base + 2 * spec.nodePorts + PORTS.indexOf(port),
       })),
-      loadBalancerSourceRanges: RANGES[wish.userGroup ? 'office' : wish.ranges].cidrs,
-      externalTrafficPolicy: wish.local ? 'Local' : 'Cluster',
-      healthCheckNodePort: wish.local ? base + 4 : null,
+      loadBalancerSourceRanges: RANGES[spec.userGroup ? 'office' : spec.ranges].cidrs,
+      externalTrafficPolicy: spec.local ? 'Local' : 'Cluster',
+      healthCheckNodePort: spec.local ? base + 4 : null,
     },
   };
 }

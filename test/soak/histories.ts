@@ -1,6 +1,6 @@
-import { playHistories } from '../simulation/history.ts';
+import { runHistories } from '../simulation/history.ts';
 import * as product from '../simulation/product.ts';
-import { stageFor } from '../simulation/scene.ts';
+import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 
 const HISTORIES = Number(process.env.SOAK_HISTORIES ?? 10_000);
@@ -12,9 +12,9 @@ export function declareHalf(half: 0 | 1) {
   const [seed, count] = [2 * SEED + half, Math.ceil(HISTORIES / 2)];
   it(`keeps its promises through ${count} random histories from seed ${seed}`, async function () {
     this.timeout(0);
-    let played = 0;
-    const onPlayed = () =>
-      void (++played % PROGRESS_EVERY || console.error(`seed ${seed}: ${played} of ${count}`));
-    await playHistories(await stageFor(product, await sharedControlPlane()), { seed, count, onPlayed });
+    let finished = 0;
+    const onFinished = () =>
+      void (++finished % PROGRESS_EVERY || console.error(`seed ${seed}: ${finished} of ${count}`));
+    await runHistories(await createHarness(product, await sharedControlPlane()), { seed, count, onFinished });
   });
 }

@@ -4,9 +4,9 @@ import { readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import fc from 'fast-check';
-import { play } from '../simulation/history.ts';
+import { runHistory } from '../simulation/history.ts';
 import { histories } from '../simulation/model.ts';
-import { stageFor } from '../simulation/scene.ts';
+import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 import { afterTest } from '../support/teardown.ts';
 
@@ -116,9 +116,9 @@ describe('the simulation notices', function () {
   this.timeout(0);
   for (const sabotage of SABOTAGE) {
     it(`that promise ${sabotage.promise} is broken when ${sabotage.what}`, async function () {
-      const stage = await stageFor(await sabotaged(sabotage), await sharedControlPlane());
+      const harness = await createHarness(await sabotaged(sabotage), await sharedControlPlane());
       for (const [index, history] of fc.sample(histories, { seed: 1, numRuns: MOST_HISTORIES }).entries()) {
-        const failure = await play(stage, history).catch((error) => error);
+        const failure = await runHistory(harness, history).catch((error) => error);
         if (failure?.message.startsWith(`Promise ${sabotage.promise}:`))
           return void (this.test.title += `, in history ${index + 1}`);
       }

@@ -1,6 +1,6 @@
 import { withoutCloudAccess } from '../../sandbox/processes/environment.ts';
 import { JOURNAL } from './guard/journal.ts';
-import { trapEnvironment } from './guard/trap.ts';
+import { blockingProxyEnvironment } from './guard/blocking-proxy.ts';
 import { preloadOption } from './preloads.ts';
 import { scratchDirectory, scratchFile } from './scratch.ts';
 
@@ -11,7 +11,7 @@ export const userEnvironment = { ...process.env };
 export const NOWHERE = 'http://127.0.0.1:1';
 
 /** Takes the user's keys and proxies out of this process, and has the guard follow its Node children. */
-export function sealEnvironment() {
+export function isolateEnvironment() {
   if (process.env.NODE_OPTIONS?.includes(guardOption())) return;
   const kept = withoutCloudAccess(process.env);
   for (const name of Object.keys(process.env)) if (!(name in kept)) Reflect.deleteProperty(process.env, name);
@@ -38,7 +38,11 @@ export function childEnvironment(overrides: NodeJS.ProcessEnv = {}): NodeJS.Proc
 
 /** For a Go or Python child. */
 export async function foreignEnvironment(overrides: NodeJS.ProcessEnv = {}) {
-  return childEnvironment({ ...(await trapEnvironment()), AWS_EC2_METADATA_DISABLED: 'true', ...overrides });
+  return childEnvironment({
+    ...(await blockingProxyEnvironment()),
+    AWS_EC2_METADATA_DISABLED: 'true',
+    ...overrides,
+  });
 }
 
 function guardOption() {

@@ -1,9 +1,9 @@
 // Loaded by .mocharc.yaml ahead of every test file.
-import { openJournal, sealEnvironment } from './environment.ts';
+import { openJournal, isolateEnvironment } from './environment.ts';
 import { interceptNetwork } from './guard/intercept.ts';
 import { takeRefusals } from './guard/journal.ts';
 import { sharedControlPlane } from './shared-control-plane.ts';
-import { runCleanups, takeTestimony } from './teardown.ts';
+import { runCleanups, takeFailureDetails } from './teardown.ts';
 import { INSTALL_TIMEOUT_MS } from './tools.ts';
 
 const NEEDS_API_SERVER = /[/]test[/](e2e|interop)[/]/;
@@ -13,7 +13,7 @@ interceptNetwork();
 
 export const mochaHooks = {
   beforeAll() {
-    sealEnvironment();
+    isolateEnvironment();
     // The SDK's notice about future Node versions would land in mid-report.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   },
@@ -26,11 +26,11 @@ export const mochaHooks = {
   },
 
   async afterEach() {
-    const testimony = takeTestimony();
+    const failureDetails = takeFailureDetails();
     const problems = [...(await runCleanups()), ...guardErrors()];
     const failure = this.currentTest.err ?? problems.shift();
     if (!failure) return;
-    failure.stack += ['', ...problems.map((problem) => problem.stack), ...testimony].join('\n\n');
+    failure.stack += ['', ...problems.map((problem) => problem.stack), ...failureDetails].join('\n\n');
     // Throwing would cancel the rest of the run; this fails the one test.
     if (failure !== this.currentTest.err) this.test.error(failure);
   },

@@ -41,7 +41,7 @@ export async function startMoto() {
   const upstream = await sharedServer();
   await send(`${upstream}/moto-api/reset`, { method: 'POST' });
   const calls: MotoCall[] = [];
-  const turns = new PQueue({ concurrency: 1 });
+  const queue = new PQueue({ concurrency: 1 });
 
   async function forward(request, response) {
     const body = await buffer(request);
@@ -49,7 +49,7 @@ export async function startMoto() {
     const call: MotoCall = { action, params, write: !/^(Describe|Get)/.test(action) };
     calls.push(call);
     const { method, headers } = request;
-    const reply = await turns.add(() => send(upstream + request.url, { method, headers }, body));
+    const reply = await queue.add(() => send(upstream + request.url, { method, headers }, body));
     call.status = reply.status;
     if (reply.status >= 400) call.errorCode = /<Code>(.*?)</.exec(String(reply.body))?.[1];
     response.writeHead(reply.status, reply.headers).end(reply.body);
@@ -62,7 +62,7 @@ export async function startMoto() {
   afterTest(() => {
     proxy.close().closeAllConnections();
     // A straggler would land in the next test's account.
-    return turns.onIdle();
+    return queue.onIdle();
   });
   onFailure(() => `The last calls to moto:\n${calls.slice(-CALLS_ON_FAILURE).map(describeCall).join('\n')}`);
   return {

@@ -16,7 +16,7 @@ const LINES_ON_FAILURE = 30;
 type Subnet = { id: string; zone: string };
 
 /** A world has all of this. */
-export interface PeerSetting {
+export interface PeerTarget {
   controlPlane: { kubeconfig: string };
   cloud: CloudAddress;
   cluster: { clusterId: string; vpc: { id: string }; subnets: [Subnet, ...Subnet[]] };
@@ -47,18 +47,18 @@ export async function installPeer() {
 }
 
 /** Launches the peer and waits until it is at work. It is killed after the test. */
-export async function startPeer(setting: PeerSetting, options?: PeerOptions) {
-  const peer = await launchPeer(setting, options);
+export async function startPeer(target: PeerTarget, options?: PeerOptions) {
+  const peer = await launchPeer(target, options);
   await peer.until('start', () => peer.output.includes('Caches are synced for service'));
   return peer;
 }
 
 /** Launches the peer and waits for nothing, as for one that has an election to win first. */
-export async function launchPeer(setting: PeerSetting, { args = [], config = '' }: PeerOptions = {}) {
+export async function launchPeer(target: PeerTarget, { args = [], config = '' }: PeerOptions = {}) {
   const flags = [
     '--cloud-provider=aws',
-    `--cloud-config=${scratchFile('cloud.conf', cloudConfig(setting, config))}`,
-    `--kubeconfig=${setting.controlPlane.kubeconfig}`,
+    `--cloud-config=${scratchFile('cloud.conf', cloudConfig(target, config))}`,
+    `--kubeconfig=${target.controlPlane.kubeconfig}`,
     '--controllers=service,cloud-node-lifecycle,route',
     '--configure-cloud-routes=false',
     '--leader-elect=false',
@@ -66,7 +66,7 @@ export async function launchPeer(setting: PeerSetting, { args = [], config = '' 
     '--secure-port=0',
     '-v=2',
   ];
-  const { accessKeyId, secretAccessKey } = setting.cloud.credentials;
+  const { accessKeyId, secretAccessKey } = target.cloud.credentials;
   const env = await foreignEnvironment({
     AWS_ACCESS_KEY_ID: accessKeyId,
     AWS_SECRET_ACCESS_KEY: secretAccessKey,
@@ -78,7 +78,7 @@ export async function launchPeer(setting: PeerSetting, { args = [], config = '' 
 }
 
 /** With these four keys it never asks for metadata. Every API that it has a client for is overridden. */
-function cloudConfig({ cloud, cluster }: PeerSetting, extra: string) {
+function cloudConfig({ cloud, cluster }: PeerTarget, extra: string) {
   const [subnet] = cluster.subnets;
   const endpoints = {
     ec2: cloud.endpoints.compute,

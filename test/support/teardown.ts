@@ -1,5 +1,5 @@
 const cleanups: (() => unknown)[] = [];
-const witnesses: (() => string)[] = [];
+const failureReporters: (() => string)[] = [];
 
 /** Runs after the current test, whatever its outcome. The last registered runs first. */
 export function afterTest(cleanup: () => unknown) {
@@ -7,12 +7,12 @@ export function afterTest(cleanup: () => unknown) {
 }
 
 /** Adds some text, such as the end of a log, to the report if the current test fails. */
-export function onFailure(witness: () => string) {
-  witnesses.push(witness);
+export function onFailure(report: () => string) {
+  failureReporters.push(report);
 }
 
-export function takeTestimony() {
-  return witnesses.splice(0).map((witness) => witness());
+export function takeFailureDetails() {
+  return failureReporters.splice(0).map((report) => report());
 }
 
 /** Runs every cleanup, and gives the errors of those that failed. */

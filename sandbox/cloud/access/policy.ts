@@ -97,12 +97,16 @@ function applies({ Action, Resource = '*', Condition = {} }: Statement, request:
   return (
     namesAction(Action, request.action) &&
     [Resource].flat().some((pattern) => wildcard(pattern).test(request.resource)) &&
-    Object.entries(Condition).every(([operator, keys]) => holds(operator, keys, request))
+    Object.entries(Condition).every(([operator, keys]) => conditionMatches(operator, keys, request))
   );
 }
 
 /** Every key must have one of its values. Keys are compared without case, and values with it. */
-function holds(operator: string, keys: Record<string, OneOrMore>, { context }: AccessRequest): boolean {
+function conditionMatches(
+  operator: string,
+  keys: Record<string, OneOrMore>,
+  { context }: AccessRequest,
+): boolean {
   const test = OPERATORS.get(operator);
   if (!test) throw new Error(`The emulator does not know the condition operator ${operator}.`);
   return Object.entries(keys).every(([key, values]) => {

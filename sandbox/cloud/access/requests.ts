@@ -55,9 +55,9 @@ function computeRequests(account: Account, call: Call, params: Params): AccessRe
     const tags = tagsIn(params.list('TagSpecification').flatMap((each) => each.list('Tag')));
     const group = { arn: `arn:aws:ec2:${account.region}:${account.id}:security-group/${NEW}`, tags };
     return [
-      ask(action, group, tags),
+      accessRequest(action, group, tags),
       // The tags are for the group, so the request on its VPC carries none.
-      ask(action, named(params.text('VpcId') ?? 'vpc-'), {}),
+      accessRequest(action, named(params.text('VpcId') ?? 'vpc-'), {}),
       ...taggingAtCreation('ec2:CreateTags', call, group, tags),
     ];
   }
@@ -68,7 +68,7 @@ function computeRequests(account: Account, call: Call, params: Params): AccessRe
       .slice(0, 1),
   ];
   const resources = ids.length > 0 ? ids.map(named) : [{ arn: '*', tags: undefined }];
-  return resources.map((resource) => ask(action, resource, tagsIn(params.list('Tag'))));
+  return resources.map((resource) => accessRequest(action, resource, tagsIn(params.list('Tag'))));
 }
 
 function computeResource({ state, region, id: accountId }: Account, id: string): Resource {
@@ -114,7 +114,7 @@ function balancingRequests(account: Account, call: Call, params: Params): Access
     const created = { arn: arnOf(newPath), tags };
     const parent = params.text('LoadBalancerArn');
     return [
-      ask(action, parent === undefined ? created : byArn(parent), tags),
+      accessRequest(action, parent === undefined ? created : byArn(parent), tags),
       ...taggingAtCreation('elasticloadbalancing:AddTags', call, created, tags),
     ];
   }
@@ -126,19 +126,19 @@ function balancingRequests(account: Account, call: Call, params: Params): Access
     ...[params.text('LoadBalancerName') ?? [], params.texts('LoadBalancerNames')].flat().map(byName),
   ];
   if (resources.length === 0) resources.push({ arn: '*', tags: undefined });
-  return resources.map((resource) => ask(action, resource, tags));
+  return resources.map((resource) => accessRequest(action, resource, tags));
 }
 
 /** Tags given to a create need the right to tag as well. */
 function taggingAtCreation(action: string, call: Call, created: Resource, tags: Tags): AccessRequest[] {
   if (Object.keys(tags).length === 0) return [];
-  const request = ask(action, created, tags);
+  const request = accessRequest(action, created, tags);
   return [
     { ...request, context: { ...request.context, [`${PREFIXES[call.service]}:CreateAction`]: call.action } },
   ];
 }
 
-function ask(action: string, { arn, tags }: Resource, requestTags: Tags): AccessRequest {
+function accessRequest(action: string, { arn, tags }: Resource, requestTags: Tags): AccessRequest {
   const keyed = (prefix: string, given: Tags) =>
     Object.entries(given).map(([key, value]): [string, string] => [`${prefix}/${key}`, value]);
   const context = Object.fromEntries([

@@ -34,7 +34,7 @@ export function register(account: Account, balancer: Balancer, ids: string[]): v
 }
 
 export function deregister(account: Account, balancer: Balancer, ids: Set<string>): void {
-  if (!account.dialect.forgivesAbsence) demandRegistered(balancer, ids);
+  if (!account.dialect.ignoresMissingResources) demandRegistered(balancer, ids);
   setBackends(
     account,
     balancer,
@@ -60,9 +60,9 @@ export function describeInstanceHealth(request: ApiRequest): Reply {
   demandRegistered(balancer, named);
   const probe = new BackendProbe(request.account, request.state, balancer);
   const InstanceStates = (named.length > 0 ? named : balancer.instanceIds).map((InstanceId) => {
-    const ailment = probe.ailment(InstanceId);
-    return ailment
-      ? { InstanceId, State: 'OutOfService', ReasonCode: 'Instance', Description: ailment }
+    const unhealthyReason = probe.unhealthyReason(InstanceId);
+    return unhealthyReason
+      ? { InstanceId, State: 'OutOfService', ReasonCode: 'Instance', Description: unhealthyReason }
       : { InstanceId, State: 'InService', ReasonCode: 'N/A', Description: 'N/A' };
   });
   return { InstanceStates };

@@ -55,7 +55,7 @@ export function provision(account: Account, order: Order): Balancer {
 
 export function deleteLoadBalancer({ account, params, state }: ApiRequest): Reply {
   const name = params.required('LoadBalancerName');
-  if (!state.balancers.has(name) && account.dialect.forgivesAbsence) return {};
+  if (!state.balancers.has(name) && account.dialect.ignoresMissingResources) return {};
   const balancer = balancerNamed(state, name);
   state.balancers.delete(name);
   const subnet = state.subnets.get(balancer.subnetIds[0] ?? '');

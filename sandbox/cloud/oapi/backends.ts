@@ -34,7 +34,7 @@ export function readVmsHealth(request: ApiRequest): Reply {
   const unhealthy = healthy === 'UP' ? 'DOWN' : 'OutOfService';
   const probe = new BackendProbe(account, state, balancer);
   const BackendVmHealth = (named.length > 0 ? named : balancer.instanceIds).map((VmId) => {
-    const Description = probe.ailment(VmId);
+    const Description = probe.unhealthyReason(VmId);
     return Description
       ? { VmId, State: unhealthy, StateReason: 'Instance', Description }
       : { VmId, State: healthy };

@@ -23,17 +23,17 @@ export class BackendProbe {
   }
 
   /** Why the instance is out of service, or `undefined` when it is healthy. */
-  ailment(id: string): string | undefined {
+  unhealthyReason(id: string): string | undefined {
     const instance = this.state.instances.get(id);
     if (instance?.state !== 'running') return `${id} is ${instance?.state ?? 'gone'}`;
     if (this.account.dialect.zonalBalancers && !this.balancer.zones.includes(instance.zone)) {
       return `${id} is in ${instance.zone}, where the balancer has no subnet`;
     }
-    const barrier = this.barrier(instance, this.#healthPort);
-    return barrier && `the health check fails, as ${barrier}`;
+    const blockedReason = this.blockedReason(instance, this.#healthPort);
+    return blockedReason && `the health check fails, as ${blockedReason}`;
   }
 
-  barrier(instance: Instance, port: number): string | undefined {
-    return this.#firewall.barrier(instance, port, this.#sender);
+  blockedReason(instance: Instance, port: number): string | undefined {
+    return this.#firewall.blockedReason(instance, port, this.#sender);
   }
 }

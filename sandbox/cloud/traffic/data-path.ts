@@ -10,7 +10,7 @@ import { secureContextFor } from './certificates.ts';
 import { classicPath } from './classic-path.ts';
 import { networkPath } from './network-path.ts';
 import { nodePortServer, PROXY_ECHO, SEEN_IP_ECHO } from './node-ports.ts';
-import { type Attempt, Obstacle, obstruct, type Path } from './path.ts';
+import { type ConnectionAttempt, UnreachableError, throwUnreachable, type Path } from './path.ts';
 import { proxyHeader } from './proxy-protocol.ts';
 import { splice } from './splice.ts';
 import { TargetProbe } from './target-probe.ts';
@@ -25,7 +25,7 @@ export async function startDataPath(account: Account, loopback: Loopback): Promi
     const { balancerName, backends, certificateId, proxyVersion, sourceIp } = path;
     const turn = account.next(`turn of ${balancerName}:${port}`) - 1;
     const backend =
-      backends[turn % backends.length] ?? obstruct(`The balancer ${balancerName} has no backends.`);
+      backends[turn % backends.length] ?? throwUnreachable(`The balancer ${balancerName} has no backends.`);
     const certificate =
       certificateId && (account.state.certificates.get(certificateId)?.name ?? certificateId);
     const secureContext = certificate ? await secureContextFor(certificate) : undefined;
@@ -56,7 +56,7 @@ export async function startDataPath(account: Account, loopback: Loopback): Promi
       findPath(account, { host, port, transport, sourceIp });
       return undefined;
     } catch (error) {
-      if (error instanceof Obstacle) return error.message;
+      if (error instanceof UnreachableError) return error.message;
       throw error;
     }
   }
@@ -71,12 +71,12 @@ export async function startDataPath(account: Account, loopback: Loopback): Promi
   };
 }
 
-function findPath(account: Account, given: Attempt): Path {
+function findPath(account: Account, given: ConnectionAttempt): Path {
   const attempt = { ...given, host: given.host.toLowerCase() };
   return (
     classicPath(account, attempt) ??
     networkPath(account, attempt) ??
-    obstruct(`No balancer has the address ${given.host}.`)
+    throwUnreachable(`No balancer has the address ${given.host}.`)
   );
 }
 

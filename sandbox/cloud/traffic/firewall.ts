@@ -12,7 +12,7 @@ export interface Sender {
 /** The security groups at one moment. */
 export class Firewall {
   /** Thousands of instances share a few groups, so each group is asked each question once. */
-  readonly #verdicts = new Map<string, boolean>();
+  readonly #results = new Map<string, boolean>();
 
   constructor(
     private readonly account: Account,
@@ -24,14 +24,14 @@ export class Firewall {
     return groupIds.some((id) => {
       const key = [id, port, sender.transport, sender.address, ...sender.groupIds].join();
       const covers = (rule: Rule) => coversPort(rule, sender.transport, port) && coversSender(rule, sender);
-      const verdict = this.#verdicts.get(key) ?? this.state.groups.get(id)?.rules.some(covers) ?? false;
-      this.#verdicts.set(key, verdict);
-      return verdict;
+      const isAllowed = this.#results.get(key) ?? this.state.groups.get(id)?.rules.some(covers) ?? false;
+      this.#results.set(key, isAllowed);
+      return isAllowed;
     });
   }
 
   /** What keeps the sender, called `who`, from a port of the instance, if anything. */
-  barrier(instance: Instance, port: number, sender: Sender, who = 'the balancer'): string | undefined {
+  blockedReason(instance: Instance, port: number, sender: Sender, who = 'the balancer'): string | undefined {
     if (!this.admits(instance.groupIds, port, sender))
       return `no group of ${instance.id} admits ${who} to port ${port}`;
     const isOpen = this.account.nodePorts(instance, port) !== undefined;

@@ -5,7 +5,13 @@ import type { Mapping, NetworkBalancer, TargetGroup } from '../network-balancing
 import { isProvisioning } from '../relations.ts';
 import type { Instance } from '../state.ts';
 import { Firewall } from './firewall.ts';
-import { arrive, type Attempt, type Backend, obstruct, type Path } from './path.ts';
+import {
+  checkClientRoute,
+  type ConnectionAttempt,
+  type Backend,
+  throwUnreachable,
+  type Path,
+} from './path.ts';
 import { instanceBehind, ownAddress, TargetProbe } from './target-probe.ts';
 
 /** A target, and the zone of the balancer that sends to it. */
@@ -16,42 +22,45 @@ interface Hop {
 }
 
 /** The path through a network balancer, or `undefined` when none has that address. */
-export function networkPath(account: Account, attempt: Attempt): Path | undefined {
+export function networkPath(account: Account, attempt: ConnectionAttempt): Path | undefined {
   const { state } = account;
   const { host, port, transport } = attempt;
-  const balancer = [...state.networkBalancers.values()].find((each) => entrancesOf(each, host).length > 0);
+  const balancer = [...state.networkBalancers.values()].find(
+    (each) => mappingsForHost(each, host).length > 0,
+  );
   if (!balancer) return undefined;
   const { name, groupIds } = balancer;
-  if (balancer.failure) obstruct(`The balancer ${name} has failed.`);
-  if (isProvisioning(account, balancer)) obstruct(`The balancer ${name} is still provisioning.`);
-  const entrances = entrancesOf(balancer, host);
-  const sourceIp = arriveAt(account, attempt, balancer, entrances);
+  if (balancer.failure) throwUnreachable(`The balancer ${name} has failed.`);
+  if (isProvisioning(account, balancer)) throwUnreachable(`The balancer ${name} is still provisioning.`);
+  const frontends = mappingsForHost(balancer, host);
+  const sourceIp = checkClientRouteToZones(account, attempt, balancer, frontends);
 
   const listener = balancer.listeners.find(
     (each) => each.port === port && (transport === 'udp' ? carriesUdp(each) : each.protocol !== 'UDP'),
   );
   const group = [...state.targetGroups.values()].find(({ arn }) => arn === listener?.targetGroupArn);
-  if (!group) obstruct(`The balancer ${name} has no listener on port ${port} for ${transport}.`);
+  if (!group) throwUnreachable(`The balancer ${name} has no listener on port ${port} for ${transport}.`);
   const firewall = new Firewall(account, state);
   if (
     groupIds.length > 0 &&
     !firewall.admits(groupIds, port, { address: sourceIp, groupIds: [], transport })
   ) {
-    obstruct(`No group of the balancer ${name} admits ${sourceIp} to port ${port}.`);
+    throwUnreachable(`No group of the balancer ${name} admits ${sourceIp} to port ${port}.`);
   }
 
   const keepsClientIp =
     group.attributes['preserve_client_ip.enabled'] === 'true' &&
     `ipv${isIP(sourceIp)}` === group.ipAddressType;
-  const backends = chooseHops(account, balancer, group, entrances).map(({ mapping, ...target }): Backend => {
+  const backends = chooseHops(account, balancer, group, frontends).map(({ mapping, ...target }): Backend => {
     const { instance } = target;
     const seenIp = keepsClientIp ? sourceIp : ownAddress(mapping, group);
     // A rule that names the balancer's group admits whatever the balancer passes on.
-    const barrier =
+    const blockedReason =
       seenIp === instance.privateIp
         ? 'an instance cannot reach itself while client addresses are preserved'
-        : firewall.barrier(instance, target.port, { address: seenIp, groupIds, transport }, seenIp);
-    if (barrier) obstruct(`The balancer ${name} sends to ${instance.id}, but ${barrier}.`);
+        : firewall.blockedReason(instance, target.port, { address: seenIp, groupIds, transport }, seenIp);
+    if (blockedReason)
+      throwUnreachable(`The balancer ${name} sends to ${instance.id}, but ${blockedReason}.`);
     return { ...target, balancerIp: mapping.privateIp, seenIp };
   });
   const proxyVersion = group.attributes['proxy_protocol_v2.enabled'] === 'true' ? 2 : undefined;
@@ -59,26 +68,26 @@ export function networkPath(account: Account, attempt: Attempt): Path | undefine
 }
 
 /** The DNS name leads to every zone, and an address to one. */
-function entrancesOf({ dnsName, mappings }: NetworkBalancer, host: string): Mapping[] {
+function mappingsForHost({ dnsName, mappings }: NetworkBalancer, host: string): Mapping[] {
   if (host === dnsName.toLowerCase()) return mappings;
   return mappings.filter(({ publicIp, privateIp, ipv6 }) => [publicIp, privateIp, ipv6].includes(host));
 }
 
-function arriveAt(
+function checkClientRouteToZones(
   { state }: Account,
-  attempt: Attempt,
+  attempt: ConnectionAttempt,
   balancer: NetworkBalancer,
-  entrances: Mapping[],
+  frontends: Mapping[],
 ): string {
-  const privateIp = entrances[0]?.privateIp ?? '';
-  const sourceIp = arrive(state, attempt, {
+  const privateIp = frontends[0]?.privateIp ?? '';
+  const sourceIp = checkClientRoute(state, attempt, {
     ...balancer,
     isPrivate: balancer.scheme === 'internal' || attempt.host === privateIp,
     privateIp,
-    subnetIds: entrances.map(({ subnetId }) => subnetId),
+    subnetIds: frontends.map(({ subnetId }) => subnetId),
   });
   if (isIPv6(sourceIp) && balancer.ipAddressType !== 'dualstack')
-    obstruct(`The balancer ${balancer.name} has no IPv6 address.`);
+    throwUnreachable(`The balancer ${balancer.name} has no IPv6 address.`);
   return sourceIp;
 }
 
@@ -87,7 +96,7 @@ function chooseHops(
   account: Account,
   balancer: NetworkBalancer,
   group: TargetGroup,
-  entrances: Mapping[],
+  frontends: Mapping[],
 ): Hop[] {
   const { state } = account;
   const key = 'load_balancing.cross_zone.enabled';
@@ -103,14 +112,14 @@ function chooseHops(
       ? [{ instance, port: target.port, isHealthy: health === 'healthy' }]
       : [];
   });
-  const hops = entrances.flatMap((mapping) =>
+  const hops = frontends.flatMap((mapping) =>
     usable
       .filter(({ instance }) => isCrossZone || instance.zone === mapping.zone)
       .map((target) => ({ ...target, mapping })),
   );
   if (hops.length === 0) {
-    obstruct(
-      `The balancer ${balancer.name} has no running target in ${entrances.map(({ zone }) => zone).join(' or ')}.`,
+    throwUnreachable(
+      `The balancer ${balancer.name} has no running target in ${frontends.map(({ zone }) => zone).join(' or ')}.`,
     );
   }
   const healthy = hops.filter(({ isHealthy }) => isHealthy);

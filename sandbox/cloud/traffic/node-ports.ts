@@ -6,31 +6,31 @@ import { splitProxyHeader } from './proxy-protocol.ts';
 export const PROXY_ECHO = 'x-proxy-line';
 export const SEEN_IP_ECHO = 'x-seen-ip';
 
-export interface Visit {
+export interface ConnectionInfo {
   page: () => string | undefined;
   /** Every real connection comes from loopback, so the emulated address travels beside it. */
   seenIp?: string;
 }
 
 /** Plays the instances' side of a connection: takes a PROXY header if one comes, then answers HTTP. */
-export function nodePortServer(): (socket: Socket, visit: Visit) => void {
-  const visits = new WeakMap<Socket, Visit & { proxyLine?: string }>();
+export function nodePortServer(): (socket: Socket, info: ConnectionInfo) => void {
+  const connections = new WeakMap<Socket, ConnectionInfo & { proxyLine?: string }>();
   const server = createServer((request, response) => {
-    const visit = visits.get(request.socket);
-    const page = visit?.page();
+    const info = connections.get(request.socket);
+    const page = info?.page();
     if (page === undefined) return void response.destroy();
-    if (visit?.proxyLine) response.setHeader(PROXY_ECHO, visit.proxyLine);
-    if (visit?.seenIp) response.setHeader(SEEN_IP_ECHO, visit.seenIp);
+    if (info?.proxyLine) response.setHeader(PROXY_ECHO, info.proxyLine);
+    if (info?.seenIp) response.setHeader(SEEN_IP_ECHO, info.seenIp);
     response.setHeader('content-type', 'text/plain').end(page);
   });
 
-  return (socket, visit) => {
+  return (socket, info) => {
     const hangUp = () => socket.end();
     socket.once('end', hangUp);
     // A balancer writes the header in one piece, so it arrives in one.
     socket.once('data', (chunk: Buffer) => {
       const { line, rest } = splitProxyHeader(chunk);
-      visits.set(socket, { ...visit, proxyLine: line });
+      connections.set(socket, { ...info, proxyLine: line });
       socket.off('end', hangUp).pause().unshift(rest);
       server.emit('connection', socket);
       socket.resume();

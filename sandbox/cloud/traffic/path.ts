@@ -4,7 +4,7 @@ import type { Transport } from '../cloud.ts';
 import { isPublicSubnet } from '../relations.ts';
 import type { Instance, State } from '../state.ts';
 
-export interface Attempt {
+export interface ConnectionAttempt {
   host: string;
   port: number;
   transport: Transport;
@@ -30,13 +30,13 @@ export interface Path {
 }
 
 /** What stands in the way of a connection. The message is a sentence. */
-export class Obstacle extends Error {}
+export class UnreachableError extends Error {}
 
-export function obstruct(sentence: string): never {
-  throw new Obstacle(sentence);
+export function throwUnreachable(reason: string): never {
+  throw new UnreachableError(reason);
 }
 
-export interface Entrance {
+export interface Frontend {
   name: string;
   /** Whether the address that the client dials is a private one. */
   isPrivate: boolean;
@@ -50,22 +50,26 @@ const INTERNET_CLIENT = '203.0.113.10';
 const PRIVATE_RANGES = ['private', 'carrierGradeNat', 'uniqueLocal'];
 
 /** Checks that the client has a route to the balancer, and gives the client's address. */
-export function arrive(state: State, { host, sourceIp: given }: Attempt, entrance: Entrance): string {
-  if (!entrance.isPrivate) {
-    const subnets = entrance.subnetIds.flatMap((id) => state.subnets.get(id) ?? []);
+export function checkClientRoute(
+  state: State,
+  { host, sourceIp: given }: ConnectionAttempt,
+  frontend: Frontend,
+): string {
+  if (!frontend.isPrivate) {
+    const subnets = frontend.subnetIds.flatMap((id) => state.subnets.get(id) ?? []);
     const cutOff = subnets.find((subnet) => !isPublicSubnet(state, subnet));
     if (cutOff)
-      obstruct(
-        `The subnet ${cutOff.id} of the balancer ${entrance.name} has no route to an internet gateway.`,
+      throwUnreachable(
+        `The subnet ${cutOff.id} of the balancer ${frontend.name} has no route to an internet gateway.`,
       );
     return given ?? INTERNET_CLIENT;
   }
-  const sourceIp = given ?? neighbourOf(state, entrance);
+  const sourceIp = given ?? clientAddressInVpc(state, frontend);
   const isInside = PRIVATE_RANGES.includes(ipaddr.parse(sourceIp).range());
-  return isInside ? sourceIp : obstruct(`${host} is internal, and ${sourceIp} is on the internet.`);
+  return isInside ? sourceIp : throwUnreachable(`${host} is internal, and ${sourceIp} is on the internet.`);
 }
 
 /** An address in the balancer's VPC that no instance is given. */
-function neighbourOf(state: State, { vpcId = '', privateIp }: Entrance): string {
+function clientAddressInVpc(state: State, { vpcId = '', privateIp }: Frontend): string {
   return state.vpcs.get(vpcId)?.cidr.replace(/\d+\/\d+$/, '3') ?? privateIp;
 }

@@ -48,7 +48,7 @@ export class TargetProbe {
       groupIds: balancer.groupIds,
       transport: 'tcp',
     } as const;
-    const description = this.#firewall.barrier(instance, healthPortOf(group, target), sender);
+    const description = this.#firewall.blockedReason(instance, healthPortOf(group, target), sender);
     return description
       ? { state: 'unhealthy', reason: 'Target.FailedHealthChecks', description }
       : { state: 'healthy' };

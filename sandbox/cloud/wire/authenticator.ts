@@ -8,7 +8,7 @@ import { isSignedWith, type Received, type Signature, signedAt } from './signatu
 const FAILURES_PER_LOCKOUT = 4;
 const MOST_LOCKOUT_PERIODS = 10;
 
-type Objection = [kind: Refusal, message: string];
+type AuthFailure = [kind: Refusal, message: string];
 
 /** Decides who may call, and locks out an access key that keeps failing. */
 export class Authenticator {
@@ -19,18 +19,18 @@ export class Authenticator {
     private readonly keys: Keys,
   ) {}
 
-  objection(api: Api, signature: Signature | undefined, received: Received): Objection | undefined {
+  authenticate(api: Api, signature: Signature | undefined, received: Received): AuthFailure | undefined {
     if (!signature) return ['unsigned', 'The request has no valid Authorization header.'];
     const { accessKeyId } = signature;
-    const objection = this.#examine(api, signature, received);
+    const failure = this.#verify(api, signature, received);
     const isLocked = this.#isLocked(accessKeyId);
-    if (objection?.[0] === 'unknownKey' || objection?.[0] === 'badSignature') this.#countFailure(accessKeyId);
+    if (failure?.[0] === 'unknownKey' || failure?.[0] === 'badSignature') this.#countFailure(accessKeyId);
     if (isLocked) return ['lockedOut', 'The access key is locked after too many failed attempts.'];
-    return objection;
+    return failure;
   }
 
   /** For a call that was properly signed: it ends a run of failures, unless it counts as one itself. */
-  settle({ accessKeyId = '', denied }: Call): void {
+  recordOutcome({ accessKeyId = '', denied }: Call): void {
     if (denied && this.account.behaviour.denialsLockOut) this.#countFailure(accessKeyId);
     else if (!this.#isLocked(accessKeyId)) this.#failures.delete(accessKeyId);
   }
@@ -39,7 +39,7 @@ export class Authenticator {
     return (this.#failures.get(accessKeyId)?.lockedUntil ?? 0) > Date.now();
   }
 
-  #examine(api: Api, signature: Signature, received: Received): Objection | undefined {
+  #verify(api: Api, signature: Signature, received: Received): AuthFailure | undefined {
     const { signingNames, signingRegion = this.account.region, maxClockSkewMs } = this.account.behaviour;
     const key = this.keys.find(signature.accessKeyId);
     if (!key || key.sessionToken !== received.message.headers['x-amz-security-token']) {

@@ -5,7 +5,7 @@ import { actionOf, deniedAction } from '../access/requests.ts';
 import type { Account } from '../account.ts';
 import type { Call, CallLog } from '../calls.ts';
 import type { Api } from '../dialects.ts';
-import type { Faults, Mishap } from '../faults.ts';
+import type { Faults, InjectedFailure } from '../faults.ts';
 import type { Keys } from '../keys.ts';
 import type { Lag } from '../lag.ts';
 import { type ActionSet, type ApiRequest, CloudError } from './action.ts';
@@ -15,7 +15,7 @@ import type { Protocol } from './protocols.ts';
 import { type Refusal, refusal } from './refusals.ts';
 import { readSignature } from './signature.ts';
 
-export interface GatewayParts {
+export interface GatewayDeps {
   account: Account;
   keys: Keys;
   faults: Faults;
@@ -41,57 +41,57 @@ function isDryRun(api: Api, params: Call['params']): boolean {
 export class Gateway {
   readonly #authenticator: Authenticator;
 
-  constructor(private readonly parts: GatewayParts) {
-    this.#authenticator = new Authenticator(parts.account, parts.keys);
+  constructor(private readonly deps: GatewayDeps) {
+    this.#authenticator = new Authenticator(deps.account, deps.keys);
   }
 
   server(api: Api, protocol: Protocol, sets: ActionSet[]): Server {
     return createServer((message, response) => {
       this.#serve({ api, protocol, sets }, message, response).catch((failure: unknown) => {
         // Neither a client that left mid-request nor a delay cut short by closing is a failure.
-        if (message.complete && !this.parts.closing.aborted) this.parts.log.failures.push(failure);
+        if (message.complete && !this.deps.closing.aborted) this.deps.log.failures.push(failure);
         response.destroy();
       });
     });
   }
 
   async #serve(endpoint: Endpoint, message: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { faults, log, closing } = this.parts;
+    const { faults, log, closing } = this.deps;
     const { api, protocol } = endpoint;
-    const { call, document, objection } = await this.#receive(endpoint, message);
-    const mishap = objection ? undefined : await faults.befall(call, closing);
-    if (mishap?.kind === 'hang' || closing.aborted) return;
+    const { call, document, rejection } = await this.#receive(endpoint, message);
+    const injected = rejection ? undefined : await faults.applyTo(call, closing);
+    if (injected?.kind === 'hang' || closing.aborted) return;
 
     const outcome =
-      objection ??
-      this.#injectedError(api, call, mishap) ??
-      (mishap?.kind === 'emptyReply'
+      rejection ??
+      this.#injectedError(api, call, injected) ??
+      (injected?.kind === 'emptyReply'
         ? ''
-        : this.#act(endpoint, call, { document, headers: message.headers }));
-    if (!objection) this.#authenticator.settle(call);
+        : this.#runAction(endpoint, call, { document, headers: message.headers }));
+    if (!rejection) this.#authenticator.recordOutcome(call);
     const isRefused = outcome instanceof CloudError;
     call.status = isRefused ? outcome.status : 200;
     if (isRefused) call.errorCode = outcome.code;
-    await log.announce(call);
+    await log.notifyListeners(call);
 
-    if (mishap?.kind === 'lostReply') return void response.destroy();
+    if (injected?.kind === 'lostReply') return void response.destroy();
     const body = Buffer.from(isRefused ? protocol.error(outcome, call.requestId) : outcome);
     response.writeHead(call.status, {
       'content-type': protocol.contentType,
       'content-length': body.length,
       'x-amzn-requestid': call.requestId,
     });
-    if (mishap?.kind === 'hangMidBody') response.write(body.subarray(0, body.length >> 1));
+    if (injected?.kind === 'hangMidBody') response.write(body.subarray(0, body.length >> 1));
     else response.end(body);
   }
 
   async #receive(
     { api, protocol, sets }: Endpoint,
     message: IncomingMessage,
-  ): Promise<{ call: Call; document?: object; objection?: CloudError }> {
+  ): Promise<{ call: Call; document?: object; rejection?: CloudError }> {
     const body = await buffer(message);
     const url = new URL(`http://cloud${message.url ?? '/'}`);
-    const { action, params, document, flaw } = protocol.decode(url, body.toString());
+    const { action, params, document, parseError } = protocol.decode(url, body.toString());
     const signature = readSignature(message);
     const call: Call = {
       service: api,
@@ -104,20 +104,20 @@ export class Gateway {
       signingName: signature?.signingName,
       signingRegion: signature?.signingRegion,
     };
-    this.parts.log.calls.push(call);
+    this.deps.log.calls.push(call);
 
     const isOpen = sets.some(({ unsigned }) => unsigned?.includes(action));
-    const objection = isOpen
+    const rejection = isOpen
       ? undefined
-      : this.#authenticator.objection(api, signature, { message, url, body });
-    if (objection) return { call, objection: this.#refusal(api, ...objection) };
-    return flaw ? { call, objection: this.#refusal(api, 'malformed', flaw) } : { call, document };
+      : this.#authenticator.authenticate(api, signature, { message, url, body });
+    if (rejection) return { call, rejection: this.#refusal(api, ...rejection) };
+    return parseError ? { call, rejection: this.#refusal(api, 'malformed', parseError) } : { call, document };
   }
 
-  #injectedError(api: Api, call: Call, mishap: Mishap | undefined): CloudError | undefined {
-    switch (mishap?.kind) {
+  #injectedError(api: Api, call: Call, injected: InjectedFailure | undefined): CloudError | undefined {
+    switch (injected?.kind) {
       case 'error':
-        return new CloudError(mishap.code, mishap.message, mishap.status);
+        return new CloudError(injected.code, injected.message, injected.status);
       case 'throttled':
         return this.#refusal(api, 'throttled', 'Rate exceeded.');
       case 'denied':
@@ -127,12 +127,12 @@ export class Gateway {
     }
   }
 
-  #act(
+  #runAction(
     { api, protocol, sets }: Endpoint,
     call: Call,
     sent: Pick<ApiRequest, 'document' | 'headers'>,
   ): string | CloudError {
-    const { account, keys, lag, log } = this.parts;
+    const { account, keys, lag, log } = this.deps;
     const { checksVersion, unknownActions } = account.dialect;
     const set = sets.find(({ version }) => !checksVersion || version === call.params.Version);
     const isKnown = set && Object.hasOwn(set.actions, call.action) && !unknownActions.includes(call.action);
@@ -166,7 +166,7 @@ export class Gateway {
   /** Only the query APIs name the action. EC2 hides it in an encoded message, and OAPI gives no details. */
   #deny(api: Api, call: Call, action: string): CloudError {
     call.denied = action;
-    const user = `User: arn:aws:iam::${this.parts.account.id}:user/controller`;
+    const user = `User: arn:aws:iam::${this.deps.account.id}:user/controller`;
     const messages = {
       compute: 'You are not authorized to perform this operation.',
       oapi: '',
@@ -177,6 +177,6 @@ export class Gateway {
   }
 
   #refusal(api: Api, kind: Refusal, message: string): CloudError {
-    return refusal(this.parts.account, api, kind, message);
+    return refusal(this.deps.account, api, kind, message);
   }
 }

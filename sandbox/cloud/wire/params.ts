@@ -22,7 +22,7 @@ export class Params {
     const root = new Params(codes, '');
     for (const [path, value] of Object.entries(flat)) {
       const steps = path.split('.').filter((step) => step !== 'member');
-      steps.reduce((parent, step) => parent.#grow(step), root).#value = value;
+      steps.reduce((parent, step) => parent.#ensureChild(step), root).#value = value;
     }
     return root;
   }
@@ -104,7 +104,7 @@ export class Params {
     return refuse(this.codes.invalid, `${subject} of ${this.prefix}${name} ${reason}.`);
   }
 
-  #grow(name: string): Params {
+  #ensureChild(name: string): Params {
     const child = this.child(name) ?? new Params(this.codes, `${this.prefix}${name}.`);
     this.#children.set(name, child);
     return child;

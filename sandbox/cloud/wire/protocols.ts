@@ -8,7 +8,7 @@ export interface Decoded {
   /** A JSON request as sent, with the types that `params` has lost. */
   document?: object;
   /** Why the request cannot be read. It is logged and authenticated all the same. */
-  flaw?: string;
+  parseError?: string;
 }
 
 /** How requests and answers are written on the wire. */
@@ -68,9 +68,9 @@ function decodeJson({ pathname }: URL, body: string): Decoded {
     if (typeof document === 'object' && document !== null && !Array.isArray(document)) {
       return { action, document, params: Object.fromEntries(Object.entries(document).flatMap(flatten)) };
     }
-    return { action, params: {}, flaw: 'The body is not a JSON object.' };
+    return { action, params: {}, parseError: 'The body is not a JSON object.' };
   } catch {
-    return { action, params: {}, flaw: 'The body is not JSON.' };
+    return { action, params: {}, parseError: 'The body is not JSON.' };
   }
 }
 

@@ -14,12 +14,12 @@ function isLoopback(host: string) {
   return LOOPBACK.check(host, family === 4 ? 'ipv4' : 'ipv6');
 }
 
-function isSingledOut(target: string) {
+function isAlsoForbidden(target: string) {
   return process.env[ALSO_FORBIDDEN]?.split(',').includes(target) ?? false;
 }
 
 export function mayConnect(host: string, port?: number | string) {
-  return isLoopback(host) && !isSingledOut(host) && !isSingledOut(`${host}:${port}`);
+  return isLoopback(host) && !isAlsoForbidden(host) && !isAlsoForbidden(`${host}:${port}`);
 }
 
 /** Looking up an address asks nobody, and `listen('0.0.0.0')` does just that. */

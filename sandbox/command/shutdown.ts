@@ -1,14 +1,14 @@
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** What a session has started, and the news that it must end. */
-export class Lifetime {
+export class Shutdown {
   /** Resolves at Ctrl-C or the like, and rejects when something that the session needs has failed. */
-  readonly ended: Promise<void>;
+  readonly requested: Promise<void>;
   #fail: (error: unknown) => void = () => undefined;
   readonly #cleanups: (() => unknown)[] = [];
 
   constructor() {
-    this.ended = new Promise((resolve, reject) => {
+    this.requested = new Promise((resolve, reject) => {
       this.#fail = reject;
       // The handlers stay, as npm passes on a Ctrl-C that the terminal has already sent us.
       for (const signal of INTERRUPTS) process.on(signal, () => resolve());
@@ -18,16 +18,16 @@ export class Lifetime {
   }
 
   /** Ends the session if this work fails. */
-  dependOn(work: Promise<unknown>): void {
+  failIfRejected(work: Promise<unknown>): void {
     work.catch(this.#fail);
   }
 
-  onEnd(cleanup: () => unknown): void {
+  addCleanup(cleanup: () => unknown): void {
     this.#cleanups.push(cleanup);
   }
 
   /** Takes things down, the newest first. Whatever a failure here skips still ends with the process. */
-  async takeDown(): Promise<void> {
+  async runCleanups(): Promise<void> {
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
   }
 }

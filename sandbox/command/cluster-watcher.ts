@@ -2,28 +2,28 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call, Cloud } from '../cloud/index.ts';
 import type { AdminClient } from '../control-plane/admin-client.ts';
 import { keyOf, type Event, type Node, type Service } from '../control-plane/objects.ts';
-import { nodeStatus } from './fleet.ts';
+import { nodeStatus } from './worker-nodes.ts';
 import { curlLines } from './hints.ts';
-import type { Narrator } from './narrator.ts';
+import type { ConsoleOutput } from './console-output.ts';
 import { pageOn } from './workloads.ts';
 
 const POLL_MS = 250;
 const MAX_FAILED_POLLS = 5;
 
 /** Follows the cluster and the cloud, and tells the user what the controller does to them. */
-export class Observer {
+export class ClusterWatcher {
   nodes: Node[] = [];
   services: Service[] = [];
   /** What was last said about each thing, by UID, so that only news is told. */
-  readonly #told = new Map<string, string>();
+  readonly #lastReported = new Map<string, string>();
 
   constructor(
     private readonly kube: AdminClient,
     private readonly cloud: Cloud,
-    private readonly narrator: Narrator,
+    private readonly output: ConsoleOutput,
   ) {
     cloud.serveNodePorts((instance, port) => pageOn(instance, port, this.services));
-    cloud.onCall((call) => this.#tellCall(call));
+    cloud.onCall((call) => this.#reportCall(call));
   }
 
   /** Polls until the signal. It rejects if the API server has gone for good. */
@@ -51,46 +51,46 @@ export class Observer {
     const present = new Set([...nodes, ...services].map(({ metadata }) => metadata.uid));
     for (const [source, before] of Object.entries({ node: this.nodes, service: this.services })) {
       for (const object of before) {
-        if (!present.has(object.metadata.uid)) this.narrator.note(source, `${keyOf(object)} is gone`);
+        if (!present.has(object.metadata.uid)) this.output.note(source, `${keyOf(object)} is gone`);
       }
     }
     this.nodes = nodes;
     this.services = services;
-    for (const event of events) this.#tellEvent(event);
-    for (const node of nodes) this.#tellNode(node);
-    for (const service of services) this.#tellService(service);
+    for (const event of events) this.#reportEvent(event);
+    for (const node of nodes) this.#reportNode(node);
+    for (const service of services) this.#reportService(service);
   }
 
-  #tellCall({ write, action, errorCode }: Call): void {
+  #reportCall({ write, action, errorCode }: Call): void {
     if (!write) return;
-    if (errorCode) this.narrator.note('cloud', `${action} was refused: ${errorCode}`, 'yellow');
-    else this.narrator.note('cloud', action);
+    if (errorCode) this.output.note('cloud', `${action} was refused: ${errorCode}`, 'yellow');
+    else this.output.note('cloud', action);
   }
 
-  #tellEvent({ metadata, type, involvedObject, message }: Event): void {
-    if (type !== 'Warning' || !this.#isNews(metadata.uid, message)) return;
-    this.narrator.note('warning', `${involvedObject.kind} ${involvedObject.name}: ${message}`, 'yellow');
+  #reportEvent({ metadata, type, involvedObject, message }: Event): void {
+    if (type !== 'Warning' || !this.#hasChanged(metadata.uid, message)) return;
+    this.output.note('warning', `${involvedObject.kind} ${involvedObject.name}: ${message}`, 'yellow');
   }
 
-  #tellNode(node: Node): void {
+  #reportNode(node: Node): void {
     const { providerID, taints = [] } = node.spec;
     const tainted = taints.map(({ key }) => `tainted ${key.replace(/.*\//, '')}`);
-    const news = providerID ? [nodeStatus(node), providerID, ...tainted] : ['joined', ...tainted];
-    const text = `${node.metadata.name}: ${news.join(', ')}`;
-    if (this.#isNews(node.metadata.uid, text)) this.narrator.note('node', text);
+    const details = providerID ? [nodeStatus(node), providerID, ...tainted] : ['joined', ...tainted];
+    const text = `${node.metadata.name}: ${details.join(', ')}`;
+    if (this.#hasChanged(node.metadata.uid, text)) this.output.note('node', text);
   }
 
-  #tellService(service: Service): void {
+  #reportService(service: Service): void {
     const lines = curlLines(this.cloud, service);
-    if (!this.#isNews(service.metadata.uid, lines.join())) return;
+    if (!this.#hasChanged(service.metadata.uid, lines.join())) return;
     for (const line of lines) {
-      this.narrator.note('service', `${keyOf(service)}: ${this.narrator.paint('cyan', line)}`);
+      this.output.note('service', `${keyOf(service)}: ${this.output.styled('cyan', line)}`);
     }
   }
 
-  #isNews(uid: string, text: string): boolean {
-    const isNews = this.#told.get(uid) !== text;
-    this.#told.set(uid, text);
-    return isNews;
+  #hasChanged(uid: string, text: string): boolean {
+    const hasChanged = this.#lastReported.get(uid) !== text;
+    this.#lastReported.set(uid, text);
+    return hasChanged;
   }
 }

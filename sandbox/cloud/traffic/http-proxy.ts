@@ -4,7 +4,7 @@ import type { DataPath } from '../cloud.ts';
 import { splice } from './splice.ts';
 
 /** An HTTP proxy to the emulated balancers, whose names resolve nowhere. It reaches nothing else. */
-export function frontDoor(dataPath: DataPath): Server {
+export function httpProxyServer(dataPath: DataPath): Server {
   const server = createServer((incoming, response) => {
     relay(dataPath, incoming, response).catch((error: unknown) => answerBadGateway(response, error));
   });

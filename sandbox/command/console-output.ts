@@ -8,28 +8,30 @@ const ERASE_LINE = '\r\x1b[2K';
 const SOURCE_WIDTH = 10;
 
 /** Tells the user what is happening: in colour with a spinner on a terminal, in plain lines elsewhere. */
-export class Narrator {
-  readonly #output: NodeJS.WriteStream;
-  readonly #isLive: boolean;
+export class ConsoleOutput {
+  readonly #stream: NodeJS.WriteStream;
+  readonly #isInteractive: boolean;
   #status: string | undefined;
   #frame = 0;
   #closed = false;
 
-  constructor(output: NodeJS.WriteStream) {
-    this.#output = output;
-    this.#isLive = output.isTTY && process.env.TERM !== 'dumb';
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+    this.#isInteractive = stream.isTTY && process.env.TERM !== 'dumb';
   }
 
   /** Runs one step of the start-up. `outcome` says what came of it. */
   async step<T>(title: string, work: () => Promise<T>, outcome: (result: T) => string): Promise<T> {
     const began = performance.now();
     this.#status = '';
-    this.say(`${this.paint('cyan', '==>')} ${this.paint('bold', title)}`);
-    const spinner = this.#isLive ? setInterval(() => this.#spin(), FRAME_MS) : undefined;
+    this.print(`${this.styled('cyan', '==>')} ${this.styled('bold', title)}`);
+    const spinner = this.#isInteractive ? setInterval(() => this.#spin(), FRAME_MS) : undefined;
     try {
       const result = await work();
       const seconds = ((performance.now() - began) / 1000).toFixed(1);
-      this.say(`    ${this.paint('green', 'ok')} ${outcome(result)} ${this.paint('dim', `(${seconds} s)`)}`);
+      this.print(
+        `    ${this.styled('green', 'ok')} ${outcome(result)} ${this.styled('dim', `(${seconds} s)`)}`,
+      );
       return result;
     } finally {
       clearInterval(spinner);
@@ -40,18 +42,18 @@ export class Narrator {
 
   /** How far the current step has come. On a terminal each status replaces the last. */
   progress(status: string): void {
-    if (this.#isLive && this.#status !== undefined) this.#status = status;
-    else this.say(`    ${status}`);
+    if (this.#isInteractive && this.#status !== undefined) this.#status = status;
+    else this.print(`    ${status}`);
   }
 
   /** Something that happened, and where: in the cloud, to a Node, to a Service. */
   note(source: string, text: string, style?: Style): void {
-    this.say(
-      `    ${this.paint('dim', source.padEnd(SOURCE_WIDTH))} ${style ? this.paint(style, text) : text}`,
+    this.print(
+      `    ${this.styled('dim', source.padEnd(SOURCE_WIDTH))} ${style ? this.styled(style, text) : text}`,
     );
   }
 
-  say(text = ''): void {
+  print(text = ''): void {
     this.#write(`${text}\n`);
   }
 
@@ -61,18 +63,18 @@ export class Narrator {
     this.#closed = true;
   }
 
-  paint(style: Style, text: string): string {
-    return this.#isLive && this.#output.hasColors() ? styleText(style, text) : text;
+  styled(style: Style, text: string): string {
+    return this.#isInteractive && this.#stream.hasColors() ? styleText(style, text) : text;
   }
 
   #spin(): void {
     const symbol = SPINNER.charAt(this.#frame++ % SPINNER.length);
     // A line that wrapped could not be erased.
-    const line = `    ${symbol} ${this.#status ?? ''}`.slice(0, (this.#output.columns || 80) - 1);
-    this.#write(this.paint('dim', line));
+    const line = `    ${symbol} ${this.#status ?? ''}`.slice(0, (this.#stream.columns || 80) - 1);
+    this.#write(this.styled('dim', line));
   }
 
   #write(text: string): void {
-    if (!this.#closed) this.#output.write(this.#isLive ? ERASE_LINE + text : text);
+    if (!this.#closed) this.#stream.write(this.#isInteractive ? ERASE_LINE + text : text);
   }
 }

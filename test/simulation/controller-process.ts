@@ -9,25 +9,25 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const never = () => new Promise(() => undefined);
 
 /** One life of the controller, in this process: its own wiring, cloud calls and Kubernetes writes. */
-export class Process {
+export class ControllerProcess {
   /** The cloud and Kubernetes writes that it has begun. */
   writes = [];
   /** It dies at the write with this index: `before` it is sent, or `after` it has landed unanswered. */
-  doom = undefined;
+  crashAt = undefined;
   /** So many of the next cloud calls are never answered. */
   hangs = 0;
-  #life = new AbortController();
+  #abort = new AbortController();
 
-  constructor(product, scene) {
+  constructor(product, sim) {
     this.product = product;
-    this.scene = scene;
-    setMaxListeners(0, this.#life.signal);
+    this.sim = sim;
+    setMaxListeners(0, this.#abort.signal);
     this.nodes = cacheOf(product, product.NODES);
     this.services = cacheOf(product, product.SERVICES);
   }
 
   get isDead() {
-    return this.#life.signal.aborted;
+    return this.#abort.signal.aborted;
   }
 
   /** Whether no reconcile is due or under way, which might still act on an older wish. */
@@ -41,23 +41,23 @@ export class Process {
   }
 
   kill() {
-    this.#life.abort(new Error('killed'));
+    this.#abort.abort(new Error('killed'));
   }
 
   async start(client, args) {
-    const { product, scene } = this;
-    const { signal } = this.#life;
+    const { product, sim } = this;
+    const { signal } = this.#abort;
     const flags = product.withDefaults(product.FLAGS, product.parseFlags(product.FLAGS, args));
-    const log = pino({ level: 'trace', base: null }, { write: (line) => scene.log.push(line) });
+    const log = pino({ level: 'trace', base: null }, { write: (line) => sim.log.push(line) });
     const metrics = (this.metrics = product.createMetrics());
     const connection = await product.connectToCloud(
       { signal, priority: 'urgent' },
       {
-        profile: product.PROFILES[scene.cloud.dialect],
-        configFile: scene.configFile,
+        profile: product.PROFILES[sim.cloud.dialect],
+        configFile: sim.configFile,
         env: {
-          ...accessByEnvironment(scene.cloud, scene.policy.name?.startsWith('osc-1.x') ? 'oapi+lbu' : 'all'),
-          HOME: scene.home,
+          ...accessByEnvironment(sim.cloud, sim.policy.name?.startsWith('osc-1.x') ? 'oapi+lbu' : 'all'),
+          HOME: sim.home,
         },
         readRights: [],
         callsPerSecond: flags['oapi-rate-limit'],
@@ -66,8 +66,8 @@ export class Process {
         log,
       },
     );
-    for (const object of scene.nodes.values()) this.nodes.see(object);
-    for (const object of scene.services.values()) this.services.see(object);
+    for (const object of sim.nodes.values()) this.nodes.notifyUpdate(object);
+    for (const object of sim.services.values()) this.services.notifyUpdate(object);
 
     const ownClient = this.#kubeClient(client);
     const kit = {
@@ -90,23 +90,23 @@ export class Process {
   async callCloud(action, send) {
     await sleep(HALF_LATENCY_MS);
     if (this.hangs > 0 && this.hangs--) return never();
-    const carry = () => this.scene.watching(action, send);
-    const reply = await (READ.test(action) ? this.scene.clock.real(send) : this.#write(action, carry));
+    const checkedSend = () => this.sim.checkedWrite(action, send);
+    const reply = await (READ.test(action) ? this.sim.clock.runIo(send) : this.#write(action, checkedSend));
     await sleep(HALF_LATENCY_MS);
     return reply;
   }
 
   #write(name, send) {
-    return this.scene.clock
-      .real(async () => {
-        const strike = this.doom?.index === this.writes.length ? this.doom.when : undefined;
-        if (strike === 'before') this.kill();
-        this.#life.signal.throwIfAborted();
+    return this.sim.clock
+      .runIo(async () => {
+        const crashPoint = this.crashAt?.index === this.writes.length ? this.crashAt.when : undefined;
+        if (crashPoint === 'before') this.kill();
+        this.#abort.signal.throwIfAborted();
         this.writes.push(name);
         try {
           return await send();
         } finally {
-          if (strike === 'after') this.kill();
+          if (crashPoint === 'after') this.kill();
         }
       })
       .then((reply) => (this.isDead ? never() : reply));
@@ -114,13 +114,13 @@ export class Process {
 
   /** Events hold no state, and would double the time that a history takes. */
   #kubeClient(client) {
-    const lasting = { signal: new AbortController().signal, priority: 'urgent' };
+    const neverAborted = { signal: new AbortController().signal, priority: 'urgent' };
     const forward =
       (verb) =>
       async (_, path, ...rest) => {
         if (path.includes('/events')) return {};
         return this.#write(`${verb} ${path.split('/').at(-1)}`, async () =>
-          this.scene.sawReply(verb, path, await client[verb](lasting, path, ...rest)),
+          this.sim.recordKubeWrite(verb, path, await client[verb](neverAborted, path, ...rest)),
         );
       };
     return { create: forward('create'), patch: forward('patch'), delete: forward('delete') };
@@ -138,7 +138,7 @@ function cacheOf({ Store }, resource) {
     onChange: (handler) => handlers.push(handler),
     recordWrite: (object) => store.ownUpdate(object),
     recordDeletion: (object) => store.ownDeletion(object),
-    see: (object) => store.watchedUpdate(resource.trim(object)),
-    seeDeletion: (object) => store.watchedDeletion(resource.trim(object)),
+    notifyUpdate: (object) => store.watchedUpdate(resource.trim(object)),
+    notifyDeletion: (object) => store.watchedDeletion(resource.trim(object)),
   };
 }

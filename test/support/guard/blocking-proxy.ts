@@ -3,14 +3,14 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { refuse } from './journal.ts';
 
-let trap: Promise<string> | undefined;
+let proxyUrl: Promise<string> | undefined;
 
 /**
  * Proxy settings for Go and Python programs, which no preload reaches. Both send whatever is not for
  * loopback to the proxy, unresolved; this one forwards nothing, and fails the test.
  */
-export async function trapEnvironment() {
-  const url = await (trap ??= startTrap());
+export async function blockingProxyEnvironment() {
+  const url = await (proxyUrl ??= startBlockingProxy());
   const direct = '127.0.0.1,localhost';
   return {
     HTTP_PROXY: url,
@@ -22,7 +22,7 @@ export async function trapEnvironment() {
   };
 }
 
-async function startTrap() {
+async function startBlockingProxy() {
   const server = createServer((request, response) => {
     response.writeHead(403, { connection: 'close' }).end(refuse(`a request for ${request.url}`).message);
   });

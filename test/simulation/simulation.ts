@@ -6,8 +6,8 @@ import { emptyCluster } from '../support/shared-control-plane.ts';
 import { Clock } from './clock.ts';
 import { IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
 import { Policy } from './policy.ts';
-import { Process } from './process.ts';
-import { Referee } from './referee.ts';
+import { ControllerProcess } from './controller-process.ts';
+import { InvariantChecker } from './invariants.ts';
 
 export const SERVICE_TAG = 'kubernetes.io/service-name';
 export const PERIOD_MS = 60_000;
@@ -17,65 +17,65 @@ const home = scratchDirectory();
 let firstNodePort = 31000;
 
 /** A cluster in the emulated cloud and on a real API server, beside a look-alike, with the controller at work. */
-export class Scene {
+export class Simulation {
   home = home;
   log = [];
   /** As the API server last showed them. */
   services = new Map();
   nodes = new Map();
   /** What each Service has asked for since it last had time to converge, the latest last. */
-  wishes = new Map();
+  specHistory = new Map();
   machines = [];
   /** The Services that may have left a retained balancer. */
-  retainers = new Set();
+  retainedServices = new Set();
   /** The paused Services, once the controller has said so. */
-  standingBy = new Set();
+  confirmedPaused = new Set();
   /** The Services whose group somebody has opened to the world by hand. */
-  opened = new Set();
-  blindUntil = 0;
+  manuallyOpened = new Set();
+  instancesHiddenUntil = 0;
 
-  /** Runs `play` on a new scene. */
-  static async with(stage, options, play, triesLeft = 3) {
+  /** Runs `body` on a new scene. */
+  static async with(harness, options, body, triesLeft = 3) {
     try {
-      return await Scene.#with(stage, options, play);
+      return await Simulation.#with(harness, options, body);
     } catch (error) {
       // The API server's repair loop can hold on to a node port that was freed while it ran.
       if (triesLeft === 0 || !error.message.includes('port is already allocated')) throw error;
       firstNodePort = 31000 + ((firstNodePort + 10) % 1000);
-      return Scene.with(stage, options, play, triesLeft - 1);
+      return Simulation.with(harness, options, body, triesLeft - 1);
     }
   }
 
-  static async #with(stage, options, play) {
-    const scene = Object.assign(new Scene(), stage, options, { firstNodePort });
-    await scene.#build();
-    const { ApiInvoker } = stage.product;
+  static async #with(harness, options, body) {
+    const sim = Object.assign(new Simulation(), harness, options, { firstNodePort });
+    await sim.#build();
+    const { ApiInvoker } = harness.product;
     const { call } = ApiInvoker.prototype;
     ApiInvoker.prototype.call = function (ctx, api, action, send) {
-      const { process } = scene;
+      const { process } = sim;
       return call.call(this, ctx, api, action, (signal) => process.callCloud(action, () => send(signal)));
     };
-    scene.clock = new Clock();
+    sim.clock = new Clock();
     try {
-      await scene.restart();
-      return await play(scene);
+      await sim.restart();
+      return await body(sim);
     } catch (error) {
-      error.message += `\n${scene.log
+      error.message += `\n${sim.log
         .filter((line) => !line.includes('cloud call succeeded'))
         .slice(-30)
         .join('')}`;
       throw error;
     } finally {
-      scene.process?.kill();
-      scene.cloud.lag.ms = 0;
-      await scene.clock.stop();
+      sim.process?.kill();
+      sim.cloud.lag.ms = 0;
+      await sim.clock.stop();
       ApiInvoker.prototype.call = call;
-      await Promise.all([scene.cloud.close(), scene.#clear()]);
+      await Promise.all([sim.cloud.close(), sim.#clear()]);
     }
   }
 
   async #build() {
-    const dialect = this.flavour === 'LBU' ? 'osc' : 'aws';
+    const dialect = this.balancerType === 'LBU' ? 'osc' : 'aws';
     const policy = (this.policy = new Policy(dialect, this.policyNumber));
     const kops = policy.name === 'aws-kops';
     const cloud = (this.cloud = await startCloud({
@@ -138,7 +138,7 @@ export class Scene {
       'cloud.conf',
       `[Global]\n${keys}\n${this.managedNlbs ? 'NLBSecurityGroupMode=Managed' : ''}`,
     );
-    this.referee = new Referee(this);
+    this.invariants = new InvariantChecker(this);
     await this.join({ zone: 'a', labels: { pool: 'edge' }, tainted: false });
     await this.join({ zone: 'b', tainted: false });
   }
@@ -150,7 +150,7 @@ export class Scene {
 
   async restart() {
     this.process?.kill();
-    this.process = new Process(this.product, this);
+    this.process = new ControllerProcess(this.product, this);
     const args = [
       `--cloud-provider=${this.cloud.dialect}`,
       '--node-monitor-period=30s',
@@ -160,27 +160,27 @@ export class Scene {
   }
 
   /** Lets time pass. A controller that dies meanwhile is started again. */
-  async pass(ms, isDone = () => false) {
+  async advance(ms, isDone = () => false) {
     const end = Date.now() + ms;
     do {
       if (this.process.isDead) await this.restart();
-      await this.clock.pass(end - Date.now(), () => this.process.isDead || isDone());
-      this.referee.assertNoFoul();
+      await this.clock.advance(end - Date.now(), () => this.process.isDead || isDone());
+      this.invariants.assertNoViolation();
     } while (Date.now() < end && !isDone());
   }
 
   async apply(name, asked) {
-    const wish = { ...asked, pooledIp: asked.pooledIp && !this.policy.mayLack('publicIps') };
+    const spec = { ...asked, pooledIp: asked.pooledIp && !this.policy.mayLack('publicIps') };
     if (this.services.get(name)?.metadata.deletionTimestamp) return;
     await this.#untilCached(name);
-    if (!this.services.has(name)) this.deleteUnprovable(name);
-    const manifest = manifestOf(name, wish, this);
-    this.wishes.set(name, [...(this.wishes.get(name) ?? []), wish]);
+    if (!this.services.has(name)) this.deleteUnadoptableBalancers(name);
+    const manifest = manifestOf(name, spec, this);
+    this.specHistory.set(name, [...(this.specHistory.get(name) ?? []), spec]);
     if (!this.services.has(name))
       manifest.metadata.annotations = Object.fromEntries(
         Object.entries(manifest.metadata.annotations).filter(([, value]) => value),
       );
-    this.#see(
+    this.#publish(
       'services',
       await (this.services.has(name)
         ? this.kube.patch('services', name, manifest)
@@ -189,8 +189,8 @@ export class Scene {
   }
 
   /** Without tags or a group of its own, nothing proves a retained balancer once its Service is gone. Its owner deletes it. */
-  deleteUnprovable(name) {
-    if (!this.policy.mayLack('readingTags') || !this.retainers.has(name)) return;
+  deleteUnadoptableBalancers(name) {
+    if (!this.policy.mayLack('readingTags') || !this.retainedServices.has(name)) return;
     const ownIds = this.ownedBy(name, 'groups').map(({ id }) => id);
     const { state } = this.cloud;
     for (const balancer of this.balancersOf(name).filter(
@@ -210,22 +210,22 @@ export class Scene {
 
   async remove(name, how = 'delete') {
     if (!this.services.has(name)) return;
-    if (this.wishes.get(name).at(-1)?.retain) this.retainers.add(name);
-    this.wishes.set(name, [...this.wishes.get(name), undefined]);
+    if (this.specHistory.get(name).at(-1)?.retain) this.retainedServices.add(name);
+    this.specHistory.set(name, [...this.specHistory.get(name), undefined]);
     if (how === 'retype') {
       const spec = { type: 'ClusterIP', loadBalancerSourceRanges: null };
-      return this.#see('services', await this.kube.patch('services', name, { spec }));
+      return this.#publish('services', await this.kube.patch('services', name, { spec }));
     }
     const left = await this.kube.request('DELETE', `/api/v1/namespaces/default/services/${name}`);
-    if (left.metadata.finalizers?.length) this.#see('services', left);
-    else this.#seeDeletion('services', name);
+    if (left.metadata.finalizers?.length) this.#publish('services', left);
+    else this.#publishDeletion('services', name);
   }
 
   async dropStoredState(name) {
     const conditions = this.services
       .get(name)
       .status.conditions?.filter(({ type }) => type !== 'outrigger.ccm/State');
-    this.#see('services', await this.kube.patchStatus('services', name, { conditions }));
+    this.#publish('services', await this.kube.patchStatus('services', name, { conditions }));
   }
 
   isPaused(name) {
@@ -234,9 +234,9 @@ export class Scene {
 
   async setPaused(name, isPaused) {
     if (!this.services.has(name) || this.isPaused(name) === isPaused) return;
-    this.standingBy.delete(name);
+    this.confirmedPaused.delete(name);
     const annotations = { [PAUSED]: isPaused ? 'true' : null };
-    this.#see('services', await this.kube.patch('services', name, { metadata: { annotations } }));
+    this.#publish('services', await this.kube.patch('services', name, { metadata: { annotations } }));
   }
 
   async join({ zone, ownGroup, labels, tainted = true }) {
@@ -245,45 +245,50 @@ export class Scene {
       ...(ownGroup && { groupIds: [this.secondNodeGroup.id] }),
     });
     // Were only this one listed, promise 4 would allow taking the others for gone.
-    if (this.blindUntil > Date.now()) this.cloud.lag.hide(instance.id, this.blindUntil - Date.now());
+    if (this.instancesHiddenUntil > Date.now())
+      this.cloud.lag.hide(instance.id, this.instancesHiddenUntil - Date.now());
     const machine = { name: instance.privateDnsName, instance, labels };
     this.machines.push(machine);
     const providerID = tainted ? undefined : `aws:///${instance.zone}/${instance.id}`;
-    this.#see('nodes', await registerNode(this.kube, { name: machine.name, labels, tainted, providerID }));
+    this.#publish(
+      'nodes',
+      await registerNode(this.kube, { name: machine.name, labels, tainted, providerID }),
+    );
   }
 
   /** Strikes the oldest Node that has been spared so far, but never the first, which keeps every Service alive. */
   async leave(how) {
-    const machine = this.machines.slice(1).find(({ fate }) => !fate);
+    const machine = this.machines.slice(1).find(({ leftBy }) => !leftBy);
     if (!machine) return;
     const { name, instance } = machine;
-    machine.fate = how;
-    if (how === 'delete') return this.kube.delete('nodes', name).then(() => this.#seeDeletion('nodes', name));
+    machine.leftBy = how;
+    if (how === 'delete')
+      return this.kube.delete('nodes', name).then(() => this.#publishDeletion('nodes', name));
     if (how === 'exclude') {
       const labels = { 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
-      return this.#see('nodes', await this.kube.patch('nodes', name, { metadata: { labels } }));
+      return this.#publish('nodes', await this.kube.patch('nodes', name, { metadata: { labels } }));
     }
-    if (how !== 'silence')
+    if (how !== 'notReady')
       this.cloud.setInstanceState(instance.id, how === 'stop' ? 'stopped' : 'terminated');
-    this.#see('nodes', await reportReadiness(this.kube, name, 'unknown'));
+    this.#publish('nodes', await reportReadiness(this.kube, name, 'unknown'));
   }
 
   /** For the controller's cloud writes. */
-  watching(action, send) {
-    return this.referee.watch(action, send);
+  checkedWrite(action, send) {
+    return this.invariants.watch(action, send);
   }
 
   /** For the controller's Kubernetes writes, whose replies it passes on. */
-  sawReply(verb, path, reply) {
+  recordKubeWrite(verb, path, reply) {
     const [, resource, name] = /(nodes|services)\/([^/]+)/.exec(path);
-    if (verb === 'delete') this.referee.checkNodeDeletion(name);
+    if (verb === 'delete') this.invariants.checkNodeDeletion(name);
     const isGone =
       verb === 'delete' || (reply.metadata.deletionTimestamp && !reply.metadata.finalizers?.length);
     if (isGone) this[resource].delete(name);
     else this[resource].set(name, reply);
-    const isStandingBy =
+    const isConfirmedPaused =
       this.isPaused(name) && reply.status.conditions?.some(({ reason }) => reason === 'Paused');
-    if (isStandingBy && path.endsWith('/status')) this.standingBy.add(name);
+    if (isConfirmedPaused && path.endsWith('/status')) this.confirmedPaused.add(name);
     return reply;
   }
 
@@ -298,20 +303,20 @@ export class Scene {
     return this.ownedBy(name, 'balancers', 'networkBalancers');
   }
 
-  #see(resource, object) {
+  #publish(resource, object) {
     assert.ok(object.metadata.uid);
     this[resource].set(object.metadata.name, object);
-    this.process?.[resource].see(object);
+    this.process?.[resource].notifyUpdate(object);
   }
 
-  #seeDeletion(resource, name) {
-    this.process[resource].seeDeletion(this[resource].get(name));
+  #publishDeletion(resource, name) {
+    this.process[resource].notifyDeletion(this[resource].get(name));
     this[resource].delete(name);
   }
 }
 
 /** What scenes share: the API server, and the product's client for it. */
-export async function stageFor(product, controlPlane) {
+export async function createHarness(product, controlPlane) {
   const connection = await product.findConnection({ kubeconfig: controlPlane.kubeconfig });
   const log = { child: () => log, debug: () => undefined, trace: () => undefined, warn: () => undefined };
   const client = new product.KubeClient(connection, { metrics: product.createMetrics(), log });

@@ -5,7 +5,7 @@ import { isInitialised, registerNode, reportReadiness } from '../kubelet.ts';
 import type { InstanceRequest } from './options.ts';
 
 /** The sandbox's workers. It plays both the cloud's console and each instance's kubelet. */
-export class Fleet {
+export class WorkerNodes {
   readonly #workers: Instance[] = [];
 
   constructor(

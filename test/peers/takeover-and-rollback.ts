@@ -8,10 +8,10 @@ import { addressOf, eventually, type World } from '../support/rig.ts';
 import { untilEnsured } from './go-controller.ts';
 
 /** Long enough for cloud-provider-osc, which collects its groups every two minutes. */
-const PATIENCE = { timeoutMs: 150_000 };
+const SLOW_WAIT = { timeoutMs: 150_000 };
 const TEST_TIMEOUT_MS = 400_000;
 
-export interface Setting {
+export interface PeerSetup {
   /** With `nodes`, and with the policy in force. */
   createWorld(): Promise<World>;
   startPeer(world): Promise<Program>;
@@ -24,8 +24,8 @@ export interface Setting {
   keptByPeer?(cloud: ReturnType<typeof snapshot>): unknown;
 }
 
-export function playChangingPlaces(setting: Setting) {
-  const { createWorld, startPeer, apply, assertServed, warnings, keptByPeer = (all) => all } = setting;
+export function testTakeoverAndRollback(setup: PeerSetup) {
+  const { createWorld, startPeer, apply, assertServed, warnings, keptByPeer = (all) => all } = setup;
 
   it('is taken over with no write beyond our own tags, and its balancers are then edited and deleted', async () => {
     const world = await createWorld();
@@ -39,7 +39,7 @@ export function playChangingPlaces(setting: Setting) {
     assert.deepEqual(deniedActions(world), []);
 
     await assertQuietTakeover(world, keys, warnings);
-    await assertInCharge(world, setting, keys, emptyCloud);
+    await assertManagesServices(world, setup, keys, emptyCloud);
   }).timeout(TEST_TIMEOUT_MS);
 
   it('takes our balancers back under the same names and addresses, and edits and deletes them', async () => {
@@ -59,17 +59,17 @@ export function playChangingPlaces(setting: Setting) {
     assert.deepEqual(warningsOf(peer), []);
     await assertServed(world, keys);
 
-    await assertInCharge(world, setting, keys, emptyCloud);
+    await assertManagesServices(world, setup, keys, emptyCloud);
     assert.deepEqual(deniedActions(world), []);
   }).timeout(TEST_TIMEOUT_MS);
 }
 
 /** Whoever runs now initialises and registers a new Node, follows edits, and leaves nothing behind. */
-async function assertInCharge(world, { assertServed }: Setting, keys: string[], emptyCloud) {
+async function assertManagesServices(world, { assertServed }: PeerSetup, keys: string[], emptyCloud) {
   const node = await world.joinNode();
   world.nodes.push(node);
   await world.initialised(node.name);
-  await eventually(() => assertServed(world, keys), PATIENCE);
+  await eventually(() => assertServed(world, keys), SLOW_WAIT);
 
   const edited = keys.filter((key) => key.endsWith('/plain'));
   assert.ok(edited.length > 0);
@@ -79,7 +79,7 @@ async function assertInCharge(world, { assertServed }: Setting, keys: string[], 
   await eventually(async () => {
     for (const key of keys) assert.ok(!(await world.kube.find('services', key)), `${key} still exists`);
     assert.deepEqual(snapshot(world.cloud), emptyCloud);
-  }, PATIENCE);
+  }, SLOW_WAIT);
 }
 
 /**
@@ -95,7 +95,7 @@ async function moveListeners(world, key: string, nodePort: number) {
       for (const { port, nodePort } of spec.ports)
         assert.match((await world.cloud.fetch(address, port)).body, new RegExp(`port ${nodePort}$`, 'm'));
       assert.equal(world.cloud.hasPath(address, 8080), others.length > 1);
-    }, PATIENCE);
+    }, SLOW_WAIT);
   }
 }
 

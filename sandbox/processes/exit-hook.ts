@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { Socket } from 'node:net';
 
-export interface Will {
+export interface ExitHook {
   /** Calls the command off, once we have tidied up ourselves. */
-  revoke(): void;
+  cancel(): void;
 }
 
 /**
@@ -13,17 +13,17 @@ export interface Will {
  * releases it, and the end of the pipe means that we are gone. It has a session of its own, where
  * Ctrl-C does not reach it.
  */
-export function leaveWill(...command: string[]): Will {
-  const executor = spawn('/bin/sh', ['-c', 'read -r _ || "$@"', 'outrigger-will', ...command], {
+export function runOnExit(...command: string[]): ExitHook {
+  const shell = spawn('/bin/sh', ['-c', 'read -r _ || "$@"', 'outrigger-exit-hook', ...command], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });
-  const pipe = executor.stdin;
+  const pipe = shell.stdin;
   pipe.on('error', () => pipe.destroy());
   if (pipe instanceof Socket) pipe.unref();
-  executor.unref();
+  shell.unref();
   return {
-    revoke() {
+    cancel() {
       if (pipe.writable) pipe.end('\n');
     },
   };

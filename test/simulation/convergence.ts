@@ -1,134 +1,135 @@
 // The promises that must hold once the controller has had its time.
 import assert from 'node:assert/strict';
 import { allows, CLIENTS, NAMES, PLAIN, PORTS, subnetIdsOf } from './model.ts';
-import { PERIOD_MS } from './scene.ts';
+import { PERIOD_MS } from './simulation.ts';
 
 /** Attributes, and an NLB's listeners and targets, are read once in ten sweeps. */
-const MOST_SWEEPS = 12;
+const MAX_RESYNCS = 12;
 /** Enough for a reconcile or two, and for what a deleted balancer holds on to. */
-const MOMENT_MS = 25_000;
+const SETTLE_MS = 25_000;
 const KUBE_PROXY_PORT = 10256;
 const TAG_WRITE = /Tags$|^patch status$/;
 
 /** Waits until the check passes, for as long as promise 7 allows. */
-async function within(scene, check) {
-  for (let sweeps = 0; ; sweeps++) {
-    await scene.pass(sweeps === 0 ? MOMENT_MS : PERIOD_MS);
+async function eventuallyWithinResyncs(sim, check) {
+  for (let resyncs = 0; ; resyncs++) {
+    await sim.advance(resyncs === 0 ? SETTLE_MS : PERIOD_MS);
     try {
       return check();
     } catch (error) {
-      if (sweeps === MOST_SWEEPS) throw error;
+      if (resyncs === MAX_RESYNCS) throw error;
     }
   }
 }
 
-export async function assertConverges(scene) {
-  await within(scene, () => {
-    for (const name of NAMES) assertServed(scene, name, scene.wishes.get(name)?.at(-1));
-    for (const { name, fate } of scene.machines) {
-      if (fate === 'terminate' && scene.nodes.get(name)?.spec.providerID)
+export async function assertConverges(sim) {
+  await eventuallyWithinResyncs(sim, () => {
+    for (const name of NAMES) assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
+    for (const { name, leftBy } of sim.machines) {
+      if (leftBy === 'terminate' && sim.nodes.get(name)?.spec.providerID)
         assert.fail(`Promise 7: ${name} outlives its instance.`);
     }
   });
-  for (const name of NAMES) forgetEarlierWishes(scene, name);
+  for (const name of NAMES) forgetEarlierSpecs(sim, name);
 }
 
 /** From now on, the referee holds the controller to the latest wish alone. */
-function forgetEarlierWishes(scene, name) {
-  if (!scene.wishes.has(name)) return;
-  const wish = scene.wishes.get(name).at(-1);
-  if (wish?.invalid) return;
-  scene.wishes.set(name, [wish]);
-  if (wish) scene.retainers.delete(name);
+function forgetEarlierSpecs(sim, name) {
+  if (!sim.specHistory.has(name)) return;
+  const spec = sim.specHistory.get(name).at(-1);
+  if (spec?.invalid) return;
+  sim.specHistory.set(name, [spec]);
+  if (spec) sim.retainedServices.delete(name);
 }
 
-/** Notes which Services have converged in mid-history. With `mustHave`, all must: there was nothing to stop them. */
-export async function takeStock(scene, mustHave) {
-  const isIdle = await scene.process.isIdle();
+/** Notes which Services have converged in mid-history. With `mustBeConverged`, all must: there was nothing to stop them. */
+export async function checkProgress(sim, mustBeConverged) {
+  const isIdle = await sim.process.isIdle();
   for (const name of NAMES) {
     try {
-      assertServed(scene, name, scene.wishes.get(name)?.at(-1));
-      if (isIdle) forgetEarlierWishes(scene, name);
+      assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
+      if (isIdle) forgetEarlierSpecs(sim, name);
     } catch (error) {
-      if (mustHave || !(error instanceof assert.AssertionError)) throw error;
+      if (mustBeConverged || !(error instanceof assert.AssertionError)) throw error;
     }
   }
 }
 
 /** The two Services take turns to have their details read, so it takes two quiet sweeps in a row. */
-export async function assertAtRest(scene) {
-  for (let sweeps = 0, quiet = 0; sweeps < 4; sweeps++) {
-    const before = scene.process.writes.length;
-    await scene.pass(PERIOD_MS);
-    quiet = scene.process.writes.length === before ? quiet + 1 : 0;
+export async function assertStopsWriting(sim) {
+  for (let resyncs = 0, quiet = 0; resyncs < 4; resyncs++) {
+    const before = sim.process.writes.length;
+    await sim.advance(PERIOD_MS);
+    quiet = sim.process.writes.length === before ? quiet + 1 : 0;
     if (quiet === NAMES.length) return;
   }
-  assert.fail(`Promise 7: it never comes to rest, but writes ${scene.process.writes.slice(-5).join(', ')}.`);
+  assert.fail(`Promise 7: it never comes to rest, but writes ${sim.process.writes.slice(-5).join(', ')}.`);
 }
 
 /** Makes the cloud look as a predecessor would have left it, and starts again. */
-export async function assertTakesOverQuietly(scene) {
-  const { state } = scene.cloud;
-  scene.process.kill();
+export async function assertTakeoverChangesNothing(sim) {
+  const { state } = sim.cloud;
+  sim.process.kill();
   for (const resource of ['balancers', 'networkBalancers', 'targetGroups'].flatMap((kind) => [
     ...state[kind].values(),
   ])) {
-    if (resource.tags['outrigger.ccm/memory'] && scene.flavour === 'LBU')
+    if (resource.tags['outrigger.ccm/memory'] && sim.balancerType === 'LBU')
       resource.healthCheck.unhealthyThreshold = 6;
     resource.tags = Object.fromEntries(
       Object.entries(resource.tags).filter(([key]) => !key.startsWith('outrigger.ccm/')),
     );
   }
   for (const { tags } of state.groups.values()) delete tags['outrigger.ccm/balancer'];
-  for (const name of scene.services.keys()) await scene.dropStoredState(name);
-  await scene.restart();
-  await scene.pass(MOMENT_MS);
+  for (const name of sim.services.keys()) await sim.dropStoredState(name);
+  await sim.restart();
+  await sim.advance(SETTLE_MS);
   assert.deepEqual(
-    scene.process.writes.filter((write) => !TAG_WRITE.test(write)),
+    sim.process.writes.filter((write) => !TAG_WRITE.test(write)),
     [],
     'Promise 6: taking over changed something.',
   );
 }
 
-export async function assertLeavesNothing(scene) {
-  for (const name of NAMES) await scene.remove(name);
-  if (scene.retainers.size > 0) await reclaimAndRemove(scene);
-  await within(scene, () => {
-    assert.deepEqual([...scene.services.keys()], [], 'Promise 2: a Service is never released.');
-    assert.deepEqual(scene.referee.snapshot(), scene.referee.original, 'Promise 2: something is left over.');
+export async function assertLeavesNothing(sim) {
+  for (const name of NAMES) await sim.remove(name);
+  if (sim.retainedServices.size > 0) await reclaimAndRemove(sim);
+  await eventuallyWithinResyncs(sim, () => {
+    assert.deepEqual([...sim.services.keys()], [], 'Promise 2: a Service is never released.');
+    assert.deepEqual(
+      sim.invariants.snapshot(),
+      sim.invariants.original,
+      'Promise 2: something is left over.',
+    );
   });
-  const { secretAccessKey } = scene.cloud.credentials;
-  assert.ok(
-    !scene.log.some((line) => line.includes(secretAccessKey)),
-    'Promise 8: the secret key was logged.',
-  );
+  const { secretAccessKey } = sim.cloud.credentials;
+  assert.ok(!sim.log.some((line) => line.includes(secretAccessKey)), 'Promise 8: the secret key was logged.');
 }
 
 /** The way to be rid of a retained balancer. It must come back under its old address. */
-async function reclaimAndRemove(scene) {
-  await assertConverges(scene);
-  const names = [...scene.retainers];
-  for (const name of names) scene.deleteUnprovable(name);
-  const addresses = () => names.flatMap((name) => scene.balancersOf(name).map(({ dnsName }) => dnsName));
+async function reclaimAndRemove(sim) {
+  await assertConverges(sim);
+  const names = [...sim.retainedServices];
+  for (const name of names) sim.deleteUnadoptableBalancers(name);
+  const addresses = () => names.flatMap((name) => sim.balancersOf(name).map(({ dnsName }) => dnsName));
   const retained = addresses();
-  for (const name of names) await scene.apply(name, PLAIN);
-  await assertConverges(scene);
+  for (const name of names) await sim.apply(name, PLAIN);
+  await assertConverges(sim);
   const lost = retained.filter((address) => !addresses().includes(address));
   assert.deepEqual(lost, [], 'Promise 7: a retained balancer did not come back.');
-  for (const name of names) await scene.remove(name);
+  for (const name of names) await sim.remove(name);
 }
 
-function assertServed(scene, name, wish) {
-  const service = scene.services.get(name);
-  const balancers = scene.balancersOf(name);
+function assertServed(sim, name, spec) {
+  const service = sim.services.get(name);
+  const balancers = sim.balancersOf(name);
   const condition = service?.status.conditions?.find(({ type }) => type === 'LoadBalancerReady');
-  if (!wish) {
-    const keptIds = scene.retainers.has(name)
+  if (!spec) {
+    const keptIds = sim.retainedServices.has(name)
       ? balancers.flatMap(({ groupIds, arn }) => [...groupIds, arn])
       : [];
     const isKept = ({ id, instanceIds, targets }) =>
       (instanceIds ?? targets ?? []).length === 0 && (id ? keptIds.includes(id) : keptIds.length > 0);
-    const left = scene
+    const left = sim
       .ownedBy(name, 'balancers', 'networkBalancers', 'targetGroups', 'groups')
       .filter((resource) => !isKept(resource));
     assert.deepEqual(
@@ -144,15 +145,15 @@ function assertServed(scene, name, wish) {
       expected,
       `Promise 7: ${name} has the wrong ${what}: ${JSON.stringify(actual)}. ${condition?.message}`,
     );
-  const targetGroups = scene.ownedBy(name, 'targetGroups');
-  if (wish.invalid) {
+  const targetGroups = sim.ownedBy(name, 'targetGroups');
+  if (spec.invalid) {
     assert.match(condition?.message ?? '', /healthcheck-interval/, `Promise 5: ${name} hides a mistake.`);
     // One that this Service never announced may be a namesake's, and gets no backends.
     if (!service.status.loadBalancer.ingress) return;
     const inUse = balancers.flatMap(({ listeners }) => listeners.map(({ targetGroupArn }) => targetGroupArn));
     return checkBackends(
-      scene,
-      wish,
+      sim,
+      spec,
       balancers,
       targetGroups.filter(({ arn }) => inUse.includes(arn)),
       check,
@@ -160,69 +161,69 @@ function assertServed(scene, name, wish) {
   }
 
   check(condition?.status, 'True', 'condition');
-  check(balancers.length, scene.flavour === 'LBU' && scene.twoLbus ? 2 : 1, 'number of balancers');
+  check(balancers.length, sim.balancerType === 'LBU' && sim.twoLbus ? 2 : 1, 'number of balancers');
   check(
     service.status.loadBalancer.ingress?.map(({ hostname }) => hostname).sort(),
     balancers.map(({ dnsName }) => dnsName).sort(),
     'address',
   );
-  check(targetGroups.length, scene.flavour === 'NLB' ? wish.ports.length : 0, 'number of target groups');
+  check(targetGroups.length, sim.balancerType === 'NLB' ? spec.ports.length : 0, 'number of target groups');
 
   for (const { dnsName, listeners, tags, groupIds, subnetIds, publicIp } of balancers) {
     for (const port of PORTS) {
       for (const [client, ip] of Object.entries(CLIENTS))
         check(
-          scene.cloud.hasPath(dnsName, port, ip),
-          allows(wish, port, client),
+          sim.cloud.hasPath(dnsName, port, ip),
+          allows(spec, port, client),
           `path for the ${client} to ${port}`,
         );
     }
-    const wantedSubnetIds = subnetIdsOf(wish, scene);
+    const wantedSubnetIds = subnetIdsOf(spec, sim);
     if (wantedSubnetIds) check(subnetIds.toSorted(), wantedSubnetIds.toSorted(), 'subnets');
-    const isPooled = scene.pool.some(({ address }) => address === publicIp);
-    check(isPooled, wish.pooledIp && scene.flavour === 'LBU', 'public IP');
+    const isPooled = sim.pool.some(({ address }) => address === publicIp);
+    check(isPooled, spec.pooledIp && sim.balancerType === 'LBU', 'public IP');
     const certificates = listeners.flatMap(({ certificateId }) => certificateId ?? []);
     check(
       certificates,
-      wish.ports.includes(443) && wish.certificate !== undefined
-        ? [scene.certificates[wish.certificate].id]
+      spec.ports.includes(443) && spec.certificate !== undefined
+        ? [sim.certificates[spec.certificate].id]
         : [],
       'certificate',
     );
-    checkTags(scene, wish, tags, condition, check);
+    checkTags(sim, spec, tags, condition, check);
     check(
-      scene.ownedBy(name, 'groups').filter(({ id }) => !groupIds.includes(id)),
+      sim.ownedBy(name, 'groups').filter(({ id }) => !groupIds.includes(id)),
       [],
       'spare groups',
     );
   }
   for (const balancer of balancers) {
     const { ports, healthCheckNodePort } = service.spec;
-    const lanes = ports.map(({ port }) => laneOf(balancer, targetGroups, port));
-    const lacksProxy = scene.flavour === 'NLB' && scene.policy.lacks('targetAttributes');
-    if (wish.proxy && lacksProxy)
+    const listenerStates = ports.map(({ port }) => listenerSettings(balancer, targetGroups, port));
+    const lacksProxy = sim.balancerType === 'NLB' && sim.policy.lacks('targetAttributes');
+    if (spec.proxy && lacksProxy)
       assert.match(condition.message, /TargetGroupAttributes/, `Promise 5: ${name} hides a missing right.`);
-    const crossZone = wish.crossZone && scene.flavour !== 'LBU';
+    const crossZone = spec.crossZone && sim.balancerType !== 'LBU';
     check(
-      lanes.map((lane) => [lane.nodePort, lane.proxy, lane.crossZone]),
-      ports.map(({ nodePort }) => [nodePort, wish.proxy && !lacksProxy, crossZone]),
+      listenerStates.map((state) => [state.nodePort, state.proxy, state.crossZone]),
+      ports.map(({ nodePort }) => [nodePort, spec.proxy && !lacksProxy, crossZone]),
       'listeners',
     );
-    const probeable = wish.local
+    const probeable = spec.local
       ? [healthCheckNodePort]
       : [KUBE_PROXY_PORT, ...ports.map(({ nodePort }) => nodePort)];
     check(
-      lanes.filter(({ probedPort }) => !probeable.includes(probedPort)),
+      listenerStates.filter(({ probedPort }) => !probeable.includes(probedPort)),
       [],
       'health check',
     );
   }
-  checkBackends(scene, wish, balancers, targetGroups, check);
+  checkBackends(sim, spec, balancers, targetGroups, check);
 }
 
 /** What the policy keeps from being set or removed must be told instead. */
-function checkTags({ policy }, wish, tags, condition, check) {
-  const wanted = wish.tags?.split(',') ?? [];
+function checkTags({ policy }, spec, tags, condition, check) {
+  const wanted = spec.tags?.split(',') ?? [];
   const present = ['a', 'b'].filter((key) => key in tags).map((key) => `${key}=${tags[key]}`);
   const isStale = (tag) => !wanted.some((other) => other[0] === tag[0]);
   const isExcused = (what, message) => policy.lacks(what) && message.test(condition.message);
@@ -232,7 +233,7 @@ function checkTags({ policy }, wish, tags, condition, check) {
 }
 
 /** What the cloud does with a connection to this port, in the same terms for every kind of balancer. */
-function laneOf({ listeners, attributes, backendPolicies, healthCheck }, targetGroups, port) {
+function listenerSettings({ listeners, attributes, backendPolicies, healthCheck }, targetGroups, port) {
   const { instancePort, targetGroupArn } = listeners.find((listener) => listener.port === port) ?? {};
   const group = targetGroups.find(({ arn }) => arn === targetGroupArn);
   return group
@@ -250,20 +251,20 @@ function laneOf({ listeners, attributes, backendPolicies, healthCheck }, targetG
       };
 }
 
-function checkBackends(scene, wish, balancers, targetGroups, check) {
-  const isBackend = ({ fate, labels }) =>
-    (!fate || fate === 'silence') && (!wish.selective || labels?.pool === 'edge');
+function checkBackends(sim, spec, balancers, targetGroups, check) {
+  const isBackend = ({ leftBy, labels }) =>
+    (!leftBy || leftBy === 'notReady') && (!spec.selective || labels?.pool === 'edge');
   const idsOf = (machines) => machines.map(({ instance }) => instance.id);
   // A stopped instance may stay registered or not.
-  const stopped = idsOf(scene.machines.filter(({ fate }) => fate === 'stop'));
+  const stopped = idsOf(sim.machines.filter(({ leftBy }) => leftBy === 'stop'));
   const registries =
-    scene.flavour === 'NLB'
+    sim.balancerType === 'NLB'
       ? targetGroups.map(({ targets }) => targets.map(({ id }) => id))
       : balancers.map(({ instanceIds }) => instanceIds);
   for (const ids of registries)
     check(
       ids.filter((id) => !stopped.includes(id)).sort(),
-      idsOf(scene.machines.filter(isBackend)).sort(),
+      idsOf(sim.machines.filter(isBackend)).sort(),
       'backends',
     );
 }
