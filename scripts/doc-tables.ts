@@ -15,7 +15,7 @@ import { VARIABLES } from '../src/cloud/environment/variables.ts';
 import type { Capability } from '../src/cloud/model/capabilities.ts';
 import { PROFILES } from '../src/cloud/profile.ts';
 import type { Profile } from '../src/cloud/profiles/profile.ts';
-import { type Annotation, ANNOTATIONS } from '../src/loadbalancer/settings/annotations.ts';
+import { type Annotation, ANNOTATIONS } from '../src/loadbalancer/spec/annotations.ts';
 import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 
 /** What goes between `<!-- table NAME -->` and `<!-- end -->` in a page under docs/. */
@@ -39,7 +39,7 @@ export const TABLES: Readonly<Record<string, () => string>> = {
   annotations: () =>
     table<Annotation>(Object.values(ANNOTATIONS), (a) => ({
       Name: code(...a.names),
-      For: a.balancerTypes.join(', '),
+      For: (a.balancerTypes ?? ['CLB', 'NLB', 'LBU']).join(', '),
       Default: a.default,
       Meaning: `${a.help} Write ${a.type.expects}.`,
     })),

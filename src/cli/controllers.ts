@@ -2,7 +2,7 @@ import type { Cloud } from '../cloud/cloud.ts';
 import type { Operation } from '../cloud/drivers/operations.ts';
 import type { Controller, ControllerKit } from '../kube/controller.ts';
 import { ServiceController } from '../loadbalancer/controller.ts';
-import type { BalancerOptions } from '../loadbalancer/inputs.ts';
+import type { BalancerOptions } from '../loadbalancer/observe/inputs.ts';
 import type { Flags } from './flags.ts';
 import {
   createLifecycleController,

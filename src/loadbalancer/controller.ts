@@ -11,23 +11,24 @@ import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { Applier } from './apply/applier.ts';
+import { SharedGroups } from './apply/shared-groups.ts';
 import { Drains } from './drains.ts';
-import type { BalancerOptions } from './inputs.ts';
-import { FINALIZER, type Mode, modeOf, whyUnserved } from './mode.ts';
+import { GarbageCollector } from './gc/garbage-collector.ts';
+import { findOrphans, type Orphan } from './gc/orphans.ts';
+import { PendingDeletions } from './gc/pending-deletions.ts';
 import { NodeTracker, type Reach } from './node-tracker.ts';
-import { Observer, readSnapshot } from './observe.ts';
+import type { BalancerOptions } from './observe/inputs.ts';
+import { Observer } from './observe/observer.ts';
+import { readSnapshot } from './observe/snapshot.ts';
 import { PodHosts } from './pod-hosts.ts';
-import { EventReporter } from './reconcile/event-reporter.ts';
-import { PendingDeletions } from './reconcile/pending-deletions.ts';
-import { reconcile } from './reconcile/reconcile.ts';
-import { type Deps, Reconciler } from './reconcile/reconciler.ts';
-import { readyConditionOf, StatusWriter } from './reconcile/status.ts';
+import { reconcile } from './reconcile.ts';
 import { Resync } from './resync.ts';
-import { ServiceMetrics } from './service-metrics.ts';
-import { peekSettings } from './settings/settings.ts';
-import { GarbageCollector } from './sharing/garbage-collector.ts';
-import { SharedGroups } from './sharing/shared-groups.ts';
-import { countOrphans } from './tools/orphan-count.ts';
+import { type Deps, ServiceRun } from './service-run.ts';
+import { FINALIZER, type Mode, modeOf, whyUnserved } from './spec/mode.ts';
+import { peekSettings } from './spec/settings.ts';
+import { EventReporter } from './status/event-reporter.ts';
+import { ServiceMetrics } from './status/service-metrics.ts';
+import { readyConditionOf, StatusWriter } from './status/status.ts';
 
 export interface ServiceControllerOptions extends BalancerOptions {
   readonly concurrency: number;
@@ -59,16 +60,15 @@ export class ServiceController implements Controller {
     this.#serviceMetrics = new ServiceMetrics(metrics, cloud.profile.balancing);
     this.#deps = {
       cloud,
-      options,
       applier,
       shared,
       collector: new GarbageCollector(kit, cloud, shared, applier),
-      observer: new Observer(cloud, {
+      observer: new Observer(cloud, options, {
         allServices: () => services.list(),
         nodeSet: (ctx) => this.#nodeTracker.read(ctx),
         podHosts: (service) => this.#podHosts.of(service),
       }),
-      pendingDeletions: new PendingDeletions(cloud),
+      pendingDeletions: new PendingDeletions(cloud, applier),
       status: new StatusWriter(new ObjectWriter(client, services)),
       reporter: new EventReporter(new EventRecorder(client, 'service-controller', signal, log), metrics),
       // Only the node controller's account may write to Nodes.
@@ -121,8 +121,7 @@ export class ServiceController implements Controller {
       readsDetails: this.#dueForDetails.delete(key),
     };
     const service = this.kit.services.get(key);
-    const mode = this.#modeOf(service);
-    if (!service || mode === 'none') {
+    if (!service || this.#modeOf(service) === 'none') {
       this.#deps.shared.forget(key);
       this.#deps.drains.forget(key);
       this.#podHosts.forget(key);
@@ -131,7 +130,7 @@ export class ServiceController implements Controller {
 
     let isConverged = false;
     try {
-      const outcome = await reconcile(new Reconciler(this.#deps, ctx, trigger, service, log), mode);
+      const outcome = await reconcile(new ServiceRun(this.#deps, ctx, trigger, service, log));
       isConverged = outcome === undefined && !isFailing(this.kit.services.get(key));
       return outcome;
     } catch (error) {
@@ -183,8 +182,16 @@ export class ServiceController implements Controller {
       return this.#queue.run(key, 'background');
     });
     await this.#cleanUp(ctx);
-    countOrphans(this.kit, this.cloud, await this.#nodeTracker.read(ctx));
+    this.#serviceMetrics.countOrphans(await this.#findOrphans(ctx));
     this.kit.log.debug({ services: keys.length }, 'sweep finished');
+  }
+
+  /** From what the sweep has read, with no call of its own. */
+  async #findOrphans(ctx: Context): Promise<Orphan[]> {
+    const { cloud, kit } = this;
+    const { groupIds: nodeGroupIds } = await this.#nodeTracker.read(ctx);
+    const [snapshot, capabilities] = [cloud.inventory.snapshot(), cloud.inventory.capabilities()];
+    return findOrphans({ cloud, snapshot, capabilities, services: kit.services.list(), nodeGroupIds });
   }
 
   async #cleanUp(ctx: Context): Promise<void> {

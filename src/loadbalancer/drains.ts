@@ -4,8 +4,8 @@ import type { ControllerKit } from '../kube/controller.ts';
 import { type Condition, type Node, nodeCondition } from '../kube/objects.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import type { ObjectWriter } from '../kube/writer.ts';
-import type { NodeSet, Observed } from './inputs.ts';
-import { isExcluded } from './node-set.ts';
+import type { NodeSet, Observed } from './observe/inputs.ts';
+import { isExcluded } from './observe/node-set.ts';
 
 const DRAINED = 'LoadBalancersDrained';
 const CONCURRENCY = 32;

@@ -2,8 +2,8 @@ import type { Context } from '../base/context.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
 import type { ControllerKit } from '../kube/controller.ts';
-import type { BackendNode, NodeSet } from './inputs.ts';
-import { reachOf, readNodeSet } from './node-set.ts';
+import type { BackendNode, NodeSet } from './observe/inputs.ts';
+import { reachOf, readNodeSet } from './observe/node-set.ts';
 
 /** Nodes join and leave in bursts, and each round costs a call for every balancer. */
 const GATHER_MS = 20;

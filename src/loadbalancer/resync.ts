@@ -3,9 +3,9 @@ import { sortBy } from '../base/lists.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { FRESH } from '../cloud/inventory/list-cache.ts';
 import { pause } from '../kube/abort.ts';
-import { unlessOff } from './capabilities.ts';
 import type { NodeTracker } from './node-tracker.ts';
-import { readSnapshot } from './observe.ts';
+import { unlessOff } from './observe/capabilities.ts';
+import { readSnapshot, taggedCaches } from './observe/snapshot.ts';
 
 /** Reads that cost a call for each balancer are spread over this many sweeps. */
 const DETAIL_SWEEPS = 10;
@@ -39,9 +39,8 @@ export class Resync {
   }
 
   async #read(ctx: Context, hasServices: boolean): Promise<void> {
-    const { balancers, network, subnets, routeTables, publicIps } = this.cloud.inventory;
-    for (const listing of [balancers.listing, network?.listing, network?.targetGroups])
-      listing?.invalidateTags();
+    const { subnets, routeTables, publicIps } = this.cloud.inventory;
+    for (const cache of taggedCaches(this.cloud)) cache.invalidateTags();
     // These are read only if a Service asks for them.
     publicIps?.listing.invalidate();
     publicIps?.addresses.invalidate();

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { stringify } from 'yaml';
 import { unique } from '../../src/base/lists.ts';
-import { describeChange } from '../../src/loadbalancer/plan/steps.ts';
+import { describeChange } from '../../src/loadbalancer/steps/describe.ts';
 import { eachCloud, eventually, runOutrigger, scratchFile } from '../support/rig.ts';
 import { annotated, createBalancingWorld } from './balancers/fixture.ts';
 import { NASTY, readerKubeconfig, tool, toolJson } from './tools-fixture.ts';

@@ -19,7 +19,12 @@ type Subnet = { id: string; zone: string };
 export interface PeerTarget {
   controlPlane: { kubeconfig: string };
   cloud: CloudAddress;
-  cluster: { clusterId: string; vpc: { id: string }; subnets: [Subnet, ...Subnet[]] };
+  cluster: {
+    clusterId: string;
+    vpc: { id: string };
+    subnets: [Subnet, ...Subnet[]];
+    clusterTags?: Record<string, string>;
+  };
 }
 
 export interface PeerOptions {
@@ -93,7 +98,7 @@ Zone = ${subnet.zone}
 VPC = ${cluster.vpc.id}
 SubnetID = ${subnet.id}
 KubernetesClusterID = ${cluster.clusterId}
-${cluster.clusterTags.KubernetesCluster ? `KubernetesClusterTag = ${cluster.clusterId}` : ''}
+${cluster.clusterTags?.KubernetesCluster ? `KubernetesClusterTag = ${cluster.clusterId}` : ''}
 ${extra}
 ${Object.entries(endpoints)
   .map(([service, url]) => serviceOverride(service, cloud.region, url))

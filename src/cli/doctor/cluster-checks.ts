@@ -1,8 +1,8 @@
 import { formatList, unique, without } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
-import { titleOf } from '../../loadbalancer/desired/references.ts';
-import type { NodeSet } from '../../loadbalancer/inputs.ts';
+import { titleOf } from '../../loadbalancer/plan/references.ts';
+import type { NodeSet } from '../../loadbalancer/observe/inputs.ts';
 import type { NetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
 import { counted } from '../reports/terminal.ts';
 import type { Notes } from './check-runner.ts';

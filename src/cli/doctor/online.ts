@@ -5,7 +5,7 @@ import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import { resolveAccess } from '../../cloud/startup/access.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { keyOf, NODES, SERVICES } from '../../kube/objects.ts';
-import { readNodeSet } from '../../loadbalancer/node-set.ts';
+import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { readNetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
 import { cloudOptionsOf } from '../cloud-options.ts';
 import { balancerOptionsOf, type ControllerEntry } from '../controllers.ts';

@@ -2,7 +2,7 @@ import { UserError } from '../../base/errors.ts';
 import { without } from '../../base/lists.ts';
 import type { Preview, Remark } from '../../base/preview.ts';
 import { keyOf } from '../../kube/objects.ts';
-import { PREDECESSOR_CHOICES } from '../../loadbalancer/tools/predecessors.ts';
+import { PREDECESSOR_CHOICES } from '../../loadbalancer/adoption/predecessors.ts';
 import { boolean, oneOf } from '../flag-types.ts';
 import { planJson, planLines, summarize } from '../reports/plan-report.ts';
 import { admit } from './admission.ts';

@@ -1,14 +1,14 @@
 import type { Context } from '../../base/context.ts';
 import { sortBy } from '../../base/lists.ts';
 import { keyOf } from '../../kube/objects.ts';
+import type { PredecessorChoice } from '../../loadbalancer/adoption/predecessors.ts';
 import { observeAll, type Scope } from '../../loadbalancer/tools/observe-all.ts';
-import type { PredecessorChoice } from '../../loadbalancer/tools/predecessors.ts';
 import { findObstacles } from '../../loadbalancer/tools/rollback.ts';
 import { counted, type Line } from '../reports/terminal.ts';
 import { EXIT, type Result } from './tool.ts';
 
 export async function planRollback(ctx: Context, scope: Scope, choice: PredecessorChoice): Promise<Result> {
-  const served = (await observeAll(ctx, scope)).filter(({ isLeaving }) => !isLeaving);
+  const served = (await observeAll(ctx, scope)).filter(({ intent }) => intent !== 'delete');
   const services = sortBy(served, ({ service }) => [keyOf(service)])
     .map((each) => ({ name: keyOf(each.service), obstacles: findObstacles(each, choice) }))
     .filter(({ obstacles }) => obstacles.length > 0);

@@ -34,3 +34,14 @@ export function allBalancers({
 }: Pick<CloudSnapshot, 'balancers' | 'networkBalancers'>): AnyBalancer[] {
   return [...balancers.values(), ...networkBalancers.values()];
 }
+
+export const EMPTY_SNAPSHOT: CloudSnapshot = {
+  groups: new Map(),
+  balancers: new Map(),
+  networkBalancers: new Map(),
+  targetGroups: new Map(),
+  attributes: new Map(),
+  networkAttributes: new Map(),
+  listeners: new Map(),
+  targets: new Map(),
+};

@@ -6,9 +6,9 @@ import type { Applied } from '../../cloud/inventory/apply.ts';
 import type { Inventory } from '../../cloud/inventory/inventory.ts';
 import type { Handle } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
-import { symbolFor } from '../desired/symbols.ts';
-import { describeChange, describeStep } from '../plan/describe.ts';
-import { type Action, isCloudAction, type Step } from '../plan/steps.ts';
+import { symbolFor } from '../steps/builders.ts';
+import { describeChange, describeStep } from '../steps/describe.ts';
+import { type Action, isCloudAction, type Step } from '../steps/steps.ts';
 
 /** The IDs behind the symbols of one plan, as its steps create them. */
 export class Symbols {

@@ -4,11 +4,11 @@ import { toError } from '../../base/errors.ts';
 import type { Change } from '../../base/preview.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Rejected } from '../../cloud/calls/isolate.ts';
-import type { Plan, RuleClaims, Step } from '../plan/steps.ts';
-import type { SharedGroups } from '../sharing/shared-groups.ts';
+import type { Plan, RuleClaims, Step } from '../steps/steps.ts';
 import { type Applier, Symbols } from './applier.ts';
+import type { SharedGroups } from './shared-groups.ts';
 
-export interface Report {
+export interface Result {
   readonly done: (Step & { readonly change: Change })[];
   readonly failures: Error[];
   /** Whether a step failed that traffic depends on. */
@@ -32,46 +32,46 @@ export async function execute(
   { applier, shared, log, causedAt, storeState }: ExecuteDeps,
   key: string,
   plan: Plan,
-): Promise<Report> {
-  const report: Report = { done: [], failures: [], isBroken: false, rejected: [], blocked: [] };
+): Promise<Result> {
+  const result: Result = { done: [], failures: [], isBroken: false, rejected: [], blocked: [] };
   const symbols = new Symbols();
   const attempt = async (work: () => Promise<unknown>, breaks = true): Promise<void> => {
     try {
       await work();
     } catch (error) {
       ctx.signal.throwIfAborted();
-      report.failures.push(toError(error));
-      report.isBroken ||= breaks;
+      result.failures.push(toError(error));
+      result.isBroken ||= breaks;
     }
   };
   const take = async (step: Step): Promise<void> => {
     const { action } = step;
     if (action.kind === 'store-state') {
       await storeState(action.entries);
-      report.done.push({ ...step, change: applier.describe(step, symbols) });
+      result.done.push({ ...step, change: applier.describe(step, symbols) });
       return;
     }
     if (action.kind === 'open') {
       const change = applier.describe(step, symbols);
       await shared.claim(ctx, key, resolved(plan.ruleClaims, symbols));
       await shared.open(ctx, action.groupId, symbols.resolve(action));
-      report.done.push({ ...step, change });
+      result.done.push({ ...step, change });
       return;
     }
     try {
       const { change, rejected } = await applier.apply(ctx, step, symbols, log);
-      report.rejected.push(...rejected);
-      report.done.push({ ...step, change });
+      result.rejected.push(...rejected);
+      result.done.push({ ...step, change });
     } catch (error) {
       if (step.role !== 'cleanup' || !isCloudError(error, 'in-use')) throw error;
-      report.blocked.push(step);
+      result.blocked.push(step);
     }
   };
   const takeAll = async (steps: readonly Step[]): Promise<void> => {
     for (const step of steps) {
       const isReady =
-        step.dependsOn?.every((needed) => report.done.some(({ action }) => action === needed)) ?? true;
-      if (isReady && (step.role === 'always' || !report.isBroken))
+        step.dependsOn?.every((needed) => result.done.some(({ action }) => action === needed)) ?? true;
+      if (isReady && (step.role === 'always' || !result.isBroken))
         await attempt(() => take(step), step.role !== 'extra' && step.role !== 'cleanup');
     }
   };
@@ -80,14 +80,14 @@ export async function execute(
   if (plan.backendsOnly || plan.steps.length > 0)
     await attempt(() => shared.claim(ctx, key, plan.ruleClaims));
   await takeAll(plan.steps.filter(({ role }) => role !== 'cleanup'));
-  if (plan.backendsOnly || report.isBroken) return report;
+  if (plan.backendsOnly || result.isBroken) return result;
 
   const { ruleClaims } = plan;
-  const failuresBefore = report.failures.length;
+  const failuresBefore = result.failures.length;
   const trigger = { causedAt, evenIfUnchanged: plan.ingress?.length === 0 };
   await attempt(() => shared.commit(ctx, key, resolved(ruleClaims, symbols), trigger), false);
-  if (report.failures.length === failuresBefore) await takeAll(cleanup);
-  return report;
+  if (result.failures.length === failuresBefore) await takeAll(cleanup);
+  return result;
 }
 
 function resolved({ needs, groupIds, balancerNames }: RuleClaims, symbols: Symbols): RuleClaims {

@@ -1,7 +1,8 @@
 import { type Capability, capabilityFor } from '../../cloud/model/capabilities.ts';
-import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
-import type { PlanContext } from '../desired/context.ts';
-import { isCloudAction, type Step } from './steps.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../observe/capabilities.ts';
+import { notice, type Planning } from '../spec/diagnostics.ts';
+import { isCloudAction, type Step } from '../steps/steps.ts';
+import type { PlanContext } from './context.ts';
 
 /** The settings that a balancer can go without, by the capability that sets them. */
 const OPTIONAL_SETTINGS: Partial<Record<Capability, string>> = {
@@ -12,12 +13,19 @@ const OPTIONAL_SETTINGS: Partial<Record<Capability, string>> = {
 };
 
 /** Leaves out the steps for optional settings whose capability is off, and says so. */
-export function withoutDeniedSteps({ observed, diagnostics }: PlanContext, steps: readonly Step[]): Step[] {
-  return steps.filter(({ action }) => {
-    const capability = isCloudAction(action) ? capabilityFor(action) : undefined;
+export function* withoutDeniedSteps({ observed }: PlanContext, steps: readonly Step[]): Planning<Step[]> {
+  const allowed: Step[] = [];
+  for (const step of steps) {
+    const capability = isCloudAction(step.action) ? capabilityFor(step.action) : undefined;
     const setting = capability && OPTIONAL_SETTINGS[capability];
     const remedy = setting && remedyIfOff(observed, capability);
-    if (remedy) diagnostics.notice(MISSING_RIGHT, `${setting} cannot be set as the Service asks: ${remedy}.`);
-    return !remedy;
-  });
+    if (!remedy) allowed.push(step);
+    else
+      yield notice(
+        MISSING_RIGHT,
+        `${setting} cannot be set as the Service asks: ${remedy}.`,
+        ...(step.settings ?? []),
+      );
+  }
+  return allowed;
 }

@@ -1,14 +1,8 @@
-import { sameMembers, sortBy, unique, without } from '../../base/lists.ts';
+import { sameMembers, unique, without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { TagChange, Tags } from '../../cloud/model/resources.ts';
 import { withTags } from '../../cloud/model/tags.ts';
 import { keyOf } from '../../kube/objects.ts';
-import { MISSING_RIGHT, remedyIfOff, stateOf } from '../capabilities.ts';
-import type { PlanContext } from '../desired/context.ts';
-import type { Desired } from '../desired/desired.ts';
-import type { ManagedGroup } from '../desired/groups.ts';
-import { derivedNames } from '../ownership/names.ts';
-import { RETAINED_TAG, SERVICE_TAG } from '../ownership/ownership.ts';
 import {
   addressEntry,
   BALANCER_STATE_TAG,
@@ -23,57 +17,40 @@ import {
   targetGroupEntry,
   userTagsEntry,
   writeEntries,
-} from '../ownership/state-codec.ts';
-import { createGroup } from './groups.ts';
-import type { Step } from './steps.ts';
-import {
-  creationTags,
-  diffUserTags,
-  isEmpty,
-  ownTagChange,
-  planOwnTags,
-  planTags,
-  planUserTags,
-  type UserTagDiff,
-} from './tags.ts';
+} from '../adoption/state-codec.ts';
+import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
+import { derivedNames } from '../observe/names.ts';
+import { RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
+import { notice, type Planning } from '../spec/diagnostics.ts';
+import { changeOwnTags, isEmpty } from '../steps/builders.ts';
+import type { Step } from '../steps/steps.ts';
+import type { Desired, ManagedGroup, PlanContext, UserTagDiff } from './context.ts';
+import { creationTags, ownTagChange, planTags, planUserTags } from './tags.ts';
 
 // Where a Service's state is stored: in the first place that can be both read and written.
 
 type Storage = 'balancer-tags' | 'group-tags' | 'status';
 
-interface StateSteps {
-  /** They come before all else, since state is stored before the write that it is about. */
-  readonly first: readonly Step[];
-  /** The balancers' tags. They follow those of the target groups, which an adoption finds by the old ones. */
-  readonly tags: readonly Step[];
-  readonly last: readonly Step[];
-}
-
 /**
- * Plans the Service's own group, its balancers' tags and its stored state. It comes last in planning, when
- * `planned` and all that is to be stored are known.
+ * Plans the Service's own group, its tags and its stored state. These steps come before all others, since state
+ * is stored before the write that it is about. `planned` are those others.
  */
-export function planStoredState(
+export function* planStoredState(
   context: PlanContext,
-  desired: Desired,
+  { groups: { own }, userTags, tagDiffs, balancers }: Desired,
+  entries: readonly string[],
   planned: readonly Step[],
-): StateSteps {
-  const { settings, observed, serving, stored } = context;
-  const {
-    userTags,
-    groups: { own },
-  } = desired;
-  const groupDiff = own?.live && diffUserTags(context, userTags, own.live);
-  // Retag the balancer named by `adopt` last: after a crash, its old tags are how we find the others.
-  const diffs = sortBy(serving, ({ name }) => [name !== settings.adopt])
-    .filter(({ tagsUnknown }) => !tagsUnknown)
-    .map((live) => diffUserTags(context, userTags, live));
-  const storage = chooseStorage(context, diffs, own !== undefined);
-  const unread = canReadTags(context) ? undefined : planUnreadTags(context, userTags);
+): Planning<Step[]> {
+  const { observed, serving } = context;
+  const groupDiff = tagDiffs.find(({ resource }) => resource === own?.live);
+  const balancerDiffs = tagDiffs.filter(({ resource }) => serving.some((live) => live === resource));
+  const partDiffs = without(tagDiffs, [...balancerDiffs, ...(groupDiff ? [groupDiff] : [])]);
+  const storage = chooseStorage(context, balancerDiffs, entries, own !== undefined);
+  const unread = canReadTags(context) ? undefined : yield* planUnreadTags(context, userTags);
 
-  const keys = diffs.flatMap(({ ourKeys, remove }) => [...ourKeys, ...remove]).map(tagKeyEntry);
-  const state = [FORMAT, ...stored.entries, ...keys, ...(unread?.entries ?? [])];
-  const members = [...desired.balancers, ...observed.owned.balancers].map(balancerEntry);
+  const keys = balancerDiffs.flatMap(({ ourKeys, remove }) => [...ourKeys, ...remove]).map(tagKeyEntry);
+  const state = [FORMAT, ...entries, ...keys, ...(unread?.entries ?? [])];
+  const members = [...balancers, ...observed.owned.balancers].map(balancerEntry);
   const proofs = storage === 'balancer-tags' ? [] : proofsFor(context, planned, own !== undefined);
   const inGroup = storage === 'group-tags' ? [...state, ...members, ...unseen(context, PREFIX.balancer)] : [];
   const inStatus = [...proofs, ...(storage === 'status' ? state : [])];
@@ -84,31 +61,41 @@ export function planStoredState(
     return own ? [createGroup(own, new Map([...creationTags(context, userTags), ...record.set]))] : [];
   };
   const status = planStatusState(context, inStatus);
+  const parts = partDiffs.flatMap((diff) => planTags(context, diff));
   if (storage === 'balancer-tags') {
-    // The older places are emptied only once the balancers hold the state.
-    const emptying = [...(own?.live ? planOwnTags(own.live, record) : []), ...status];
-    const tags = diffs.flatMap((diff) => planTags(context, diff, stored.entries));
-    return { first: ownGroup(), tags: [...tags, ...emptying], last: [] };
+    // The other places are emptied only once the balancers hold the state.
+    const emptying = [...(own?.live ? changeOwnTags(own.live, record) : []), ...status];
+    return [
+      ...ownGroup(),
+      ...parts,
+      ...balancerDiffs.flatMap((diff) => planTags(context, diff, entries)),
+      ...emptying,
+    ];
   }
 
-  const tags = [
-    ...diffs.flatMap((diff) => planUserTags(context, diff.resource, diff)),
-    ...(unread?.steps ?? []),
-  ];
-  const written = [userTagsEntry(userTags)];
-  const confirmation =
-    own && storage === 'group-tags'
-      ? planOwnTags(
-          { ...own, rules: [], tags: new Map() },
-          writeEntries(afterChange(own, record), [...inGroup, ...written], BALANCER_STATE_TAG),
-        )
-      : planStatusState(context, [...inStatus, ...written]);
+  const written = userTagsEntry(userTags);
+  const group =
+    own && withTags({ ...own, rules: [], tags: own.live?.tags ?? new Map() }, record.set, record.remove);
+  const confirmation = group
+    ? changeOwnTags(group, writeEntries(group.tags, [...inGroup, written], BALANCER_STATE_TAG))
+    : planStatusState(context, [...inStatus, written]);
   const dependsOn = unread?.steps.map(({ action }) => action) ?? [];
-  return {
-    first: [...ownGroup(record), ...status],
-    tags,
-    last: dependsOn.length > 0 ? confirmation.map((step) => ({ ...step, role: 'extra', dependsOn })) : [],
-  };
+  return [
+    ...ownGroup(record),
+    ...status,
+    ...parts,
+    ...balancerDiffs.flatMap((diff) => planUserTags(context, diff.resource, diff)),
+    ...(unread?.steps ?? []),
+    ...(dependsOn.length > 0 ? confirmation : []).map((step): Step => ({
+      ...step,
+      role: 'extra',
+      dependsOn,
+    })),
+  ];
+}
+
+export function createGroup({ name, description }: ManagedGroup, tags: Tags): Step {
+  return { role: 'path', action: { kind: 'create-group', name, description, tags } };
 }
 
 export function canReadTags({ observed }: PlanContext): boolean {
@@ -119,22 +106,23 @@ export function canReadTags({ observed }: PlanContext): boolean {
   );
 }
 
-function chooseStorage(context: PlanContext, diffs: readonly UserTagDiff[], hasOwnGroup: boolean): Storage {
-  const { service, observed, stored } = context;
+function chooseStorage(
+  context: PlanContext,
+  diffs: readonly UserTagDiff[],
+  entries: readonly string[],
+  hasOwnGroup: boolean,
+): Storage {
+  const { service, observed } = context;
   const changing = stateOf(observed, 'change-balancer-tags');
   const isStoredElsewhere =
     entriesInStatus(service).size > 0 ||
     observed.owned.groups.some((group) => entriesInGroup(group).size > 0);
   // Tags that cannot be changed still serve for as long as they say what they were created with.
-  const needsNoChange = diffs.every((diff) => isEmpty(ownTagChange(context, diff, stored.entries)));
+  const needsNoChange = diffs.every((diff) => isEmpty(ownTagChange(context, diff, entries)));
   // State moves back only once the right is known to be there, or every restart would try it.
   const fitsInTags = isStoredElsewhere ? changing === 'on' : changing !== 'off' || needsNoChange;
   if (canReadTags(context) && fitsInTags) return 'balancer-tags';
   return hasOwnGroup ? 'group-tags' : 'status';
-}
-
-function afterChange({ live }: ManagedGroup, { set, remove }: TagChange): Tags {
-  return withTags({ tags: live?.tags ?? new Map<string, string>() }, set, remove).tags;
 }
 
 /** The entries for the status that prove what the resources' own tags and names do not. */
@@ -172,15 +160,18 @@ export function planStatusState({ service }: PlanContext, wanted: readonly strin
 }
 
 /** Tags that cannot be read are written whole whenever the Service's differ from those last written. */
-function planUnreadTags(context: PlanContext, userTags: Tags): { entries: string[]; steps: Step[] } {
-  const { observed, serving, stored, diagnostics } = context;
+function* planUnreadTags(
+  context: PlanContext,
+  userTags: Tags,
+): Planning<{ entries: string[]; steps: Step[] }> {
+  const { observed, serving, stored } = context;
   const keys = [...userTags.keys()].map(tagKeyEntry);
-  const stale = without(ofKind(stored.existing, PREFIX.tagKey), keys);
+  const stale = without(ofKind(stored.entries, PREFIX.tagKey), keys);
   if (stale.length > 0) {
     const remedies = (['read-balancer-tags', 'remove-balancer-tags'] as const).flatMap(
       (name) => observed.capabilities.get(name)?.remedy ?? [],
     );
-    diagnostics.notice(
+    yield notice(
       MISSING_RIGHT,
       `Tags that the Service no longer asks for stay on its balancer: to have them removed, ${remedies.join(' and ')}.`,
     );
@@ -191,10 +182,10 @@ function planUnreadTags(context: PlanContext, userTags: Tags): { entries: string
   // A new resource gets them at creation, and an adopted one is left as it is.
   const written = userTagsEntry(userTags);
   const live = [...serving, ...observed.owned.targetGroups];
-  if (live.length === 0 || stored.adopting || stored.has(written))
+  if (live.length === 0 || stored.adopting || stored.entries.has(written))
     return { entries: [...entries, written], steps: [] };
   const remedy = remedyIfOff(observed, 'change-balancer-tags');
-  if (remedy) diagnostics.notice(MISSING_RIGHT, `The balancer's tags cannot be changed: ${remedy}.`);
+  if (remedy) yield notice(MISSING_RIGHT, `The balancer's tags cannot be changed: ${remedy}.`);
   const change = { set: userTags, remove: [] };
   return {
     entries,

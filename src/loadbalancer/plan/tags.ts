@@ -1,30 +1,40 @@
-import { formatList } from '../../base/lists.ts';
-import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
-import type { SecurityGroup, TagChange, Tags } from '../../cloud/model/resources.ts';
+import { formatList, without } from '../../base/lists.ts';
+import type { TagChange, Tags } from '../../cloud/model/resources.ts';
 import { withTags } from '../../cloud/model/tags.ts';
 import { keyOf } from '../../kube/objects.ts';
-import { MISSING_RIGHT, remedyIfOff } from '../capabilities.ts';
-import type { PlanContext } from '../desired/context.ts';
-import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../ownership/ownership.ts';
-import { encodeTagsOf, FORMAT, readEntries, tagKeyEntry, writeEntries } from '../ownership/state-codec.ts';
-import { fallbackEntries } from '../ownership/stored-state.ts';
-import { type Action, handleOf, type Step } from './steps.ts';
+import { type Difference, inherit } from '../adoption/inherit.ts';
+import { encodeTagsOf, FORMAT, readEntries, tagKeyEntry, writeEntries } from '../adoption/state-codec.ts';
+import { fallbackEntries } from '../adoption/stored-state.ts';
+import { MISSING_RIGHT, remedyIfOff } from '../observe/capabilities.ts';
+import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
+import { notice, type Planning, quote } from '../spec/diagnostics.ts';
+import { changeOwnTags, isEmpty, retag, type Tagged } from '../steps/builders.ts';
+import type { Step } from '../steps/steps.ts';
+import type { PlanContext, UserTagDiff } from './context.ts';
 
-const NO_CHANGE: TagChange = { set: new Map(), remove: [] };
-
-export type Tagged = AnyBalancer | TargetGroup | SecurityGroup;
-
-/** The tags that a new resource is made with. */
-export function creationTags(context: PlanContext, userTags: Tags, entries: Iterable<string> = []): Tags {
-  const memory = writeEntries(new Map(), [FORMAT, ...entries, ...[...userTags.keys()].map(tagKeyEntry)]).set;
-  return new Map([...userTags, ...ownerTags(context.cloud, context.service), ...memory]);
+/** The tags that the operator and the Service ask for, less any that would steer a controller. */
+export function* desireUserTags({ cloud, options, settings }: PlanContext): Planning<Tags> {
+  const all = [...new Map([...options.extraTags, ...(settings.tags ?? [])])];
+  const reserved = all.filter(
+    ([key]) => cloud.profile.balancing.reservedTags.test(key) || cloud.cluster.ownerTags().has(key),
+  );
+  if (reserved.length > 0) {
+    const keys = formatList(reserved.map(([key]) => quote(key)));
+    yield notice(
+      'IgnoredSetting',
+      `The tags ${keys} are reserved and were not set: remove them from ${settings.keyOf('tags')}.`,
+    );
+  }
+  return new Map(without(all, reserved));
 }
 
-/** The tags to add so that a resource that is adopted, or that we had no time to tag, is plainly the Service's. */
-export function missingOwnerTags(
-  { cloud, service }: Pick<PlanContext, 'cloud' | 'service'>,
-  tags: Tags,
-): Tags {
+export function creationTags(context: PlanContext, userTags: Tags, entries: readonly string[] = []): Tags {
+  const state = writeEntries(new Map(), [FORMAT, ...entries, ...[...userTags.keys()].map(tagKeyEntry)]).set;
+  return new Map([...userTags, ...ownerTags(context.cloud, context.service), ...state]);
+}
+
+/** The tags to add so that a resource that is adopted, or that we had no time to tag, names the Service. */
+export function missingOwnerTags({ cloud, service }: PlanContext, { tags }: Tagged): Tags {
   const { shortNameTag = '' } = cloud.profile.balancing;
   const wanted = new Map(
     cloud.cluster.owns(tags) ? [[SERVICE_TAG, keyOf(service)]] : ownerTags(cloud, service),
@@ -34,78 +44,58 @@ export function missingOwnerTags(
 }
 
 /** How a resource's readable tags must change to match the user's. */
-export interface UserTagDiff extends TagChange {
-  readonly resource: Tagged;
-  /** The keys that count as set by us once the change is made. */
-  readonly ourKeys: readonly string[];
-}
-
-export function diffUserTags(context: PlanContext, userTags: Tags, resource: Tagged): UserTagDiff {
-  const { settings, observed, stored, diagnostics } = context;
+export function* diffUserTags(context: PlanContext, userTags: Tags, resource: Tagged): Planning<UserTagDiff> {
+  const { service, settings, observed, stored } = context;
   const { tags, name } = resource;
   const isGroup = 'rules' in resource;
-  const key = settings.keyOf('tags');
-  const entries = new Set([
-    ...readEntries(tags),
-    ...(isGroup ? [] : (fallbackEntries(context.service, observed.owned) ?? [])),
-  ]);
-  const unset = [...userTags].filter(([key, value]) => tags.get(key) !== value);
+  const fallback = isGroup ? undefined : fallbackEntries(service, observed.owned.groups);
+  const entries = new Set([...readEntries(tags), ...(fallback ?? [])]);
+  const missing = [...userTags].filter(([key, value]) => tags.get(key) !== value);
   const stale = [...tags.keys()].filter((key) => !userTags.has(key) && entries.has(tagKeyEntry(key)));
-  const unsetKeys = formatList(unset.map(([key]) => key));
+  const missingKeys = formatList(missing.map(([key]) => key));
 
   // No predecessor keeps every resource's tags up to date.
-  const isInherited =
-    unset.length > 0 &&
-    stored.inherits(
-      encodeTagsOf(resource),
-      unset.map(([key]) => tags.get(key)),
-      [...userTags],
-    );
+  const difference: Difference<typeof missing> = {
+    field: encodeTagsOf(resource),
+    observed: missing.map(([key]) => tags.get(key)),
+    desired: [...userTags],
+    isPredecessorsWay: true,
+    accept: () => [],
+    notice: `The tags ${missingKeys} were not on ${name} when it was taken over: change ${settings.keyOf('tags')} to set them.`,
+  };
+  const wanted = yield* inherit(stored, missing, missing.length > 0 ? [difference] : []);
   const toSet = isGroup ? undefined : remedyIfOff(observed, 'change-balancer-tags');
   const toRemove = remedyIfOff(observed, isGroup ? 'remove-group-tags' : 'remove-balancer-tags');
-  if (isInherited) {
-    diagnostics.notice(
-      'InheritedSetting',
-      `The tags ${unsetKeys} were not on ${name} when it was taken over: change ${key} to set them.`,
-    );
-  } else if (toSet && unset.length > 0) {
-    diagnostics.notice(MISSING_RIGHT, `The tags ${unsetKeys} cannot be set on ${name}: ${toSet}.`);
-  }
+  if (toSet && wanted.length > 0)
+    yield notice(MISSING_RIGHT, `The tags ${missingKeys} cannot be set on ${name}: ${toSet}.`);
   if (toRemove && stale.length > 0)
-    diagnostics.notice(
+    yield notice(
       MISSING_RIGHT,
       `The tags ${formatList(stale)} stay on ${name}: remove them by hand, or ${toRemove}.`,
     );
 
-  const set = new Map(isInherited || toSet ? [] : unset);
+  const set = new Map(toSet ? [] : wanted);
   const isOurs = (key: string): boolean =>
     set.has(key) ||
     tags.get(key) === userTags.get(key) ||
     (toSet !== undefined && entries.has(tagKeyEntry(key)));
-  return {
-    resource,
-    set,
-    remove: toRemove ? [] : stale,
-    ourKeys: [...[...userTags.keys()].filter(isOurs), ...(toRemove ? stale : [])],
-  };
+  const ourKeys = [...[...userTags.keys()].filter(isOurs), ...(toRemove ? stale : [])];
+  return { resource, set, remove: toRemove ? [] : stale, ourKeys };
 }
 
 /** The change that makes a resource's own tags name the Service and hold these entries. */
 export function ownTagChange(
   context: PlanContext,
-  diff: UserTagDiff,
-  entries: Iterable<string> = [],
+  { resource, ourKeys, remove }: UserTagDiff,
+  entries: readonly string[],
 ): TagChange {
-  const { tags } = diff.resource;
-  const state = writeEntries(tags, [
+  const state = writeEntries(resource.tags, [
     FORMAT,
     ...entries,
-    ...[...diff.ourKeys, ...diff.remove].map(tagKeyEntry),
+    ...[...ourKeys, ...remove].map(tagKeyEntry),
   ]);
-  return mergeChanges(state, {
-    set: missingOwnerTags(context, tags),
-    remove: tags.has(RETAINED_TAG) ? [RETAINED_TAG] : [],
-  });
+  const retained = resource.tags.has(RETAINED_TAG) ? [RETAINED_TAG] : [];
+  return mergeChanges(state, { set: missingOwnerTags(context, resource), remove: retained });
 }
 
 /**
@@ -115,37 +105,21 @@ export function ownTagChange(
 export function planTags(
   context: PlanContext,
   diff: UserTagDiff,
-  entries: Iterable<string> = [],
-  more: TagChange = NO_CHANGE,
+  entries: readonly string[] = [],
+  more?: TagChange,
 ): Step[] {
   const { resource } = diff;
   const own = mergeChanges(ownTagChange(context, diff, entries), more);
   const { tags } = withTags(resource, own.set, own.remove);
   const after = writeEntries(tags, [FORMAT, ...entries, ...diff.ourKeys.map(tagKeyEntry)]);
-  return [...planOwnTags(resource, own), ...planUserTags(context, resource, mergeChanges(diff, after))];
-}
-
-export function mergeChanges(a: TagChange, b: TagChange): TagChange {
-  return { set: new Map([...a.set, ...b.set]), remove: [...a.remove, ...b.remove] };
-}
-
-export function planOwnTags(resource: Tagged, change: TagChange): Step[] {
-  return isEmpty(change) ? [] : [{ role: 'path', action: retag(resource, change), bookkeeping: true }];
+  return [...changeOwnTags(resource, own), ...planUserTags(context, resource, mergeChanges(diff, after))];
 }
 
 export function planUserTags({ settings }: PlanContext, resource: Tagged, change: TagChange): Step[] {
   const hint = `Check ${settings.keyOf('tags')}.`;
-  return isEmpty(change) ? [] : [{ role: 'extra', action: retag(resource, change), hint }];
+  return isEmpty(change) ? [] : [{ role: 'extra', action: retag(resource, mergeChanges(change)), hint }];
 }
 
-export function isEmpty({ set, remove }: TagChange): boolean {
-  return set.size + remove.length === 0;
-}
-
-function retag(resource: Tagged, change: TagChange): Action {
-  if ('rules' in resource) return { kind: 'tag-group', groupId: resource.id, change };
-  if (!('kind' in resource)) return { kind: 'tag-target-group', group: handleOf(resource), change };
-  return resource.kind === 'classic'
-    ? { kind: 'tag-balancer', name: resource.name, change }
-    : { kind: 'tag-network-balancer', balancer: handleOf(resource), change };
+export function mergeChanges(a: TagChange, b?: TagChange): TagChange {
+  return { set: new Map([...a.set, ...(b?.set ?? [])]), remove: [...a.remove, ...(b?.remove ?? [])] };
 }

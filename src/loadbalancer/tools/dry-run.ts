@@ -1,14 +1,12 @@
 import type { PreviewStep } from '../../base/preview.ts';
 import { project } from '../../cloud/inventory/project.ts';
-import { symbolFor } from '../desired/symbols.ts';
-import { isManaged } from '../ownership/rules.ts';
-import { isCollectable, isCollectableTargetGroup } from '../plan/collection.ts';
-import { describeStep } from '../plan/describe.ts';
-import { deleteGroup } from '../plan/groups.ts';
-import { planAdditions, planRevocations, type SharedGroupInputs } from '../plan/shared-group.ts';
-import { isCloudAction, type Plan, type Step } from '../plan/steps.ts';
-import { deleteTargetGroup } from '../plan/target-groups.ts';
-import { ClaimIndex } from '../sharing/claim-index.ts';
+import { planCollection } from '../gc/collection.ts';
+import { isManaged } from '../observe/rule-ownership.ts';
+import { ClaimIndex } from '../security-groups/claim-index.ts';
+import { planAdditions, planRevocations, type SharedGroupInputs } from '../security-groups/shared-group.ts';
+import { symbolFor } from '../steps/builders.ts';
+import { describeStep } from '../steps/describe.ts';
+import { isCloudAction, type Plan, type Step } from '../steps/steps.ts';
 
 /** Goes through plans as `execute`, the shared groups' queue and the garbage collector do, with no write. */
 export class DryRun {
@@ -44,15 +42,7 @@ export class DryRun {
       .filter((group) => !isManaged(this.#inputs.cloud, group))
       .flatMap((group) => this.#apply(planRevocations(this.#inputs, group, true)));
     this.#apply(this.#cleanups);
-    const inputs = this.#inputs;
-    const groups = [...inputs.groups.values()].filter((group) => isCollectable(inputs, group));
-    const targetGroups = [...inputs.targetGroups.values()].filter((group) =>
-      isCollectableTargetGroup(inputs, group),
-    );
-    return [
-      ...revocations,
-      ...this.#apply([...groups.map(deleteGroup), ...targetGroups.map(deleteTargetGroup)]),
-    ];
+    return [...revocations, ...this.#apply([...planCollection(this.#inputs).values()])];
   }
 
   #apply(steps: readonly Step[]): PreviewStep[] {

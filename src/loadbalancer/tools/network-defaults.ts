@@ -3,14 +3,13 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import type { Instance, Scheme, SecurityGroup, Subnet } from '../../cloud/model/resources.ts';
 import { SERVICES } from '../../kube/objects.ts';
-import { unlessOff } from '../capabilities.ts';
-import { desireBackends } from '../desired/backends.ts';
-import { createPlanContext } from '../desired/context.ts';
-import { chooseNodeGroups } from '../desired/node-groups.ts';
-import { discoverSubnets, noSubnetError } from '../desired/subnets.ts';
-import type { Diagnostic } from '../diagnostics.ts';
-import type { BalancerOptions, NodeSet } from '../inputs.ts';
-import { NOTHING_OBSERVED } from './lint.ts';
+import { createPlanContext } from '../kinds.ts';
+import { unlessOff } from '../observe/capabilities.ts';
+import { type BalancerOptions, type NodeSet, NOTHING_OBSERVED } from '../observe/inputs.ts';
+import { desireBackends } from '../plan/backends.ts';
+import { discoverSubnets, whyNoSubnet } from '../plan/subnets.ts';
+import { chooseNodeGroups } from '../security-groups/node-groups.ts';
+import { collect, type Diagnostic } from '../spec/diagnostics.ts';
 
 const PLAIN_SERVICE = SERVICES.trim({
   metadata: { name: 'plain', namespace: 'default', uid: '', resourceVersion: '', creationTimestamp: '' },
@@ -45,16 +44,16 @@ export async function readNetworkDefaults(
     nodeSet,
     capabilities: inventory.capabilities(),
   };
-  const inputs = { cloud, options, service: PLAIN_SERVICE, observed };
-  const backends = desireBackends(createPlanContext(inputs, [])).instances;
-  const context = createPlanContext(inputs, []);
-  return {
-    backends,
-    subnetsFor: (scheme) => ({
-      subnets: discoverSubnets(context, scheme),
-      whyNone: noSubnetError(context, scheme).message,
-    }),
-    nodeGroups: chooseNodeGroups(context, backends, () => false),
-    groupNotices: context.diagnostics.notices,
-  };
+  const context = collect(
+    createPlanContext({ intent: 'ensure', cloud, options, service: PLAIN_SERVICE, observed }),
+  ).value;
+  const backends = collect(desireBackends(context)).value.instances;
+  const { value: nodeGroups, diagnostics: groupNotices } = collect(
+    chooseNodeGroups(context, backends, () => false),
+  );
+  const subnetsFor: NetworkDefaults['subnetsFor'] = (scheme) => ({
+    subnets: discoverSubnets(context, scheme),
+    whyNone: whyNoSubnet(context, scheme),
+  });
+  return { backends, subnetsFor, nodeGroups, groupNotices };
 }

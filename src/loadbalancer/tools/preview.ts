@@ -1,17 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
 import { sortBy } from '../../base/lists.ts';
-import { type Preview, type PreviewStep, remarks } from '../../base/preview.ts';
-import { keyOf, type LoadBalancerIngress } from '../../kube/objects.ts';
-import { FINALIZER, isPaused } from '../mode.ts';
-import { planService } from '../plan/plan.ts';
-import { planRemoval } from '../plan/removal.ts';
-import type { Plan } from '../plan/steps.ts';
-import { explain } from '../reconcile/status.ts';
+import { type Preview, type PreviewStep, type Remark, remarks } from '../../base/preview.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import { keyOf, type LoadBalancerIngress, type Service } from '../../kube/objects.ts';
+import { checkSpec, evaluate } from '../evaluate.ts';
+import { type BalancerOptions, type Inputs, NOTHING_OBSERVED } from '../observe/inputs.ts';
+import { FINALIZER } from '../spec/mode.ts';
+import { explain } from '../status/status.ts';
+import { createdBy, type Plan } from '../steps/steps.ts';
 import { DryRun } from './dry-run.ts';
-import { type Case, observeAll, type Scope } from './observe-all.ts';
-
-const PAUSED = { reason: 'Paused', message: 'Nothing is changed or deleted while the Service is paused.' };
+import { observeAll, type Scope } from './observe-all.ts';
 
 /** What the service controller would do: for each Service, and then in the groups that they share. */
 export async function previewServices(ctx: Context, scope: Scope): Promise<Preview[]> {
@@ -26,9 +25,7 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
 
   const previews = cases.map((each): Preview => {
     const subject = { kind: 'Service', name: keyOf(each.service) } as const;
-    if (isPaused(each.service, cloud.profile.balancing, options))
-      return { ...subject, steps: [], remarks: remarks('notice', [PAUSED]) };
-    const plan = each.isLeaving ? planRemoval(each) : planService(each);
+    const plan = evaluate(each);
     return {
       ...subject,
       steps: [...dryRun.play(subject.name, plan), ...stepsOnService(each, plan)],
@@ -43,10 +40,24 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
   return [...previews, { kind: 'Shared', name: 'groups and leftovers', steps, remarks: [] }];
 }
 
+/** What is wrong with a Service, as far as that can be told without the cloud. */
+export function lintService(cloud: CloudInfo, options: BalancerOptions, service: Service): Remark[] {
+  const { problems, notices } = checkSpec({
+    intent: 'ensure',
+    cloud,
+    options,
+    service,
+    observed: NOTHING_OBSERVED,
+  });
+  return [...remarks('problem', problems), ...remarks('notice', notices)];
+}
+
 /** The writes to the Service itself. Its condition is left out, since the remarks say the same. */
-function stepsOnService({ service, isLeaving }: Case, { ingress, steps }: Plan): PreviewStep[] {
+function stepsOnService({ service, intent }: Inputs, plan: Plan): PreviewStep[] {
+  const { ingress } = plan;
   const resource = 'Service';
-  if (isLeaving) {
+  if (intent === 'pause') return [];
+  if (intent === 'delete') {
     const change = { resource, part: 'finalizer', before: FINALIZER };
     const bookkeeping = service.metadata.deletionTimestamp === undefined;
     return [{ action: { kind: 'release-service' }, change, bookkeeping }];
@@ -58,7 +69,7 @@ function stepsOnService({ service, isLeaving }: Case, { ingress, steps }: Plan):
     writes.push({ action: { kind: 'hold-service' }, change, bookkeeping: true });
   }
   const published = service.status.loadBalancer.ingress;
-  const isBuilding = steps.some(({ action }) => /^create-(network-)?balancer$/.test(action.kind));
+  const isBuilding = createdBy(plan).length > 0;
   if (isBuilding || (ingress && !isDeepStrictEqual(ingress, published))) {
     const after = isBuilding ? 'known once the balancer exists' : spell(ingress);
     writes.push({

@@ -1,11 +1,14 @@
 import { formatList, groupBy, sameMembers, unique } from '../../base/lists.ts';
-import { createPlanContext, type PlanContext, suppressedEntry } from '../desired/context.ts';
-import type { Inputs } from '../inputs.ts';
-import { cutName, defaultNames, MAX_NAME_LENGTH } from '../ownership/names.ts';
-import { isBackendGroup } from '../ownership/ownership.ts';
-import { ANNOTATIONS, type Predecessor, type SettingName } from '../settings/annotations.ts';
-import { keyFor, type RawAnnotation, shortKey, spellingsOf } from '../settings/spelling.ts';
-import { GAPS, PREDECESSOR_TITLES, type PredecessorChoice } from './predecessors.ts';
+import { GAPS, PREDECESSOR_TITLES, type PredecessorChoice } from '../adoption/predecessors.ts';
+import { suppressedEntry } from '../adoption/state-codec.ts';
+import { createPlanContext } from '../kinds.ts';
+import type { Inputs } from '../observe/inputs.ts';
+import { cutName, defaultNames, MAX_NAME_LENGTH } from '../observe/names.ts';
+import { isBackendGroup, networkBalancersIn } from '../observe/ownership.ts';
+import type { PlanContext } from '../plan/context.ts';
+import { ANNOTATIONS, type Predecessor, type SettingName } from '../spec/annotations.ts';
+import { collect } from '../spec/diagnostics.ts';
+import { keyFor, type RawAnnotation, shortKey, spellingsOf } from '../spec/spelling.ts';
 
 /** A live balancer does not need these to be read, or other checks speak for them. */
 const HARMLESS_UNREAD: readonly SettingName[] = [
@@ -26,17 +29,17 @@ export interface Obstacle {
   readonly undo: string;
 }
 
-type Diagnostic = Omit<Obstacle, 'lackedBy'>;
+type Limitation = Omit<Obstacle, 'lackedBy'>;
 
 /** What stands in the way of handing the Service back. Pure. */
 export function findObstacles(inputs: Inputs, choice: PredecessorChoice): Obstacle[] {
-  const context = createPlanContext(inputs, []);
+  const context = collect(createPlanContext(inputs)).value;
   const { stored, settings } = context;
-  // What Outrigger has not touched yet, or has held back since, is as the Go controller had it.
+  // What Outrigger has not touched yet, or has not applied since, is as the Go controller had it.
   if (stored.adopting) return [];
   const { written } = spellingsOf(inputs.service, inputs.cloud.profile.balancing);
   const inEffect = written.filter(
-    (entry) => settings[entry.setting] !== undefined && !stored.has(suppressedEntry(entry)),
+    (entry) => settings[entry.setting] !== undefined && !stored.entries.has(suppressedEntry(entry)),
   );
   const generations: Predecessor[] = choice === 'any' ? ['LBU 0.x', 'LBU 1.x'] : [`LBU ${choice}`];
   const predecessors = context.balancerType === 'LBU' ? generations : [context.balancerType];
@@ -45,7 +48,7 @@ export function findObstacles(inputs: Inputs, choice: PredecessorChoice): Obstac
       ...nameObstacles(context, predecessor, written),
       ...featureObstacles(context, predecessor),
       ...inEffect.flatMap((entry) => annotationObstacles(context, predecessor, entry)),
-    ].map((diagnostic) => ({ ...diagnostic, title: PREDECESSOR_TITLES[predecessor] })),
+    ].map((limitation) => ({ ...limitation, title: PREDECESSOR_TITLES[predecessor] })),
   );
   const alike = groupBy(found, ({ problem, undo }) => problem + undo).values();
   return [...alike].flatMap((same) =>
@@ -60,7 +63,7 @@ function nameObstacles(
   context: PlanContext,
   predecessor: Predecessor,
   written: readonly RawAnnotation[],
-): Diagnostic[] {
+): Limitation[] {
   const { cloud, service, settings, serving } = context;
   const { names, nameLength = MAX_NAME_LENGTH } = settings;
   const actual = serving.map(({ name }) => name);
@@ -91,11 +94,11 @@ function nameObstacles(
 function featureObstacles(
   { cloud, service, serving, observed }: PlanContext,
   predecessor: Predecessor,
-): Diagnostic[] {
+): Limitation[] {
   const { ports, loadBalancerIP } = service.spec;
   const groups = serving.flatMap(({ groupIds }) => groupIds).flatMap((id) => observed.groups.get(id) ?? []);
-  const diagnostics: Diagnostic[] = [];
-  const add = (problem: string, undo: string): number => diagnostics.push({ problem, undo });
+  const limitations: Limitation[] = [];
+  const add = (problem: string, undo: string): number => limitations.push({ problem, undo });
 
   if (unique(ports, ({ protocol }) => protocol).length > 1)
     add('A Service with both TCP and UDP ports is refused.', 'Move the UDP ports to a Service of their own.');
@@ -104,7 +107,7 @@ function featureObstacles(
       'spec.loadBalancerIP is not honoured.',
       `Set osc-load-balancer-ip-id to ${loadBalancerIP}, and remove it.`,
     );
-  if (serving.some((live) => live.kind === 'network' && live.dualStack)) {
+  if (networkBalancersIn(serving).some(({ dualStack }) => dualStack)) {
     add(
       'The NLB is dual-stack, and its rules for IPv6 clients would not be kept up.',
       'Set aws-load-balancer-ip-address-type to ipv4.',
@@ -128,19 +131,19 @@ function featureObstacles(
       'Remove ClusterServiceLoadBalancerHealthProbeMode from the cloud config.',
     );
   }
-  return diagnostics;
+  return limitations;
 }
 
 function annotationObstacles(
   { settings }: PlanContext,
   predecessor: Predecessor,
   entry: RawAnnotation,
-): Diagnostic[] {
+): Limitation[] {
   const key = shortKey(entry.key);
   const gaps = GAPS.filter(
     ({ setting, in: lacking }) => setting === entry.setting && lacking.includes(predecessor),
   );
-  const diagnostics = gaps
+  const limitations = gaps
     .filter(({ when }) => when?.(settings, entry.raw) ?? true)
     .map(({ ignoredSo, effect = `is ignored, so ${ignoredSo}`, undo }) => ({
       problem: `${key} ${effect}.`,
@@ -148,9 +151,9 @@ function annotationObstacles(
     }));
   const readKey = keyReadBy(predecessor, entry);
   const isKeyMoot = gaps.some(({ ignoredSo }) => ignoredSo) || HARMLESS_UNREAD.includes(entry.setting);
-  if (readKey === entry.key || isKeyMoot) return diagnostics;
+  if (readKey === entry.key || isKeyMoot) return limitations;
   return [
-    ...diagnostics,
+    ...limitations,
     { problem: `${key} is not read under that key.`, undo: `Rename it to ${shortKey(readKey)}.` },
   ];
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { spellingsOf } from '../../../src/loadbalancer/settings/spelling.ts';
-import { MAX_LIST_LENGTH } from '../../../src/loadbalancer/settings/values.ts';
+import { spellingsOf } from '../../../src/loadbalancer/spec/spelling.ts';
+import { MAX_LIST_LENGTH } from '../../../src/loadbalancer/spec/values.ts';
 import { FOR_WEB, group, member, plan, PROFILES, serviceOf } from './fixture.ts';
 
 const ranges = (length) => Array.from({ length }, (_, index) => `10.${index >> 8}.${index & 255}.0/24`);

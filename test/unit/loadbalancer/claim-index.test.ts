@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { ClaimIndex } from '../../../src/loadbalancer/sharing/claim-index.ts';
+import { ClaimIndex } from '../../../src/loadbalancer/security-groups/claim-index.ts';
 import { forAll } from '../cli/property.ts';
 import { tcp } from './fixture.ts';
 

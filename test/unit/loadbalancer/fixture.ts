@@ -4,8 +4,8 @@ import { INITIAL_ATTRIBUTES } from '../../../src/cloud/model/defaults.ts';
 import { aws } from '../../../src/cloud/profiles/aws.ts';
 import { outscale } from '../../../src/cloud/profiles/outscale.ts';
 import { SERVICES } from '../../../src/kube/objects.ts';
-import { findOwned } from '../../../src/loadbalancer/ownership/find-owned.ts';
-import { planService } from '../../../src/loadbalancer/plan/plan.ts';
+import { evaluate } from '../../../src/loadbalancer/evaluate.ts';
+import { findOwned } from '../../../src/loadbalancer/observe/find-owned.ts';
 import { instance } from '../instances/fixture.ts';
 
 export const UID = '01234567-89ab-cdef-0123-456789abcdef';
@@ -176,12 +176,12 @@ export function inputsOf({
     showsAllWrites: true,
   };
   const flags = { clusterName: 'kubernetes', extraTags: new Map(), sharedBackendGroup: false, ...options };
-  return { cloud: info, options: flags, service, observed };
+  return { intent: 'ensure', cloud: info, options: flags, service, observed };
 }
 
 /** The plan for these inputs, with the views of it that tests ask for. */
 export function plan(given) {
-  const result = planService(inputsOf(given));
+  const result = evaluate(inputsOf(given));
   const actions = result.steps.map(({ action }) => action);
   const all = (kind) => actions.filter((action) => action.kind === kind);
   const diagnostics = [...result.problems, ...result.notices];

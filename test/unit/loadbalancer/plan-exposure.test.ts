@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { ANNOTATIONS } from '../../../src/loadbalancer/settings/annotations.ts';
+import { ANNOTATIONS } from '../../../src/loadbalancer/spec/annotations.ts';
 import { forAll, textOf } from '../cli/property.ts';
 import { built, FOR_WEB, group, member, OURS, plan, tcp } from './fixture.ts';
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { withinTargetQuota } from '../../../src/loadbalancer/desired/target-quota.ts';
-import { planService } from '../../../src/loadbalancer/plan/plan.ts';
+import { evaluate } from '../../../src/loadbalancer/evaluate.ts';
+import { withinTargetQuota } from '../../../src/loadbalancer/network/target-quota.ts';
+import { collect } from '../../../src/loadbalancer/spec/diagnostics.ts';
 import { group, inputsOf, member, plan, subnet } from './fixture.ts';
 
 const DUAL_STACK = {
@@ -56,7 +57,7 @@ describe('the plan for a new network balancer', () => {
         members: Array.from({ length: 350 }, (_, index) => member(`i-${index}`)),
       });
       inputs.observed.limits = new Map([['targets-per-availability-zone-per-network-load-balancer', 500]]);
-      const result = planService(inputs);
+      const result = evaluate(inputs);
       const registered = result.steps.flatMap(({ action }) => action.instanceIds?.length ?? []);
       assert.deepEqual([registered, result.problems.map(({ reason }) => reason)], [[250, 250], problems]);
     });
@@ -68,9 +69,10 @@ describe('the plan for a new network balancer', () => {
       service: { metadata: { uid: 'uid' }, spec: { externalTrafficPolicy: 'Local' } },
       settings: { keyOf: String },
       observed: { nodeSet: { members: [] }, limits: new Map([['targets-per-network-load-balancer', 2]]) },
-      diagnostics: { problem: () => undefined },
+      kind: { backendIdsOf: () => ['a1', 'a2'] },
+      serving: [{}],
     };
-    const chosen = withinTargetQuota(context, { instances }, 1, new Set(['a1', 'a2'])).instances;
+    const chosen = collect(withinTargetQuota(context, { instances }, 1)).value.instances;
     assert.deepEqual(chosen.map(({ id }) => id).sort(), ['a1', 'a2']);
   });
 });

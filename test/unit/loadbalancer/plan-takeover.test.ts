@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { planRemoval } from '../../../src/loadbalancer/plan/removal.ts';
+import { evaluate } from '../../../src/loadbalancer/evaluate.ts';
 import {
   allFrom,
   built,
@@ -77,7 +77,10 @@ describe("a predecessor's balancer", () => {
   ];
   for (const [title, balancer, service, isOurs] of OWNERSHIP) {
     it(`${isOurs ? 'goes' : 'does not go'} with the Service when it has ${title}`, () => {
-      const { steps } = planRemoval(inputsOf({ ...built('osc', { balancer }), ingress: [], ...service }));
+      const { steps } = evaluate({
+        ...inputsOf({ ...built('osc', { balancer }), ingress: [], ...service }),
+        intent: 'delete',
+      });
       assert.equal(
         steps.some(({ action }) => action.kind === 'delete-balancer'),
         isOurs,
@@ -88,7 +91,10 @@ describe("a predecessor's balancer", () => {
   it('takes along only a group that is cluster-tagged and named as the predecessor names them', () => {
     const live = built('aws', { balancer: { groupIds: ['sg-web', 'sg-tagged', 'sg-named'] } });
     const others = [group('sg-tagged', { tags: OURS }), group('sg-named', { name: live.groups[0].name })];
-    const { steps } = planRemoval(inputsOf({ ...live, groups: [...live.groups, ...others] }));
+    const { steps } = evaluate({
+      ...inputsOf({ ...live, groups: [...live.groups, ...others] }),
+      intent: 'delete',
+    });
     assert.deepEqual(
       steps.filter(({ action }) => action.kind === 'delete-group').map(({ action }) => action.groupId),
       ['sg-web'],

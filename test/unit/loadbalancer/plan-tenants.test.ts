@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { findOwned } from '../../../src/loadbalancer/ownership/find-owned.ts';
-import { BACKEND_GROUP_DESCRIPTION, backendGroupName } from '../../../src/loadbalancer/ownership/names.ts';
-import { ruleEntry, rulesTag } from '../../../src/loadbalancer/ownership/rules.ts';
+import { findOwned } from '../../../src/loadbalancer/observe/find-owned.ts';
+import { BACKEND_GROUP_DESCRIPTION, backendGroupName } from '../../../src/loadbalancer/observe/names.ts';
+import { ruleEntry, rulesTag } from '../../../src/loadbalancer/observe/rule-ownership.ts';
 import { allFrom, built, FOR_WEB, group, inputsOf, member, OURS, plan, tcp } from './fixture.ts';
 
 const { cloud } = inputsOf();

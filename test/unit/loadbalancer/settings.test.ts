@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Diagnostics } from '../../../src/loadbalancer/diagnostics.ts';
-import { ANNOTATIONS } from '../../../src/loadbalancer/settings/annotations.ts';
-import { parseSettings } from '../../../src/loadbalancer/settings/settings.ts';
-import { spellingsOf } from '../../../src/loadbalancer/settings/spelling.ts';
+import { ANNOTATIONS } from '../../../src/loadbalancer/spec/annotations.ts';
+import { collect } from '../../../src/loadbalancer/spec/diagnostics.ts';
+import { parseSettings } from '../../../src/loadbalancer/spec/settings.ts';
+import { spellingsOf } from '../../../src/loadbalancer/spec/spelling.ts';
 import { forAll, textOf } from '../cli/property.ts';
 import { PROFILES, serviceOf } from './fixture.ts';
 
@@ -24,10 +24,11 @@ const INHERITED = {
 
 function parse(cloud, written) {
   const { balancing } = PROFILES[cloud];
-  const diagnostics = new Diagnostics();
+
   const spellings = spellingsOf(serviceOf({ settings: written }), balancing);
-  const settings = parseSettings(spellings, balancing, balancing.balancerTypes[0], diagnostics);
-  const all = [...diagnostics.refusals, ...diagnostics.notices];
+  const { value: settings, diagnostics: all } = collect(
+    parseSettings(spellings, balancing, balancing.balancerTypes[0]),
+  );
   const values = Object.fromEntries(
     Object.keys(ANNOTATIONS).flatMap((name) =>
       settings[name] === undefined ? [] : [[name, settings[name]]],

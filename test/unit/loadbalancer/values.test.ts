@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { contains } from '../../../src/loadbalancer/desired/exposure.ts';
-import { quote } from '../../../src/loadbalancer/diagnostics.ts';
-import * as value from '../../../src/loadbalancer/settings/values.ts';
+import { quote } from '../../../src/loadbalancer/spec/diagnostics.ts';
+import { contains } from '../../../src/loadbalancer/spec/source-ranges.ts';
+import * as value from '../../../src/loadbalancer/spec/values.ts';
 import { forAll, textOf } from '../cli/property.ts';
 
 const read = (type, raw) => type.parse(raw.trim(), raw);
@@ -92,7 +92,7 @@ describe('annotation values', () => {
     const entries = {
       internal: ['true', 'True', ' TRUE ', '1', 'yes', '0.0.0.0/0', '10.0.0.0/8'],
       'internet-facing': ['false'],
-      doubtful: ['False', 'FALSE', 'false ', 'f', 'no', '0', 'off', 'internal?'],
+      unclear: ['False', 'FALSE', 'false ', 'f', 'no', '0', 'off', 'internal?'],
     };
     for (const [meaning, raws] of Object.entries(entries)) {
       for (const raw of raws) assert.equal(read(value.internal, raw), meaning, raw);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { ruleEntry, rulesTag } from '../../../src/loadbalancer/ownership/rules.ts';
-import { findOrphans } from '../../../src/loadbalancer/tools/orphans.ts';
+import { ruleEntry, rulesTag } from '../../../src/loadbalancer/observe/rule-ownership.ts';
+import { findOrphans } from '../../../src/loadbalancer/gc/orphans.ts';
 import { allFrom, group, inputsOf, OURS, serviceOf, tcp, THEIRS, UID } from '../loadbalancer/fixture.ts';
 
 const SERVICE_TAG = 'kubernetes.io/service-name';

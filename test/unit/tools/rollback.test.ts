@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { suppressedEntry } from '../../../src/loadbalancer/desired/context.ts';
+import { suppressedEntry } from '../../../src/loadbalancer/adoption/state-codec.ts';
 import { findObstacles } from '../../../src/loadbalancer/tools/rollback.ts';
 import { built, FOR_WEB, group, inputsOf, OURS } from '../loadbalancer/fixture.ts';
 

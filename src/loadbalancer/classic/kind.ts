@@ -1,0 +1,79 @@
+import { formatList, sameMembers, unique } from '../../base/lists.ts';
+import type { Balancer } from '../../cloud/model/resources.ts';
+import { UNREAD_ATTRIBUTES } from '../adoption/state-codec.ts';
+import { wasTrueAtAdoption } from '../adoption/stored-state.ts';
+import { classicGroupName } from '../observe/names.ts';
+import type { Backends, BalancerKind, Groups, PlanContext } from '../plan/context.ts';
+import { RECREATE } from '../plan/identities.ts';
+import { subnetIdsOf } from '../plan/placement.ts';
+import { needsFromGroup } from '../security-groups/rules.ts';
+import type { Planning } from '../spec/diagnostics.ts';
+import type { Needs } from '../steps/steps.ts';
+import { diffClassic } from './differences.ts';
+import { classicPlaces, planClassic, planInstances } from './plan.ts';
+import { choosePublicIp } from './public-ip.ts';
+import { buildClassic, type ClassicSpec } from './spec.ts';
+
+/** AWS's classic load balancer, and Outscale's LBU. */
+export const classic: BalancerKind<ClassicSpec, Balancer> = {
+  protocols: ['TCP'],
+  capabilities: { groups: 'change-balancer-groups' },
+  takesConfiguredGroup: true,
+  typeOn: ({ balancerTypes }) => balancerTypes[0],
+  groupName: (_, balancerName) => classicGroupName(balancerName),
+
+  listedIn: ({ balancers }) => balancers,
+  placesOf: classicPlaces,
+  backendIdsOf: (_, { instanceIds }) => instanceIds,
+  isFullyRead: () => true,
+
+  build: buildClassic,
+  diff: diffClassic,
+  *fit({ observed, stored }, spec, backends, live) {
+    if (live && !observed.attributes.has(live.dnsName))
+      yield* wasTrueAtAdoption(stored, UNREAD_ATTRIBUTES, true);
+    return { spec, backends };
+  },
+  needsReplacement({ cloud, settings, observed }, { name, places }, live) {
+    const present = classicPlaces(observed, live);
+    if (sameMembers(subnetIdsOf(places), live.subnetIds)) return [];
+    if (cloud.profile.balancing.subnetsPerBalancer === 'one') {
+      const setting = settings.subnets ? 'subnets' : 'subregions';
+      const where = formatList(present.map(({ subnetId, zone }) => subnetId ?? zone));
+      const message = `${name} is in ${where} and cannot move: restore ${settings.keyOf(setting)}, ${RECREATE}.`;
+      return [{ field: 'placement', setting, message }];
+    }
+    // A zone holds one subnet and a balancer at least one, so a move within a zone needs a second zone meanwhile.
+    if (unique([...present, ...places], ({ zone }) => zone).length > 1) return [];
+    const message = `The balancer cannot swap its only subnet within a zone: first add another zone's to ${settings.keyOf('subnets')}.`;
+    return [{ field: 'placement', setting: 'subnets', message }];
+  },
+  chooseAddresses: choosePublicIp,
+  hasGroups: () => true,
+  nodeRules: (context, { spec, backends }, groups) => nodeRulesOf(context, spec, groups, backends),
+  nodeRulesAsIs: nodeRulesOf,
+  partsOf: () => [],
+
+  plan: planClassic,
+  // eslint-disable-next-line require-yield -- A classic balancer has no quota on backends to report.
+  *planBackends(_, live, backends) {
+    return planInstances(live.name, backends, live.instanceIds, false);
+  },
+};
+
+function nodeRulesOf(
+  context: PlanContext,
+  { listeners, healthCheck }: Pick<Balancer, 'listeners' | 'healthCheck'>,
+  groups: Groups,
+  { instances }: Backends,
+): Planning<Needs> {
+  const [, probedPort] = /:(\d+)/.exec(healthCheck?.target ?? '') ?? [];
+  const nodePorts = listeners.map(({ backendPort }) => backendPort);
+  return needsFromGroup(
+    context,
+    groups,
+    instances,
+    nodePorts,
+    probedPort === undefined ? undefined : Number(probedPort),
+  );
+}

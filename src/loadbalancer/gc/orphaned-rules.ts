@@ -1,0 +1,142 @@
+import { groupBy, unique } from '../../base/lists.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
+import { balancerInMark, MTU_RULE_MARK } from '../observe/names.ts';
+import { isManaged, ruleEntry, storedRules } from '../observe/rule-ownership.ts';
+import { changeRules } from '../steps/builders.ts';
+import { titleOfGroup } from '../steps/describe.ts';
+import type { Claimants } from './claimants.ts';
+import type { Orphan, OrphanInputs } from './orphans.ts';
+
+const USUAL_NODE_PORTS = { min: 30_000, max: 32_767 };
+
+/** What has been decided about balancers and groups. */
+interface Verdicts extends OrphanInputs {
+  readonly claimants: Claimants;
+  readonly survivors: readonly AnyBalancer[];
+  /** Of the orphaned network balancers. */
+  readonly orphanedNames: ReadonlySet<string>;
+  readonly orphanedGroups: ReadonlyMap<string, SecurityGroup>;
+}
+
+/** Outscale's current controller leaves out the namespace. */
+export function shortNameInDescription(description: string): string | undefined {
+  return /^Security group for Kubernetes service (\S+)$/.exec(description)?.[1];
+}
+
+/** The orphaned rules of the groups that stay, and for each group, those whose other rules refer to it. */
+export function findOrphanedRules(verdicts: Verdicts): {
+  rules: Orphan[];
+  referrersOf: (groupId: string) => string[];
+} {
+  const { snapshot, orphanedGroups } = verdicts;
+  const judge = new RuleJudge(verdicts);
+  const rules: Orphan[] = [];
+  const references: { source: string; id: string }[] = [];
+  for (const group of snapshot.groups.values()) {
+    if (orphanedGroups.has(group.id)) continue;
+    const evidenceOf = judge.rulesOf(group);
+    for (const rule of group.rules) {
+      const evidence = evidenceOf(rule);
+      if (!evidence) references.push({ source: rule.source, id: group.id });
+      else rules.push(...orphanedRule(group, rule, evidence));
+    }
+  }
+  const bySource = groupBy(references, ({ source }) => source);
+  return { rules, referrersOf: (groupId) => unique(bySource.get(groupId)?.map(({ id }) => id) ?? []) };
+}
+
+function orphanedRule(group: SecurityGroup, rule: Rule, evidence: string[]): Orphan[] {
+  const id = `${group.id} ${ruleKey(rule)}`;
+  const title = `rule for ${describeRule(rule)} in ${titleOfGroup(group)}`;
+  const steps = changeRules('revoke', group.id, [rule]);
+  return steps.map((deletion) => ({ kind: 'rule', id, title, evidence, deletion }));
+}
+
+class RuleJudge {
+  /** The groups of the balancers that stay, or for one outside a network the cloud's own. */
+  readonly #liveSources: ReadonlySet<string>;
+  readonly #livePorts: ReadonlySet<number>;
+
+  constructor(private readonly verdicts: Verdicts) {
+    const { cloud, snapshot, claimants, survivors } = verdicts;
+    const outside = cloud.profile.balancing.outsideSource?.name ?? '';
+    this.#liveSources = new Set(
+      survivors.flatMap(({ groupIds }) => (groupIds.length > 0 ? groupIds : outside)),
+    );
+    const arns = new Set(survivors.flatMap((live) => (live.kind === 'network' ? live.arn : [])));
+    const inUse = [...snapshot.targetGroups.values()].filter(({ balancerArns }) =>
+      balancerArns.some((arn) => arns.has(arn)),
+    );
+    this.#livePorts = new Set([
+      ...claimants.networkPorts,
+      ...inUse.flatMap(({ port, healthCheck }) => [port, Number(healthCheck.port)]),
+    ]);
+  }
+
+  /** Gives the evidence against each of the group's rules, where there is enough. */
+  rulesOf(group: SecurityGroup): (rule: Rule) => string[] | undefined {
+    const { cloud, claimants, orphanedGroups } = this.verdicts;
+    const memory = storedRules(cloud, group);
+    const isStored = (rule: Rule): boolean => memory.size > 0 && memory.has(ruleEntry(rule));
+    const isOurNodes = this.#isForNodes(group) && !cloud.cluster.isSharedOrForeign(group.tags);
+    const staying = group.rules.filter((rule) => balancerInMark(rule) && !this.#marked(rule, isOurNodes));
+    const clientRanges = new Set(staying.map(({ source }) => source));
+    // A Service in the making may count on a rule that is there already.
+    const isQuiet = claimants.unfinished.size === 0;
+    const isOwnGroup = isManaged(cloud, group);
+
+    return (rule) => {
+      const source = orphanedGroups.get(rule.source);
+      if (source) {
+        const isMade = isStored(rule) || this.#isControllersWay(group, rule, source);
+        return isMade ? [`its source is the orphaned ${titleOfGroup(source)}`, WRITTEN] : undefined;
+      }
+      if (isOwnGroup) return undefined;
+      if (balancerInMark(rule) !== undefined) return this.#marked(rule, isOurNodes || isStored(rule));
+      if (rule.description === MTU_RULE_MARK) {
+        const isUnused = isQuiet && (isOurNodes || isStored(rule)) && !clientRanges.has(rule.source);
+        return isUnused
+          ? [`its description is ${MTU_RULE_MARK}`, 'no NLB that stays admits its range']
+          : undefined;
+      }
+      const isUsed = this.#liveSources.has(isFromCidr(rule) ? group.id : rule.source);
+      const isUnused = isQuiet && !isUsed && isStored(rule);
+      return isUnused
+        ? ["the group's tags record that Outrigger added it", 'no balancer uses it']
+        : undefined;
+    };
+  }
+
+  /** A rule names the NLB that came first, and serves every other that uses its port. */
+  #marked(rule: Rule, isOurs: boolean): string[] | undefined {
+    const { snapshot, claimants, orphanedNames } = this.verdicts;
+    const name = balancerInMark(rule) ?? '';
+    if (this.#livePorts.has(rule.fromPort)) return undefined;
+    const named = `its description names the NLB ${name}`;
+    const unused = 'no NLB that stays uses its port';
+    if (orphanedNames.has(name)) return [named, 'that NLB is orphaned', unused];
+    const isGone = !snapshot.networkBalancers.has(name) && !claimants.balancerNames.has(name);
+    return isOurs && isGone
+      ? [named, 'that NLB does not exist, and no Service asks for it', unused]
+      : undefined;
+  }
+
+  #isControllersWay(group: SecurityGroup, rule: Rule, source: SecurityGroup): boolean {
+    const { disableSecurityGroupIngress } = this.verdicts.cloud.config;
+    if (disableSecurityGroupIngress || rule.description !== undefined || !this.#isForNodes(group))
+      return false;
+    if (rule.protocol === ALL_PROTOCOLS) return true;
+    const { protocol, fromPort, toPort } = rule;
+    const isNodePort =
+      fromPort === toPort && USUAL_NODE_PORTS.min <= fromPort && toPort <= USUAL_NODE_PORTS.max;
+    return protocol === 'tcp' && isNodePort && shortNameInDescription(source.description) !== undefined;
+  }
+
+  #isForNodes({ id, tags }: SecurityGroup): boolean {
+    return this.verdicts.cloud.cluster.owns(tags) || this.verdicts.nodeGroupIds.has(id);
+  }
+}
+
+const WRITTEN = 'it is the rule by which a controller lets a balancer reach the Nodes';

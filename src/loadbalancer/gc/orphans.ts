@@ -1,0 +1,236 @@
+import { formatList } from '../../base/lists.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { Capabilities } from '../../cloud/model/capabilities.ts';
+import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
+import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
+import type { Service } from '../../kube/objects.ts';
+import { stateOf } from '../observe/capabilities.ts';
+import { isBehind } from '../observe/find-owned.ts';
+import { attachedGroups, isRetained, mayHideRetention, ownerOfBalancer } from '../observe/group-proof.ts';
+import { childPrefixIn, classicGroupName, serviceInDescription } from '../observe/names.ts';
+import {
+  isBackendGroup,
+  isBeingDeleted,
+  isMarkedForCollection,
+  ownerOf,
+  ownerOfGroup,
+  SERVICE_TAG,
+} from '../observe/ownership.ts';
+import { isManaged } from '../observe/rule-ownership.ts';
+import { deleteBalancer, deleteGroup, deleteTargetGroup } from '../steps/builders.ts';
+import { describeStep } from '../steps/describe.ts';
+import type { Step } from '../steps/steps.ts';
+import { Claimants } from './claimants.ts';
+import { findOrphanedRules, shortNameInDescription } from './orphaned-rules.ts';
+
+/** In the order in which they can be deleted. */
+export const ORPHAN_KINDS = ['load_balancer', 'rule', 'target_group', 'security_group'] as const;
+
+export interface Orphan {
+  readonly kind: (typeof ORPHAN_KINDS)[number];
+  /** A later resource of the same name has another. */
+  readonly id: string;
+  readonly title: string;
+  /** Clauses that together show that it was this cluster's, and that nothing needs it. */
+  readonly evidence: readonly string[];
+  readonly deletion: Step;
+}
+
+export interface OrphanInputs {
+  readonly cloud: CloudInfo;
+  readonly snapshot: CloudSnapshot;
+  /** Listed after the estate was read, so that no resource is newer than our view of who needs it. */
+  readonly services: readonly Service[];
+  readonly nodeGroupIds: ReadonlySet<string>;
+  readonly capabilities: Capabilities;
+  /** The ARNs of target groups that an orphaned balancer proved to be ours before it was deleted. */
+  readonly proven?: ReadonlySet<string>;
+  /** The IDs of orphaned balancers that are to stay, with all that they use. */
+  readonly spared?: ReadonlySet<string>;
+}
+
+/** Load-balancer controllers and installers that work under the same cluster tag. */
+const OTHER_MANAGERS =
+  /\.k8s\.aws\/|^(sigs\.k8s\.io\/|kops\.k8s\.io\/|k8s\.io\/role\/|kubernetes\.io\/ingress-name$|aws:cloudformation:|aws:eks:|OscK8s(Role\/|MainSG\/|NoDelete$))/;
+const GO_NLB_GROUP_DESCRIPTION = '[k8s] Managed SecurityGroup for LoadBalancer';
+
+/** What was made for a Service that is gone. Whatever is uncertain is left out. Linear in Services, resources and rules. */
+export function findOrphans(holdings: OrphanInputs): Orphan[] {
+  const { cloud, snapshot, services, nodeGroupIds, spared } = holdings;
+  const claimants = new Claimants(cloud, services);
+  const balancers = allBalancers(snapshot).flatMap((balancer) => {
+    const why = spared?.has(balancer.dnsName) ? undefined : judgeBalancer(holdings, claimants, balancer);
+    return why ? { balancer, why } : [];
+  });
+
+  const orphaned = new Set(balancers.map(({ balancer }) => balancer));
+  const survivors = allBalancers(snapshot).filter((balancer) => !orphaned.has(balancer));
+  const usedIds = new Set(
+    survivors.flatMap((live) => [...live.groupIds, ...('arn' in live ? [live.arn] : [])]),
+  );
+  const retainedKeys = new Set(
+    survivors
+      .filter((live) => isRetained(live, snapshot.groups))
+      .flatMap((live) => ownerOfBalancer(cloud, live, snapshot.groups) ?? []),
+  );
+  const isFree = (resource: SecurityGroup | TargetGroup): boolean =>
+    !isSomeoneElses(cloud, resource.tags) && !retainedKeys.has(ownerOf(cloud, resource) ?? '');
+
+  const targetGroups = [...snapshot.targetGroups.values()].flatMap((group) => {
+    const isUnused = isFree(group) && !group.balancerArns.some((arn) => usedIds.has(arn));
+    const isProven = group.tagsUnknown && (isBehind([...orphaned], group) || holdings.proven?.has(group.arn));
+    const why =
+      isUnused &&
+      (isProven
+        ? ['its balancer is orphaned']
+        : cloud.cluster.owns(group.tags) && judgeChild(cloud, claimants, group));
+    return why ? { group, why } : [];
+  });
+  const groups = [...snapshot.groups.values()].flatMap((group) => {
+    const isUsed =
+      usedIds.has(group.id) ||
+      nodeGroupIds.has(group.id) ||
+      group.id === cloud.config.elbSecurityGroup ||
+      claimants.refersTo(group);
+    const why = !isUsed && isFree(group) && judgeGroup(cloud, claimants, group);
+    return why ? { group, why } : [];
+  });
+
+  const orphan = (kind: Orphan['kind'], id: string, deletion: Step, why: string[], tags: Tags): Orphan => {
+    const byDescription = kind === 'security_group' ? ["its description has this cluster's mark"] : [];
+    const mark = cloud.cluster.owns(tags) ? ['it has the cluster tag'] : byDescription;
+    return {
+      kind,
+      id,
+      title: describeStep(deletion, snapshot).resource,
+      evidence: [...mark, ...why],
+      deletion,
+    };
+  };
+  const { rules, referrersOf } = findOrphanedRules({
+    ...holdings,
+    claimants,
+    survivors,
+    orphanedNames: new Set([...orphaned].flatMap(({ kind, name }) => (kind === 'network' ? name : []))),
+    orphanedGroups: new Map(groups.map(({ group }) => [group.id, group])),
+  });
+  const unused = 'no balancer that stays uses it';
+  return [
+    ...balancers.map(({ balancer, why }) =>
+      orphan('load_balancer', balancer.dnsName, deleteBalancer(balancer), why, balancer.tags),
+    ),
+    ...rules,
+    ...targetGroups.map(({ group, why }) =>
+      orphan('target_group', group.arn, deleteTargetGroup(group), [...why, unused], group.tags),
+    ),
+    ...groups.map(({ group, why }) => {
+      const referrers = referrersOf(group.id);
+      const block = `it cannot be deleted until you remove the rule that refers to it in ${formatList(referrers)}`;
+      const evidence = [...why, unused, ...(referrers.length > 0 ? [block] : [])];
+      return orphan('security_group', group.id, deleteGroup(group), evidence, group.tags);
+    }),
+  ];
+}
+
+function isSomeoneElses({ cluster }: CloudInfo, tags: Tags): boolean {
+  return cluster.isSharedOrForeign(tags) || [...tags.keys()].some((key) => OTHER_MANAGERS.test(key));
+}
+
+export function mayBeOrphan(
+  { cloud, snapshot }: OrphanInputs,
+  claimants: Claimants,
+  live: AnyBalancer,
+): boolean {
+  const tagged = live.tagsUnknown
+    ? attachedGroups(live, snapshot.groups).filter((group) => isManaged(cloud, group))
+    : [live];
+  return (
+    (live.tagsUnknown === true || cloud.cluster.owns(live.tags)) &&
+    !tagged.some(({ tags }) => isSomeoneElses(cloud, tags)) &&
+    !isBeingDeleted(live) &&
+    !isRetained(live, snapshot.groups) &&
+    !claimants.shows(live, snapshot)
+  );
+}
+
+/** Why the balancer cannot be told from a retained one or from someone else's, if it cannot. */
+export function whyUnproven(inputs: OrphanInputs, live: AnyBalancer): string | undefined {
+  const { cloud, snapshot } = inputs;
+  if (mayHideRetention(cloud, live, snapshot.groups))
+    return 'its tags cannot be read, and no security group records whose it is or whether it was retained';
+  // Retaining empties a balancer, and without a group of its own only its tags could have recorded that.
+  const mayBeUnmarked =
+    stateOf(inputs, 'change-balancer-tags') !== 'on' &&
+    live.kind === 'classic' &&
+    live.instanceIds.length === 0 &&
+    !attachedGroups(live, snapshot.groups).some(
+      (group) => isManaged(cloud, group) || group.name === classicGroupName(live.name),
+    );
+  return mayBeUnmarked
+    ? 'it has no backends, so it may have been retained while its tags could not be changed'
+    : undefined;
+}
+
+function judgeBalancer(inputs: OrphanInputs, claimants: Claimants, live: AnyBalancer): string[] | undefined {
+  const { cloud, snapshot } = inputs;
+  const { tags } = live;
+  if (!mayBeOrphan(inputs, claimants, live) || whyUnproven(inputs, live)) return undefined;
+  const unshown = `no Service shows its address, ${live.dnsName}`;
+  const key = ownerOfBalancer(cloud, live, snapshot.groups);
+  if (key !== undefined) {
+    const why = judgeKey(
+      claimants,
+      key,
+      key === tags.get(SERVICE_TAG) ? `its tag ${SERVICE_TAG}` : 'its security group',
+    );
+    return why && [...why, unshown];
+  }
+  const { shortNameTag = SERVICE_TAG } = cloud.profile.balancing;
+  const serviceName = tags.get(shortNameTag);
+  if (!serviceName || claimants.mayBeNamedBy(serviceName, live, snapshot)) return undefined;
+  return [`its tag ${shortNameTag} names ${serviceName}`, 'no Service asks for its name', unshown];
+}
+
+function judgeKey(claimants: Claimants, key: string, origin: string): string[] | undefined {
+  const why = claimants.whyGone(key);
+  return why === undefined ? undefined : [`${origin} names ${key}`, why];
+}
+
+/** For a target group, or the group of a network balancer. */
+function judgeChild(
+  cloud: CloudInfo,
+  claimants: Claimants,
+  child: SecurityGroup | TargetGroup,
+): string[] | undefined {
+  if (isMarkedForCollection(cloud, child)) return ['a controller has tagged it for deletion'];
+  const key = child.tags.get(SERVICE_TAG);
+  if (key !== undefined) return judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
+  const prefix = childPrefixIn(child.name);
+  if (prefix === undefined || claimants.childPrefixes.has(prefix)) return undefined;
+  return ["its name is one that is derived from a Service's", `no Service has a name that gives ${prefix}`];
+}
+
+function judgeGroup(cloud: CloudInfo, claimants: Claimants, group: SecurityGroup): string[] | undefined {
+  const { name, description, tags } = group;
+  if (isBackendGroup(cloud, group))
+    return claimants.isEmpty ? ['it is the shared backend group', 'no Service wants a balancer'] : undefined;
+  if (!cloud.cluster.owns(tags)) {
+    const key = ownerOfGroup(cloud, group);
+    return key === undefined ? undefined : judgeKey(claimants, key, 'its description');
+  }
+  if (
+    isMarkedForCollection(cloud, group) ||
+    tags.has(SERVICE_TAG) ||
+    description === GO_NLB_GROUP_DESCRIPTION
+  )
+    return judgeChild(cloud, claimants, group);
+
+  const prefix = classicGroupName('');
+  if (!name.startsWith(prefix) || claimants.balancerNames.has(name.slice(prefix.length))) return undefined;
+  const key = serviceInDescription(description);
+  if (key !== undefined) return judgeKey(claimants, key, 'its description');
+  const serviceName = shortNameInDescription(description);
+  if (serviceName === undefined || claimants.unfinished.has(serviceName)) return undefined;
+  return [`its description names the Service ${serviceName}`, 'no Service asks for the balancer in its name'];
+}

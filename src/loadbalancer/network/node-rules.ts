@@ -1,0 +1,90 @@
+import { unique } from '../../base/lists.ts';
+import type { NetworkBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Rule } from '../../cloud/model/resources.ts';
+import { ruleKey } from '../../cloud/model/rules.ts';
+import { BY_CLIENT } from '../adoption/state-codec.ts';
+import { wasTrueAtAdoption } from '../adoption/stored-state.ts';
+import { clientRuleMark, healthRuleMark, isMarkedFor, MTU_RULE_MARK } from '../observe/names.ts';
+import type { Backends, Groups, PlanContext } from '../plan/context.ts';
+import { subnetIdsOf } from '../plan/placement.ts';
+import { chooseNodeGroups, rulesOfNodes } from '../security-groups/node-groups.ts';
+import { listenerRules, mtuRules, needsFromGroup, portRule } from '../security-groups/rules.ts';
+import type { Planning } from '../spec/diagnostics.ts';
+import { EVERYONE, isIpv6 } from '../spec/source-ranges.ts';
+import type { Needs } from '../steps/steps.ts';
+import type { DesiredNlb } from './spec.ts';
+
+// What the Nodes' groups must admit behind an NLB.
+
+export function* nlbNodeRules(
+  context: PlanContext,
+  balancer: DesiredNlb,
+  groups: Groups,
+  ranges: readonly string[],
+): Planning<Needs> {
+  const { stored } = context;
+  const { name, backends } = balancer;
+  // The Go controller lets clients into the Nodes' group even behind an NLB that has a group.
+  const isByClient =
+    groups.attachedIds.length === 0 ||
+    (stored.adopted && (yield* wasTrueAtAdoption(stored, BY_CLIENT, markedRules(context, name).length > 0)));
+  if (isByClient) return yield* needsFromClients(context, balancer, ranges);
+  return yield* needsFromGroup(context, groups, backends.instances, [], undefined);
+}
+
+/** The rules that the NLB has today in any Node's group, for every Node's group. */
+export function* nlbNodeRulesAsIs(
+  context: PlanContext,
+  { name, groupIds }: NetworkBalancer,
+  groups: Groups,
+  { instances }: Backends,
+): Planning<Needs> {
+  const marked = markedRules(context, name);
+  if (groupIds.length > 0 && marked.length === 0)
+    return yield* needsFromGroup(context, groups, instances, [], undefined);
+  const clients = marked
+    .filter(({ description }) => description === clientRuleMark(name))
+    .map(({ source }) => source);
+  const rules = unique([...marked, ...mtuRules(clients, MTU_RULE_MARK)], ruleKey);
+  const nodeGroups = yield* chooseNodeGroups(context, instances, (rule) => isMarkedFor(name, rule));
+  return new Map(nodeGroups.map(({ id }) => [id, rules]));
+}
+
+/** Without a group, the Nodes admit the clients themselves, and the NLB's probes. */
+function* needsFromClients(
+  context: PlanContext,
+  { name, spec, places, backends }: DesiredNlb,
+  ranges: readonly string[],
+): Planning<Needs> {
+  const clients = ranges.filter((range) => !isIpv6(range));
+  const nodePorts = context.service.spec.ports.flatMap(({ protocol, nodePort }) =>
+    nodePort ? { protocol, port: nodePort } : [],
+  );
+  const client = listenerRules(nodePorts, clients).map((rule) => ({
+    ...rule,
+    description: clientRuleMark(name),
+  }));
+  const probed = spec.listeners.map(({ healthCheck, nodePort }) => Number(healthCheck.port) || nodePort);
+  const subnets = subnetIdsOf(places).flatMap((id) => context.observed.subnets.get(id)?.cidr ?? []);
+  const health = probed.flatMap((port) =>
+    subnets.map((cidr) => portRule({ protocol: 'tcp', port }, cidr, healthRuleMark(name))),
+  );
+  const isOpenToAll = ({ fromPort }: Rule): boolean =>
+    client.some((rule) => rule.source === EVERYONE && rule.protocol === 'tcp' && rule.fromPort === fromPort);
+
+  const nodeGroups = yield* chooseNodeGroups(context, backends.instances, (rule) => isMarkedFor(name, rule));
+  return new Map(
+    nodeGroups.map(({ id, rules }) => {
+      // Some releases of the Go controller write a probe's rule even where everyone is let in.
+      const present = new Set(rules.map(ruleKey));
+      const probes = health.filter(
+        (rule) => !isOpenToAll(rule) || (context.stored.adopted && present.has(ruleKey(rule))),
+      );
+      return [id, unique([...client, ...probes, ...mtuRules(clients, MTU_RULE_MARK)], ruleKey)];
+    }),
+  );
+}
+
+function markedRules(context: PlanContext, name: string): Rule[] {
+  return rulesOfNodes(context).filter((rule) => isMarkedFor(name, rule));
+}

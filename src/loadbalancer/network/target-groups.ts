@@ -1,0 +1,136 @@
+import { sortBy, without } from '../../base/lists.ts';
+import { INITIAL_TARGET_ATTRIBUTES, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
+import type { Handle, NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import { isKnownToUs } from '../adoption/state-codec.ts';
+import type { Observed } from '../observe/inputs.ts';
+import { childName } from '../observe/names.ts';
+import { isReused, planMembership } from '../plan/backends.ts';
+import type { Backends, Desired, PlanContext } from '../plan/context.ts';
+import { creationTags } from '../plan/tags.ts';
+import { differingProbeSettings } from '../spec/probe.ts';
+import { deleteTargetGroup, handleOf, symbolFor } from '../steps/builders.ts';
+import type { Step } from '../steps/steps.ts';
+import type { DesiredNlb, ListenerSpec } from './spec.ts';
+
+/** Only a group's port and protocol are fixed. One that has the right ones is kept, wherever a crash left it. */
+export function targetGroupFor(
+  observed: Observed,
+  live: NetworkBalancer | undefined,
+  listener: ListenerSpec,
+): TargetGroup | undefined {
+  const fitting = availableGroups(observed, live).filter(
+    ({ port, protocol }) => port === listener.nodePort && protocol === listener.targetProtocol,
+  );
+  return sortBy(fitting, (group) => [isInUse(observed, live, group), group.name])[0];
+}
+
+export function keptTargetGroups({ observed }: PlanContext, { live, spec }: DesiredNlb): TargetGroup[] {
+  return spec.listeners.flatMap((listener) => targetGroupFor(observed, live, listener) ?? []);
+}
+
+/** Makes or updates the target group behind a listener. The ARN of a new one is a symbol. */
+export function planTargetGroup(
+  context: PlanContext,
+  { userTags }: Desired,
+  balancer: DesiredNlb,
+  listener: ListenerSpec,
+): { arn: string; steps: Step[]; additions: Step[]; removals: Step[] } {
+  const { observed } = context;
+  const { targetProtocol: protocol, nodePort: port, healthCheck } = listener;
+  const live = targetGroupFor(observed, balancer.live, listener);
+  const name = live?.name ?? freeName(context, listener);
+  const group = { name, arn: live?.arn ?? symbolFor(name) };
+  const steps: Step[] = [];
+  const settings = differingProbeSettings(live?.healthCheck, healthCheck);
+  if (!live) {
+    const spec = { name, protocol, port, healthCheck, tags: creationTags(context, userTags) };
+    steps.push({ role: 'path', action: { kind: 'create-target-group', spec } });
+  } else if (settings.length > 0) {
+    steps.push({ role: 'path', action: { kind: 'set-target-health-check', group, healthCheck }, settings });
+  }
+
+  const present = new Map([
+    ...INITIAL_TARGET_ATTRIBUTES,
+    ...(observed.networkAttributes.get(group.arn) ?? []),
+  ]);
+  const wanted = new Map([...INITIAL_TARGET_ATTRIBUTES, ...listener.targetAttributes]);
+  const attributes = new Map([...wanted].filter(([key, value]) => present.get(key) !== value));
+  if (attributes.size > 0) {
+    const isAnnotated = (key: string): boolean =>
+      key !== SENDS_PROXY_HEADER || !context.settings.proxyProtocol;
+    const settings = [...attributes.keys()].map((key) =>
+      isAnnotated(key) ? 'targetGroupAttributes' : 'proxyProtocol',
+    );
+    steps.push({ role: 'path', action: { kind: 'set-target-attributes', group, attributes }, settings });
+  }
+
+  // No listener may turn to a group until it is filled.
+  const isIdle = !live || !isInUse(observed, balancer.live, live) || isReused(context);
+  return { arn: group.arn, steps, ...planTargets(observed, group, balancer.backends, isIdle) };
+}
+
+export function planTargets(
+  observed: Observed,
+  group: Handle,
+  backends: Backends,
+  isIdle: boolean,
+): { additions: Step[]; removals: Step[] } {
+  const registeredIds = observed.targets.get(group.arn) ?? [];
+  // Unlike a classic balancer, an NLB takes running instances only.
+  const registered = new Set(registeredIds);
+  const instances = backends.instances.filter(({ id, state }) => state === 'running' || registered.has(id));
+  return planMembership({ ...backends, instances }, registeredIds, isIdle, (kind, instanceIds) => ({
+    kind: `${kind}-targets`,
+    group: handleOf(group),
+    instanceIds,
+  }));
+}
+
+/** One that a predecessor leaked is left to `outrigger orphans`. Without tags, an unused one is ours by our own record. */
+export function planUnusedTargetGroups(context: PlanContext, balancer: DesiredNlb): Step[] {
+  const { observed, stored } = context;
+  const isLeak = (group: TargetGroup): boolean =>
+    stored.adopted && !group.tagsUnknown && !isKnownToUs(group) && !isInUse(observed, balancer.live, group);
+  const unused = without(availableGroups(observed, balancer.live), keptTargetGroups(context, balancer));
+  return unused.filter((group) => !isLeak(group)).map(deleteTargetGroup);
+}
+
+/** If the listeners could not be read, the group's own list of balancers decides. */
+export function isInUse(
+  { listeners }: Observed,
+  live: NetworkBalancer | undefined,
+  { arn, balancerArns }: TargetGroup,
+): boolean {
+  if (!live) return false;
+  return (
+    listeners.get(live.arn)?.some(({ targetGroupArn }) => targetGroupArn === arn) ??
+    balancerArns.includes(live.arn)
+  );
+}
+
+/** The Service's target groups, less those that another balancer uses. */
+function availableGroups(
+  { owned, networkBalancers }: Observed,
+  live: NetworkBalancer | undefined,
+): TargetGroup[] {
+  const isAnothers = (arn: string): boolean =>
+    arn !== live?.arn && [...networkBalancers.values()].some((other) => other.arn === arn);
+  return owned.targetGroups.filter(({ balancerArns }) => !balancerArns.some(isAnothers));
+}
+
+function freeName({ cloud, service, observed }: PlanContext, listener: ListenerSpec): string {
+  const { name, namespace = '', uid } = service.metadata;
+  const identity = [
+    cloud.cluster.id,
+    namespace,
+    name,
+    listener.port,
+    listener.nodePort,
+    listener.targetProtocol,
+    'instance',
+    listener.healthCheck.protocol,
+    listener.healthCheck.intervalSeconds,
+  ];
+  const usual = childName(service, 'sha1', identity);
+  return observed.targetGroups.has(usual) ? childName(service, 'sha1', [...identity, uid]) : usual;
+}

@@ -1,0 +1,190 @@
+import type { Context } from '../../base/context.ts';
+import { toError } from '../../base/errors.ts';
+import type { Cloud } from '../../cloud/cloud.ts';
+import { CACHED } from '../../cloud/inventory/list-cache.ts';
+import { keyOf, type Service } from '../../kube/objects.ts';
+import { CHOSEN_IP } from '../adoption/state-codec.ts';
+import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
+import { isPaused, keepsBalancer, modeOf } from '../spec/mode.ts';
+import { asksForPublicIp, peekSettings } from '../spec/settings.ts';
+import { withAdopted } from './adopt-retained.ts';
+import { stateOf, unlessOff } from './capabilities.ts';
+import { findOwned } from './find-owned.ts';
+import {
+  type BalancerOptions,
+  type Inputs,
+  type Intent,
+  type NodeSet,
+  NOTHING_OBSERVED,
+  type Observed,
+} from './inputs.ts';
+import { DEFAULT_LIMITS, mayNeedPodHosts } from './limits.ts';
+import { networkBalancersIn, type Owned, ownerOf } from './ownership.ts';
+import { candidatesFor, readSnapshot, unsureForMs } from './snapshot.ts';
+
+/** Quotas change by request, a few times in an account's life. */
+const LIMITS_MAX_AGE_MS = 10 * 60_000;
+
+export interface Freshness {
+  /** For what is read in bulk. */
+  readonly maxAgeMs: number;
+  /** For what costs a call for each balancer. */
+  readonly detailMaxAgeMs: number;
+}
+
+export const FROM_CACHE: Freshness = { maxAgeMs: CACHED, detailMaxAgeMs: CACHED };
+
+/** What an observer learns from Kubernetes. */
+interface ClusterSources {
+  readonly allServices: () => Service[];
+  readonly nodeSet: (ctx: Context) => Promise<NodeSet>;
+  readonly podHosts: (service: Service) => Promise<ReadonlySet<string> | undefined>;
+}
+
+/** Reads what the plan of a Service needs, and no more. */
+export class Observer {
+  #limitsFailedAt = -Infinity;
+
+  constructor(
+    private readonly cloud: Cloud,
+    private readonly options: BalancerOptions,
+    private readonly cluster: ClusterSources,
+  ) {}
+
+  async observe(ctx: Context, service: Service, freshness: Freshness, given?: Intent): Promise<Inputs> {
+    const { cloud, options } = this;
+    const intent = given ?? (await this.#intentFor(ctx, service, freshness));
+    const observed = await (intent === 'delete'
+      ? this.#readOwned(ctx, service, freshness)
+      : this.#readAll(ctx, service, freshness));
+    return { intent, cloud, options, service, observed };
+  }
+
+  /** A Service that is edited to name another controller keeps the balancer that we built. */
+  async #intentFor(ctx: Context, service: Service, freshness: Freshness): Promise<Intent> {
+    const { balancing } = this.cloud.profile;
+    if (isPaused(service, balancing, this.options.paused)) return 'pause';
+    const mode = modeOf(service, balancing);
+    if (mode !== 'handOff') return mode === 'ensure' ? 'ensure' : 'delete';
+    return (await this.#readOwned(ctx, service, freshness)).owned.balancers.length > 0 ? 'ensure' : 'delete';
+  }
+
+  /** What the Service owns. Any failed read fails it, because a removal must overlook nothing. */
+  async #readOwned(ctx: Context, service: Service, { maxAgeMs }: Freshness): Promise<Observed> {
+    const { cloud } = this;
+    const { inventory, profile } = cloud;
+    const { balancers } = await readSnapshot(ctx, cloud, maxAgeMs);
+    // A predecessor's balancer may be known by nothing but the IP in the status.
+    const needsAddresses =
+      service.status.loadBalancer.ingress.some(({ hostname }) => !hostname) &&
+      ![...balancers.values()].some((balancer) => ownerOf(cloud, balancer) === keyOf(service));
+    const addresses = needsAddresses
+      ? await unlessOff(inventory.publicIps?.addresses.read(ctx, maxAgeMs))
+      : undefined;
+    const observed = this.#current(service, addresses);
+    // Retaining a network balancer means emptying its target groups.
+    const targets = new Map<string, readonly string[]>();
+    for (const group of keepsBalancer(service, profile.balancing) ? observed.owned.targetGroups : [])
+      targets.set(group.arn, (await inventory.network?.targetsOf(ctx, group, maxAgeMs)) ?? []);
+    return { ...observed, targets };
+  }
+
+  async #readAll(ctx: Context, service: Service, freshness: Freshness): Promise<Observed> {
+    const { maxAgeMs, detailMaxAgeMs } = freshness;
+    const { inventory, profile } = this.cloud;
+    const [{ owned, addresses: knownAddresses }, nodeSet, subnets, routeTables] = await Promise.all([
+      this.#readOwned(ctx, service, freshness),
+      this.cluster.nodeSet(ctx),
+      inventory.subnets.read(ctx, maxAgeMs),
+      unlessOff(inventory.routeTables.read(ctx, maxAgeMs)),
+    ]);
+
+    const failures: Error[] = [];
+    const tolerating: Tolerating = (read) =>
+      unlessOff(read).catch((error: unknown) => void failures.push(toError(error)));
+    const settings = peekSettings(service, profile.balancing);
+    const stored = storedStateOf(owned.balancers, fallbackEntries(service, owned.groups));
+    const choosesIp = asksForPublicIp(service, settings) || stored.entries.has(CHOSEN_IP);
+    const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
+    const [details, publicIps, addresses = knownAddresses, limits] = await Promise.all([
+      this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating),
+      choosesIp ? tolerating(inventory.publicIps?.listing.read(ctx, maxAgeMs)) : undefined,
+      choosesIp || showsIp ? tolerating(inventory.publicIps?.addresses.read(ctx, maxAgeMs)) : undefined,
+      settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
+    ]);
+    // Only the plan can tell whether not knowing them matters, and it then names the missing right.
+    const podHosts = mayNeedPodHosts(service, nodeSet, limits)
+      ? await this.cluster.podHosts(service)
+      : undefined;
+    ctx.signal.throwIfAborted();
+    // Those reads took time, in which a shared group may have changed.
+    return {
+      ...this.#current(service, addresses),
+      ...details,
+      nodeSet,
+      subnets,
+      routeTables,
+      publicIps,
+      limits,
+      podHosts,
+      failures,
+    };
+  }
+
+  /** What the caches hold now, with no call. */
+  #current(service: Service, addresses: Observed['addresses']): Observed {
+    const { cloud } = this;
+    const { allServices } = this.cluster;
+    const snapshot = { ...cloud.inventory.snapshot(), addresses };
+    const tagged = findOwned(cloud, service, snapshot, allServices, candidatesFor(cloud, service, snapshot));
+    const owned = withAdopted(cloud, service, tagged, snapshot, allServices);
+    const capabilities = cloud.inventory.capabilities();
+    return {
+      ...NOTHING_OBSERVED,
+      ...snapshot,
+      owned,
+      capabilities,
+      showsAllWrites: unsureForMs(cloud) === 0,
+    };
+  }
+
+  async #readDetails(ctx: Context, owned: Owned, maxAgeMs: number, tolerating: Tolerating): Promise<Details> {
+    const { balancers, network } = this.cloud.inventory;
+    const each = async <Item extends { readonly arn?: string; readonly dnsName?: string }, T>(
+      items: readonly Item[],
+      read: (item: Item) => Promise<T> | undefined,
+    ): Promise<Map<string, T>> => {
+      const values = await Promise.all(items.map((item) => tolerating(read(item))));
+      return new Map(
+        items.flatMap(({ arn, dnsName = '' }, index) =>
+          values[index] ? [[arn ?? dnsName, values[index]]] : [],
+        ),
+      );
+    };
+    const nlbs = networkBalancersIn(owned.balancers);
+    const classics = owned.balancers.filter((balancer) => balancer.kind === 'classic');
+    const [attributes, listeners, ofNlbs, targets, ofTargetGroups] = await Promise.all([
+      each(classics, (balancer) => balancers.attributesOf(ctx, balancer, maxAgeMs)),
+      each(nlbs, (nlb) => network?.listenersOf(ctx, nlb, maxAgeMs)),
+      each(nlbs, (nlb) => network?.attributesOf(ctx, nlb, maxAgeMs)),
+      each(owned.targetGroups, (group) => network?.targetsOf(ctx, group, maxAgeMs)),
+      each(owned.targetGroups, (group) => network?.targetAttributesOf(ctx, group, maxAgeMs)),
+    ]);
+    return { attributes, listeners, targets, networkAttributes: new Map([...ofNlbs, ...ofTargetGroups]) };
+  }
+
+  /** Without them the plan goes ahead, and the cloud says no where it must. */
+  async #readLimits(ctx: Context): Promise<ReadonlyMap<string, number> | undefined> {
+    const limits = this.cloud.inventory.network?.limits;
+    if (performance.now() - this.#limitsFailedAt > LIMITS_MAX_AGE_MS) {
+      await limits?.read(ctx, LIMITS_MAX_AGE_MS).catch(() => (this.#limitsFailedAt = performance.now()));
+    }
+    return stateOf({ capabilities: this.cloud.inventory.capabilities() }, 'account-limits') === 'off'
+      ? DEFAULT_LIMITS
+      : limits?.items;
+  }
+}
+
+type Tolerating = <T>(read: Promise<T> | undefined) => Promise<T | undefined>;
+
+type Details = Pick<Observed, 'attributes' | 'listeners' | 'networkAttributes' | 'targets'>;

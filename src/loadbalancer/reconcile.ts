@@ -1,0 +1,27 @@
+import type { Outcome } from '../kube/work-queue.ts';
+import { evaluate } from './evaluate.ts';
+import { FROM_CACHE } from './observe/observer.ts';
+import { report } from './report.ts';
+import { type Evaluation, ServiceRun } from './service-run.ts';
+import { addsBackends } from './steps/steps.ts';
+
+/** Brings one Service's cloud resources and status in line with it. No failure goes unexplained. */
+export async function reconcile(run: ServiceRun): Promise<Outcome> {
+  try {
+    const cached = await run.observe(FROM_CACHE);
+    const planned = { inputs: cached, plan: evaluate(cached) };
+    const { inputs, plan } = needsFreshRead(planned) ? await run.evaluateFresh(planned) : planned;
+    const result = await run.apply(inputs, plan);
+    return await report(run, { inputs, plan }, result);
+  } catch (error) {
+    await run.reportFailure(error);
+    throw error;
+  }
+}
+
+/** A plan from the cache may add backends. Anything more, and any complaint, needs a newer read. */
+function needsFreshRead({ inputs: { intent, observed }, plan }: Evaluation): boolean {
+  if (intent !== 'ensure') return intent === 'delete';
+  const hasComplaints = plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined;
+  return hasComplaints || !plan.steps.every(addsBackends);
+}

@@ -1,0 +1,132 @@
+import { messageOf } from '../base/errors.ts';
+import { formatList, without } from '../base/lists.ts';
+import { hasCode, POSTPONED } from '../cloud/calls/cloud-error.ts';
+import type { Outcome } from '../kube/work-queue.ts';
+import { entriesInStatus, ofKind, PREFIX } from './adoption/state-codec.ts';
+import type { Result } from './apply/execute.ts';
+import type { Retry } from './gc/pending-deletions.ts';
+import { isFirstDenial } from './observe/capabilities.ts';
+import { FROM_CACHE } from './observe/observer.ts';
+import { unsureForMs } from './observe/snapshot.ts';
+import { RETAINED } from './plan/retention.ts';
+import type { Evaluation, ServiceRun } from './service-run.ts';
+import { type Diagnostic, notice, PROVISIONING, wait } from './spec/diagnostics.ts';
+import { isOthers } from './spec/mode.ts';
+import { conditionFor, explain, isWait, READY, readyConditionOf } from './status/status.ts';
+import { isAboutBackends } from './steps/steps.ts';
+
+const LOOK_AGAIN_MS = 2000;
+/** The same for all, so that postponed Services return together and share their reads. */
+const POSTPONE_MS = 15_000;
+const NO_ADDRESS_YET = wait(PROVISIONING, 'The cloud has not given the balancer its address yet.');
+
+/** Writes the outcome of an apply to the Service, and says when to reconcile it again. */
+export async function report(run: ServiceRun, evaluation: Evaluation, result: Result): Promise<Outcome> {
+  const { intent, observed } = evaluation.inputs;
+  // The next plan does without the capability that has turned out to be off.
+  if (result.failures.some((error) => isFirstDenial(error, observed))) return { retryAfterMs: 0 };
+  if (intent === 'delete') return reportDeleted(run, evaluation, result);
+  if (intent !== 'pause') return reportEnsured(run, evaluation, result);
+  const message = evaluation.plan.notices[0]?.message;
+  await run.setCondition({ type: READY, status: 'Unknown', reason: 'Paused', message });
+  return undefined;
+}
+
+/** Reports what a second evaluation shows, now that the steps are taken. */
+async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result): Promise<Outcome> {
+  const { pendingDeletions, collector } = run.deps;
+  const { steps } = before.plan;
+  const { retry, warnings } = await pendingDeletions.judge(run.ctx, result.blocked, run.log);
+  if (warnings.length > 0 || steps.some(({ action }) => 'groupIds' in action)) void collector.collect();
+
+  const { plan, inputs } = steps.length > 0 ? await run.evaluate(FROM_CACHE, 'ensure') : before;
+  const failures = [...result.failures, ...inputs.observed.failures];
+  const lacksAddress = plan.ingress === undefined && failures.length === 0;
+  // A balancer that cannot carry traffic yet is not announced. One that does stays ready while a call only waits.
+  const isPremature = result.isBroken && run.service.status.loadBalancer.ingress.length === 0;
+  const isServing =
+    Boolean(plan.ingress?.length) && !isPremature && readyConditionOf(run.service)?.status !== 'False';
+  const waits = isServing ? failures.filter(isWait) : [];
+  const problems = [
+    ...failures.filter((error) => !isWait(error)).map(explain),
+    ...plan.problems,
+    ...without(failures.filter(isWait), waits).map(explain),
+    ...(lacksAddress ? [NO_ADDRESS_YET] : []),
+  ];
+  const notices = [...waits.map(explain), ...plan.notices, ...rejections(result), ...warnings];
+  await run.report(problems, notices, isPremature ? undefined : plan.ingress);
+
+  if (hasCode(failures[0], POSTPONED)) return { retryAfterMs: POSTPONE_MS };
+  throwUnlessWaits(failures);
+  const isUnfinished =
+    [...problems, ...notices].some((each) => each.isWait) ||
+    (steps.length > 0 && !plan.steps.every(isAboutBackends));
+  return retry ?? (isUnfinished ? { retryAfterMs: LOOK_AGAIN_MS } : undefined);
+}
+
+/** Removes the finalizer once nothing is left but what is retained. */
+async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Result): Promise<Outcome> {
+  const { ctx, log } = run;
+  const { cloud, status, reporter, pendingDeletions, collector } = run.deps;
+  const isRetaining = plan.ruleClaims.balancerNames.length > 0;
+  // A balancer that cannot be deleted still carries traffic.
+  if (result.isBroken && !isRetaining)
+    await updateBackends(run).catch((error: unknown) => log.debug(messageOf(error)));
+  throwUnlessWaits(result.failures);
+
+  const [busy] = result.failures.map((error) => ({ ...explain(error), retryAfterMs: LOOK_AGAIN_MS }));
+  const { retry = busy ?? waitForLateWrites(run), warnings } = await pendingDeletions.judge(
+    ctx,
+    result.blocked,
+    log,
+  );
+  for (const { reason, message } of warnings) reporter.events.warning(run.service, reason, message);
+  if (retry) {
+    await run.setCondition(conditionFor([retry], []));
+    return retry;
+  }
+
+  await collector.collect();
+  const { service } = run;
+  const isOurs = !isOthers(service, cloud.profile.balancing);
+  await status.removeFinalizer(ctx, service, isOurs);
+  for (const { reason, message } of plan.notices)
+    reporter.events[reason === RETAINED ? 'normal' : 'warning'](service, reason, message);
+  if (isOurs && !isRetaining) reporter.events.normal(service, 'DeletedLoadBalancer', 'Deleted load balancer');
+  return undefined;
+}
+
+async function updateBackends(run: ServiceRun): Promise<void> {
+  const { inputs, plan } = await run.evaluate(FROM_CACHE, 'update-backends');
+  if (plan.steps.length > 0) await run.apply(inputs, plan);
+}
+
+/** A Service that never got an address may own something that reads do not show yet. */
+function waitForLateWrites({ deps: { cloud }, service }: ServiceRun): Retry | undefined {
+  const retryAfterMs = unsureForMs(cloud);
+  // The API server clears the addresses of a Service that is no longer of type LoadBalancer.
+  const hadNoAddress =
+    service.status.loadBalancer.ingress.length === 0 && readyConditionOf(service)?.status !== 'True';
+  // The garbage collector finds a late target group by its tags. Without them, only the Service's state names it.
+  const namesTargetGroups = ofKind(entriesInStatus(service), PREFIX.targetGroup).length > 0;
+  if (
+    retryAfterMs === 0 ||
+    !(hadNoAddress || namesTargetGroups) ||
+    isOthers(service, cloud.profile.balancing)
+  )
+    return undefined;
+  return { ...wait('Deleting', 'Waiting a few seconds for the cloud to show any late write.'), retryAfterMs };
+}
+
+function throwUnlessWaits(failures: readonly Error[]): void {
+  const failure = failures.find((error) => !isWait(error));
+  if (failure) throw failure;
+}
+
+function rejections({ rejected }: Result): Diagnostic[] {
+  const [first] = rejected;
+  const ids = formatList(rejected.map(({ item }) => item));
+  return first
+    ? [notice('NodesLeftOut', `The cloud would not register ${ids}: ${explain(first.error).message}`)]
+    : [];
+}

@@ -1,0 +1,117 @@
+import { unique, without } from '../../base/lists.ts';
+import type { CloudInfo } from '../../cloud/cloud.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
+import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
+import { writeEntries } from '../adoption/state-codec.ts';
+import { isRetained } from '../observe/group-proof.ts';
+import { balancerInMark, MTU_RULE_MARK } from '../observe/names.ts';
+import { isMarkedForCollection, ownerOfGroup } from '../observe/ownership.ts';
+import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../observe/rule-ownership.ts';
+import { changeOwnTags, changeRules } from '../steps/builders.ts';
+import type { Step } from '../steps/steps.ts';
+import type { ClaimIndex } from './claim-index.ts';
+
+/** All that the plan of a shared group depends on. */
+export interface SharedGroupInputs extends CloudSnapshot {
+  readonly cloud: CloudInfo;
+  readonly claimIndex: ClaimIndex;
+  /** Whether the Service with this key exists and is ours to serve or to clean up. */
+  readonly isReconciled: (key: string) => boolean;
+}
+
+export interface RuleRequest {
+  readonly rules: readonly Rule[];
+  readonly adoptedRules: readonly Rule[];
+}
+
+/** Adds what several Services ask for in one go. A rule that is not plainly ours is recorded before it is added. */
+export function planAdditions(
+  { cloud, groups }: SharedGroupInputs,
+  group: SecurityGroup,
+  requests: readonly RuleRequest[],
+): Step[] {
+  const missing = without(
+    unique(
+      requests.flatMap(({ rules }) => rules),
+      ruleKey,
+    ),
+    group.rules,
+    ruleKey,
+  );
+  const unmarked = [...missing, ...requests.flatMap(({ adoptedRules }) => adoptedRules)].filter(
+    (rule) => !isPlainlyOurs(cloud, group, rule, groups),
+  );
+  return [
+    ...planRulesTag(cloud, group, [...storedRules(cloud, group), ...unmarked.map(ruleEntry)]),
+    ...changeRules('authorize', group.id, missing),
+  ];
+}
+
+/** Revokes our rules that nobody needs. `isSure` says that no write of ours can be missing from `group`. */
+export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup, isSure: boolean): Step[] {
+  const { cloud, claimIndex, groups } = inputs;
+  const needless = group.rules.filter(
+    (rule) =>
+      !claimIndex.needsRule(group.id, rule) &&
+      isOurRule(cloud, group, rule, groups) &&
+      !mayBeNeeded(inputs, group, rule),
+  );
+  const existing = [...storedRules(cloud, group)];
+  const present = existing.length > 0 ? new Set(group.rules.map(ruleEntry)) : new Set();
+  const entries = without(existing, needless.map(ruleEntry)).filter((word) => !isSure || present.has(word));
+  return [...changeRules('revoke', group.id, needless), ...planRulesTag(cloud, group, entries)];
+}
+
+/** Whether something may need the rule that has not said what it needs. */
+function mayBeNeeded(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule): boolean {
+  const { cloud, claimIndex, groups, isReconciled } = inputs;
+  if (rule.description === MTU_RULE_MARK || balancerInMark(rule) !== undefined)
+    return mayNlbRuleBeNeeded(inputs, group, rule);
+  const source = groups.get(rule.source);
+  const owner = source && !isMarkedForCollection(cloud, source) ? ownerOfGroup(cloud, source) : undefined;
+  if (owner !== undefined && isReconciled(owner) && !claimIndex.hasCommitted('service', owner)) return true;
+
+  const mayDependOnIt = ({ kind, groupIds, tags }: AnyBalancer): boolean => {
+    if (isFromCidr(rule)) return groupIds.includes(group.id);
+    if (rule.source !== cloud.profile.balancing.outsideSource?.name) return groupIds.includes(rule.source);
+    return (
+      kind === 'classic' &&
+      groupIds.length === 0 &&
+      (cloud.cluster.owns(tags) || !cloud.cluster.namesAnyCluster(tags))
+    );
+  };
+  return allBalancers(inputs).some(
+    (balancer) =>
+      mayDependOnIt(balancer) &&
+      !isRetained(balancer, groups) &&
+      !claimIndex.hasCommitted('balancer', balancer.name),
+  );
+}
+
+/** Such a rule names one balancer, but those for path MTU and for a shared probe port serve others too. */
+function mayNlbRuleBeNeeded(
+  { claimIndex, networkBalancers, targetGroups }: SharedGroupInputs,
+  group: SecurityGroup,
+  rule: Rule,
+): boolean {
+  const isUncommitted = (name = ''): boolean =>
+    networkBalancers.has(name) && !claimIndex.hasCommitted('balancer', name);
+  if (rule.description === MTU_RULE_MARK) {
+    return group.rules.some((other) => other.source === rule.source && isUncommitted(balancerInMark(other)));
+  }
+  if (isUncommitted(balancerInMark(rule))) return true;
+  const probing = [...targetGroups.values()].filter(
+    ({ healthCheck }) => healthCheck.port === String(rule.fromPort),
+  );
+  const arns = probing.flatMap(({ balancerArns }) => balancerArns);
+  return (
+    arns.length > 0 &&
+    [...networkBalancers.values()].some(({ arn, name }) => arns.includes(arn) && isUncommitted(name))
+  );
+}
+
+function planRulesTag(cloud: CloudInfo, group: SecurityGroup, entries: readonly string[]): Step[] {
+  return changeOwnTags(group, writeEntries(group.tags, entries, rulesTag(cloud)));
+}

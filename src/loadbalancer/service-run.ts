@@ -1,0 +1,126 @@
+import type { Logger } from 'pino';
+import type { Context } from '../base/context.ts';
+import { toError } from '../base/errors.ts';
+import { without } from '../base/lists.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
+import { isConflict } from '../kube/errors.ts';
+import { type Condition, keyOf, type Service } from '../kube/objects.ts';
+import { Applier } from './apply/applier.ts';
+import { execute, type Result } from './apply/execute.ts';
+import { SharedGroups } from './apply/shared-groups.ts';
+import { Drains } from './drains.ts';
+import { evaluate } from './evaluate.ts';
+import { GarbageCollector } from './gc/garbage-collector.ts';
+import { PendingDeletions } from './gc/pending-deletions.ts';
+import type { Inputs, Intent } from './observe/inputs.ts';
+import { derivedNames } from './observe/names.ts';
+import { type Freshness, Observer } from './observe/observer.ts';
+import { readAfter, taggedCaches } from './observe/snapshot.ts';
+import type { Ingress } from './plan/ingress.ts';
+import type { Diagnostic } from './spec/diagnostics.ts';
+import { EventReporter, type Trigger } from './status/event-reporter.ts';
+import { conditionFor, explain, StatusWriter } from './status/status.ts';
+import { changedBy, createdBy, isAboutBackends, type Plan } from './steps/steps.ts';
+
+export interface Deps {
+  readonly cloud: Cloud;
+  readonly observer: Observer;
+  readonly applier: Applier;
+  readonly shared: SharedGroups;
+  readonly collector: GarbageCollector;
+  readonly pendingDeletions: PendingDeletions;
+  readonly drains: Drains;
+  readonly status: StatusWriter;
+  readonly reporter: EventReporter;
+}
+
+export interface Evaluation {
+  readonly inputs: Inputs;
+  readonly plan: Plan;
+}
+
+/** The reads and writes of one reconcile of one Service. */
+export class ServiceRun {
+  #hasReported = false;
+  /** Whether the reads that cost a call for each balancer are still due. */
+  #readsDetails: boolean;
+
+  constructor(
+    readonly deps: Deps,
+    readonly ctx: Context,
+    readonly trigger: Trigger,
+    /** As our own writes have left it. */
+    public service: Service,
+    readonly log: Logger,
+  ) {
+    this.#readsDetails = trigger.readsDetails;
+  }
+
+  /** Also tells the drain condition which Nodes are registered. */
+  async observe(freshness: Freshness, intent?: Intent): Promise<Inputs> {
+    const { observer, drains } = this.deps;
+    const detailMaxAgeMs = this.#readsDetails ? FRESH : freshness.detailMaxAgeMs;
+    this.#readsDetails = false;
+    const inputs = await observer.observe(this.ctx, this.service, { ...freshness, detailMaxAgeMs }, intent);
+    if (inputs.intent !== 'delete') drains.note(keyOf(this.service), inputs.observed);
+    return inputs;
+  }
+
+  async evaluate(freshness: Freshness, intent?: Intent): Promise<Evaluation> {
+    const inputs = await this.observe(freshness, intent);
+    return { inputs, plan: evaluate(inputs) };
+  }
+
+  /**
+   * Evaluates again, from reads that came after the cause. Tags decide whose a resource is, and lists do not show
+   * them, so the tags of all that the plan changes are read too.
+   */
+  async evaluateFresh({ plan }: Evaluation, checked: readonly string[] = []): Promise<Evaluation> {
+    const { cloud } = this.deps;
+    const names = without(changedBy(plan), checked);
+    await Promise.all(taggedCaches(cloud).map((cache) => cache.checkTags(this.ctx, names)));
+    // Anyone may have taken a name that is not derived from a UID.
+    const chosen = without(createdBy(plan), derivedNames(this.service, cloud.profile.balancing));
+    for (const cache of taggedCaches(cloud)) cache.invalidateTags(chosen);
+    const maxAgeMs = chosen.length > 0 ? FRESH : readAfter(this.trigger.since);
+    const fresh = await this.evaluate({
+      maxAgeMs,
+      detailMaxAgeMs: plan.steps.every(isAboutBackends) ? CACHED : maxAgeMs,
+    });
+    const seen = [...checked, ...names];
+    return without(changedBy(fresh.plan), seen).length > 0 ? this.evaluateFresh(fresh, seen) : fresh;
+  }
+
+  async apply(inputs: Inputs, plan: Plan): Promise<Result> {
+    const { ctx, deps, log, trigger } = this;
+    const { status, reporter } = deps;
+    if (inputs.intent === 'ensure') this.service = await status.addFinalizer(ctx, this.service);
+    const storeState = async (entries: readonly string[]): Promise<void> => {
+      this.service = await status.storeState(ctx, this.service, entries);
+    };
+    return reporter.reportApply(inputs, plan, trigger, () =>
+      execute(ctx, { ...deps, log, causedAt: trigger.since, storeState }, keyOf(this.service), plan),
+    );
+  }
+
+  /** Sets the condition, and warns of what is new in it. Without `ingress`, the addresses stay. */
+  report(
+    problems: readonly Diagnostic[],
+    notices: readonly Diagnostic[] = [],
+    ingress?: Ingress,
+  ): Promise<void> {
+    this.deps.reporter.warnOfNew(this.service, problems, notices, this.log);
+    return this.setCondition(conditionFor(problems, notices), ingress);
+  }
+
+  setCondition(condition: Condition, ingress?: Ingress): Promise<void> {
+    this.#hasReported = true;
+    return this.deps.status.report(this.ctx, this.service, condition, ingress);
+  }
+
+  async reportFailure(error: unknown): Promise<void> {
+    if (!this.#hasReported && !this.ctx.signal.aborted && !isConflict(error))
+      await this.report([explain(toError(error))]);
+  }
+}

@@ -1,0 +1,88 @@
+import { formatList, without } from '../../base/lists.ts';
+import type { ServicePort } from '../../kube/objects.ts';
+import type { SettingName } from './annotations.ts';
+import { notice, type Planning, refuse } from './diagnostics.ts';
+import { BALANCER_TYPE_TITLES, type SpecContext } from './settings.ts';
+
+// Which ports the Service offers.
+
+export interface Port extends ServicePort {
+  readonly nodePort: number;
+  readonly certificate?: string;
+  /** Whether its backends get a PROXY header. */
+  readonly isProxied: boolean;
+}
+
+export type Ports = readonly [Port, ...Port[]];
+
+/** `protocols` are those that the balancer can carry. */
+export function* desirePorts(context: SpecContext, protocols: readonly string[]): Planning<Ports> {
+  const { service, settings } = context;
+  assertSupported(context, protocols);
+  const { certificate, tlsPorts = ['*'], proxyProtocol = [] } = settings;
+  const names = ({ name, port }: ServicePort, word: string): boolean =>
+    word === '*' || word.toLowerCase() === name || Number(word) === port;
+
+  const ports: Port[] = [];
+  for (const port of service.spec.ports) {
+    const { nodePort } = port;
+    if (!nodePort) {
+      yield notice(
+        'IgnoredSetting',
+        `Port ${port.port} has no node port, so it gets no listener: give it one.`,
+      );
+      continue;
+    }
+    const hasTls = port.protocol === 'TCP' && tlsPorts.some((word) => names(port, word));
+    const isProxied = proxyProtocol === '*' || proxyProtocol.includes(nodePort);
+    ports.push({ ...port, nodePort, isProxied, ...(hasTls && certificate && { certificate }) });
+  }
+
+  const unmatched = formatList(
+    tlsPorts.filter((word) => !service.spec.ports.some((port) => names(port, word))),
+  );
+  if (unmatched)
+    yield notice(
+      'IgnoredSetting',
+      `${settings.keyOf('tlsPorts')} names ${unmatched}, which the Service has no port for.`,
+    );
+  const unknown = without(
+    proxyProtocol === '*' ? [] : proxyProtocol,
+    ports.map(({ nodePort }) => nodePort),
+  );
+  if (unknown.length > 0) {
+    const message = `${settings.keyOf('proxyProtocol')} names ${formatList(unknown.map(String))}: write node ports of the Service, or *.`;
+    yield notice('IgnoredSetting', message);
+  }
+
+  const [first, ...others] = ports;
+  if (first) return [first, ...others];
+  return unsupported(
+    'No port has a node port, which the balancer needs: set spec.allocateLoadBalancerNodePorts to true.',
+  );
+}
+
+export function unsupported(message: string, ...settings: SettingName[]): never {
+  return refuse('UnsupportedService', message, ...settings);
+}
+
+function assertSupported(
+  { cloud, service, settings, balancerType }: SpecContext,
+  protocols: readonly string[],
+): void {
+  const { ports, sessionAffinity = 'None', loadBalancerIP } = service.spec;
+  const { balancerTypes, hasOapi } = cloud.profile.balancing;
+  for (const { protocol, port } of ports.filter(({ protocol }) => !protocols.includes(protocol))) {
+    unsupported(
+      protocol === 'UDP' && balancerTypes.includes('NLB')
+        ? `UDP on port ${port} is more than ${BALANCER_TYPE_TITLES[balancerType]} can do: set ${settings.keyOf('type')} to nlb.`
+        : `${cloud.profile.title} has no load balancer for ${protocol}: remove port ${port}, or use a NodePort Service.`,
+    );
+  }
+  if (sessionAffinity !== 'None')
+    unsupported('The balancer cannot keep a client on one Node: set spec.sessionAffinity to None.');
+  if (loadBalancerIP && !hasOapi)
+    unsupported(
+      `spec.loadBalancerIP cannot be honoured: remove it, and use an NLB with ${settings.keyOf('elasticIps')}.`,
+    );
+}

@@ -1,0 +1,109 @@
+import type { Logger } from 'pino';
+import { formatList } from '../../base/lists.ts';
+import type { EventRecorder } from '../../kube/events.ts';
+import type { Service } from '../../kube/objects.ts';
+import type { Metrics } from '../../metrics/metrics.ts';
+import type { Result } from '../apply/execute.ts';
+import type { Inputs } from '../observe/inputs.ts';
+import type { Diagnostic } from '../spec/diagnostics.ts';
+import { describeChange } from '../steps/describe.ts';
+import { isAboutBackends, type Plan, type Step } from '../steps/steps.ts';
+import { isWait, readyConditionOf, withoutRequestIds } from './status.ts';
+
+/** Why a Service is being reconciled. */
+export interface Trigger {
+  /** Whether the Service or a Node has changed since it last converged. If not, any step repairs drift. */
+  readonly isEdit: boolean;
+  /** When the change was seen, or the sweep began. */
+  readonly since: number;
+  /** Whether it is this Service's turn for the reads that cost a call for each balancer. */
+  readonly readsDetails: boolean;
+}
+
+/** Tells what happens to Services in events and metrics, under the reasons that the Go controllers use. */
+export class EventReporter {
+  constructor(
+    readonly events: EventRecorder,
+    private readonly metrics: Metrics,
+  ) {}
+
+  /** Runs `apply`, and tells how it went. */
+  async reportApply(
+    { intent, service, observed }: Inputs,
+    { steps, ruleClaims }: Plan,
+    trigger: Trigger,
+    apply: () => Promise<Result>,
+  ): Promise<Result> {
+    const startedAt = performance.now();
+    if (intent === 'delete' && observed.owned.balancers.length > 0 && ruleClaims.balancerNames.length === 0)
+      this.events.normal(service, 'DeletingLoadBalancer', 'Deleting load balancer');
+    if (intent === 'ensure' && trigger.isEdit && !steps.every(isAboutBackends))
+      this.events.normal(service, 'EnsuringLoadBalancer', 'Ensuring load balancer');
+    const result = await apply();
+    if (intent === 'ensure') this.#applied(service, steps, result, trigger, startedAt);
+    return result;
+  }
+
+  #applied(
+    service: Service,
+    steps: readonly Step[],
+    result: Result,
+    trigger: Trigger,
+    startedAt: number,
+  ): void {
+    const { events, metrics } = this;
+    const repairs =
+      trigger.isEdit || result.rejected.length > 0
+        ? []
+        : result.done.filter(({ bookkeeping }) => !bookkeeping);
+    for (const { action } of repairs) metrics.driftRepairs.inc({ step: action.kind });
+    if (repairs.length > 0) {
+      const what = formatList(repairs.map(({ change }) => describeChange(change)));
+      events.warning(
+        service,
+        'DriftRepaired',
+        `The cloud had drifted from the Service, so the controller had to ${what}`,
+      );
+    }
+    if (steps.length === 0 || !trigger.isEdit) return;
+
+    const succeeded = result.failures.length === 0;
+    if (!steps.every(isAboutBackends)) {
+      if (succeeded) events.normal(service, 'EnsuredLoadBalancer', 'Ensured load balancer');
+      return;
+    }
+    metrics.backendSyncs.inc();
+    metrics.backendUpdateLatency.observe((performance.now() - startedAt) / 1000);
+    metrics.backendSyncLatency.observe((performance.now() - trigger.since) / 1000);
+    if (succeeded) {
+      events.normal(service, 'UpdatedLoadBalancer', 'Updated load balancer with new hosts');
+      return;
+    }
+    if (result.failures.every(isWait)) return;
+    metrics.backendSyncErrors.inc();
+    events.warning(
+      service,
+      'UpdateLoadBalancerFailed',
+      `Error updating load balancer with new hosts: ${result.failures[0]?.message}`,
+    );
+  }
+
+  /** Warns of each finding that the Service's condition does not show yet. */
+  warnOfNew(
+    service: Service,
+    problems: readonly Diagnostic[],
+    notices: readonly Diagnostic[],
+    log: Logger,
+  ): void {
+    const told = withoutRequestIds(readyConditionOf(service)?.message ?? '');
+    const isFailure = ({ isWait }: Diagnostic): boolean => !isWait;
+    const isNew = ({ message }: Diagnostic): boolean => !told.includes(withoutRequestIds(message));
+    for (const { reason, message } of [...problems, ...notices].filter(isFailure).filter(isNew))
+      log.warn({ reason }, message);
+    for (const { message } of problems.filter(isFailure).filter(isNew)) {
+      this.events.warning(service, 'SyncLoadBalancerFailed', `Error syncing load balancer: ${message}`);
+    }
+    for (const { reason, message } of notices.filter(isFailure).filter(isNew))
+      this.events.warning(service, reason, message);
+  }
+}

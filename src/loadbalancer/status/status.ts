@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Context } from '../../base/context.ts';
+import { UserError } from '../../base/errors.ts';
+import { CloudError, hasCode, isCloudError, POSTPONED } from '../../cloud/calls/cloud-error.ts';
+import type { ErrorKind } from '../../cloud/profiles/calls.ts';
+import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
+import type { ObjectWriter } from '../../kube/writer.ts';
+import { STATE_CONDITION } from '../adoption/state-codec.ts';
+import { type Diagnostic, problem, wait } from '../spec/diagnostics.ts';
+import { FINALIZER } from '../spec/mode.ts';
+
+export const READY = 'LoadBalancerReady';
+const MAX_MESSAGE_LENGTH = 4096;
+const REQUEST_ID = / \(request ID [^)]*\)/g;
+
+const REASONS: Readonly<Record<ErrorKind, string>> = {
+  throttled: 'CloudThrottled',
+  unauthenticated: 'CredentialsRefused',
+  denied: 'AccessDenied',
+  'not-found': 'CloudRefused',
+  exists: 'CloudRefused',
+  'in-use': 'CloudRefused',
+  busy: 'CloudBusy',
+  invalid: 'CloudRefused',
+  quota: 'QuotaExceeded',
+  unavailable: 'CloudUnavailable',
+};
+
+export function explain(error: Error): Diagnostic {
+  if (!(error instanceof CloudError))
+    return problem(error instanceof UserError ? error.reason : 'SyncFailed', error.message);
+  const message = error.message + (error.requestId ? ` (request ID ${error.requestId})` : '');
+  return (isWait(error) ? wait : problem)(REASONS[error.kind], message);
+}
+
+export function withoutRequestIds(message: string): string {
+  return message.replace(REQUEST_ID, '');
+}
+
+export function readyConditionOf({ status }: Service): Condition | undefined {
+  return status.conditions.find(({ type }) => type === READY);
+}
+
+/** The first problem gives the reason, and the message holds everything there is to say. */
+export function conditionFor(problems: readonly Diagnostic[], notices: readonly Diagnostic[]): Condition {
+  const [first] = problems;
+  const sentences = [
+    ...(first ? [] : ['The load balancer is ready.']),
+    ...[...problems, ...notices].map(({ message }) => message),
+  ];
+  return {
+    type: READY,
+    status: first ? 'False' : 'True',
+    reason: first?.reason ?? 'Ready',
+    message: [...new Set(sentences)].join(' ').slice(0, MAX_MESSAGE_LENGTH),
+  };
+}
+
+/**
+ * Writes a Service's finalizer and status. All goes through `services/status`, the only way that the
+ * narrowest roles allow, and nothing is written that is so already.
+ */
+export class StatusWriter {
+  constructor(private readonly writer: ObjectWriter<Service>) {}
+
+  /** Comes before the first cloud write, so that whatever is made will be cleaned up. */
+  async addFinalizer(ctx: Context, service: Service): Promise<Service> {
+    if (service.metadata.finalizers.includes(FINALIZER)) return service;
+    return this.#patch(ctx, service, { metadata: { finalizers: [FINALIZER] } });
+  }
+
+  async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
+    const ours = service.status.conditions.filter(({ type }) => type === READY || type === STATE_CONDITION);
+    await this.#patch(ctx, service, {
+      metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] },
+      status: {
+        ...(ours.length > 0 && { conditions: ours.map(({ type }) => ({ type, $patch: 'delete' })) }),
+        ...(clearsIngress && { loadBalancer: { ingress: null } }),
+      },
+    });
+  }
+
+  /** A condition outlives a change of the Service's type, at which the API server clears the addresses. */
+  storeState(ctx: Context, service: Service, entries: readonly string[]): Promise<Service> {
+    const stored = {
+      status: 'True',
+      reason: 'Stored',
+      message: entries.join(' '),
+      lastTransitionTime: new Date().toISOString(),
+    };
+    const condition = { type: STATE_CONDITION, ...(entries.length > 0 ? stored : { $patch: 'delete' }) };
+    return this.#patch(ctx, service, { status: { conditions: [condition] } });
+  }
+
+  /** Without `ingress`, the addresses stay. */
+  async report(
+    ctx: Context,
+    service: Service,
+    condition: Condition,
+    ingress?: readonly LoadBalancerIngress[],
+  ): Promise<void> {
+    const earlier = readyConditionOf(service);
+    const observedGeneration = service.metadata.generation;
+    const isNews = !saysTheSame(earlier, condition) || earlier?.observedGeneration !== observedGeneration;
+    const hasMoved =
+      ingress !== undefined && !isDeepStrictEqual(ingress, service.status.loadBalancer.ingress);
+    if (!isNews && !hasMoved) return;
+
+    const lastTransitionTime =
+      earlier?.status === condition.status ? earlier.lastTransitionTime : new Date().toISOString();
+    await this.#patch(ctx, service, {
+      status: {
+        conditions: [{ ...condition, observedGeneration, lastTransitionTime }],
+        ...(hasMoved && { loadBalancer: { ingress } }),
+      },
+    });
+  }
+
+  #patch(ctx: Context, service: Service, patch: object): Promise<Service> {
+    return this.writer.patch(ctx, service, patch, { subresource: 'status' });
+  }
+}
+
+/** The same failure under another request ID is no news. */
+export function saysTheSame(
+  earlier: Condition | undefined,
+  { status, reason, message = '' }: Condition,
+): boolean {
+  return (
+    earlier?.status === status &&
+    earlier.reason === reason &&
+    withoutRequestIds(earlier.message ?? '') === withoutRequestIds(message)
+  );
+}
+
+/** Whether the call only has to wait: for a balancer that is busy, or for its turn. */
+export function isWait(error: unknown): boolean {
+  return isCloudError(error, 'busy') || hasCode(error, POSTPONED);
+}
