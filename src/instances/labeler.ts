@@ -6,6 +6,7 @@ import type { NodeProfile } from '../cloud/profiles/nodes.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasStatus, isNotFound } from '../kube/errors.ts';
 import { NODES, type Untrimmed } from '../kube/objects.ts';
+import { objectPath } from '../kube/resource.ts';
 import { planLabels } from './node-plan.ts';
 
 export interface LabelerOptions {
@@ -20,7 +21,7 @@ export interface LabelerOptions {
 export async function labelOwnNode(ctx: Context, options: LabelerOptions): Promise<void> {
   const { nodeName, client, log } = options;
   const placement = await readPlacement(options);
-  const path = `${NODES.path}/${encodeURIComponent(nodeName)}`;
+  const path = objectPath(NODES, { name: nodeName });
   try {
     const { labels, warnings } = planLabels(NODES.trim(await client.get<Untrimmed>(ctx, path)), placement);
     for (const { reason, message } of warnings) log.warn({ reason }, message);

@@ -5,7 +5,7 @@ import type { Metrics } from '../metrics/metrics.ts';
 import { pause, unlessAborted } from './abort.ts';
 import { findConnection, type Connection, type ConnectionFlags } from './connection.ts';
 import { KubeError, type Status } from './errors.ts';
-import type { Untrimmed } from './objects.ts';
+import type { PatchType, Untrimmed } from './objects.ts';
 import { Transport, type Request } from './transport.ts';
 
 export { KubeError, isConflict, isNotFound } from './errors.ts';
@@ -18,8 +18,6 @@ export interface ClientOptions {
   /** How long a request may take once its turn has come, body included. */
   readonly requestTimeoutMs?: number;
 }
-
-export type PatchType = 'strategic' | 'merge';
 
 export interface WatchOptions {
   readonly resourceVersion: string;

@@ -7,6 +7,9 @@ import { onAbort, pause } from './abort.ts';
 import type { KubeClient } from './client.ts';
 import { KubeError, isConflict, isNotFound } from './errors.ts';
 import type { KubeObject, ObjectMeta } from './objects.ts';
+import { type ApiResource, collectionPath } from './resource.ts';
+
+const EVENTS: ApiResource = { group: '', version: 'v1', plural: 'events', namespaced: true };
 
 export interface EventLimits {
   /** Events for one object before rationing starts. Each type has its own ration. */
@@ -156,7 +159,7 @@ export class EventRecorder {
 
   async #write(series: Series): Promise<void> {
     const { name, about, type, reason, message, count } = series;
-    const path = `/api/v1/namespaces/${about.namespace ?? 'default'}/events`;
+    const path = collectionPath(EVENTS, about.namespace ?? 'default');
     const progress = { count, lastTimestamp: new Date(series.lastAt).toISOString() };
     const raise = (): Promise<unknown> => this.#client.patch(this.#ctx, `${path}/${name}`, progress);
     const create = (): Promise<unknown> =>

@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../base/context.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus, isConflict, isNotFound } from './errors.ts';
-import { heldBy, type Lease, type LeaseSpec, leasesPath, released } from './lease.ts';
+import { heldBy, type Lease, LEASES, type LeaseSpec, released } from './lease.ts';
+import { collectionPath, objectPath } from './resource.ts';
 
 const WATCH_SECONDS = 60;
 
@@ -27,7 +28,7 @@ export class LeaseLock {
     private readonly settings: LockSettings,
     private readonly onSlowPath: () => void,
   ) {
-    this.#path = `${leasesPath(settings.namespace)}/${settings.name}`;
+    this.#path = objectPath(LEASES, settings);
   }
 
   get holder(): string | undefined {
@@ -73,7 +74,7 @@ export class LeaseLock {
       timeoutSeconds: WATCH_SECONDS,
       fieldSelector: `metadata.name=${name}`,
     };
-    return this.client.watch(ctx, leasesPath(namespace), options, ({ type }) => {
+    return this.client.watch(ctx, collectionPath(LEASES, namespace), options, ({ type }) => {
       if (type !== 'BOOKMARK') onChange();
     });
   }
@@ -95,7 +96,7 @@ export class LeaseLock {
       this.#observe(
         await (lease
           ? client.replace<Lease>(ctx, this.#path, { ...lease, spec })
-          : client.create<Lease>(ctx, leasesPath(settings.namespace), {
+          : client.create<Lease>(ctx, collectionPath(LEASES, settings.namespace), {
               metadata: { name: settings.name },
               spec,
             })),

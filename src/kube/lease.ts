@@ -1,4 +1,12 @@
 import type { KubeObject, ObjectMeta } from './objects.ts';
+import { type ApiResource, apiVersionOf } from './resource.ts';
+
+export const LEASES: ApiResource = {
+  group: 'coordination.k8s.io',
+  version: 'v1',
+  plural: 'leases',
+  namespaced: true,
+};
 
 export interface LeaseSpec {
   readonly holderIdentity?: string;
@@ -12,10 +20,6 @@ export interface LeaseSpec {
 export interface Lease {
   readonly metadata: Pick<ObjectMeta, 'name' | 'namespace' | 'uid' | 'resourceVersion' | 'creationTimestamp'>;
   readonly spec?: LeaseSpec;
-}
-
-export function leasesPath(namespace: string): string {
-  return `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
 }
 
 /** The record with which `identity` takes or renews a Lease that has the record `before`, or is new. */
@@ -35,7 +39,7 @@ export function released(before: LeaseSpec | undefined): LeaseSpec {
 
 export function asEventSubject({ metadata }: Lease): KubeObject {
   return {
-    apiVersion: 'coordination.k8s.io/v1',
+    apiVersion: apiVersionOf(LEASES),
     kind: 'Lease',
     metadata: { ...metadata, labels: {}, annotations: {}, finalizers: [] },
   };

@@ -2,6 +2,7 @@
  * The parts of Kubernetes objects that controllers use, as plain JSON. Since the rest is dropped, these
  * objects are never sent back whole: every write is a patch.
  */
+import { type ApiResource, apiVersionOf } from './resource.ts';
 
 export interface ObjectMeta {
   readonly name: string;
@@ -107,19 +108,36 @@ export interface Untrimmed {
   readonly status?: object;
 }
 
-export interface Resource<T extends KubeObject> {
+export type PatchType = 'strategic' | 'merge';
+
+/** All that `WatchCache` and `ObjectWriter` need to know about a resource. */
+export interface Resource<T extends KubeObject> extends ApiResource {
   readonly kind: T['kind'];
-  /** Its name in paths and RBAC rules. */
-  readonly plural: string;
-  /** Where it is listed and watched, across all namespaces. */
-  readonly path: string;
+  /** The default for patches. Only built-in resources support a strategic merge. */
+  readonly patchType: PatchType;
+  /** Set if finalizers are written through a subresource, which only built-in resources allow. */
+  readonly finalizerSubresource?: 'status';
   /** Keeps only what controllers use, so that memory stays small and a kubelet's heartbeat changes nothing. */
   trim(object: Untrimmed): T;
 }
 
-export function pathOf(resource: Resource<KubeObject>, { metadata }: KubeObject): string {
-  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
-  return `/api/v1${scope}/${resource.plural}/${metadata.name}`;
+/** Describes the resource of a CRD. Its schema has validated `spec` and `status`, so both are kept whole. */
+export function customResource<T extends KubeObject>(
+  names: ApiResource & { readonly kind: T['kind'] },
+): Resource<T> {
+  return {
+    ...names,
+    patchType: 'merge',
+    trim(object) {
+      const trimmed: KubeObject = {
+        apiVersion: apiVersionOf(names),
+        kind: names.kind,
+        metadata: trimMetadata(object, (annotation) => annotation !== LAST_APPLIED_ANNOTATION),
+        ...pick(object, 'spec', 'status'),
+      };
+      return trimmed as T;
+    },
+  };
 }
 
 export const PROVIDED_NODE_IP_ANNOTATION = 'alpha.kubernetes.io/provided-node-ip';
@@ -157,8 +175,11 @@ export function cluesOf({ metadata, spec }: Node): {
 
 export const NODES: Resource<Node> = {
   kind: 'Node',
+  group: '',
+  version: 'v1',
   plural: 'nodes',
-  path: '/api/v1/nodes',
+  namespaced: false,
+  patchType: 'strategic',
   trim(object) {
     const spec: Partial<Node['spec']> = object.spec ?? {};
     const { addresses = [], conditions = [] }: Partial<Node['status']> = object.status ?? {};
@@ -179,8 +200,13 @@ export const NODES: Resource<Node> = {
 
 export const SERVICES: Resource<Service> = {
   kind: 'Service',
+  group: '',
+  version: 'v1',
   plural: 'services',
-  path: '/api/v1/services',
+  namespaced: true,
+  patchType: 'strategic',
+  // The Go controllers' narrowest roles may patch only `services/status`.
+  finalizerSubresource: 'status',
   trim(object) {
     const spec: Partial<Service['spec']> = object.spec ?? {};
     const { loadBalancer, conditions = [] }: Partial<Service['status']> = object.status ?? {};
@@ -206,8 +232,11 @@ export const SERVICES: Resource<Service> = {
 
 export const ENDPOINT_SLICES: Resource<EndpointSlice> = {
   kind: 'EndpointSlice',
+  group: 'discovery.k8s.io',
+  version: 'v1',
   plural: 'endpointslices',
-  path: '/apis/discovery.k8s.io/v1/endpointslices',
+  namespaced: true,
+  patchType: 'strategic',
   trim(object: Untrimmed & { readonly endpoints?: readonly { readonly nodeName?: string }[] | null }) {
     const metadata = trimMetadata(object, () => false);
     const name = metadata.labels['kubernetes.io/service-name'] ?? '';

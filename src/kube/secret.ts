@@ -2,6 +2,9 @@ import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus, isNotFound } from './errors.ts';
+import { type ApiResource, objectPath } from './resource.ts';
+
+const SECRETS: ApiResource = { group: '', version: 'v1', plural: 'secrets', namespaced: true };
 
 export interface SecretName {
   readonly namespace: string;
@@ -16,7 +19,7 @@ export async function readSecret(
 ): Promise<Map<string, string>> {
   const title = `Secret ${namespace}/${name}`;
   try {
-    const path = `/api/v1/namespaces/${namespace}/secrets/${name}`;
+    const path = objectPath(SECRETS, { namespace, name });
     const { data = {} } = await client.get<{ data?: Record<string, string> }>(ctx, path);
     // The decoder drops a byte-order mark.
     const decode = (base64: string): string => new TextDecoder().decode(Buffer.from(base64, 'base64'));

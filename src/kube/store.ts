@@ -103,7 +103,7 @@ export class Store<T extends KubeObject> {
   }
 }
 
-/** The versions of a built-in resource are etcd revisions, which may outgrow a safe integer. */
+/** The versions of built-in and custom resources are etcd revisions, which may outgrow a safe integer. */
 function isNewer(object: KubeObject, other: KubeObject): boolean {
   return BigInt(object.metadata.resourceVersion) > BigInt(other.metadata.resourceVersion);
 }

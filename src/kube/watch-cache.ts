@@ -6,9 +6,12 @@ import { pause } from './abort.ts';
 import type { KubeClient, WatchEvent } from './client.ts';
 import { KubeError, hasStatus, stackField } from './errors.ts';
 import type { KubeObject, Resource, Untrimmed } from './objects.ts';
+import { collectionPath } from './resource.ts';
 import { Store, type ChangeHandler } from './store.ts';
 
 export interface WatchSettings {
+  /** Limits a namespaced resource to one namespace, for which a Role is enough. */
+  readonly namespace?: string;
   readonly pageSize: number;
   /**
    * The server is asked to end each watch after one to two times this long. It sends no bookmark while
@@ -37,12 +40,13 @@ export async function listAll<T extends KubeObject>(
   ctx: Context,
   client: KubeClient,
   resource: Resource<T>,
-  pageSize = DEFAULT_SETTINGS.pageSize,
+  { namespace, pageSize }: Pick<WatchSettings, 'namespace' | 'pageSize'> = DEFAULT_SETTINGS,
 ): Promise<{ objects: T[]; version: string }> {
   const objects: T[] = [];
+  const path = collectionPath(resource, namespace);
   const query = new URLSearchParams({ limit: String(pageSize) });
   for (;;) {
-    const { items, metadata } = await client.get<Page>(ctx, `${resource.path}?${query.toString()}`);
+    const { items, metadata } = await client.get<Page>(ctx, `${path}?${query.toString()}`);
     for (const item of items) objects.push(resource.trim(item));
     if (!metadata.continue) return { objects, version: metadata.resourceVersion };
     query.set('continue', metadata.continue);
@@ -132,7 +136,7 @@ export class WatchCache<T extends KubeObject> {
   async #list(ctx: Context): Promise<void> {
     let version: string | undefined;
     await this.#store.replace(async () => {
-      const listed = await listAll(ctx, this.#client, this.resource, this.#settings.pageSize);
+      const listed = await listAll(ctx, this.#client, this.resource, this.#settings);
       version = listed.version;
       return listed.objects;
     });
@@ -146,7 +150,8 @@ export class WatchCache<T extends KubeObject> {
     const wasSteady = (): boolean => performance.now() - startedAt >= STEADY_MS;
     try {
       const options = { resourceVersion, timeoutSeconds };
-      await this.#client.watch(ctx, this.resource.path, options, (event) => this.#receive(event));
+      const path = collectionPath(this.resource, this.#settings.namespace);
+      await this.#client.watch(ctx, path, options, (event) => this.#receive(event));
     } finally {
       if (wasSteady()) this.#failures = 0;
     }
@@ -175,9 +180,11 @@ export class WatchCache<T extends KubeObject> {
 
   #explainDenial(error: unknown): UserError {
     const { identity } = this.#client;
+    const { namespace } = this.#settings;
+    const role = namespace ? `a Role in ${namespace}` : 'a ClusterRole';
     const remedy = hasStatus(error, 401)
       ? `The credentials of ${identity} were not accepted: renew its token or client certificate.`
-      : `Grant ${identity} "list" and "watch" on "${this.resource.plural}" in a ClusterRole.`;
+      : `Grant ${identity} "list" and "watch" on "${this.resource.plural}" in ${role}.`;
     return new UserError(`${remedy} ${messageOf(error)}`, 'AccessDenied');
   }
 

@@ -1,7 +1,8 @@
 import type { Context } from '../base/context.ts';
-import type { KubeClient, PatchType } from './client.ts';
+import type { KubeClient } from './client.ts';
 import { KubeError } from './errors.ts';
-import { keyOf, pathOf, type KubeObject, type Untrimmed } from './objects.ts';
+import { keyOf, type KubeObject, type PatchType, type Untrimmed } from './objects.ts';
+import { objectPath } from './resource.ts';
 import type { WatchCache } from './watch-cache.ts';
 
 export interface WriteOptions {
@@ -11,7 +12,7 @@ export interface WriteOptions {
 
 export interface PatchOptions extends WriteOptions {
   readonly subresource?: 'status';
-  /** Strategic by default. */
+  /** The resource's `patchType` by default. */
   readonly type?: PatchType;
 }
 
@@ -31,30 +32,62 @@ export class ObjectWriter<T extends KubeObject> {
 
   async patch(ctx: Context, object: T, patch: object, options: PatchOptions = {}): Promise<T> {
     const { resource } = this.#cache;
-    const path = pathOf(resource, object) + (options.subresource ? `/${options.subresource}` : '');
+    const { subresource, type = resource.patchType } = options;
+    const path = objectPath(resource, object.metadata) + (subresource ? `/${subresource}` : '');
+    // The status endpoint of a custom resource ignores the UID, so only the version reveals a replaced object.
+    const unchanged = options.unchanged || (subresource !== undefined && resource.patchType === 'merge');
     const { metadata } = patch as { metadata?: object };
-    const guarded = { ...patch, metadata: { ...metadata, ...preconditions(object, options) } };
-    const reply = await this.#client
-      .patch<Untrimmed>(ctx, path, guarded, options.type)
-      .catch((error: unknown) => {
-        throw asConflict(error, object) ?? error;
-      });
+    const guarded = { ...patch, metadata: { ...metadata, ...preconditions(object, { unchanged }) } };
+    const reply = await this.#client.patch<Untrimmed>(ctx, path, guarded, type).catch((error: unknown) => {
+      throw asConflict(error, object) ?? error;
+    });
 
     const written = resource.trim(reply);
     // Removing the last finalizer completes a deletion, and the reply is all that is left of the object.
-    if (written.metadata.deletionTimestamp && !isHeld(written)) this.#cache.recordDeletion(written);
+    if (written.metadata.deletionTimestamp && !hasFinalizers(written)) this.#cache.recordDeletion(written);
     else this.#cache.recordWrite(written);
     return written;
+  }
+
+  /** Writes nothing if the object has the finalizer already. */
+  async addFinalizer(ctx: Context, object: T, finalizer: string): Promise<T> {
+    const { finalizers } = object.metadata;
+    if (finalizers.includes(finalizer)) return object;
+    return this.#patchFinalizers(ctx, object, {
+      strategic: { finalizers: [finalizer] },
+      merge: { finalizers: [...finalizers, finalizer] },
+    });
+  }
+
+  /** `status` is patched in the same write. That needs a resource whose `finalizerSubresource` is `status`. */
+  removeFinalizer(ctx: Context, object: T, finalizer: string, status?: object): Promise<T> {
+    const metadata = {
+      strategic: { '$deleteFromPrimitiveList/finalizers': [finalizer] },
+      merge: { finalizers: object.metadata.finalizers.filter((other) => other !== finalizer) },
+    };
+    return this.#patchFinalizers(ctx, object, metadata, status);
   }
 
   async delete(ctx: Context, object: T, options: WriteOptions = {}): Promise<void> {
     const { resource } = this.#cache;
     // The reply is the object or a bare Status; either has metadata.
-    const reply = await this.#client.delete<Untrimmed>(ctx, pathOf(resource, object), {
+    const reply = await this.#client.delete<Untrimmed>(ctx, objectPath(resource, object.metadata), {
       preconditions: preconditions(object, options),
     });
-    if (isHeld(reply)) this.#cache.recordWrite(resource.trim(reply));
+    if (hasFinalizers(reply)) this.#cache.recordWrite(resource.trim(reply));
     else this.#cache.recordDeletion(object);
+  }
+
+  /** A merge patch replaces the whole list, so it must fail if another writer has changed the object. */
+  #patchFinalizers(
+    ctx: Context,
+    object: T,
+    metadata: Record<PatchType, object>,
+    status?: object,
+  ): Promise<T> {
+    const { patchType, finalizerSubresource } = this.#cache.resource;
+    const options = { subresource: finalizerSubresource, unchanged: patchType === 'merge' };
+    return this.patch(ctx, object, { metadata: metadata[patchType], status }, options);
   }
 }
 
@@ -62,11 +95,11 @@ function preconditions({ metadata: { uid, resourceVersion } }: KubeObject, optio
   return options.unchanged ? { uid, resourceVersion } : { uid };
 }
 
-function isHeld({ metadata }: Untrimmed): boolean {
+function hasFinalizers({ metadata }: Untrimmed): boolean {
   return Boolean(metadata.finalizers?.length);
 }
 
-/** The API server calls two patches invalid whose only fault is that our view of the object was outdated. */
+/** The API server answers 422 in two cases that only mean that our copy of the object is outdated. */
 function asConflict(error: unknown, object: KubeObject): KubeError | undefined {
   if (!(error instanceof KubeError) || error.status !== 422) return undefined;
   const conflict = (what: string): KubeError =>

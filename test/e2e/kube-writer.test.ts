@@ -97,6 +97,16 @@ describe('ObjectWriter', () => {
       assert.equal(await kube.find(resource.plural, key), undefined);
     });
 
+    it(`keeps the finalizer that another writer gave a ${resource.kind} meanwhile`, async () => {
+      const { kube, ctx, writer, object, key } = await laggingCache(resource);
+      const finalizers = async () => (await kube.get(resource.plural, key)).metadata.finalizers.sort();
+      await kube.patch(resource.plural, key, { metadata: { finalizers: ['example.com/theirs'] } });
+      await writer.addFinalizer(ctx, object, FINALIZER);
+      assert.deepEqual(await finalizers(), ['example.com/theirs', FINALIZER]);
+      await writer.removeFinalizer(ctx, object, FINALIZER);
+      assert.deepEqual(await finalizers(), ['example.com/theirs']);
+    });
+
     it(`forgets a deleted ${resource.kind} at once, and for good`, async () => {
       const { kube, ctx, cache, changes, writer, object, key, create, catchUp } =
         await laggingCache(resource);
@@ -115,8 +125,7 @@ describe('ObjectWriter', () => {
     });
     await writer.delete(ctx, object);
     assert.ok(cache.get(key).metadata.deletionTimestamp);
-    const release = { metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] } };
-    await writer.patch(ctx, cache.get(key), release, { subresource: 'status' });
+    await writer.removeFinalizer(ctx, cache.get(key), FINALIZER);
     assert.deepEqual([cache.get(key), await kube.find('services', key)], [undefined, undefined]);
     await catchUp();
     assert.deepEqual(changes, [`~${key}`, `-${key}`]);
@@ -127,8 +136,7 @@ describe('ObjectWriter', () => {
       finalizers: ['example.com/theirs'],
     });
     await kube.delete('services', key);
-    const hold = { metadata: { finalizers: [FINALIZER] } };
-    await assert.rejects(writer.patch(ctx, object, hold, { subresource: 'status' }), isConflict);
+    await assert.rejects(writer.addFinalizer(ctx, object, FINALIZER), isConflict);
     await assert.rejects(writer.patch(ctx, object, labelled({ 'not a key': '1' })), { status: 422 });
   });
 });
