@@ -1,9 +1,9 @@
 import { groupBy, unique } from '../src/base/lists.ts';
-import { CONTROLLERS } from '../src/cli/controllers.ts';
+import { CONTROLLERS } from '../src/cli/controllers/table.ts';
 import { DOCTOR_FLAGS } from '../src/cli/doctor/doctor.ts';
-import { type FlagTable, usageOf } from '../src/cli/flag-parser.ts';
-import { FLAGS } from '../src/cli/flags.ts';
-import { INERT_FLAGS, NO_EFFECT } from '../src/cli/inert-flags.ts';
+import { type FlagTable, usageOf } from '../src/cli/flags/parser.ts';
+import { FLAGS } from '../src/cli/flags/flags.ts';
+import { INERT_FLAGS, NO_EFFECT } from '../src/cli/flags/inert-flags.ts';
 import { ORPHANS_FLAGS } from '../src/cli/tools/orphans.ts';
 import { PLAN_FLAGS } from '../src/cli/tools/plan.ts';
 import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';

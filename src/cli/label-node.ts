@@ -6,12 +6,12 @@ import { labelOwnNode } from '../instances/labeler.ts';
 import { pause } from '../kube/abort.ts';
 import { connectKube } from '../kube/client.ts';
 import { createMetrics } from '../metrics/metrics.ts';
-import { type FlagTable, parseFlags, withDefaults } from './flag-parser.ts';
-import { boolean } from './flag-types.ts';
-import { FLAGS } from './flags.ts';
-import { describeFlag } from './help.ts';
-import { createLogger } from './logger.ts';
-import { untilTerminated } from './run.ts';
+import { type FlagTable, parseFlags, withDefaults } from './flags/parser.ts';
+import { boolean } from './flags/types.ts';
+import { FLAGS } from './flags/flags.ts';
+import { describeFlag } from './flags/help.ts';
+import { createLogger } from './output/logger.ts';
+import { untilTerminated } from './manager/run.ts';
 
 export const LABEL_NODE_HELP =
   'Label the Node named by NODE_NAME with the Outscale cluster and server of the VM that this runs on.';

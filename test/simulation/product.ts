@@ -1,7 +1,7 @@
 // What the simulation runs. It takes this module as an argument, so that a sabotaged build can stand in.
-export { CONTROLLERS } from '../../src/cli/controllers.ts';
-export { parseFlags, withDefaults } from '../../src/cli/flag-parser.ts';
-export { FLAGS } from '../../src/cli/flags.ts';
+export { CONTROLLERS } from '../../src/cli/controllers/table.ts';
+export { parseFlags, withDefaults } from '../../src/cli/flags/parser.ts';
+export { FLAGS } from '../../src/cli/flags/flags.ts';
 export { ApiInvoker } from '../../src/cloud/calls/api-invoker.ts';
 export { PROFILES } from '../../src/cloud/profile.ts';
 export { connectToCloud } from '../../src/cloud/connect.ts';

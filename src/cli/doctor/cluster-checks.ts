@@ -4,7 +4,7 @@ import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { titleOf } from '../../loadbalancer/plan/references.ts';
 import type { NodeSet } from '../../loadbalancer/observe/inputs.ts';
 import type { NetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
-import { counted } from '../reports/terminal.ts';
+import { counted } from '../output/terminal.ts';
 import type { Notes } from './check-runner.ts';
 
 /** AWS's default. Neither cloud tells the account's own quota through an API that the controller calls. */

@@ -7,9 +7,10 @@ import type { KubeClient } from '../../kube/client.ts';
 import { keyOf, NODES, SERVICES } from '../../kube/objects.ts';
 import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { readNetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
-import { cloudOptionsOf } from '../cloud-options.ts';
-import { balancerOptionsOf, type ControllerEntry } from '../controllers.ts';
-import { counted } from '../reports/terminal.ts';
+import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+import type { ControllerDef } from '../controllers/definition.ts';
+import { balancerOptionsOf } from '../controllers/options.ts';
+import { counted } from '../output/terminal.ts';
 import { admit } from '../tools/admission.ts';
 import { type ClusterView, list, openKube, runs } from '../tools/cluster-view.ts';
 import type { Manifest } from '../tools/manifests.ts';
@@ -26,7 +27,7 @@ import { cloudSettings, type EffectiveSetting } from './settings.ts';
 export interface Visit {
   readonly tool: ToolContext;
   readonly checks: CheckRunner;
-  readonly controllers: readonly ControllerEntry[];
+  readonly controllers: readonly ControllerDef[];
   readonly manifests: readonly Manifest[];
   /** Added to as they become known. */
   readonly settings: EffectiveSetting[];

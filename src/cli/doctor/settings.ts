@@ -6,10 +6,10 @@ import type { Environment } from '../../cloud/environment/environment.ts';
 import { VARIABLES } from '../../cloud/environment/variables.ts';
 import type { Access } from '../../cloud/startup/access.ts';
 import { missingForDummySelf } from '../../cloud/startup/self.ts';
-import type { FlagTable } from '../flag-parser.ts';
-import { FLAGS, type Flags } from '../flags.ts';
-import { noticesOfNoEffect } from '../inert-flags.ts';
-import { HIDDEN } from '../secrets.ts';
+import type { FlagTable } from '../flags/parser.ts';
+import { FLAGS, type Flags } from '../flags/flags.ts';
+import { noticesOfNoEffect } from '../flags/inert-flags.ts';
+import { HIDDEN } from '../output/secrets.ts';
 
 const SECRET_VARIABLE = /(KEY|KEY_ID|TOKEN|_B64)$/;
 /** A proxy may be written without a scheme, and a password may hold any character. */

@@ -13,18 +13,17 @@ import {
   SERVICES,
 } from '../../kube/objects.ts';
 import { listAll } from '../../kube/watch-cache.ts';
-import { cloudOptionsOf } from '../cloud-options.ts';
-import { chooseControllers } from '../controller-choice.ts';
-import type { ControllerEntry } from '../controllers.ts';
-import { planMigration } from '../migration.ts';
-import { checkNodeFlags } from '../node-controllers.ts';
+import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+import { enabledControllers } from '../controllers/choice.ts';
+import type { ControllerDef } from '../controllers/definition.ts';
+import { planMigration } from '../controllers/migration.ts';
 import type { ToolContext } from './tool.ts';
 
 /** The cluster and its cloud, read once. There is no watch and no Lease. */
 export interface ClusterView {
   readonly client: KubeClient;
   readonly cloud: Cloud;
-  readonly controllers: readonly ControllerEntry[];
+  readonly controllers: readonly ControllerDef[];
   readonly nodes: readonly Node[];
   readonly services: readonly Service[];
 }
@@ -42,15 +41,14 @@ export async function viewCluster(tool: ToolContext): Promise<ClusterView> {
   return { client, cloud: connection.open(), controllers, nodes, services };
 }
 
-export async function controllersThatRun({ flags, log }: ToolContext): Promise<ControllerEntry[]> {
-  const chosen = chooseControllers(flags.controllers);
-  checkNodeFlags(flags, chosen, log);
+export async function controllersThatRun({ flags, log }: ToolContext): Promise<ControllerDef[]> {
+  const chosen = enabledControllers(flags, log);
   if (!flags['enable-leader-migration']) return chosen;
   return without(chosen, (await planMigration(chosen, flags['leader-migration-config'])).elsewhere);
 }
 
 export function runs({ controllers }: Pick<ClusterView, 'controllers'>, alias: string): boolean {
-  return controllers.some((entry) => entry.alias === alias);
+  return controllers.some((def) => def.alias === alias);
 }
 
 export function openKube({ flags: { kubeconfig, master }, metrics, log }: ToolContext): Promise<KubeClient> {

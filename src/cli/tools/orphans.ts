@@ -7,8 +7,8 @@ import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { type DeletionResult, OrphanSearch } from '../../loadbalancer/gc/orphan-search.ts';
 import type { Orphan } from '../../loadbalancer/gc/orphans.ts';
 import type { Unproven } from '../../loadbalancer/gc/unproven.ts';
-import { boolean, duration } from '../flag-types.ts';
-import { counted, type Line } from '../reports/terminal.ts';
+import { boolean, duration } from '../flags/types.ts';
+import { counted, type Line } from '../output/terminal.ts';
 import { type ClusterView, list, viewCluster } from './cluster-view.ts';
 import { commandOf, EXIT, OUTPUT_FLAG, type Result, TOOL_GROUP, type ToolContext } from './tool.ts';
 

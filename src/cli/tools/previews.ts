@@ -6,8 +6,7 @@ import { ENDPOINT_SLICES, type Node, type Service } from '../../kube/objects.ts'
 import type { Scope } from '../../loadbalancer/tools/observe-all.ts';
 import { previewServices } from '../../loadbalancer/tools/preview.ts';
 import { previewRoutes } from '../../routes/preview.ts';
-import { balancerOptionsOf } from '../controllers.ts';
-import { extraLabelsOf, podRangesOf } from '../node-controllers.ts';
+import { balancerOptionsOf, extraLabelsOf, podRangesOf } from '../controllers/options.ts';
 import { type ClusterView, list, runs } from './cluster-view.ts';
 import type { ToolContext } from './tool.ts';
 

@@ -4,7 +4,7 @@ import { keyOf } from '../../kube/objects.ts';
 import type { PredecessorChoice } from '../../loadbalancer/adoption/predecessors.ts';
 import { observeAll, type Scope } from '../../loadbalancer/tools/observe-all.ts';
 import { findObstacles } from '../../loadbalancer/tools/rollback.ts';
-import { counted, type Line } from '../reports/terminal.ts';
+import { counted, type Line } from '../output/terminal.ts';
 import { EXIT, type Result } from './tool.ts';
 
 export async function planRollback(ctx: Context, scope: Scope, choice: PredecessorChoice): Promise<Result> {

@@ -3,12 +3,12 @@ import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
 import { messageOf } from '../../base/errors.ts';
 import { createMetrics, type Metrics } from '../../metrics/metrics.ts';
-import { type FlagTable, type ParsedFlags, parseFlags, withDefaults } from '../flag-parser.ts';
-import { objectName, oneOf, repeated } from '../flag-types.ts';
-import { FLAGS, type Flags } from '../flags.ts';
-import { describeFlag } from '../help.ts';
-import { createLogger } from '../logger.ts';
-import { type Line, Terminal } from '../reports/terminal.ts';
+import { type FlagTable, type ParsedFlags, parseFlags, withDefaults } from '../flags/parser.ts';
+import { objectName, oneOf, repeated } from '../flags/types.ts';
+import { FLAGS, type Flags } from '../flags/flags.ts';
+import { describeFlag } from '../flags/help.ts';
+import { createLogger } from '../output/logger.ts';
+import { type Line, Terminal } from '../output/terminal.ts';
 
 export const EXIT = { clean: 0, failed: 1, found: 2 } as const;
 export const TOOL_GROUP = 'Command';

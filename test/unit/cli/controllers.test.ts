@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { chooseControllers } from '../../../src/cli/controller-choice.ts';
-import { CONTROLLERS } from '../../../src/cli/controllers.ts';
-import { parseFlags } from '../../../src/cli/flag-parser.ts';
-import { FLAGS } from '../../../src/cli/flags.ts';
-import { planMigration } from '../../../src/cli/migration.ts';
+import { chooseControllers } from '../../../src/cli/controllers/choice.ts';
+import { CONTROLLERS } from '../../../src/cli/controllers/table.ts';
+import { parseFlags } from '../../../src/cli/flags/parser.ts';
+import { FLAGS } from '../../../src/cli/flags/flags.ts';
+import { planMigration } from '../../../src/cli/controllers/migration.ts';
 import { scratchFile } from '../../support/scratch.ts';
 
 const aliases = (entries) => entries.map(({ alias }) => alias).join();

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { parseFlags, usageOf, withDefaults } from '../../../src/cli/flag-parser.ts';
-import { FLAGS } from '../../../src/cli/flags.ts';
-import { formatHelp } from '../../../src/cli/help.ts';
+import { parseFlags, usageOf, withDefaults } from '../../../src/cli/flags/parser.ts';
+import { FLAGS } from '../../../src/cli/flags/flags.ts';
+import { formatHelp } from '../../../src/cli/flags/help.ts';
 import { forAll, refusal, textOf, valueOrRefusal } from './property.ts';
 
 describe('parseFlags', () => {

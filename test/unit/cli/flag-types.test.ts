@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import * as types from '../../../src/cli/flag-types.ts';
+import * as types from '../../../src/cli/flags/types.ts';
 import { forAll, refusal, textOf, valueOrRefusal } from './property.ts';
 
 const CASES = {

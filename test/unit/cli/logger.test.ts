@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { UserError } from '../../../src/base/errors.ts';
-import { createLogger } from '../../../src/cli/logger.ts';
-import { hideSecrets } from '../../../src/cli/secrets.ts';
+import { createLogger } from '../../../src/cli/output/logger.ts';
+import { hideSecrets } from '../../../src/cli/output/secrets.ts';
 import { forAll, textOf } from './property.ts';
 
 function capture(verbosity = 9) {

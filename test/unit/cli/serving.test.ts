@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { freePort } from '../../../sandbox/processes/ports.ts';
-import { parseFlags, withDefaults } from '../../../src/cli/flag-parser.ts';
-import { FLAGS } from '../../../src/cli/flags.ts';
-import { healthChecks } from '../../../src/cli/health-checks.ts';
-import { serve } from '../../../src/cli/serving.ts';
+import { parseFlags, withDefaults } from '../../../src/cli/flags/parser.ts';
+import { FLAGS } from '../../../src/cli/flags/flags.ts';
+import { healthChecks } from '../../../src/cli/manager/health-checks.ts';
+import { serve } from '../../../src/cli/manager/serving.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
 import { eventually } from '../../support/eventually.ts';
 import { scratchDirectory } from '../../support/scratch.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Readable, Writable } from 'node:stream';
 import fc from 'fast-check';
-import { printable, Terminal } from '../../../src/cli/reports/terminal.ts';
+import { printable, Terminal } from '../../../src/cli/output/terminal.ts';
 import { eventually } from '../../support/eventually.ts';
 
 function terminalOn(isTTY: boolean, env = {}) {

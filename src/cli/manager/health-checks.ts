@@ -1,6 +1,6 @@
-import type { CloudConnection } from '../cloud/connect.ts';
-import type { Election } from '../kube/election.ts';
-import type { Checks } from '../metrics/health.ts';
+import type { CloudConnection } from '../../cloud/connect.ts';
+import type { Election } from '../../kube/election.ts';
+import type { Checks } from '../../metrics/health.ts';
 
 /** A sound watch is heard from every minute, and a dead one is replaced within another. */
 const STALE_WATCH_MS = 3 * 60_000;

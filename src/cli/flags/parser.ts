@@ -1,8 +1,8 @@
 // Go's pflag syntax, so that a manifest written for a Go controller means the same here.
 
-import { UserError } from '../base/errors.ts';
-import { nearest } from '../base/nearest.ts';
-import type { FlagType } from './flag-types.ts';
+import { UserError } from '../../base/errors.ts';
+import { nearest } from '../../base/nearest.ts';
+import type { FlagType } from './types.ts';
 
 export interface Flag<T> {
   readonly type: FlagType<T>;

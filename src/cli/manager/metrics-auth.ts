@@ -1,6 +1,6 @@
-import type { User } from '../kube/reviews.ts';
-import type { Answer } from '../metrics/health.ts';
-import type { Visit } from '../metrics/server.ts';
+import type { User } from '../../kube/reviews.ts';
+import type { Answer } from '../../metrics/health.ts';
+import type { Visit } from '../../metrics/server.ts';
 
 export interface Rules {
   /** A path that ends in `*` is a prefix. */

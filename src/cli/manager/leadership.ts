@@ -1,29 +1,41 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
-import { UserError } from '../base/errors.ts';
-import { without } from '../base/lists.ts';
-import type { Connection } from '../kube/connection.ts';
-import { Election, type ElectionSettings } from '../kube/election.ts';
-import type { Metrics } from '../metrics/metrics.ts';
-import type { ControllerEntry } from './controllers.ts';
-import type { Flags } from './flags.ts';
-import { planMigration } from './migration.ts';
+import { UserError } from '../../base/errors.ts';
+import { without } from '../../base/lists.ts';
+import type { Connection } from '../../kube/connection.ts';
+import { Election, type ElectionSettings } from '../../kube/election.ts';
+import type { Metrics } from '../../metrics/metrics.ts';
+import type { ControllerDef } from '../controllers/definition.ts';
+import type { Flags } from '../flags/flags.ts';
+import { planMigration } from '../controllers/migration.ts';
 
-type RunGroup = (entries: readonly ControllerEntry[], signal: AbortSignal) => Promise<void>;
-
-/** Which Leases the chosen controllers need. */
-export interface Leadership {
-  readonly elections: readonly Election[];
-  /** Calls `run` for each group of controllers when its Leases are held. */
-  lead(stop: AbortSignal, run: RunGroup): Promise<void>;
+/** Controllers that start together. */
+export interface ControllerGroup {
+  /** Undefined with `--leader-elect=false`. */
+  readonly election?: Election;
+  readonly controllers: readonly ControllerDef[];
 }
 
-export async function planLeadership(
-  chosen: readonly ControllerEntry[],
+/** Launches each group once this process leads its election and those of the groups before it. */
+export async function runGroups(
+  [group, ...later]: readonly ControllerGroup[],
+  stop: AbortSignal,
+  launch: (controllers: readonly ControllerDef[], signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  if (!group) return;
+  const run = async (signal: AbortSignal): Promise<void> => {
+    await Promise.all([launch(group.controllers, signal), runGroups(later, signal, launch)]);
+  };
+  await (group.election ? group.election.lead(stop, run) : run(stop));
+}
+
+/** One group, or two during a leader migration. */
+export async function groupByLease(
+  chosen: readonly ControllerDef[],
   flags: Flags,
   { connection, metrics, log }: { connection: Connection; metrics: Metrics; log: Logger },
-): Promise<Leadership> {
+): Promise<ControllerGroup[]> {
   const isMigrating = flags['enable-leader-migration'];
   if (flags['leader-migration-config'] && !isMigrating) {
     log.warn('--leader-migration-config has no effect without --enable-leader-migration');
@@ -31,29 +43,21 @@ export async function planLeadership(
   if (!flags['leader-elect']) {
     if (isMigrating)
       throw new UserError('--enable-leader-migration needs an election. Remove --leader-elect=false.');
-    return { elections: [], lead: (stop, run) => run(chosen, stop) };
+    return [{ controllers: chosen }];
   }
 
   const settings = electionSettings(flags);
   const main = new Election(connection, settings, metrics, log);
-  if (!isMigrating) {
-    return { elections: [main], lead: (stop, run) => main.lead(stop, (signal) => run(chosen, signal)) };
-  }
+  if (!isMigrating) return [{ election: main, controllers: chosen }];
 
   const { leaseName, migrating, elsewhere } = await planMigration(chosen, flags['leader-migration-config']);
   if (leaseName === settings.name) throw new UserError('The migration Lease needs a name of its own.');
   for (const { name } of elsewhere) log.info(`--leader-migration-config leaves ${name} to another component`);
-  const second = new Election(connection, { ...settings, name: leaseName }, metrics, log);
-  return {
-    elections: [main, second],
-    lead: (stop, run) =>
-      main.lead(stop, async (term) => {
-        await Promise.all([
-          run(without(chosen, [...migrating, ...elsewhere]), term),
-          second.lead(term, (signal) => run(migrating, signal)),
-        ]);
-      }),
-  };
+  const migration = new Election(connection, { ...settings, name: leaseName }, metrics, log);
+  return [
+    { election: main, controllers: without(chosen, [...migrating, ...elsewhere]) },
+    { election: migration, controllers: migrating },
+  ];
 }
 
 export function electionSettings(flags: Flags): ElectionSettings {

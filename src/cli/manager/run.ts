@@ -1,24 +1,23 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
-import type { Context } from '../base/context.ts';
-import { connectToCloud } from '../cloud/connect.ts';
-import { pause } from '../kube/abort.ts';
-import { KubeClient } from '../kube/client.ts';
-import { findConnection } from '../kube/connection.ts';
-import { NODES, SERVICES } from '../kube/objects.ts';
-import { every } from '../kube/periodic.ts';
-import { WatchCache } from '../kube/watch-cache.ts';
-import { createMetrics } from '../metrics/metrics.ts';
-import { cloudOptionsOf } from './cloud-options.ts';
-import { chooseControllers } from './controller-choice.ts';
-import type { Flags } from './flags.ts';
+import type { Context } from '../../base/context.ts';
+import { connectToCloud } from '../../cloud/connect.ts';
+import { pause } from '../../kube/abort.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { findConnection } from '../../kube/connection.ts';
+import { NODES, SERVICES } from '../../kube/objects.ts';
+import { every } from '../../kube/periodic.ts';
+import { WatchCache } from '../../kube/watch-cache.ts';
+import { createMetrics } from '../../metrics/metrics.ts';
+import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+import { enabledControllers } from '../controllers/choice.ts';
+import type { Flags } from '../flags/flags.ts';
 import { healthChecks, type HealthState } from './health-checks.ts';
-import { type Leadership, planLeadership } from './leadership.ts';
-import { checkNodeFlags } from './node-controllers.ts';
+import { type ControllerGroup, groupByLease, runGroups } from './leadership.ts';
 import { Replica } from './replica.ts';
 import { serve } from './serving.ts';
 
-/** A slow API must not hold up the controllers that do not need it. */
+/** A slow API must not delay the controllers that do not need it. */
 const RIGHTS_CHECK_WAIT_MS = 2000;
 /** A recheck calls nothing unless a refusal is due to be tried again. */
 const RECHECK_PERIOD_MS = 5000;
@@ -27,8 +26,8 @@ const RECHECK_PERIOD_MS = 5000;
 export async function runControllers(flags: Flags, log: Logger): Promise<void> {
   const signal = untilTerminated(log);
   try {
-    const { leadership, replica } = await startUp({ signal, priority: 'urgent' }, flags, log);
-    await leadership.lead(signal, (entries, term) => replica.run(entries, term));
+    const { groups, replica } = await startUp({ signal, priority: 'urgent' }, flags, log);
+    await runGroups(groups, signal, (controllers, term) => replica.run(controllers, term));
   } catch (error) {
     if (!signal.aborted) throw error;
   }
@@ -39,14 +38,13 @@ async function startUp(
   ctx: Context,
   flags: Flags,
   log: Logger,
-): Promise<{ leadership: Leadership; replica: Replica }> {
-  const chosen = chooseControllers(flags.controllers);
-  checkNodeFlags(flags, chosen, log);
+): Promise<{ groups: ControllerGroup[]; replica: Replica }> {
+  const enabled = enabledControllers(flags, log);
   const metrics = createMetrics();
   const connection = await findConnection({ kubeconfig: flags.kubeconfig, master: flags.master });
   const client = new KubeClient(connection, { metrics, log });
-  const leadership = await planLeadership(chosen, flags, { connection, metrics, log });
-  const health: HealthState = { elections: leadership.elections };
+  const groups = await groupByLease(enabled, flags, { connection, metrics, log });
+  const health: HealthState = { elections: groups.flatMap(({ election }) => election ?? []) };
   if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(health), metrics, log });
 
   const cloud = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { client, metrics, log }));
@@ -68,7 +66,7 @@ async function startUp(
   health.cloud = cloud;
   health.caches = [nodes, services];
   return {
-    leadership,
+    groups,
     replica: new Replica({ sharedClient: client, nodes, services, metrics, log }, connection, cloud, flags),
   };
 }

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { parse as parseCsv } from 'csv-parse/sync';
-import { UserError } from '../base/errors.ts';
+import { UserError } from '../../base/errors.ts';
 
 /** How the text of a flag becomes a value, by the rules of Go's pflag. */
 export interface FlagType<T> {

@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
-import type { Context } from '../base/context.ts';
-import { unique } from '../base/lists.ts';
-import type { ConnectOptions } from '../cloud/connect.ts';
-import { PROFILES } from '../cloud/profile.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { readSecret } from '../kube/secret.ts';
-import type { Metrics } from '../metrics/metrics.ts';
-import { chooseControllers } from './controller-choice.ts';
-import type { Flags } from './flags.ts';
+import type { Context } from '../../base/context.ts';
+import { unique } from '../../base/lists.ts';
+import type { ConnectOptions } from '../../cloud/connect.ts';
+import { PROFILES } from '../../cloud/profile.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { readSecret } from '../../kube/secret.ts';
+import type { Metrics } from '../../metrics/metrics.ts';
+import { chooseControllers } from './choice.ts';
+import type { Flags } from '../flags/flags.ts';
 
 /** How the flags say to reach the cloud. `client` is needed only for `--credentials-secret`. */
 export function cloudOptionsOf(

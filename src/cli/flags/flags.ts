@@ -1,7 +1,7 @@
-import { API_PREFERENCES } from '../cloud/dispatch/catalogue.ts';
-import { PROVIDER_NAMES } from '../cloud/profiles/profile.ts';
+import { API_PREFERENCES } from '../../cloud/dispatch/catalogue.ts';
+import { PROVIDER_NAMES } from '../../cloud/profiles/profile.ts';
 import { ELECTION_FLAGS } from './election-flags.ts';
-import type { FlagTable, ParsedFlags } from './flag-parser.ts';
+import type { FlagTable, ParsedFlags } from './parser.ts';
 import {
   boolean,
   duration,
@@ -15,7 +15,7 @@ import {
   positiveNumber,
   text,
   versionRequest,
-} from './flag-types.ts';
+} from './types.ts';
 import { INERT_FLAGS } from './inert-flags.ts';
 import { NODE_FLAGS } from './node-flags.ts';
 import { SERVING_FLAGS } from './serving-flags.ts';

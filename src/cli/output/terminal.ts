@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { styleText } from 'node:util';
 import type { Variables } from '../../cloud/environment/environment.ts';
-import { hideSecrets } from '../secrets.ts';
+import { hideSecrets } from './secrets.ts';
 
 export type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red' | 'cyan';
 export type Span = string | readonly [Style, string];

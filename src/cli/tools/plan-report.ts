@@ -1,6 +1,6 @@
 import { groupBy, without } from '../../base/lists.ts';
 import { type Preview, type PreviewStep, type Remark, verbOf } from '../../base/preview.ts';
-import { counted, type Line, type Span } from './terminal.ts';
+import { counted, type Line, type Span } from '../output/terminal.ts';
 
 const SIGNS = { create: ['green', '+'], change: ['yellow', '~'], delete: ['red', '-'] } as const;
 const LABELS = { unknown: ['red', 'error'], problem: ['red', 'problem'], notice: ['cyan', 'note'] } as const;

@@ -1,23 +1,23 @@
 // Leader migration: controllers that kube-controller-manager also has run only under a Lease shared with it.
 import { parse } from 'yaml';
-import { UserError } from '../base/errors.ts';
-import { readTextFile } from '../cloud/config/text-file.ts';
-import { isObject } from '../cloud/environment/environment.ts';
-import type { ControllerEntry } from './controllers.ts';
+import { UserError } from '../../base/errors.ts';
+import { readTextFile } from '../../cloud/config/text-file.ts';
+import { isObject } from '../../cloud/environment/environment.ts';
+import type { ControllerDef } from './definition.ts';
 
 export interface Migration {
   readonly leaseName: string;
   /** Those that need the migration Lease as well as the main one. */
-  readonly migrating: readonly ControllerEntry[];
+  readonly migrating: readonly ControllerDef[];
   /** Those that stay with another component, and do not run here. */
-  readonly elsewhere: readonly ControllerEntry[];
+  readonly elsewhere: readonly ControllerDef[];
 }
 
 const DEFAULT_LEASE = 'cloud-provider-extraction-migration';
 const OUR_COMPONENTS = ['cloud-controller-manager', '*'];
 
 export async function planMigration(
-  chosen: readonly ControllerEntry[],
+  chosen: readonly ControllerDef[],
   configFile: string | undefined,
 ): Promise<Migration> {
   if (!configFile) {
@@ -25,14 +25,14 @@ export async function planMigration(
   }
   const { leaderName, leaders } = await readConfig(configFile);
   // The file is shared with kube-controller-manager, so it may use any spelling and name controllers not ours.
-  const componentOf = ({ name, alias }: ControllerEntry): string | undefined =>
+  const componentOf = ({ name, alias }: ControllerDef): string | undefined =>
     leaders.find((leader) => [name, alias, `${alias}-controller`].includes(leader.name))?.component;
-  const listed = chosen.filter((entry) => componentOf(entry) !== undefined);
-  const migrating = listed.filter((entry) => OUR_COMPONENTS.includes(componentOf(entry) ?? ''));
+  const listed = chosen.filter((def) => componentOf(def) !== undefined);
+  const migrating = listed.filter((def) => OUR_COMPONENTS.includes(componentOf(def) ?? ''));
   return {
     leaseName: leaderName,
     migrating,
-    elsewhere: listed.filter((entry) => !migrating.includes(entry)),
+    elsewhere: listed.filter((def) => !migrating.includes(def)),
   };
 }
 

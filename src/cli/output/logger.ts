@@ -1,5 +1,5 @@
 import { destination, pino, stdTimeFunctions, type DestinationStream, type Level, type Logger } from 'pino';
-import { messageOf } from '../base/errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import { HIDDEN, hideSecrets } from './secrets.ts';
 
 const SECRET_FIELDS = [

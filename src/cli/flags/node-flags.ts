@@ -1,5 +1,5 @@
-import type { FlagTable } from './flag-parser.ts';
-import { boolean, duration, integer, map, oneOf, optionalText, text } from './flag-types.ts';
+import type { FlagTable } from './parser.ts';
+import { boolean, duration, integer, map, oneOf, optionalText, text } from './types.ts';
 
 const TAGGING_PACE = 'Has no effect: tagging calls are always batched, and paced with all other cloud calls.';
 

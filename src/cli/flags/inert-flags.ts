@@ -1,5 +1,5 @@
-import type { Flag, FlagTable } from './flag-parser.ts';
-import { boolean, text } from './flag-types.ts';
+import type { Flag, FlagTable } from './parser.ts';
+import { boolean, text } from './types.ts';
 
 export const NO_EFFECT = 'Accepted, with no effect';
 

@@ -1,12 +1,12 @@
-import type { Cloud } from '../cloud/cloud.ts';
-import type { CloudConnection } from '../cloud/connect.ts';
-import { onAbort } from '../kube/abort.ts';
-import { KubeClient } from '../kube/client.ts';
-import type { Connection } from '../kube/connection.ts';
-import type { ControllerKit } from '../kube/controller.ts';
-import { asServiceAccount } from '../kube/service-account.ts';
-import type { ControllerEntry } from './controllers.ts';
-import type { Flags } from './flags.ts';
+import type { Cloud } from '../../cloud/cloud.ts';
+import type { CloudConnection } from '../../cloud/connect.ts';
+import { onAbort } from '../../kube/abort.ts';
+import { KubeClient } from '../../kube/client.ts';
+import type { Connection } from '../../kube/connection.ts';
+import type { ControllerKit } from '../../kube/controller.ts';
+import { asServiceAccount } from '../../kube/service-account.ts';
+import type { ControllerDef } from '../controllers/definition.ts';
+import type { Flags } from '../flags/flags.ts';
 
 /** A process that has started up, and can run controllers as soon as it may. */
 export class Replica {
@@ -20,13 +20,13 @@ export class Replica {
   ) {}
 
   /** Resolves once `signal` has aborted and the last write has ended. */
-  async run(entries: readonly ControllerEntry[], signal: AbortSignal): Promise<void> {
+  async run(controllers: readonly ControllerDef[], signal: AbortSignal): Promise<void> {
     const { metrics, log } = this.shared;
     const cloud = (this.#cloud ??= this.cloudConnection.open(this.flags['leader-elect']));
     const clientOf = (account: string): KubeClient => this.#clientFor(account, signal);
-    const started = entries.flatMap(({ alias, account, create }) => {
+    const started = controllers.flatMap(({ alias, account, create }) => {
       const kit = { ...this.shared, client: clientOf(account), clientOf, signal };
-      const controller = create?.(kit, cloud, this.flags);
+      const controller = create(kit, cloud, this.flags);
       return controller ? [{ alias, running: controller.run() }] : [];
     });
     const names = started.map(({ alias }) => alias);

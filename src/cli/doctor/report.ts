@@ -1,7 +1,7 @@
-import type { Diagnosis } from '../doctor/check-runner.ts';
-import type { CapabilityRow } from '../doctor/rights-checks.ts';
-import type { EffectiveSetting } from '../doctor/settings.ts';
-import { counted, type Line } from './terminal.ts';
+import type { Diagnosis } from './check-runner.ts';
+import type { CapabilityRow } from './rights-checks.ts';
+import type { EffectiveSetting } from './settings.ts';
+import { counted, type Line } from '../output/terminal.ts';
 
 const STYLES = { ok: 'green', skipped: 'dim', warning: 'yellow', error: 'red' } as const;
 

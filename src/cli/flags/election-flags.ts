@@ -1,5 +1,5 @@
-import type { FlagTable } from './flag-parser.ts';
-import { boolean, objectName, oneOf, optionalText, period } from './flag-types.ts';
+import type { FlagTable } from './parser.ts';
+import { boolean, objectName, oneOf, optionalText, period } from './types.ts';
 
 const group = 'Leader election';
 

@@ -1,4 +1,4 @@
-import { usageOf, type Flag, type FlagTable } from './flag-parser.ts';
+import { usageOf, type Flag, type FlagTable } from './parser.ts';
 
 const WIDTH = 100;
 const INDENT = ' '.repeat(6);

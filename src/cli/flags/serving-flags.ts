@@ -1,6 +1,6 @@
-import { TLS_VERSIONS } from '../metrics/tls-policy.ts';
-import type { FlagTable } from './flag-parser.ts';
-import { boolean, duration, integer, ipAddress, list, oneOf, optionalText, repeated } from './flag-types.ts';
+import { TLS_VERSIONS } from '../../metrics/tls-policy.ts';
+import type { FlagTable } from './parser.ts';
+import { boolean, duration, integer, ipAddress, list, oneOf, optionalText, repeated } from './types.ts';
 
 const group = 'Health and metrics';
 const file = { group, type: optionalText('FILE'), default: '' } as const;

@@ -1,0 +1,27 @@
+// Flags as the controllers take them. `plan` and `doctor` use these too.
+import { PROFILES } from '../../cloud/profile.ts';
+import { type ExtraLabel, parseExtraLabels } from '../../instances/extra-labels.ts';
+import { isReservedKey } from '../../instances/label-syntax.ts';
+import type { BalancerOptions } from '../../loadbalancer/observe/inputs.ts';
+import { PodRanges } from '../../routes/pod-ranges.ts';
+import type { Flags } from '../flags/flags.ts';
+
+export function balancerOptionsOf(flags: Flags): BalancerOptions {
+  return {
+    clusterName: flags['cluster-name'],
+    extraTags: flags['extra-loadbalancer-tags'],
+    sharedBackendGroup: flags['shared-backend-security-group'],
+    paused: flags['pause-load-balancers'],
+  };
+}
+
+export function extraLabelsOf(flags: Flags): ExtraLabel[] {
+  return parseExtraLabels(flags['extra-node-labels']).filter(({ key }) => !isReservedKey(key));
+}
+
+/** Undefined when no routes are to be managed. */
+export function podRangesOf(flags: Flags): PodRanges | undefined {
+  const clusterCidr = flags['cluster-cidr'];
+  if (!flags['configure-cloud-routes'] || clusterCidr === undefined) return undefined;
+  return new PodRanges(clusterCidr, PROFILES[flags['cloud-provider']]);
+}
