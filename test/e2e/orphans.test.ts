@@ -93,10 +93,11 @@ describe('outrigger orphans', () => {
         action === 'DeleteLoadBalancer' && params.LoadBalancerName === stuck.balancer.name,
       'OperationNotPermitted',
     );
-    let reads = 0;
-    cloud.onCall(
-      async ({ action }) => action === 'DescribeSecurityGroups' && ++reads === 2 && world.createService(),
-    );
+    // The Service appears at the first read after those that make the list.
+    const isRead = ({ action }) => action === 'DescribeSecurityGroups';
+    await toolJson(world, 'orphans');
+    let readsLeft = cloud.calls.filter(isRead).length;
+    cloud.onCall(async (call) => isRead(call) && readsLeft-- === 0 && world.createService());
 
     const { code, orphans } = await toolJson(world, 'orphans', ['--delete', '--yes', '--wait=0']);
     const outcomesOf = ({ balancer, group }) =>

@@ -66,7 +66,9 @@ export class Dispatcher {
     for (;;) {
       const standing = resource?.ids.map((id) => this.denialOn(operation, id)).find(Boolean);
       if (standing) throw standing;
-      const untried = this.rights.ranked(operation).filter((each) => !tried.has(each));
+      const untried = this.rights
+        .ranked(operation, resource !== undefined)
+        .filter((each) => !tried.has(each));
       const candidate = untried.find((each) => this.trials.permits(each));
       if (!candidate) throw this.#refusal(operation, untried);
       const blocker = this.#blockerOf(candidate);

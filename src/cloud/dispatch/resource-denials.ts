@@ -45,10 +45,10 @@ export class ResourceDenials {
     const wasWithdrawn = keys.some((key) => this.#allowed.has(key));
     const wasNeverGranted = candidate.capability !== undefined && !isAllowedElsewhere;
     const isTagged = await target.isTagged().catch(() => false);
-    if (isTagged ?? (wasWithdrawn || wasNeverGranted)) return false;
-
+    const isForAll = isTagged ?? (wasWithdrawn || wasNeverGranted);
+    if (isForAll && candidate.capability) return false;
     this.#denied.deleteOlderThan(2 * WRITE_PAUSE.maxMs);
     for (const key of keys) this.#denied.add(key, error);
-    return true;
+    return !isForAll;
   }
 }

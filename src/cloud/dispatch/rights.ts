@@ -54,11 +54,15 @@ export class Rights {
     return this.#unreachable.errorOf(api) ?? this.#denied.errorOf(key);
   }
 
-  /** The candidates that are worth a call now, the best first. */
-  ranked(operation: Operation): Candidate[] {
+  /**
+   * The candidates that are worth a call now, the best first. With `isPerResource`, a required call is still tried
+   * after a denial, which one Service's name or certificate may have caused.
+   */
+  ranked(operation: Operation, isPerResource = false): Candidate[] {
     const worthTrying = this.candidatesFor(operation).filter((candidate) => {
       const status = this.statusOf(candidate);
-      if (status === 'denied') return this.waitMs(candidate) === 0;
+      if (status === 'denied')
+        return this.waitMs(candidate) === 0 || (isPerResource && !candidate.capability);
       return status === 'unreachable' ? !candidate.capability : status !== 'unconfigured';
     });
     return sortBy(worthTrying, (candidate) => {

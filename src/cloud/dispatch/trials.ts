@@ -3,6 +3,8 @@ import type { Candidate } from './catalogue.ts';
 import type { Rights } from './rights.ts';
 
 const MINUTE_MS = 60_000;
+/** A denial comes quickly. A first call that takes longer than this must not hold up other Services. */
+const MAX_WAIT_MS = 2000;
 
 /** Limits the calls whose right is not known to be allowed, so that few of them are denied. */
 export class Trials {
@@ -49,12 +51,14 @@ export class Trials {
   }
 
   run<T>(candidate: Candidate, trial: Promise<T>): Promise<T> {
-    const tracked = trial.finally(() => this.#running.delete(candidate));
-    this.#running.set(
-      candidate,
-      tracked.catch(() => undefined),
-    );
-    return tracked;
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise((resolve) => (timer = setTimeout(resolve, MAX_WAIT_MS)));
+    const ended = Promise.race([trial.catch(() => undefined), late]).then(() => {
+      clearTimeout(timer);
+      this.#running.delete(candidate);
+    });
+    this.#running.set(candidate, ended);
+    return trial;
   }
 
   noteKeysAccepted(): void {

@@ -102,8 +102,7 @@ export class Writer {
     }
   }
 
-  /** A creation has none: a policy judges it by the tags in the request, which are the same for all. */
-  #targetOf(ctx: Context, action: Action): Target | undefined {
+  #targetOf(ctx: Context, action: Action): Target {
     const { groups, balancers, network } = this.caches;
     const inCache = (cache: TaggedCache, key: string, id = key): Target => ({
       ids: [id],
@@ -120,8 +119,9 @@ export class Writer {
     if ('groupId' in action) return inCache(groups, action.groupId);
     if ('balancer' in action) return inCache(network.listing, action.balancer.name, action.balancer.arn);
     if ('group' in action) return inCache(network.targetGroups, action.group.name, action.group.arn);
-    return action.kind === 'create-group' || 'spec' in action
-      ? undefined
-      : inCache(balancers.listing, action.name);
+    // A creation carries the cluster's tags in its request.
+    const creation = (name: string): Target => ({ ids: [name], isTagged: () => Promise.resolve(true) });
+    if ('spec' in action) return creation(action.spec.name);
+    return action.kind === 'create-group' ? creation(action.name) : inCache(balancers.listing, action.name);
   }
 }

@@ -7,9 +7,13 @@ import { annotated, createBalancingWorld } from './fixture.ts';
  * at a point of its own, one SIGKILL stands for one at each write.
  */
 function cutsOf({ cloud, cluster }) {
-  const is = (action) => (call) => call.action === action;
+  const is =
+    (...actions) =>
+    (call) =>
+      actions.includes(call.action);
   const opensOwnGroup = (call) =>
-    is('AuthorizeSecurityGroupIngress')(call) && call.params.GroupId !== cluster.nodeGroup.id;
+    is('AuthorizeSecurityGroupIngress', 'CreateSecurityGroupRule')(call) &&
+    !Object.values(call.params).includes(cluster.nodeGroup.id);
   return [
     { name: 'group', isCut: is('CreateSecurityGroup') },
     ...(cloud.dialect === 'osc' ? [{ name: 'tags', isCut: is('CreateTags') }] : []),
@@ -17,8 +21,8 @@ function cutsOf({ cloud, cluster }) {
     { name: 'node-rule', isCut: opensOwnGroup, fault: 'hang' },
     { name: 'own-rules', isCut: opensOwnGroup },
     { name: 'balancer', isCut: is('CreateLoadBalancer') },
-    { name: 'probe', isCut: is('ConfigureHealthCheck') },
-    { name: 'backends', isCut: is('RegisterInstancesWithLoadBalancer') },
+    { name: 'probe', isCut: is('ConfigureHealthCheck', 'UpdateLoadBalancer') },
+    { name: 'backends', isCut: is('RegisterInstancesWithLoadBalancer', 'RegisterVmsInLoadBalancer') },
   ];
 }
 
@@ -30,6 +34,9 @@ describe('a controller that is killed', () => {
       const before = world.inventory();
       const cuts = cutsOf(world);
       const first = await world.start();
+      // The first use of each right goes alone, which would slow the cuts down.
+      await world.serve();
+      await world.deleteService();
       for (const { name, isCut, fault = 'hangMidBody' } of cuts) {
         for (const fate of ['edited', 'deleted']) {
           cloud.calls.length = 0;
@@ -71,7 +78,7 @@ describe('a controller that is killed', () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, kube } = world;
     const before = world.inventory();
-    const actions = ['DeleteLoadBalancer', 'DeleteSecurityGroup', 'RevokeSecurityGroupIngress'];
+    const actions = ['DeleteLoadBalancer', 'DeleteSecurityGroup', 'DeleteSecurityGroupRule'];
     const names = actions.map((action) => action.toLowerCase());
     const first = await world.start();
     await Promise.all(names.map((name) => world.serve({ name })));
@@ -97,10 +104,10 @@ describe('a cloud that loses its replies', () => {
       const before = world.inventory();
       for (const action of [
         'CreateSecurityGroup',
-        'Authorize*',
+        /^Authorize|^CreateSecurityGroupRule/,
         'CreateLoadBalancer',
         'DeleteLoadBalancer',
-        'Revoke*',
+        /^Revoke|^DeleteSecurityGroupRule/,
       ]) {
         cloud.faults.loseReply(action, { count: 1 });
       }

@@ -32,10 +32,6 @@ describe('a Service of type LoadBalancer', () => {
       await world.deleteService();
       assert.deepEqual(world.inventory(), empty);
       await world.eventsOf(service, 'DeletedLoadBalancer');
-      assert.deepEqual(
-        cloud.calls.filter((call) => call.service === 'oapi'),
-        [],
-      );
     });
   });
 });

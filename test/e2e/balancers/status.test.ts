@@ -12,6 +12,11 @@ describe('the LoadBalancerReady condition', () => {
       const named = (name) => (call) =>
         call.action === 'CreateLoadBalancer' && call.params.LoadBalancerName === name;
       cloud.faults.fail(named('quota'), 'TooManyLoadBalancers');
+      // An EIM policy cannot deny a call for one name alone.
+      const denials =
+        dialect === 'aws'
+          ? [['denied', {}, 'AccessDenied', /AccessDenied.*elasticloadbalancing:CreateLoadBalancer/s]]
+          : [];
       cloud.faults.fail(named('denied'), 'AccessDenied');
       await world.startSweeping();
 
@@ -23,8 +28,13 @@ describe('the LoadBalancerReady condition', () => {
 
       const failures = [
         ['quota', {}, 'QuotaExceeded', /TooManyLoadBalancers.*quota/is],
-        ['denied', {}, 'AccessDenied', /AccessDenied.*elasticloadbalancing:CreateLoadBalancer/s],
-        ['tls', { 'ssl-cert': certificate.id }, 'CloudRefused', /CertificateNotFound.*ssl-cert/s],
+        ...denials,
+        [
+          'tls',
+          { 'ssl-cert': certificate.id },
+          'CloudRefused',
+          /(CertificateNotFound|no such certificate).*ssl-cert/s,
+        ],
       ];
       await Promise.all(
         failures.map(async ([name, settings, reason, explanation]) => {
@@ -51,7 +61,7 @@ describe('the LoadBalancerReady condition', () => {
       cloud.faults.clear();
       cloud.addCertificate(certificate);
       cluster.subnets[0].tags.Name = 'dmz';
-      for (const name of ['quota', 'denied', 'tls', 'subnet']) {
+      for (const name of [...failures.map(([name]) => name), 'subnet']) {
         const service = await world.ready(name);
         assert.doesNotMatch(readyConditionOf(service).message, /request ID|dmz/);
         assert.ok(cloud.hasPath(addressOf(service), 80));

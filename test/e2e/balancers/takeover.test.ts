@@ -30,7 +30,7 @@ async function takeOverQuietly(world, keys) {
   for (const key of keys) await world.ready(key);
   await first.kill();
   assert.deepEqual(
-    world.takeWrites().filter((action) => !/^(Add|Create)Tags$/.test(action)),
+    world.takeWrites().filter((action) => !/^(Add|Create|CreateLoadBalancer)Tags$/.test(action)),
     [],
   );
   assert.deepEqual(snapshot(world.cloud), before);

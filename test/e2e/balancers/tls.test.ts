@@ -17,7 +17,7 @@ describe('TLS on a classic balancer', () => {
       const service = await world.serve({ ports: [80, 443] });
 
       await world.annotate({ 'ssl-cert': `${id}-gone`, 'ssl-ports': '443', 'backend-protocol': 'https' });
-      assert.match(await world.notReady('CloudRefused'), /CertificateNotFound/);
+      assert.match(await world.notReady('CloudRefused'), /CertificateNotFound|no such certificate/);
       assert.ok([80, 443].every((port) => world.cloud.hasPath(addressOf(service), port)));
 
       await world.annotate({ 'ssl-cert': id });

@@ -26,9 +26,11 @@ function parse(cloud, written) {
   const { balancing } = PROFILES[cloud];
 
   const spellings = spellingsOf(serviceOf({ settings: written }), balancing);
-  const { value: settings, diagnostics: all } = collect(
+  const { value: settings, diagnostics } = collect(
     parseSettings(spellings, balancing, balancing.balancerTypes[0]),
   );
+  // These tests write one setting at a time, without those that it needs.
+  const all = diagnostics.filter(({ message }) => !message.includes('has no effect without'));
   const values = Object.fromEntries(
     Object.keys(ANNOTATIONS).flatMap((name) =>
       settings[name] === undefined ? [] : [[name, settings[name]]],
