@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
-import type { Controller, ControllerKit } from '../kube/controller.ts';
+import type { Controller, ControllerContext } from '../kube/controller.ts';
 import { isConflict, isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { hasTaint, isReady, type Node } from '../kube/objects.ts';
@@ -29,19 +29,19 @@ export class LifecycleController implements Controller {
   readonly #held = new Map<string, HoldReason>();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly findings: LifecycleFindings,
     private readonly monitorPeriodMs: number,
   ) {
-    const { client, nodes, signal, log } = kit;
+    const { client, nodes, signal, log } = context;
     this.#writer = new ObjectWriter(client, nodes);
     this.#events = new EventRecorder(client, 'cloud-node-lifecycle-controller', signal, log);
     this.#warnings = new StandingWarnings(nodes, this.#events);
-    this.#queue = nodeQueue(kit, 'node-lifecycle', (name, ctx, log) => this.#reconcile(ctx, name, log));
+    this.#queue = nodeQueue(context, 'node-lifecycle', (name, ctx, log) => this.#reconcile(ctx, name, log));
   }
 
   run(): Promise<void> {
-    const { nodes, signal, metrics, log } = this.kit;
+    const { nodes, signal, metrics, log } = this.context;
     for (const reason of HOLD_REASONS) metrics.nodeDeletionsHeld.set({ reason }, 0);
     nodes.onChange((before, after) => this.#notice(before, after));
     this.#queue.start(signal);
@@ -63,18 +63,18 @@ export class LifecycleController implements Controller {
 
   /** The Nodes are queued together, so that one read answers for them all. */
   #checkAll(): void {
-    const nodes = this.kit.nodes.list();
+    const nodes = this.context.nodes.list();
     const due = nodes.filter((node) => !isReady(node) || hasTaint(node, SHUTDOWN_TAINT));
     if (due.length > 0) this.findings.chooseWitnesses(nodes);
     for (const { metadata } of due) this.#queue.add(metadata.name, 'background');
   }
 
   async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
-    const asked = this.kit.nodes.get(name);
+    const asked = this.context.nodes.get(name);
     if (!asked || asked.metadata.deletionTimestamp) return;
     const finding = isReady(asked) ? undefined : await this.findings.about(ctx, asked);
     // While the cloud answered, the Node may have become Ready, or been replaced.
-    const node = this.kit.nodes.get(name);
+    const node = this.context.nodes.get(name);
     const isSame =
       node?.metadata.uid === asked.metadata.uid && node.spec.providerID === asked.spec.providerID;
     if (!isSame || isReady(node)) this.findings.forget(asked);
@@ -123,7 +123,7 @@ export class LifecycleController implements Controller {
   }
 
   #countHold({ metadata: { uid } }: Node, reason: HoldReason | undefined): void {
-    const { nodeDeletionsHeld } = this.kit.metrics;
+    const { nodeDeletionsHeld } = this.context.metrics;
     const former = this.#held.get(uid);
     if (former) nodeDeletionsHeld.dec({ reason: former });
     this.#held.delete(uid);

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { type Context, PRIORITY_RANK } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
-import type { Controller, ControllerKit } from '../kube/controller.ts';
+import type { Controller, ControllerContext } from '../kube/controller.ts';
 import { isConflict, isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { ageMs, cluesOf, hasTaint, isReady, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
@@ -32,19 +32,19 @@ export class NodeController implements Controller {
   readonly #away = new Set<string>();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly instances: InstancesV2,
     private readonly refreshPeriodMs: number,
   ) {
-    const { client, nodes, signal, log } = kit;
+    const { client, nodes, signal, log } = context;
     this.#writer = new ObjectWriter(client, nodes);
     this.#events = new EventRecorder(client, 'cloud-node-controller', signal, log);
     this.#warnings = new StandingWarnings(nodes, this.#events);
-    this.#queue = nodeQueue(kit, 'Nodes', (name, ctx, log) => this.#reconcile(ctx, name, log));
+    this.#queue = nodeQueue(context, 'Nodes', (name, ctx, log) => this.#reconcile(ctx, name, log));
   }
 
   run(): Promise<void> {
-    const { nodes, signal, log } = this.kit;
+    const { nodes, signal, log } = this.context;
     nodes.onChange((before, after) => this.#notice(before, after));
     for (const node of nodes.list()) {
       if (!isReady(node) && !isNew(node)) this.#away.add(node.metadata.name);
@@ -74,13 +74,13 @@ export class NodeController implements Controller {
 
   /** One bulk read, which the reconciles then work from. New Nodes keep their own pace. */
   async #refresh(ctx: Context): Promise<void> {
-    const nodes = this.kit.nodes.list().filter((node) => !isNew(node));
+    const nodes = this.context.nodes.list().filter((node) => !isNew(node));
     await this.instances.countListed(ctx, nodes);
     for (const { metadata } of nodes) this.#queue.add(metadata.name, 'background');
   }
 
   async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
-    const asked = this.kit.nodes.get(name);
+    const asked = this.context.nodes.get(name);
     if (!asked) return;
     log.trace('checking node');
     const metadata = await this.#metadataOf(ctx, asked, log);
@@ -95,7 +95,7 @@ export class NodeController implements Controller {
     log: Logger,
   ): Promise<Outcome> {
     // The kubelet has often written to a new Node by the time the cloud answers.
-    const node = this.kit.nodes.get(asked.metadata.name);
+    const node = this.context.nodes.get(asked.metadata.name);
     if (node?.metadata.uid !== asked.metadata.uid || !isDeepStrictEqual(inputsOf(node), inputsOf(asked)))
       return;
 
@@ -157,8 +157,8 @@ export class NodeController implements Controller {
     const patch = { metadata: { labels }, spec: initialize };
     await this.#writer.patch(ctx, basis, patch, { type: 'merge', unchanged: true });
     const delaySeconds = Math.max(0, ageMs(node)) / 1000;
-    this.kit.metrics.nodeTaintRemovalDelay.observe(delaySeconds);
-    this.kit.metrics.nodeInitialSyncDelay.observe(delaySeconds);
+    this.context.metrics.nodeTaintRemovalDelay.observe(delaySeconds);
+    this.context.metrics.nodeInitialSyncDelay.observe(delaySeconds);
     this.#events.normal(node, 'Synced', 'Node synced successfully');
     log.info('node initialised');
   }

@@ -1,4 +1,4 @@
-import type { ControllerKit } from '../kube/controller.ts';
+import type { ControllerContext } from '../kube/controller.ts';
 import { WorkQueue, type WorkQueueOptions } from '../kube/work-queue.ts';
 
 /** Workers mostly wait for one shared call, and the more of them wait together the fewer calls there are. */
@@ -6,7 +6,7 @@ const CONCURRENCY = 10_000;
 
 /** A queue with a key for each machine, so that one machine's trouble delays no other. */
 export function nodeQueue(
-  { metrics, log }: ControllerKit,
+  { metrics, log }: ControllerContext,
   name: string,
   reconcile: WorkQueueOptions['reconcile'],
 ): WorkQueue {

@@ -4,7 +4,7 @@ import { messageOf } from '../base/errors.ts';
 import { isCloudError } from '../cloud/calls/cloud-error.ts';
 import { type InstanceTags, isImpossibleId } from '../cloud/inventory/instance-tags.ts';
 import type { Tags } from '../cloud/model/resources.ts';
-import type { Controller, ControllerKit } from '../kube/controller.ts';
+import type { Controller, ControllerContext } from '../kube/controller.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { ageMs, type Node } from '../kube/objects.ts';
@@ -33,22 +33,22 @@ export class TaggingController implements Controller {
   readonly #untagFailures = new Map<string, number>();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly instanceTags: InstanceTags,
     private readonly tags: Tags,
   ) {
-    const { client, nodes, signal, log } = kit;
+    const { client, nodes, signal, log } = context;
     this.#digest = tagsDigest(tags);
     this.#writer = new ObjectWriter(client, nodes);
     this.#warnings = new StandingWarnings(
       nodes,
       new EventRecorder(client, 'tagging-controller', signal, log),
     );
-    this.#queue = nodeQueue(kit, 'tagging-controller', (id, ctx, log) => this.#reconcile(ctx, id, log));
+    this.#queue = nodeQueue(context, 'tagging-controller', (id, ctx, log) => this.#reconcile(ctx, id, log));
   }
 
   run(): Promise<void> {
-    const { nodes, signal } = this.kit;
+    const { nodes, signal } = this.context;
     nodes.onChange((before, after) => this.#notice(before, after));
     for (const node of nodes.list()) this.#notice(undefined, node);
     this.#queue.start(signal);
@@ -70,7 +70,7 @@ export class TaggingController implements Controller {
   }
 
   async #reconcile(ctx: Context, id: string, log: Logger): Promise<Outcome> {
-    const nodes = [...(this.#nodeNames.get(id) ?? [])].flatMap((name) => this.kit.nodes.get(name) ?? []);
+    const nodes = [...(this.#nodeNames.get(id) ?? [])].flatMap((name) => this.context.nodes.get(name) ?? []);
     const due = nodes.filter((node) => needsTagging(node, this.#digest));
     if (nodes.length === 0) await this.#untag(ctx, id, log);
     else if (due.length > 0) return this.#tag(ctx, id, due, log);
@@ -99,7 +99,7 @@ export class TaggingController implements Controller {
         if (!isNotFound(error)) throw error;
       });
       const isFirstTime = !(TAGGED_LABEL in node.metadata.labels);
-      if (isFirstTime) this.kit.metrics.nodeTaggingDelay.observe(Math.max(0, ageMs(node)) / 1000);
+      if (isFirstTime) this.context.metrics.nodeTaggingDelay.observe(Math.max(0, ageMs(node)) / 1000);
     }
     log.info('instance tagged');
     return undefined;
@@ -128,7 +128,7 @@ export class TaggingController implements Controller {
   }
 
   #countError(type: string, id: string): void {
-    this.kit.metrics.nodeTaggingErrors.inc({ error_type: type, instance_id: id });
+    this.context.metrics.nodeTaggingErrors.inc({ error_type: type, instance_id: id });
   }
 }
 

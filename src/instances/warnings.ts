@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { ControllerKit } from '../kube/controller.ts';
+import type { ControllerContext } from '../kube/controller.ts';
 import type { EventRecorder } from '../kube/events.ts';
 import type { Node } from '../kube/objects.ts';
 
@@ -17,7 +17,7 @@ export class StandingWarnings {
   readonly #reportedAt = new Map<string, ReadonlyMap<string, number>>();
 
   constructor(
-    nodes: ControllerKit['nodes'],
+    nodes: ControllerContext['nodes'],
     private readonly events: EventRecorder,
   ) {
     nodes.onChange((before, after) => {

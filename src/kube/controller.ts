@@ -4,8 +4,8 @@ import type { KubeClient } from './client.ts';
 import type { Node, Service } from './objects.ts';
 import type { WatchCache } from './watch-cache.ts';
 
-/** What a controller is handed. The caches are shared and synced; the client may be its own. */
-export interface ControllerKit {
+/** What every controller is given. The caches are shared and synced; the client may be its own. */
+export interface ControllerContext {
   readonly client: KubeClient;
   /** The client of another controller's account, for a write that only that account may make. */
   readonly clientOf: (account: string) => KubeClient;
@@ -20,6 +20,6 @@ export interface ControllerKit {
 }
 
 export interface Controller {
-  /** Resolves once the kit's signal has aborted and the last write has ended. */
+  /** Resolves once the context's signal has aborted and the last write has ended. */
   run(): Promise<void>;
 }

@@ -4,7 +4,7 @@ import type { Context, Priority } from '../base/context.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { CACHED } from '../cloud/inventory/list-cache.ts';
-import type { Controller, ControllerKit } from '../kube/controller.ts';
+import type { Controller, ControllerContext } from '../kube/controller.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { keyOf, type Service } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
@@ -48,21 +48,21 @@ export class ServiceController implements Controller {
   readonly #dueForDetails = new Set<string>();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly cloud: Cloud,
     private readonly options: ServiceControllerOptions,
   ) {
-    const { client, services, signal, metrics, log } = kit;
+    const { client, services, signal, metrics, log } = context;
     const applier = new Applier(cloud.inventory);
-    this.#nodeTracker = new NodeTracker(kit, cloud, (reach) => this.#followNodes(reach));
-    this.#podHosts = new PodHosts(kit, (key) => this.#edit(key, 'urgent'));
-    const shared = new SharedGroups(kit, cloud, applier);
+    this.#nodeTracker = new NodeTracker(context, cloud, (reach) => this.#followNodes(reach));
+    this.#podHosts = new PodHosts(context, (key) => this.#edit(key, 'urgent'));
+    const shared = new SharedGroups(context, cloud, applier);
     this.#serviceMetrics = new ServiceMetrics(metrics, cloud.profile.balancing);
     this.#deps = {
       cloud,
       applier,
       shared,
-      collector: new GarbageCollector(kit, cloud, shared, applier),
+      collector: new GarbageCollector(context, cloud, shared, applier),
       observer: new Observer(cloud, options, {
         allServices: () => services.list(),
         nodeSet: (ctx) => this.#nodeTracker.read(ctx),
@@ -72,7 +72,7 @@ export class ServiceController implements Controller {
       status: new StatusWriter(new ObjectWriter(client, services)),
       reporter: new EventReporter(new EventRecorder(client, 'service-controller', signal, log), metrics),
       // Only the node controller's account may write to Nodes.
-      drains: new Drains(kit, new ObjectWriter(kit.clientOf('node-controller'), kit.nodes), () =>
+      drains: new Drains(context, new ObjectWriter(context.clientOf('node-controller'), context.nodes), () =>
         this.#reconciledServices().map(keyOf),
       ),
     };
@@ -87,7 +87,7 @@ export class ServiceController implements Controller {
   }
 
   async run(): Promise<void> {
-    const { services, signal, log } = this.kit;
+    const { services, signal, log } = this.context;
     const { shared, collector, drains } = this.#deps;
     services.onChange((before, after) => this.#followService(before, after));
     this.#nodeTracker.start();
@@ -120,7 +120,7 @@ export class ServiceController implements Controller {
       isEdit: this.#edited.delete(key) || this.#nodeTracker.isChanging,
       readsDetails: this.#dueForDetails.delete(key),
     };
-    const service = this.kit.services.get(key);
+    const service = this.context.services.get(key);
     if (!service || this.#modeOf(service) === 'none') {
       this.#deps.shared.forget(key);
       this.#deps.drains.forget(key);
@@ -131,7 +131,7 @@ export class ServiceController implements Controller {
     let isConverged = false;
     try {
       const outcome = await reconcile(new ServiceRun(this.#deps, ctx, trigger, service, log));
-      isConverged = outcome === undefined && !isFailing(this.kit.services.get(key));
+      isConverged = outcome === undefined && !isFailing(this.context.services.get(key));
       return outcome;
     } catch (error) {
       if (trigger.readsDetails) this.#dueForDetails.add(key);
@@ -183,15 +183,15 @@ export class ServiceController implements Controller {
     });
     await this.#cleanUp(ctx);
     this.#serviceMetrics.countOrphans(await this.#findOrphans(ctx));
-    this.kit.log.debug({ services: keys.length }, 'sweep finished');
+    this.context.log.debug({ services: keys.length }, 'sweep finished');
   }
 
   /** From what the sweep has read, with no call of its own. */
   async #findOrphans(ctx: Context): Promise<Orphan[]> {
-    const { cloud, kit } = this;
+    const { cloud, context } = this;
     const { groupIds: nodeGroupIds } = await this.#nodeTracker.read(ctx);
     const [snapshot, capabilities] = [cloud.inventory.snapshot(), cloud.inventory.capabilities()];
-    return findOrphans({ cloud, snapshot, capabilities, services: kit.services.list(), nodeGroupIds });
+    return findOrphans({ cloud, snapshot, capabilities, services: context.services.list(), nodeGroupIds });
   }
 
   async #cleanUp(ctx: Context): Promise<void> {
@@ -201,7 +201,7 @@ export class ServiceController implements Controller {
   }
 
   #reconciledServices(): Service[] {
-    return this.kit.services.list().filter((service) => this.#modeOf(service) !== 'none');
+    return this.context.services.list().filter((service) => this.#modeOf(service) !== 'none');
   }
 
   #modeOf(service: Service | undefined): Mode {

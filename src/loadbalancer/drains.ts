@@ -1,6 +1,6 @@
 import type { Context } from '../base/context.ts';
 import { DRAINING_SECONDS } from '../cloud/model/defaults.ts';
-import type { ControllerKit } from '../kube/controller.ts';
+import type { ControllerContext } from '../kube/controller.ts';
 import { type Condition, type Node, nodeCondition } from '../kube/objects.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import type { ObjectWriter } from '../kube/writer.ts';
@@ -31,7 +31,7 @@ export class Drains {
   readonly #waiting = new Set<string>();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly writer: ObjectWriter<Node>,
     /** A Service that is being deleted counts too, as its balancer may be unable to go. */
     private readonly reconciledKeys: () => readonly string[],
@@ -40,8 +40,8 @@ export class Drains {
       name: 'drains',
       concurrency: CONCURRENCY,
       backoff: { firstMs: 500, maxMs: 60_000 },
-      metrics: kit.metrics,
-      log: kit.log,
+      metrics: context.metrics,
+      log: context.log,
       reconcile: (name, ctx) => this.#reconcile(ctx, name),
     });
   }
@@ -55,8 +55,8 @@ export class Drains {
       if (!isLeaving || isDrained(after)) this.#forgetNode(name);
       if (after && (isLeaving ? !isDrained(after) : nodeCondition(after, DRAINED))) this.queue.add(name);
     };
-    this.kit.nodes.onChange(consider);
-    for (const node of this.kit.nodes.list()) consider(undefined, node);
+    this.context.nodes.onChange(consider);
+    for (const node of this.context.nodes.list()) consider(undefined, node);
   }
 
   note(key: string, observed: Observed): void {
@@ -80,7 +80,7 @@ export class Drains {
   }
 
   async #reconcile(ctx: Context, name: string): Promise<Outcome> {
-    const node = this.kit.nodes.get(name);
+    const node = this.context.nodes.get(name);
     if (!node) return;
     if (!isExcluded(node)) return this.#write(ctx, node, undefined);
     if (isDrained(node)) return;

@@ -1,7 +1,7 @@
 import type { Context } from '../base/context.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
-import type { ControllerKit } from '../kube/controller.ts';
+import type { ControllerContext } from '../kube/controller.ts';
 import type { BackendNode, NodeSet } from './observe/inputs.ts';
 import { reachOf, readNodeSet } from './observe/node-set.ts';
 
@@ -22,13 +22,13 @@ export class NodeTracker {
   #awaiting?: NodeJS.Timeout;
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly cloud: Cloud,
     private readonly onChange: (reach: Reach) => void,
   ) {}
 
   start(): void {
-    this.kit.nodes.onChange((before, after) => {
+    this.context.nodes.onChange((before, after) => {
       const reach = reachOf(before, after);
       if (reach !== 'none') this.#changed(reach);
     });
@@ -45,13 +45,13 @@ export class NodeTracker {
 
   /** Reads the instances again, unless another controller just has. If that fails, the last picture stays. */
   async refresh(ctx: Context, maxAgeMs: number): Promise<void> {
-    await readNodeSet(ctx, this.cloud, this.kit.nodes.list(), maxAgeMs);
+    await readNodeSet(ctx, this.cloud, this.context.nodes.list(), maxAgeMs);
     this.#nodeSet = undefined;
   }
 
   async #read(ctx: Context): Promise<NodeSet> {
     try {
-      const nodeSet = await readNodeSet(ctx, this.cloud, this.kit.nodes.list(), CACHED);
+      const nodeSet = await readNodeSet(ctx, this.cloud, this.context.nodes.list(), CACHED);
       this.#notRunning = nodeSet.members.filter((member) => !isUp(member));
       this.#pollNotRunning();
       return nodeSet;
@@ -73,7 +73,7 @@ export class NodeTracker {
   }
 
   #pollNotRunning(): void {
-    const { nodes, signal } = this.kit;
+    const { nodes, signal } = this.context;
     const young = this.#notRunning
       .flatMap(({ name }) => nodes.get(name) ?? [])
       .filter(({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < AWAIT_FOR_MS);

@@ -1,7 +1,7 @@
 import { messageOf } from '../base/errors.ts';
 import { sameMembers } from '../base/lists.ts';
 import { pause } from '../kube/abort.ts';
-import type { ControllerKit } from '../kube/controller.ts';
+import type { ControllerContext } from '../kube/controller.ts';
 import { ENDPOINT_SLICES, type EndpointSlice, keyOf, type Service } from '../kube/objects.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
 
@@ -24,13 +24,13 @@ export class PodHosts {
   #start?: Promise<void>;
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly onChange: (serviceKey: string) => void,
   ) {}
 
   /** Undefined while the slices cannot be read. */
   async of(service: Service): Promise<ReadonlySet<string> | undefined> {
-    await (this.#start ??= Promise.race([this.#watch(), pause(MAX_WAIT_MS, this.kit.signal)]));
+    await (this.#start ??= Promise.race([this.#watch(), pause(MAX_WAIT_MS, this.context.signal)]));
     this.#askers.add(keyOf(service));
     return this.#slices && hostsAmong(this.#slices.list(), service);
   }
@@ -40,7 +40,7 @@ export class PodHosts {
   }
 
   async #watch(): Promise<void> {
-    const { sharedClient, signal, log } = this.kit;
+    const { sharedClient, signal, log } = this.context;
     const slices = new WatchCache(sharedClient, ENDPOINT_SLICES, log);
     try {
       await slices.start({ signal, priority: 'urgent' });

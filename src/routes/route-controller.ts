@@ -6,7 +6,7 @@ import type { Cloud } from '../cloud/cloud.ts';
 import { FRESH } from '../cloud/inventory/list-cache.ts';
 import { locate, preferringRecent, RECENT_MS } from '../cloud/locate.ts';
 import type { RouteTable } from '../cloud/model/resources.ts';
-import type { Controller, ControllerKit } from '../kube/controller.ts';
+import type { Controller, ControllerContext } from '../kube/controller.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { cluesOf, type Node, nodeCondition } from '../kube/objects.ts';
@@ -40,12 +40,12 @@ export class RouteController implements Controller {
   readonly #told = new Map<string, string>();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly cloud: Cloud,
     private readonly ranges: PodRanges,
     private readonly sweepPeriodMs: number,
   ) {
-    const { client, nodes, signal, metrics, log } = kit;
+    const { client, nodes, signal, metrics, log } = context;
     this.#recentMs = Math.min(RECENT_MS, sweepPeriodMs / 2 || Infinity);
     this.#writer = new ObjectWriter(client, nodes);
     this.#events = new EventRecorder(client, 'route_controller', signal, log);
@@ -63,7 +63,7 @@ export class RouteController implements Controller {
   }
 
   run(): Promise<void> {
-    const { nodes, signal, log } = this.kit;
+    const { nodes, signal, log } = this.context;
     nodes.onChange((before, after) => {
       if (before && !after) this.#told.delete(before.metadata.uid);
       if (isDeepStrictEqual(this.#inputsOf(before), this.#inputsOf(after))) return;
@@ -87,11 +87,11 @@ export class RouteController implements Controller {
 
   #enqueueAll(): void {
     this.#queue.add(STALE_ROUTES, 'background');
-    for (const { metadata } of this.kit.nodes.list()) this.#queue.add(metadata.name, 'background');
+    for (const { metadata } of this.context.nodes.list()) this.#queue.add(metadata.name, 'background');
   }
 
   async #route(ctx: Context, name: string, log: Logger): Promise<Outcome> {
-    const node = this.kit.nodes.get(name);
+    const node = this.context.nodes.get(name);
     if (!node || !this.#inputsOf(node)) return;
     let plan: NodeRoutePlan;
     try {
@@ -106,10 +106,10 @@ export class RouteController implements Controller {
       return this.#retryUnlessSwept();
     }
     // The pod CIDR of a Node that left meanwhile may already be another's.
-    if (this.kit.nodes.get(name)?.metadata.uid !== node.metadata.uid) return;
+    if (this.context.nodes.get(name)?.metadata.uid !== node.metadata.uid) return;
 
     const failures = await applyRouteSteps(ctx, this.cloud.inventory, plan.steps, log);
-    if (!this.kit.nodes.get(name)) this.#queue.add(STALE_ROUTES);
+    if (!this.context.nodes.get(name)) this.#queue.add(STALE_ROUTES);
     if (failures.some(({ lacksRight }) => lacksRight)) return this.#reportLackingRight(node, failures);
     this.#told.delete(node.metadata.uid);
     const obstacles = [...plan.obstacles, ...failures.map(({ message }) => message)];
@@ -150,7 +150,7 @@ export class RouteController implements Controller {
   }
 
   async #report(ctx: Context, asked: Node, obstacles: readonly string[], log: Logger): Promise<void> {
-    const node = this.kit.nodes.get(asked.metadata.name);
+    const node = this.context.nodes.get(asked.metadata.name);
     const condition = node?.metadata.uid === asked.metadata.uid && planNetworkCondition(node, obstacles);
     if (!node || !condition) return;
     if (obstacles.length > 0) this.#events.warning(node, 'FailedToCreateRoute', obstacles.join(' '));
@@ -165,7 +165,7 @@ export class RouteController implements Controller {
   }
 
   async #removeStale(ctx: Context, log: Logger): Promise<Outcome> {
-    const { nodes, metrics } = this.kit;
+    const { nodes, metrics } = this.context;
     metrics.routeSyncs.inc();
     // The Nodes are listed after the tables, so that no route is newer than our view of who claims it.
     const plan = (tables: RouteTable[]) => planStaleRoutes(nodes.list(), tables, this.ranges);

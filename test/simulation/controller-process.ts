@@ -70,7 +70,7 @@ export class ControllerProcess {
     for (const object of sim.services.values()) this.services.notifyUpdate(object);
 
     const ownClient = this.#kubeClient(client);
-    const kit = {
+    const context = {
       client: ownClient,
       clientOf: () => ownClient,
       nodes: this.nodes,
@@ -82,7 +82,7 @@ export class ControllerProcess {
     const cloud = connection.open();
     for (const { alias, create } of product.CONTROLLERS) {
       if (['cloud-node', 'cloud-node-lifecycle', 'service'].includes(alias))
-        void create(kit, cloud, flags).run();
+        void create(context, cloud, flags).run();
     }
   }
 

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Cloud } from '../../cloud/cloud.ts';
 import type { Operation } from '../../cloud/drivers/operations.ts';
-import type { Controller, ControllerKit } from '../../kube/controller.ts';
+import type { Controller, ControllerContext } from '../../kube/controller.ts';
 import type { Flags } from '../flags/flags.ts';
 
 /** All that start-up, leader election, `doctor` and the reference page know about a controller. */
@@ -23,7 +23,7 @@ export interface ControllerDef {
   /** Runs at start-up, enabled or not, so that a standby reports a bad flag before it becomes the leader. */
   readonly checkFlags?: (flags: Flags, isEnabled: boolean, log: Logger) => void;
   /** Called on winning the election. Returns undefined if the flags leave the controller no work. */
-  readonly create: (kit: ControllerKit, cloud: Cloud, flags: Flags) => Controller | undefined;
+  readonly create: (context: ControllerContext, cloud: Cloud, flags: Flags) => Controller | undefined;
 }
 
 /** One verb on one resource. */

@@ -50,12 +50,12 @@ export const CONTROLLERS: readonly ControllerDef[] = [
           log.warn(`--extra-node-labels does not set ${key}, whose domain is Kubernetes' own`);
       }
     },
-    create(kit, cloud, flags) {
+    create(context, cloud, flags) {
       const periodMs = Math.min(
         flags['node-status-update-frequency'],
         flags['cloud-resync-period'] || Infinity,
       );
-      return new NodeController(kit, new InstancesV2(cloud, extraLabelsOf(flags)), periodMs);
+      return new NodeController(context, new InstancesV2(cloud, extraLabelsOf(flags)), periodMs);
     },
   },
   {
@@ -66,9 +66,9 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     rbac: rbacRules('patch delete', 'nodes'),
     probes: () => ['read-instances'],
     migrates: true,
-    create(kit, cloud, flags) {
+    create(context, cloud, flags) {
       const findings = new LifecycleFindings(cloud, new InstancesV2(cloud));
-      return new LifecycleController(kit, findings, flags['node-monitor-period']);
+      return new LifecycleController(context, findings, flags['node-monitor-period']);
     },
   },
   {
@@ -85,8 +85,8 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     ],
     probes: () => SERVICE_PROBES,
     migrates: true,
-    create: (kit, cloud, flags) =>
-      new ServiceController(kit, cloud, {
+    create: (context, cloud, flags) =>
+      new ServiceController(context, cloud, {
         ...balancerOptionsOf(flags),
         concurrency: flags['concurrent-service-syncs'],
         resyncPeriodMs: flags['cloud-resync-period'],
@@ -105,10 +105,10 @@ export const CONTROLLERS: readonly ControllerDef[] = [
       const level = flags.given.has('configure-cloud-routes') ? 'warn' : 'info';
       log[level]('no pod routes are managed, because --cluster-cidr is not set');
     },
-    create(kit, cloud, flags) {
+    create(context, cloud, flags) {
       const ranges = podRangesOf(flags);
       const periodMs = flags['route-reconciliation-period'] || flags['cloud-resync-period'];
-      return ranges && new RouteController(kit, cloud, ranges, periodMs);
+      return ranges && new RouteController(context, cloud, ranges, periodMs);
     },
   },
   {
@@ -125,6 +125,7 @@ export const CONTROLLERS: readonly ControllerDef[] = [
       if (tags.has('')) throw new UserError('--tags holds a tag without a key. Write each as KEY=VALUE.');
       if (!isEnabled && tags.size > 0) log.warn('--tags has no effect without --controllers=*,tagging');
     },
-    create: (kit, cloud, flags) => new TaggingController(kit, cloud.inventory.instanceTags, flags.tags),
+    create: (context, cloud, flags) =>
+      new TaggingController(context, cloud.inventory.instanceTags, flags.tags),
   },
 ];

@@ -3,7 +3,7 @@ import type { CloudConnection } from '../../cloud/connect.ts';
 import { onAbort } from '../../kube/abort.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
-import type { ControllerKit } from '../../kube/controller.ts';
+import type { ControllerContext } from '../../kube/controller.ts';
 import { asServiceAccount } from '../../kube/service-account.ts';
 import type { ControllerDef } from '../controllers/definition.ts';
 import type { Flags } from '../flags/flags.ts';
@@ -13,7 +13,7 @@ export class Replica {
   #cloud: Cloud | undefined;
 
   constructor(
-    private readonly shared: Omit<ControllerKit, 'signal' | 'client' | 'clientOf'>,
+    private readonly shared: Omit<ControllerContext, 'signal' | 'client' | 'clientOf'>,
     private readonly connection: Connection,
     private readonly cloudConnection: CloudConnection,
     private readonly flags: Flags,
@@ -25,8 +25,8 @@ export class Replica {
     const cloud = (this.#cloud ??= this.cloudConnection.open(this.flags['leader-elect']));
     const clientOf = (account: string): KubeClient => this.#clientFor(account, signal);
     const started = controllers.flatMap(({ alias, account, create }) => {
-      const kit = { ...this.shared, client: clientOf(account), clientOf, signal };
-      const controller = create(kit, cloud, this.flags);
+      const context = { ...this.shared, client: clientOf(account), clientOf, signal };
+      const controller = create(context, cloud, this.flags);
       return controller ? [{ alias, running: controller.run() }] : [];
     });
     const names = started.map(({ alias }) => alias);

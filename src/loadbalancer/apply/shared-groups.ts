@@ -5,7 +5,7 @@ import { toError } from '../../base/errors.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import { isolating } from '../../cloud/calls/isolate.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
-import type { ControllerKit } from '../../kube/controller.ts';
+import type { ControllerContext } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import { isManaged } from '../observe/rule-ownership.ts';
 import { readAfter, readSnapshot } from '../observe/snapshot.ts';
@@ -43,7 +43,7 @@ export class SharedGroups {
   #causedAt = performance.now();
 
   constructor(
-    private readonly kit: ControllerKit,
+    private readonly context: ControllerContext,
     private readonly cloud: Cloud,
     private readonly applier: Applier,
   ) {
@@ -51,8 +51,8 @@ export class SharedGroups {
       name: 'security-groups',
       concurrency: CONCURRENCY,
       backoff: { firstMs: 1000, maxMs: 300_000 },
-      metrics: kit.metrics,
-      log: kit.log,
+      metrics: context.metrics,
+      log: context.log,
       reconcile: (id, ctx, log) => this.#reconcile(ctx, id, log),
     });
   }
@@ -62,7 +62,7 @@ export class SharedGroups {
       cloud: this.cloud,
       claimIndex: this.#claimIndex,
       ...this.cloud.inventory.snapshot(),
-      isReconciled: (key) => isReconciled(this.kit.services.get(key), this.cloud.profile.balancing),
+      isReconciled: (key) => isReconciled(this.context.services.get(key), this.cloud.profile.balancing),
     };
   }
 

@@ -4,7 +4,7 @@ import type { Context } from '../../base/context.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { FRESH } from '../../cloud/inventory/list-cache.ts';
-import type { ControllerKit } from '../../kube/controller.ts';
+import type { ControllerContext } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
 import type { SharedGroups } from '../apply/shared-groups.ts';
@@ -20,7 +20,7 @@ export class GarbageCollector {
   readonly #findUnused = batched(() => [...planCollection(this.shared.inputs).keys()]);
 
   constructor(
-    { metrics, log }: ControllerKit,
+    { metrics, log }: ControllerContext,
     private readonly cloud: Cloud,
     private readonly shared: SharedGroups,
     private readonly applier: Applier,

@@ -64,19 +64,15 @@ export class StatusWriter {
   constructor(private readonly writer: ObjectWriter<Service>) {}
 
   /** Comes before the first cloud write, so that whatever is made will be cleaned up. */
-  async addFinalizer(ctx: Context, service: Service): Promise<Service> {
-    if (service.metadata.finalizers.includes(FINALIZER)) return service;
-    return this.#patch(ctx, service, { metadata: { finalizers: [FINALIZER] } });
+  addFinalizer(ctx: Context, service: Service): Promise<Service> {
+    return this.writer.addFinalizer(ctx, service, FINALIZER);
   }
 
   async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
     const ours = service.status.conditions.filter(({ type }) => type === READY || type === STATE_CONDITION);
-    await this.#patch(ctx, service, {
-      metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] },
-      status: {
-        ...(ours.length > 0 && { conditions: ours.map(({ type }) => ({ type, $patch: 'delete' })) }),
-        ...(clearsIngress && { loadBalancer: { ingress: null } }),
-      },
+    await this.writer.removeFinalizer(ctx, service, FINALIZER, {
+      ...(ours.length > 0 && { conditions: ours.map(({ type }) => ({ type, $patch: 'delete' })) }),
+      ...(clearsIngress && { loadBalancer: { ingress: null } }),
     });
   }
 
