@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import js from '@eslint/js';
 import type { Linter } from 'eslint';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
+import { noFolderCycles } from './scripts/no-folder-cycles.ts';
 
 const CONTROLLERS = ['instances', 'loadbalancer', 'routes'];
 const AWS_SDK = { regex: '^@(aws-sdk|smithy)/', message: 'Only src/cloud speaks to the cloud.' };
@@ -39,6 +41,11 @@ export default defineConfig(
       ],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
     },
+  },
+  {
+    files: ['src/**/*.ts'],
+    plugins: { local: { rules: { 'no-folder-cycles': noFolderCycles(join(import.meta.dirname, 'src')) } } },
+    rules: { 'local/no-folder-cycles': 'error' },
   },
   forbid('src/cli', AWS_SDK, KUBE_CLIENT, folders('sandbox')),
   ...CONTROLLERS.map((name) =>
