@@ -19,6 +19,16 @@ const WITHOUT_API_CLIENT: Plugin = {
   },
 };
 
+// jschardet also guesses the language of each text, with models that take 50 MiB. We use only the encoding.
+const WITHOUT_LANGUAGE_GUESS: Plugin = {
+  name: 'without-language-guess',
+  setup(bundler) {
+    bundler.onLoad({ filter: /jschardet.build.pipeline.language\.js$/ }, () => ({
+      contents: 'export const fillLanguages = (bytes, results) => results;',
+    }));
+  },
+};
+
 const { outputFiles } = await build({
   entryPoints: ENTRY_POINTS,
   outdir: 'dist',
@@ -33,7 +43,7 @@ const { outputFiles } = await build({
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },
-  plugins: [WITHOUT_API_CLIENT],
+  plugins: [WITHOUT_API_CLIENT, WITHOUT_LANGUAGE_GUESS],
   minifyWhitespace: true,
   minifySyntax: true,
   // Node prints the whole source line of an uncaught error.

@@ -86,14 +86,10 @@ export class Terminal {
   }
 
   #render(stream: Output, lines: readonly Line[]): string {
-    const { NO_COLOR, FORCE_COLOR, TERM } = this.env;
-    const isColoured = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY && TERM !== 'dumb');
     const show = (span: Span): string => {
       if (typeof span === 'string') return printable(span);
       const [style, text] = span;
-      return isColoured && text
-        ? styleText(style, printable(text), { validateStream: false })
-        : printable(text);
+      return text && styleText(style, printable(text), { stream });
     };
     return lines.map((line) => `${line.map(show).join('')}\n`).join('');
   }

@@ -4,27 +4,9 @@ import { messageOf, UserError } from '../../base/errors.ts';
 import { readTextFile } from '../../cloud/config/text-file.ts';
 import { isObject } from '../../cloud/environment/environment.ts';
 import { type Service, SERVICES } from '../../kube/objects.ts';
+import { parseService } from './service-schema.ts';
 
 const MAX_MANIFEST_LENGTH = 16 * 2 ** 20;
-
-type Shape = 'string' | 'port' | readonly [Shape] | { readonly [field: string]: Shape };
-
-/** The fields that the controller reads. `*` stands for any key. */
-const SERVICE_SHAPE: Shape = {
-  metadata: { name: 'string', namespace: 'string', annotations: { '*': 'string' } },
-  spec: {
-    type: 'string',
-    ports: [{ name: 'string', protocol: 'string', port: 'port', nodePort: 'port' }],
-    loadBalancerClass: 'string',
-    loadBalancerIP: 'string',
-    loadBalancerSourceRanges: ['string'],
-    externalTrafficPolicy: 'string',
-    healthCheckNodePort: 'port',
-    sessionAffinity: 'string',
-    ipFamilies: ['string'],
-    ipFamilyPolicy: 'string',
-  },
-};
 
 /** A Service as its author wrote it, before the API server has filled anything in. */
 export interface Manifest {
@@ -33,7 +15,7 @@ export interface Manifest {
   readonly needsBothFamilies: boolean;
 }
 
-/** The Services in these files. Objects of other kinds are passed over. */
+/** The Services in these files. Objects of other kinds are skipped. */
 export async function readManifests(files: readonly string[], namespace: string): Promise<Manifest[]> {
   const manifests: Manifest[] = [];
   for (const file of files.filter(Boolean)) {
@@ -73,54 +55,21 @@ export function parseManifests(text: string, file: string, namespace: string): M
 
   return objects.flatMap((object) => {
     if (!isObject(object) || object.kind !== 'Service' || object.apiVersion !== 'v1') return [];
-    const { metadata = {}, spec = {} } = conform(object, SERVICE_SHAPE, '', refuse) as WrittenService;
+    const { metadata = {}, spec = {} } = parseService(object, refuse);
     const { name = refuse('a Service has no metadata.name: give it one') } = metadata;
     const ports = (spec.ports ?? []).map((port) =>
       port.port
         ? { protocol: 'TCP', ...port }
         : refuse(`a port of the Service ${name} has no number: give it one`),
     );
-    const unborn = { uid: '', resourceVersion: '', creationTimestamp: new Date().toISOString() };
+    const serverFields = { uid: '', resourceVersion: '', creationTimestamp: new Date().toISOString() };
     return {
       service: SERVICES.trim({
-        metadata: { namespace, ...metadata, name, ...unborn },
+        metadata: { namespace, ...metadata, name, ...serverFields },
         spec: { ...spec, ports },
       }),
       allocatesNodePorts: !isObject(object.spec) || object.spec.allocateLoadBalancerNodePorts !== false,
       needsBothFamilies: spec.ipFamilyPolicy === 'RequireDualStack',
     };
   });
-}
-
-interface WrittenService {
-  readonly metadata?: { readonly name?: string };
-  readonly spec?: {
-    readonly ports?: readonly { readonly port?: number }[];
-    readonly ipFamilyPolicy?: string;
-  };
-}
-
-/** Keeps the fields that the shape names. As for the API server, null, 0 and an empty word mean unset. */
-function conform(value: unknown, shape: Shape, path: string, refuse: (cause: string) => never): unknown {
-  if (shape === 'string')
-    return typeof value === 'string' ? value : refuse(`${path} must be a string: put it in double quotes`);
-  if (shape === 'port') {
-    const isPort = typeof value === 'number' && Number.isInteger(value) && value > 0 && value < 2 ** 16;
-    return isPort ? value : refuse(`${path} must be a number from 1 to 65535`);
-  }
-  if (isListShape(shape)) {
-    if (!Array.isArray(value)) return refuse(`${path} must be a list`);
-    return value.map((item, index) => conform(item, shape[0], `${path}[${index}]`, refuse));
-  }
-  if (!isObject(value)) return refuse(`${path} must be a map`);
-  const fields = Object.entries(value).flatMap(([key, field]): [string, unknown][] => {
-    const inner = Object.hasOwn(shape, key) ? shape[key] : shape['*'];
-    if (!inner || field === null || field === (inner === 'port' ? 0 : '')) return [];
-    return [[key, conform(field, inner, path ? `${path}.${key}` : key, refuse)]];
-  });
-  return Object.fromEntries(fields);
-}
-
-function isListShape(shape: Shape): shape is readonly [Shape] {
-  return Array.isArray(shape);
 }

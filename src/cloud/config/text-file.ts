@@ -1,10 +1,12 @@
-import { isUtf8 } from 'node:buffer';
 import { createReadStream, existsSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
+import iconv from 'iconv-lite';
+import { chardet } from 'jschardet';
 import { messageOf, UserError } from '../../base/errors.ts';
 
 const MEBIBYTE = 2 ** 20;
 const MAX_FILE_BYTES = 4 * MEBIBYTE;
+const ENCODINGS = ['ascii', 'utf-8', 'utf-16', 'utf-16le', 'utf-16be', 'windows-1252'];
 
 const REASONS: Readonly<Record<string, string>> = {
   EACCES: 'this user may not read it. Check its mode and owner',
@@ -28,22 +30,13 @@ export async function readTextFile(
   if (bytes.length > maxBytes) {
     throw new UserError(`Cannot read ${what} ${path}: it is larger than ${maxBytes / MEBIBYTE} MiB.`);
   }
+  const { encoding } = chardet.detect(bytes, { includeEncodings: ENCODINGS, maxBytes });
+  if (!encoding) throw new UserError(`Cannot read ${what} ${path}: it is not text. Save it as UTF-8.`);
   // Byte-order marks also turn up inside files that were joined, and zero-width spaces in pasted text.
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/[\uFEFF\u200B]/g, '');
-  if (text.includes('\0'))
-    throw new UserError(`Cannot read ${what} ${path}: it is not text. Save it as UTF-8.`);
-  return text;
+  return iconv.decode(bytes, encoding).replace(/[\uFEFF\u200B]/g, '');
 }
 
-/** For a file that nobody asked for: a container that does not run as root often cannot enter its HOME. */
+/** For a file at a default path: a container that does not run as root often cannot enter its HOME. */
 export async function readTextFileIfVisible(path: string, what: string): Promise<string | undefined> {
   return existsSync(path) ? readTextFile(path, what) : undefined;
-}
-
-function encodingOf(bytes: Buffer): string {
-  const [first, second] = bytes;
-  // Without a byte-order mark, UTF-16 shows in the zero half of its first character.
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return isUtf8(bytes) ? 'utf-8' : 'windows-1252';
 }

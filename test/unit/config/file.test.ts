@@ -32,6 +32,8 @@ describe('a cloud config as people save it', () => {
     'as big-endian UTF-16': utf16(`\uFEFF${CLEAN}`).swap16(),
     'as UTF-16 with no byte-order mark': utf16(CLEAN),
     'as Windows-1252': Buffer.from(CLEAN, 'latin1'),
+    'as Windows-1252 with curly quotes': Buffer.from(CLEAN.replace(/= (.+)/g, '= \x93$1\x94'), 'latin1'),
+    'with a long comment before its only accent': `${'; This is the region of the cluster.\n'.repeat(9000)}${CLEAN}`,
     'with names in upper case': CLEAN.replace(/^\[?\w+/gm, (name) => name.toUpperCase()),
     'indented, with spaces at the ends': CLEAN.replace(/^.+$/gm, ' \t$& '),
     'with no-break spaces': CLEAN.replaceAll(' ', '\u00A0'),

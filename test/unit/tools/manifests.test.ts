@@ -26,6 +26,19 @@ describe('manifests', () => {
     );
   });
 
+  it('read null, an empty string and port 0 as unset', () => {
+    const [{ service: read }] = parse(
+      service(
+        "spec: {type: '', ports: [{port: 80, protocol: null, nodePort: 0}]}",
+        'name: web, namespace: null',
+      ),
+    );
+    assert.deepEqual(
+      [keyOf(read), read.spec.type, read.spec.ports],
+      ['default/web', 'ClusterIP', [{ protocol: 'TCP', port: 80 }]],
+    );
+  });
+
   for (const [title, text, message] of [
     [
       'bad YAML, without quoting it',
@@ -42,6 +55,8 @@ describe('manifests', () => {
       service('spec: {ports: [{port: http}]}'),
       /spec.ports\[0\].port must be a number/,
     ],
+    ['a list in place of a map', service('spec: [a]'), /^f.yaml: spec must be a map.$/],
+    ['a port out of range', service('spec: {healthCheckNodePort: 65536}'), /from 1 to 65535/],
     ['a port without a number', service('spec: {ports: [{name: a}]}'), /has no number/],
     ['a Service without a name', service('', ''), /no metadata.name/],
     [

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { Readable, Writable } from 'node:stream';
+import { WriteStream } from 'node:tty';
 import fc from 'fast-check';
 import { printable, Terminal } from '../../../src/cli/output/terminal.ts';
 import { eventually } from '../../support/eventually.ts';
+import { afterTest } from '../../support/teardown.ts';
 
 function terminalOn(isTTY: boolean, env = {}) {
   const stream = () =>
@@ -13,7 +15,7 @@ function terminalOn(isTTY: boolean, env = {}) {
           done();
         },
       }),
-      { isTTY, text: '' },
+      { isTTY, text: '', getColorDepth: () => WriteStream.prototype.getColorDepth(env) },
     );
   const [out, err] = [stream(), stream()];
   return { terminal: new Terminal(out, err, env), out, err };
@@ -21,13 +23,16 @@ function terminalOn(isTTY: boolean, env = {}) {
 
 describe('the terminal', () => {
   for (const [title, isTTY, env, isColoured] of [
-    ['colours a terminal', true, {}, true],
-    ['leaves a pipe plain', false, {}, false],
-    ['respects NO_COLOR', true, { NO_COLOR: '1', FORCE_COLOR: '1' }, false],
+    ['colours a terminal', true, { TERM: 'xterm' }, true],
+    ['leaves a pipe plain', false, { TERM: 'xterm' }, false],
+    ['respects NO_COLOR', true, { TERM: 'xterm', NO_COLOR: '1' }, false],
     ['leaves a dumb terminal plain', true, { TERM: 'dumb' }, false],
     ['colours a pipe when forced to', false, { FORCE_COLOR: '1' }, true],
   ]) {
     it(title, async () => {
+      const original = process.env;
+      afterTest(() => void (process.env = original));
+      process.env = env;
       const { terminal, out } = terminalOn(isTTY, env);
       await terminal.print([[['red', 'a\u001b'], 'b\r']]);
       assert.equal(out.text, isColoured ? '\u001b[31ma\\u001b\u001b[39mb\\u000d\n' : 'a\\u001bb\\u000d\n');
