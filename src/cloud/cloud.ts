@@ -6,7 +6,7 @@ import type { Inventory } from './inventory/inventory.ts';
 import type { Profile } from './profiles/profile.ts';
 import type { Self } from './startup/self.ts';
 
-/** What start-up learns about where we run. It never changes, so pure code may depend on it. */
+/** Where the controller runs, as discovered at start-up. It never changes, so pure code may depend on it. */
 export interface CloudInfo {
   readonly profile: Profile;
   readonly config: CloudConfig;

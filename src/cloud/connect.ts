@@ -18,25 +18,29 @@ import { discoverSelf } from './startup/self.ts';
 
 /** Reads rarely trail a write by more than a few seconds. */
 const READ_LAG_MS = 15_000;
-/** A process that leads as soon as it has started keeps its first reads. One that stood by reads again. */
+/**
+ * A process that becomes leader within this time of starting keeps its first reads. A standby reads again.
+ */
 const FIRST_READS_LAST_MS = 2000;
 
 export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secret'> {
-  /** Those whose rights the chosen controllers want to know beforehand. */
+  /** The operations whose permissions the enabled controllers want checked in advance. */
   readonly operations?: readonly Operation[];
   readonly apiPreference?: ApiPreference;
 }
 
-/** The cloud as a standby knows it. None of the checks rejects. */
+/** The cloud connection before this process becomes leader. None of the check methods rejects. */
 export interface CloudConnection {
   readonly info: CloudInfo;
-  /** For the moment of taking the lead, just before which another process may have written. */
+  /** Call on becoming leader. It allows for writes that the previous leader may have just made. */
   open(wasElected?: boolean): Cloud;
-  /** Fills the inventory, and tries the rights to read that no call has needed. */
+  /** Fills the inventory, and probes the read permissions that no call has used yet. */
   checkRights(ctx: Context): Promise<void>;
-  /** For the commands, which write nothing: tries the other rights too, with dry runs where there are any. */
+  /**
+   * For the read-only subcommands: also probes the other permissions, with dry runs where the API has them.
+   */
   checkCapabilities(ctx: Context, more?: readonly Operation[]): Promise<void>;
-  /** Tries again what was refused, so that a corrected policy or key is noticed even with no work to do. */
+  /** Retries denied calls, so that a corrected policy or key is noticed even when there is no work to do. */
   recheck(ctx: Context): Promise<void>;
   capabilities(): Capabilities;
   /** The API that has served an operation. */
@@ -69,7 +73,7 @@ export async function connectWith(
     subnet: async (id) => (await dispatcher.run(ctx, 'read-subnets-by-id', { ids: [id] }))[0],
   }).catch(async (error: unknown) => {
     if (rights.missing.length === 0) throw error;
-    // One edit of the policy should be enough.
+    // Probe the other reads too, so that the error lists every missing permission at once.
     await probeReads(ctx, 0);
     throw new UserError(`${messageOf(error)} Denied so far: ${rights.missing.join(', ')}.`);
   });

@@ -52,7 +52,10 @@ export async function locate(
   };
 }
 
-/** Takes a recent read's word for a running machine, which spares a burst of Nodes most of its reads. */
+/**
+ * Accepts a recently cached read if it shows the machine running, which saves most reads when many Nodes
+ * join.
+ */
 export async function preferringRecent(
   { priority }: Context,
   lookUp: (maxAgeMs: number) => Promise<Location>,

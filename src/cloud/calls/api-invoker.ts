@@ -15,7 +15,7 @@ const DEADLINE_MS = 30_000;
 const RETRY_BACKOFF: Backoff = { firstMs: 100, maxMs: 2000 };
 const THROTTLED_ATTEMPTS = 6;
 const READ_ATTEMPTS = 3;
-const FIXED_KEYS: Keys = { keyVersion: 0, doubt: () => Promise.resolve() };
+const FIXED_KEYS: Keys = { keyVersion: 0, refresh: () => Promise.resolve() };
 const TIMED_OUT = 'DeadlineExceeded';
 
 /** The `request` labels that the Go controllers use, where they are not just the action in snake case. */
@@ -27,7 +27,7 @@ const SERVICE_LABELS: Readonly<Record<string, string>> = {
 
 export interface ApiInvokerOptions {
   readonly profile: CallProfile;
-  /** Holds where the cloud publishes no budgets. */
+  /** The rate limit for clouds that publish no limits of their own. */
   readonly callsPerSecond: number;
   readonly keys?: Keys;
   readonly metrics: Metrics;
@@ -37,21 +37,24 @@ export interface ApiInvokerOptions {
 
 type Send<T> = (signal: AbortSignal) => Promise<T>;
 
-/** The one way to the cloud. It paces, bounds, times and retries calls, and turns failures into CloudErrors. */
+/**
+ * Every cloud call goes through this class. It applies rate limits, a concurrency limit, deadlines and
+ * retries, and converts failures to CloudErrors.
+ */
 export class ApiInvoker {
-  readonly #guard: AuthCircuitBreaker;
-  readonly #slots = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
-  readonly #buckets: RateLimiters;
+  readonly #authBreaker: AuthCircuitBreaker;
+  readonly #queue = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
+  readonly #rateLimiters: RateLimiters;
 
   constructor(private readonly options: ApiInvokerOptions) {
     const { keys = FIXED_KEYS, metrics } = options;
-    this.#guard = new AuthCircuitBreaker(keys);
-    this.#buckets = new RateLimiters(metrics);
+    this.#authBreaker = new AuthCircuitBreaker(keys);
+    this.#rateLimiters = new RateLimiters(metrics);
   }
 
   /** The APIs that refuse our credentials. */
   get refusingApis(): string[] {
-    return this.#guard.refusingApis;
+    return this.#authBreaker.refusingApis;
   }
 
   /** `api` is the prefix that the action has in a policy, such as `ec2`. A `family` shares rate limits. */
@@ -62,34 +65,35 @@ export class ApiInvoker {
     for (let attempt = 1; ; attempt++) {
       const recordWait = metrics.cloudCallWait.startTimer({ priority: ctx.priority });
       let keyVersion = 0;
-      const inTurn = async (): Promise<T> => {
+      const sendOnce = async (): Promise<T> => {
         recordWait();
-        keyVersion = await this.#guard.admit(api);
+        keyVersion = await this.#authBreaker.admit(api);
         return this.#timed(ctx, requestLabel(action), send);
       };
-      const report = await this.#buckets.draw(ctx, buckets);
+      const report = await this.#rateLimiters.draw(ctx, buckets);
       try {
-        const reply = await this.#slots.add(inTurn, {
+        const reply = await this.#queue.add(sendOnce, {
           signal: ctx.signal,
           priority: PRIORITY_RANK[ctx.priority],
         });
         report('accepted');
         log.trace({ api, action }, 'cloud call succeeded');
-        this.#guard.accepted(api);
+        this.#authBreaker.accepted(api);
         return reply;
       } catch (thrown) {
         const error = toCloudError(thrown, `${api}:${action}`, profile);
         report(error.kind === 'throttled' ? 'throttled' : 'unknown');
         ctx.signal.throwIfAborted();
-        // Neither kind of call was sent.
+        // These two error types are thrown before the request is sent, so they are not cloud failures.
         if (thrown instanceof UserError || thrown instanceof CloudError) throw thrown;
         log.debug(
           { api, action, attempt, code: error.code, requestId: error.requestId },
           'cloud call failed',
         );
         this.#countFailure(api, action, error, thrown);
-        if (acceptedTheKeys(error)) this.#guard.accepted(api);
-        if (error.kind === 'unauthenticated' && (await this.#guard.refused(api, keyVersion, error))) continue;
+        if (acceptedTheKeys(error)) this.#authBreaker.accepted(api);
+        if (error.kind === 'unauthenticated' && (await this.#authBreaker.refused(api, keyVersion, error)))
+          continue;
         if (attempt >= attemptsAllowed(error, action)) throw error;
         await sleep(backoffMs(RETRY_BACKOFF, attempt), null, { signal: ctx.signal });
       }
@@ -110,7 +114,10 @@ export class ApiInvoker {
     }
   }
 
-  /** The deadline is a race as well as an abort, because the SDK does not watch its signal at every stage. */
+  /**
+   * Enforces the deadline with Promise.race as well as an abort signal, because the SDK does not check its
+   * signal at every stage.
+   */
   async #timed<T>(ctx: Context, request: string, send: Send<T>): Promise<T> {
     const { metrics, deadlineMs = DEADLINE_MS } = this.options;
     ctx.signal.throwIfAborted();
@@ -139,7 +146,7 @@ function requestLabel(action: string): string {
   return REQUEST_LABELS[action] ?? action.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
 }
 
-/** A write that may have landed is never sent again blindly: the next reconcile reads back first. */
+/** A write that may have taken effect is never retried here: the next reconcile reads the state first. */
 function attemptsAllowed(error: CloudError, action: string): number {
   if (error.kind === 'throttled') return THROTTLED_ATTEMPTS;
   return error.kind === 'unavailable' && error.code !== TIMED_OUT && isRead(action) ? READ_ATTEMPTS : 1;

@@ -8,7 +8,7 @@ export interface Endpoint {
   readonly signingRegion: string;
 }
 
-/** What a client of any API is made from. */
+/** The settings from which every API client is built. */
 export interface Connection {
   readonly region: string;
   readonly credentials: AwsCredentialIdentityProvider;

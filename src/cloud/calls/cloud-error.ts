@@ -6,7 +6,10 @@ const MAX_DETAIL_LENGTH = 400;
 
 /** The code of a call that was not sent, because a limit on calls would have kept it waiting too long. */
 export const POSTPONED = 'Postponed';
-/** The code of a denial that no policy made: the API has no endpoint, does not answer, or lacks the call. */
+/**
+ * The error code for an operation that is unavailable for a reason other than the policy: the API has no
+ * endpoint, does not respond, or does not have the call.
+ */
 export const NOT_SERVED = 'NotServed';
 
 /** A failed cloud call. The message names the call, the cloud's code and a remedy, and holds no secret. */
@@ -22,7 +25,7 @@ export class CloudError extends Error {
     super(message);
   }
 
-  /** The same failure, with a sentence from a caller that knows more about it. */
+  /** A copy of this error with a hint appended to its message. */
   withHint(hint: string): CloudError {
     return new CloudError(`${this.message} ${hint}`, this.kind, this.code, this.requestId, this.capability);
   }
@@ -32,7 +35,7 @@ export function isCloudError(error: unknown, ...kinds: ErrorKind[]): error is Cl
   return error instanceof CloudError && kinds.includes(error.kind);
 }
 
-/** Even a refusal such as "denied" or "not found" shows that the cloud knew who was calling. */
+/** Whether authentication succeeded. Errors such as "denied" or "not found" show that it did. */
 export function acceptedTheKeys({ kind }: CloudError): boolean {
   return kind !== 'unauthenticated' && kind !== 'unavailable' && kind !== 'throttled';
 }
@@ -41,7 +44,9 @@ export function isCapabilityOff(error: unknown): error is CloudError {
   return error instanceof CloudError && error.capability !== undefined;
 }
 
-/** Whether a write was turned away for a reason that says nothing about the resource as we know it. */
+/**
+ * Whether a write failed for a reason that does not suggest that our cached copy of the resource is stale.
+ */
 export function changedNothing({ kind, code, capability }: CloudError): boolean {
   return kind === 'busy' || code === POSTPONED || capability !== undefined;
 }
@@ -74,7 +79,7 @@ export function toCloudError(thrown: unknown, call: string, profile: CallProfile
   const kind =
     profile.errorCodes.find(([codes]) => codes.test(cloudCode ?? ''))?.[1] ?? kindOfStatus(status, cloudCode);
   const code = cloudCode ?? refusal.code ?? (status === undefined ? 'NoAnswer' : `HTTP${status}`);
-  // A refused signature is answered with the signed request, session token included.
+  // The response to a bad signature echoes the signed request, including the session token.
   const detail = kind === 'unauthenticated' ? 'the credentials were refused' : firstSentences(thrown);
   return new CloudError(
     `${call} failed with ${code}: ${detail}. ${remedy(kind, call, profile)}`,

@@ -10,8 +10,8 @@ const CLOSING_TAG = /(<\/[\w:]+Response\s*>|<[\w:]+Response\b[^<>]*\/>)\s*$/;
 const TIMESTAMP = /<(launchTime|attachTime|CreatedTime)\s*(?:\/>|>[^<]*<\/\1>)/g;
 
 /**
- * The SDK reads an empty body or a proxy's page as a success with nothing in it, which would pass for a
- * list of no instances. It also overlooks the request ID in EC2's refusals.
+ * The SDK treats an empty body or a proxy's error page as a successful, empty response, which would look like
+ * a list of no instances. It also misses the request ID in EC2's errors.
  */
 export function checkingReplies(http: HttpHandler, rewrite = (xml: string): string => xml): HttpHandler {
   return {

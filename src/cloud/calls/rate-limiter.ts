@@ -4,76 +4,82 @@ import { type Context, PRIORITY_RANK } from '../../base/context.ts';
 import type { TokenBucket } from '../profiles/calls.ts';
 import { CloudError, POSTPONED } from './cloud-error.ts';
 
-/** AWS's smallest budget, which is for creating balancers. */
+/** AWS's lowest rate limit, which is the one for creating load balancers. */
 const MIN_PER_SECOND = 0.2;
 const RECOVERY_PER_SECOND = 1.05;
-/** Calls in flight together are throttled together, which is one signal and not many. */
-const SAME_SIGNAL_MS = 1000;
+/** Concurrent calls are throttled together, so throttling errors within this window count as one. */
+const THROTTLE_WINDOW_MS = 1000;
 /** Leaves a little in the cloud's bucket, since calls do not arrive as evenly as they are sent. */
 const SLACK_SECONDS = 0.3;
-/** Each loan that the cloud accepts makes room for so many more, so a round trip quadruples them. */
-const LOAN_GROWTH = 3;
-const NO_LOANS_FOR_MS = 60_000;
+/**
+ * Each accepted over-limit call allows this many more in flight, so their number quadruples per round trip.
+ */
+const OVER_LIMIT_GROWTH = 3;
+const OVER_LIMIT_COOLDOWN_MS = 60_000;
 
-/** Called once the call is over, with whether the cloud took it. */
-export type Settle = (wasAccepted: boolean) => void;
+/** Must be called when the call has finished, with whether the cloud accepted it. */
+export type Release = (wasAccepted: boolean) => void;
 
 /**
- * Paces the calls that draw on one budget, with a token bucket like the cloud's own. Where the real budget
- * may be larger, calls go beyond it as loans: one at first, and more as they are accepted. So an account
- * with room is hardly slowed, and one without sees a single refusal where it would have seen a volley.
+ * A token bucket that mirrors one of the cloud's rate limits. Where the account's real limit may be higher,
+ * calls may exceed the bucket: one at a time at first, and more as the cloud accepts them. An account with a
+ * raised limit is then hardly slowed, and one without sees a single throttling error instead of many.
  */
 export class RateLimiter {
-  readonly #line = new PQueue({ concurrency: 1 });
+  readonly #queue = new PQueue({ concurrency: 1 });
   #tokens = Infinity;
   #filledAt = performance.now();
   #slowed?: { readonly perSecond: number; readonly at: number };
   #throttledAt = -Infinity;
-  #loans = 0;
-  #loansAllowed = 1;
-  #onRepaid?: () => void;
+  #overLimitCalls = 0;
+  #maxOverLimitCalls = 1;
+  #onOverLimitCallDone?: () => void;
 
   constructor(private readonly bucket: TokenBucket) {}
 
-  /** Infinite while loans are made. */
+  /** Infinite while calls may exceed the bucket. */
   get limitPerSecond(): number {
-    return this.#lends ? Infinity : this.#perSecond;
+    return this.#mayExceedLimit ? Infinity : this.#perSecond;
   }
 
-  get isOverdrawn(): boolean {
-    return this.#loans > 0;
+  get isOverLimit(): boolean {
+    return this.#overLimitCalls > 0;
   }
 
   /** Resolves when one call may go. Urgent callers are served first. */
-  take({ signal, priority }: Context, postponement?: string): Promise<Settle> {
-    const inTurn = async (): Promise<Settle> => {
+  take({ signal, priority }: Context, postponement?: string): Promise<Release> {
+    const waitForToken = async (): Promise<Release> => {
       while (this.#refill() < 1) {
-        if (this.#lends && this.#loans < this.#loansAllowed) return this.#lend();
-        if (!this.#lends && postponement) throw new CloudError(postponement, 'throttled', POSTPONED);
+        if (this.#mayExceedLimit && this.#overLimitCalls < this.#maxOverLimitCalls)
+          return this.#startOverLimitCall();
+        if (!this.#mayExceedLimit && postponement) throw new CloudError(postponement, 'throttled', POSTPONED);
         await Promise.race([
           sleep((1000 * (1 - this.#tokens)) / this.#perSecond, null, { signal }),
-          new Promise<void>((resolve) => (this.#onRepaid = resolve)),
+          new Promise<void>((resolve) => (this.#onOverLimitCallDone = resolve)),
         ]);
       }
       this.#tokens -= 1;
       return () => undefined;
     };
-    return this.#line.add(inTurn, { signal, priority: PRIORITY_RANK[priority] });
+    return this.#queue.add(waitForToken, { signal, priority: PRIORITY_RANK[priority] });
   }
 
-  /** Ends the loans. If there were none, others use the budget too: the rate halves, and then grows back. */
+  /**
+   * Stops calls from exceeding the bucket. If none was exceeding it, other clients must share the limit, so
+   * the rate is halved and then recovers gradually.
+   */
   slowDown(): void {
     const now = performance.now();
-    if (now - this.#throttledAt < SAME_SIGNAL_MS) return;
-    if (!this.isOverdrawn)
+    if (now - this.#throttledAt < THROTTLE_WINDOW_MS) return;
+    if (!this.isOverLimit)
       this.#slowed = { perSecond: Math.max(MIN_PER_SECOND, this.#perSecond / 2), at: now };
     this.#throttledAt = this.#filledAt = now;
     this.#tokens = -SLACK_SECONDS * this.#perSecond;
-    this.#loansAllowed = 1;
+    this.#maxOverLimitCalls = 1;
   }
 
-  get #lends(): boolean {
-    return this.bucket.mayBeLarger && performance.now() - this.#throttledAt > NO_LOANS_FOR_MS;
+  get #mayExceedLimit(): boolean {
+    return this.bucket.mayBeLarger && performance.now() - this.#throttledAt > OVER_LIMIT_COOLDOWN_MS;
   }
 
   get #perSecond(): number {
@@ -82,12 +88,12 @@ export class RateLimiter {
     return Math.min(this.bucket.perSecond, this.#slowed.perSecond * RECOVERY_PER_SECOND ** seconds);
   }
 
-  #lend(): Settle {
-    this.#loans++;
+  #startOverLimitCall(): Release {
+    this.#overLimitCalls++;
     return (wasAccepted) => {
-      this.#loans--;
-      if (wasAccepted && this.#lends) this.#loansAllowed += LOAN_GROWTH;
-      this.#onRepaid?.();
+      this.#overLimitCalls--;
+      if (wasAccepted && this.#mayExceedLimit) this.#maxOverLimitCalls += OVER_LIMIT_GROWTH;
+      this.#onOverLimitCallDone?.();
     };
   }
 
@@ -96,8 +102,8 @@ export class RateLimiter {
     const size = Math.max(1, (this.bucket.burst * this.#perSecond) / this.bucket.perSecond);
     this.#tokens = Math.min(size, this.#tokens + ((now - this.#filledAt) / 1000) * this.#perSecond);
     this.#filledAt = now;
-    // What the last burst learnt may no longer hold.
-    if (this.#tokens === size) this.#loansAllowed = 1;
+    // The bucket is full again, so start over: the headroom seen in the last burst may be gone.
+    if (this.#tokens === size) this.#maxOverLimitCalls = 1;
     return this.#tokens;
   }
 }

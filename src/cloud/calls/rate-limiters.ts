@@ -1,11 +1,11 @@
 import type { Context } from '../../base/context.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import type { TokenBucket } from '../profiles/calls.ts';
-import { RateLimiter, type Settle } from './rate-limiter.ts';
+import { RateLimiter, type Release } from './rate-limiter.ts';
 
-export type Verdict = 'accepted' | 'throttled' | 'unknown';
+export type CallOutcome = 'accepted' | 'throttled' | 'unknown';
 
-/** The pace of each budget that calls have drawn on. */
+/** One rate limiter for each of the cloud's token buckets, created on first use. */
 export class RateLimiters {
   readonly #limiters = new Map<string, RateLimiter>();
 
@@ -15,17 +15,17 @@ export class RateLimiters {
     });
   }
 
-  /** Waits for each budget, narrowest first. The result must be told how the call went. */
-  async draw(ctx: Context, buckets: readonly TokenBucket[]): Promise<(verdict: Verdict) => void> {
+  /** Takes a token from each bucket, narrowest first. Call the returned function with the call's outcome. */
+  async draw(ctx: Context, buckets: readonly TokenBucket[]): Promise<(outcome: CallOutcome) => void> {
     const limiters = buckets.map((bucket) => this.#limiterOf(bucket));
-    const settles: Settle[] = [];
-    const report = (verdict: Verdict): void => {
-      if (verdict === 'throttled') for (const limiter of suspects(limiters)) limiter.slowDown();
-      for (const settle of settles) settle(verdict === 'accepted');
+    const releases: Release[] = [];
+    const report = (outcome: CallOutcome): void => {
+      if (outcome === 'throttled') for (const limiter of likelyExhausted(limiters)) limiter.slowDown();
+      for (const release of releases) release(outcome === 'accepted');
     };
     try {
       for (const bucket of buckets)
-        settles.push(await this.#limiterOf(bucket).take(ctx, bucket.postponement));
+        releases.push(await this.#limiterOf(bucket).take(ctx, bucket.postponement));
       return report;
     } catch (error) {
       report('unknown');
@@ -40,8 +40,8 @@ export class RateLimiters {
   }
 }
 
-/** A throttle answer does not say which budget ran out. */
-function suspects(limiters: readonly RateLimiter[]): RateLimiter[] {
-  const overdrawn = limiters.filter(({ isOverdrawn }) => isOverdrawn);
-  return overdrawn.length > 0 ? overdrawn : limiters.slice(0, 1);
+/** A throttling error does not say which bucket ran out, so this picks the most likely ones. */
+function likelyExhausted(limiters: readonly RateLimiter[]): RateLimiter[] {
+  const overLimit = limiters.filter(({ isOverLimit }) => isOverLimit);
+  return overLimit.length > 0 ? overLimit : limiters.slice(0, 1);
 }

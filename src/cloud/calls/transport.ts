@@ -16,7 +16,7 @@ export interface TlsSettings {
 
 type Handle = NodeHttpHandler['handle'];
 
-/** Carries every cloud call, STS's included, so that the proxy and the TLS settings apply to them all. */
+/** The HTTP handler for every cloud call, including STS, so that the proxy and TLS settings apply to all. */
 export class CloudTransport extends NodeHttpHandler {
   readonly #byOrigin = new Map<string, NodeHttpHandler>();
 

@@ -46,7 +46,7 @@ export function parseCloudConfig(text: string, file = 'cloud config'): LoadedCon
   }
   const overrides = readOverrides(overrideSections, findings);
   const origins = new Map(Array.from(lines, ([field, line]) => [field, findings.locate(line)]));
-  return { config: { ...values, overrides }, warnings: findings.conclude(), origins };
+  return { config: { ...values, overrides }, warnings: findings.throwIfErrors(), origins };
 }
 
 /** Sections of the same name are one section, as in gcfg. */
@@ -64,8 +64,11 @@ function mergeSections(
       if (earlier) earlier.entries.push(...entries);
       else overrides.set(subsection, section);
     } else if (name.toLowerCase() !== 'global') {
-      const meant = nearest(name, ['Global', 'ServiceOverride']);
-      findings.warn(line, `unknown section [${name}] is ignored${meant ? `. Did you mean [${meant}]?` : ''}`);
+      const suggestion = nearest(name, ['Global', 'ServiceOverride']);
+      findings.warn(
+        line,
+        `unknown section [${name}] is ignored${suggestion ? `. Did you mean [${suggestion}]?` : ''}`,
+      );
     } else if (subsection === undefined) {
       globalEntries.push(...entries);
     } else {

@@ -27,7 +27,7 @@ export class Findings {
   }
 
   /** Throws if there are errors, and returns the warnings otherwise. */
-  conclude(): string[] {
+  throwIfErrors(): string[] {
     if (this.#errors.length === 0) return this.#format(this.#warnings);
     // A misspelt key is often the cause of an error, so the warnings come along.
     const warnings = this.#warnings.map(({ line, message }) => ({ line, message: `warning: ${message}` }));

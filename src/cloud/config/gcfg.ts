@@ -9,7 +9,9 @@ export interface Entry {
   readonly key: string;
   /** Undefined for a key written without `=`. */
   readonly value: string | undefined;
-  /** A comment begins right against the value, so it may have been meant as part of it. */
+  /**
+   * A comment starts directly after the value with no space, so it may have been meant as part of the value.
+   */
   readonly cutByComment: boolean;
   readonly line: number;
 }
@@ -118,7 +120,7 @@ function appendMasked(line: string, statement: Statement): 'continues' | 'ends' 
     else if (groups.quoted !== undefined) statement.masked += mask(unescape(groups.quoted));
     else if (groups.loose !== undefined) statement.masked += mask(groups.loose);
     else if (token === '\\"') statement.masked += mask('"');
-    // `ini` would read what stands between two of these as JSON.
+    // `ini` would parse text between two single quotes as JSON.
     else if (token === "'") statement.masked += mask(token);
     else if (token === '"') refuse('a double quote is not closed: close it, or write it as \\"');
     else refuse('a backslash must be inside double quotes, written as \\\\');
@@ -127,13 +129,16 @@ function appendMasked(line: string, statement: Statement): 'continues' | 'ends' 
   return 'ends';
 }
 
-/** Whether the text stops right against a value, or where one should begin. */
+/** Whether the text ends directly after a value, or where a value should begin. */
 function endsInValue(masked: string): boolean {
   const trimmed = masked.trimEnd();
   return masked.includes('=') && (trimmed === masked || trimmed.endsWith('='));
 }
 
-/** People leave a space after a comment's mark, or before it. Punctuation inside a value has neither. */
+/**
+ * A real comment has a space before or after its `#` or `;`. Without either, the character is probably part
+ * of the value.
+ */
 function cutsValue(line: string, commentStart: number): boolean {
   return /\S/.test(line.charAt(commentStart + 1)) && line.charAt(commentStart - 1) !== '"';
 }

@@ -82,7 +82,7 @@ function simplify(name: string): string {
 
 function describeUnused(name: string): string {
   // Three-letter names are all near one another, and kms or s3 is no typing mistake.
-  const meant = name.length > 3 ? nearest(name, Object.values(SERVICE_NAMES).flat()) : undefined;
-  const complaint = 'Service names an API that Outrigger does not call, so this override is ignored';
-  return meant ? `${complaint}. Did you mean ${meant}?` : complaint;
+  const suggestion = name.length > 3 ? nearest(name, Object.values(SERVICE_NAMES).flat()) : undefined;
+  const problem = 'Service names an API that Outrigger does not call, so this override is ignored';
+  return suggestion ? `${problem}. Did you mean ${suggestion}?` : problem;
 }

@@ -44,7 +44,7 @@ export function readSection<Table extends KeyTable>(
       continue;
     }
     const [field, { name, type }] = known;
-    const warn = (complaint: string): void => findings.warn(entry.line, `${name} ${complaint}`);
+    const warn = (problem: string): void => findings.warn(entry.line, `${name} ${problem}`);
     const earlierLine = lines.get(field);
     if (earlierLine !== undefined && !type.accumulates) warn(`replaces the one on line ${earlierLine}`);
     if (entry.cutByComment) {
@@ -67,8 +67,8 @@ export function readSection<Table extends KeyTable>(
 
 function describeUnknown({ key, value = '' }: Entry, table: KeyTable): string {
   const names = Object.values(table).map(({ name }) => name);
-  const meant = nearest(key.replaceAll('-', ''), names);
-  if (meant) return `unknown key ${key} is ignored. Did you mean ${meant}?`;
+  const suggestion = nearest(key.replaceAll('-', ''), names);
+  if (suggestion) return `unknown key ${key} is ignored. Did you mean ${suggestion}?`;
   // A token pasted on a line of its own looks like a key with no value, or with base64 padding for one.
   return /^=*$/.test(value) ? 'an unknown key with no value is ignored' : `unknown key ${key} is ignored`;
 }

@@ -1,11 +1,11 @@
 import { UserError } from '../../base/errors.ts';
 
 /**
- * How the text of a key becomes a value. `text` is undefined for a key written without `=`.
- * A complaint continues the key's name, and never quotes the text, which may be a misplaced secret.
+ * Parses the text of a key. `text` is undefined for a key written without `=`. Error messages are appended to
+ * the key's name, and never quote the text, which may be a misplaced secret.
  */
 export interface ValueType<T> {
-  read(text: string | undefined, earlier: T | undefined, warn: (complaint: string) => void): T;
+  read(text: string | undefined, earlier: T | undefined, warn: (problem: string) => void): T;
   /** Whether repeating the key adds to its value instead of replacing it. */
   readonly accumulates?: boolean;
 }
@@ -72,7 +72,9 @@ export const regularExpression = optional((value) => {
   }
 });
 
-/** A list that grows with each line and each comma. The key alone empties it. */
+/**
+ * A list that accumulates over repeated keys and comma-separated values. The key without a value resets it.
+ */
 export function listOf<const T extends string>(...choices: T[]): ValueType<readonly T[] | undefined> {
   return {
     accumulates: true,

@@ -36,7 +36,7 @@ export class CapabilityStates {
     const lacking = state === 'on' ? operations : operations.filter((_, index) => states[index] !== 'on');
     return {
       state,
-      remedy: this.#remedy(lacking.flatMap((candidates) => this.#easiestOf(candidates) ?? [])),
+      remedy: this.#remedy(lacking.flatMap((candidates) => this.#bestToGrant(candidates) ?? [])),
     };
   }
 
@@ -45,10 +45,10 @@ export class CapabilityStates {
     return statuses.includes('allowed') ? 'on' : statuses.includes('unknown') ? 'unknown' : 'off';
   }
 
-  /** The one on the API that is in use already. */
-  #easiestOf(candidates: readonly Candidate[]): Candidate | undefined {
+  /** The candidate to name in the remedy, preferring an API that is already in use. */
+  #bestToGrant(candidates: readonly Candidate[]): Candidate | undefined {
     const { rights } = this;
-    // No right helps with an API that lacks the call.
+    // Granting a permission does not help if the API does not have the call.
     const able = candidates.filter((each) => rights.errorOf(each)?.code !== NOT_SERVED);
     const present = able.filter((each) => !['unconfigured', 'unreachable'].includes(rights.statusOf(each)));
     return (

@@ -3,7 +3,7 @@ import type { Capability } from '../model/capabilities.ts';
 import type { Profile } from '../profiles/profile.ts';
 
 export interface CapabilityEntry {
-  /** It is on once the first is allowed, and off while any is denied. */
+  /** The capability is on once the first operation is allowed, and off while any of them is denied. */
   readonly operations: readonly [Operation, ...Operation[]];
   readonly adds: string;
   readonly without: string;

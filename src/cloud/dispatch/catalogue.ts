@@ -43,8 +43,8 @@ export function catalogueOf(profile: Profile, preference: ApiPreference = 'auto'
       if (!isUsed(operation, profile)) continue;
       const right = `${prefix}:${implementation.action}`;
       // kOps allows tagging groups and denies tagging instances.
-      const isApart = profile.rights.hasResourceConditions && operation.endsWith('-instance-tags');
-      const key = isApart ? `${right} on instances` : right;
+      const hasOwnKey = profile.rights.hasResourceConditions && operation.endsWith('-instance-tags');
+      const key = hasOwnKey ? `${right} on instances` : right;
       const capability = capabilitiesOf(profile).find((name) =>
         CAPABILITIES[name].operations.includes(operation),
       );
@@ -56,7 +56,9 @@ export function catalogueOf(profile: Profile, preference: ApiPreference = 'auto'
   return new Map(Array.from(catalogue, ([operation, all]) => [operation, pinned(all, preference)]));
 }
 
-/** What only the other API can do still goes there. */
+/**
+ * Restricts candidates to the preferred API. An operation that only the other API has still uses that one.
+ */
 function pinned(all: readonly Candidate[], preference: ApiPreference): readonly Candidate[] {
   const kept = all.filter(({ api, operation }) => {
     if (preference === 'oapi') return api === 'oapi';

@@ -13,7 +13,7 @@ import { RightsReporter } from './rights-reporter.ts';
 import { Rights } from './rights.ts';
 import { Trials } from './trials.ts';
 
-/** An OAPI that takes longer than this over its first answer counts as absent until it does answer. */
+/** If OAPI's first response takes longer than this, OAPI is treated as unavailable until it responds. */
 const FIRST_ANSWER_MS = 3000;
 
 export interface DispatcherOptions {
@@ -32,7 +32,7 @@ export class Dispatcher {
   readonly #states: CapabilityStates;
   readonly #reporter: RightsReporter;
   readonly #resources = new ResourceDenials();
-  /** Only then can an API that never answers be left out. */
+  /** Whether another API is configured. Only then can an API that never responds be skipped. */
   readonly #hasAlternatives: boolean;
   #firstContact: Promise<void> | undefined;
 
@@ -64,8 +64,8 @@ export class Dispatcher {
     await (this.#firstContact ??= this.#contactOapi(ctx));
 
     for (;;) {
-      const standing = resource?.ids.map((id) => this.denialOn(operation, id)).find(Boolean);
-      if (standing) throw standing;
+      const activeDenial = resource?.ids.map((id) => this.denialOn(operation, id)).find(Boolean);
+      if (activeDenial) throw activeDenial;
       const untried = this.rights
         .ranked(operation, resource !== undefined)
         .filter((each) => !tried.has(each));
@@ -91,7 +91,10 @@ export class Dispatcher {
     }
   }
 
-  /** Finds out whether a candidate is allowed, without changing anything. `spare` denials are left for real calls. */
+  /**
+   * Finds out whether a candidate is allowed, without changing anything. It leaves `spare` of this minute's
+   * allowed denials for real calls.
+   */
   async probe(ctx: Context, candidate: Candidate, isNeeded: () => boolean, spare = 0): Promise<void> {
     const { action, probe } = candidate.implementation;
     await (this.#firstContact ??= this.#contactOapi(ctx));
@@ -100,11 +103,11 @@ export class Dispatcher {
     await this.#attempt(ctx, candidate, (send) => send(action, probe)).catch(() => undefined);
   }
 
-  /** The denial that keeps this operation away from one resource for now. */
+  /** The remembered denial, if any, that currently blocks this operation on one resource. */
   denialOn(operation: Operation, id: string): CloudError | undefined {
     return this.rights
       .candidatesFor(operation)
-      .map((each) => this.#resources.standing(each, id))
+      .map((each) => this.#resources.activeDenial(each, id))
       .find(Boolean);
   }
 
@@ -171,7 +174,7 @@ export class Dispatcher {
     if (error && !acceptedTheKeys(error)) return;
     trials.noteKeysAccepted();
 
-    // Even a refusal such as "not found" shows that the policy let the call in.
+    // Any other result, even an error such as "not found", shows that the policy allows the call.
     if (error?.kind !== 'denied') {
       if (target) this.#resources.noteAllowed(candidate, target);
       if (rights.noteAllowed(candidate)) log.info({ action: right }, `${right} is allowed now`);
@@ -183,7 +186,10 @@ export class Dispatcher {
     rights.noteDenied(candidate, error);
   }
 
-  /** Why no call can be sent. `waiting` are the candidates that the limit on denials holds back. */
+  /**
+   * The error for when no call can be sent. `waiting` are the candidates blocked by the per-minute limit on
+   * denials.
+   */
   #refusal(operation: Operation, waiting: readonly Candidate[]): CloudError {
     const { rights } = this;
     const untried = waiting.find((each) => rights.statusOf(each) === 'unknown');

@@ -1,4 +1,4 @@
-// Calls that only try a right: a read that finds nothing, or a dry run where the API has them.
+// Calls that only check a permission: a read that matches nothing, or a dry run where the API has them.
 import type { Context } from '../../base/context.ts';
 import { sortBy, unique } from '../../base/lists.ts';
 import { isReadOperation, type Operation } from '../drivers/operations.ts';
@@ -6,7 +6,7 @@ import type { Candidate } from './catalogue.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { prefixOf } from './trials.ts';
 
-/** A controller keeps one of the minute's denials for a call that real work needs. */
+/** Probes leave this many of each minute's allowed denials for real calls. */
 export const SPARE_DENIALS = 1;
 
 /** Tries each API in turn until one allows the operation. It never rejects. */
@@ -20,13 +20,16 @@ export async function probeUnknown(
   for (const candidate of rights.ranked(operation)) {
     const isNeeded = (): boolean =>
       rights.statusOf(candidate) === 'unknown' && !isServed(dispatcher, operation);
-    // A write on an API that may not even list is not worth a denial.
+    // If the API denies even listing, a write would probably be denied too, so do not spend a denial on it.
     if (isReadOperation(operation) || !rights.isListingDenied(candidate))
       await dispatcher.probe(ctx, candidate, isNeeded, spare);
   }
 }
 
-/** Tries again, when it is due, what was denied and has no other API, and any API that has not answered. */
+/**
+ * Probes again, once their backoff has passed, denied operations that have no other API, and APIs that have
+ * not responded.
+ */
 export async function probeRefused(ctx: Context, dispatcher: Dispatcher): Promise<void> {
   const { rights } = dispatcher;
   const isDue = (candidate: Candidate): boolean => {

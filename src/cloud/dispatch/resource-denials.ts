@@ -19,8 +19,8 @@ export class ResourceDenials {
   readonly #denied = new Refusals();
   readonly #allowed = new Set<string>();
 
-  /** The denial that stands for a call on this resource, which must then not be sent. */
-  standing({ key }: Candidate, id: string): CloudError | undefined {
+  /** The remembered denial for this call on this resource. If there is one, the call must not be sent. */
+  activeDenial({ key }: Candidate, id: string): CloudError | undefined {
     return this.#denied.waitMs(`${key} ${id}`, WRITE_PAUSE) > 0
       ? this.#denied.errorOf(`${key} ${id}`)
       : undefined;

@@ -5,14 +5,17 @@ import type { ApiService } from '../profiles/profile.ts';
 import type { Candidate, Catalogue } from './catalogue.ts';
 import { CAPABILITY_PAUSE, READ_PAUSE, Refusals, WRITE_PAUSE } from './refusals.ts';
 
-/** Whatever needs a right tries again well within this time, so an older denial no longer matters. */
+/** Anything that needs a permission retries well within this time, so an older denial can be forgotten. */
 const DENIAL_LIFETIME_MS = 15 * 60_000;
 
 export type Status = 'allowed' | 'unknown' | 'denied' | 'unreachable' | 'unconfigured';
 
-/** What calls have shown about each right and each API, and so which API an operation tries first. */
+/**
+ * Tracks which permissions are allowed and which APIs respond, and from that which API an operation tries
+ * first.
+ */
 export class Rights {
-  /** Rises with each change that a call brings. */
+  /** Incremented whenever a call's result changes this state. */
   version = 0;
   readonly #allowed = new Set<string>();
   readonly #denied = new Refusals();

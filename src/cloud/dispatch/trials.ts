@@ -6,7 +6,9 @@ const MINUTE_MS = 60_000;
 /** A denial comes quickly. A first call that takes longer than this must not hold up other Services. */
 const MAX_WAIT_MS = 2000;
 
-/** Limits the calls whose right is not known to be allowed, so that few of them are denied. */
+/**
+ * Limits trial calls (calls whose permission is not yet known to be allowed), so that few calls are denied.
+ */
 export class Trials {
   readonly #running = new Map<Candidate, Promise<unknown>>();
   #deniedAt: number[] = [];
@@ -24,8 +26,8 @@ export class Trials {
   }
 
   /**
-   * With no denials left, a first call still goes if every published policy allows it and nothing like it has
-   * been denied. Otherwise the probes of start-up would hold up the first balancer.
+   * When this minute's denials are used up, a first call is still sent if every published policy allows it
+   * and no similar call has been denied. Otherwise the start-up probes would delay the first load balancer.
    */
   permits(candidate: Candidate): boolean {
     const { rights, profile } = this;
@@ -39,11 +41,11 @@ export class Trials {
 
   /** Settles when a trial that this one must wait for has ended. Undefined if it can go now. */
   blockerOf({ key, right }: Candidate): Promise<unknown> | undefined {
-    const isCrowded = this.#running.size >= Math.max(1, this.denialsLeft);
+    const isAtLimit = this.#running.size >= Math.max(1, this.denialsLeft);
     const blockers = [...this.#running].filter(
-      // Until a call has got in, each API gets one at a time, so that it sees bad keys only once.
+      // Until a call has authenticated, each API gets one call at a time, so that it sees bad keys only once.
       ([other]) =>
-        isCrowded ||
+        isAtLimit ||
         other.key === key ||
         (!this.#areKeysAccepted && prefixOf(other.right) === prefixOf(right)),
     );

@@ -4,7 +4,7 @@ import type { Connection } from '../calls/client-options.ts';
 import type { ApiService, Profile } from '../profiles/profile.ts';
 import type { Input, Operation, Output } from './operations.ts';
 
-/** A name that no resource has, for calls that only try a right. */
+/** A name that no resource has, for calls that only check a permission. */
 export const NO_SUCH_NAME = 'outrigger-rights-check';
 
 export type Client = (ctx: Context, action: string, request: object) => Promise<unknown>;

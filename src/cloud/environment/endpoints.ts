@@ -24,7 +24,7 @@ interface Sources {
 export class Endpoints {
   readonly #sources: Sources;
   readonly #redirections = new Map<CloudService, Redirection>();
-  /** A setting that points away from the public cloud, if there is one. */
+  /** A setting that selects a private endpoint, if there is one. */
   readonly #privateOrigin: string | undefined;
 
   constructor(sources: Sources) {

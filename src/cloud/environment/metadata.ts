@@ -95,7 +95,10 @@ export class Metadata {
     return this.#send('GET', `meta-data/${path}`, token ? { 'x-aws-ec2-metadata-token': token } : {});
   }
 
-  /** Any failure means IMDSv1: a hop limit shows as silence, and Outscale's answer is not documented. */
+  /**
+   * Any failure falls back to IMDSv1: an exceeded hop limit shows as a timeout, and Outscale's response is
+   * not documented.
+   */
   async #requestToken(): Promise<string | undefined> {
     const headers = { 'x-aws-ec2-metadata-token-ttl-seconds': String(TOKEN_TTL_SECONDS) };
     const reply = await this.#send('PUT', 'api/token', headers).catch(() => undefined);

@@ -16,7 +16,7 @@ const SYSTEM_BUNDLES = [
   '/etc/ssl/cert.pem',
 ];
 
-/** Whom cloud calls trust, and the client certificate that they show. */
+/** The certificate authorities that cloud calls trust, and the client certificate that they present. */
 export async function resolveTls(
   profile: Profile,
   environment: Environment,

@@ -69,6 +69,6 @@ export function clusterIdsIn(tags: Tags, { prefix }: ClusterTagProfile): string[
 }
 
 export function isSameCluster(a: string, b: string, { sharedIdPart }: ClusterTagProfile): boolean {
-  const essenceOf = (id: string): string => sharedIdPart?.exec(id)?.[0] ?? id;
-  return essenceOf(a) === essenceOf(b);
+  const sharedPartOf = (id: string): string => sharedIdPart?.exec(id)?.[0] ?? id;
+  return sharedPartOf(a) === sharedPartOf(b);
 }

@@ -17,7 +17,7 @@ export type Match =
   /** We cannot tell which instance is meant, which says nothing about whether it exists. */
   | { readonly kind: 'unmatched'; readonly why: string };
 
-interface Setting {
+interface MatchContext {
   readonly profile: Profile;
   readonly cluster: Cluster;
 }
@@ -37,11 +37,11 @@ export function instanceIdInName(name: string): string | undefined {
  * Matches Nodes that have no providerID. The first rule that finds anything decides, and it must find one
  * instance: a providerID can never be changed, so a guess is worse than none.
  */
-export function matcher(instances: readonly Instance[], setting: Setting): (clues: Clues) => Match {
+export function matcher(instances: readonly Instance[], context: MatchContext): (clues: Clues) => Match {
   const candidates = instances.filter(
-    (instance) => instance.state !== 'terminated' && membership(instance, setting) !== 'another cluster',
+    (instance) => instance.state !== 'terminated' && membership(instance, context) !== 'another cluster',
   );
-  const indexes = rulesOf(setting).map((rule) => ({ rule, index: indexBy(candidates, rule) }));
+  const indexes = rulesOf(context).map((rule) => ({ rule, index: indexBy(candidates, rule) }));
 
   return (clues) => {
     const tried: string[] = [];
@@ -52,7 +52,7 @@ export function matcher(instances: readonly Instance[], setting: Setting): (clue
       if (values.length === 0) continue;
       const clue = `${rule.title} ${values.join(' or ')}`;
       const all = [...new Set(values.flatMap((value) => index.get(value) ?? []))];
-      const ours = all.filter((instance) => membership(instance, setting) === 'ours');
+      const ours = all.filter((instance) => membership(instance, context) === 'ours');
       const [instance, ...others] = ours.length > 0 ? ours : all;
       if (instance && others.length === 0) return { kind: 'found', instance };
       if (instance) {
@@ -69,8 +69,8 @@ function unmatched(finding: string): Match {
   return { kind: 'unmatched', why: `it has no providerID, and ${finding}` };
 }
 
-/** From the surest to the weakest. */
-function rulesOf({ profile }: Setting): Rule[] {
+/** Ordered from the most reliable to the least. */
+function rulesOf({ profile }: MatchContext): Rule[] {
   const { nameTag } = profile.nodes;
   const wholeName = ({ name }: Clues): string[] => [name];
   // Node names are in lower case, whatever the machine calls itself.
@@ -112,8 +112,11 @@ function indexBy(instances: readonly Instance[], rule: Rule): Map<string, Instan
   return index;
 }
 
-/** An upgraded cluster's older machines may carry only an ID that start-up never saw. */
-function membership({ tags }: Instance, { cluster, profile }: Setting): 'ours' | 'another cluster' | 'none' {
+/** Older machines of an upgraded cluster may be tagged only with a cluster ID that start-up did not find. */
+function membership(
+  { tags }: Instance,
+  { cluster, profile }: MatchContext,
+): 'ours' | 'another cluster' | 'none' {
   const ids = clusterIdsIn(tags, profile.clusterTags);
   if (cluster.owns(tags) || ids.some((id) => isSameCluster(id, cluster.id, profile.clusterTags)))
     return 'ours';

@@ -24,10 +24,10 @@ export async function applyRules(ctx: Context, writer: Writer, action: RuleActio
     const part = { ...action, rules, vpcId: writer.vpcId };
     await writer.send(ctx, part, kind, part as Input<typeof kind>);
   };
-  const blamesARule = (error: unknown): error is CloudError =>
+  const isCausedByRule = (error: unknown): error is CloudError =>
     isCloudError(error, 'exists', 'invalid', 'not-found') &&
     !(hasCode(error, 'InvalidGroup.NotFound') && error.message.includes(groupId));
-  const refused = await isolating(action.rules, send, blamesARule);
+  const refused = await isolating(action.rules, send, isCausedByRule);
   if (refused.length === 0) return;
 
   // OAPI's codes for a rule that is already there, or already gone, are unconfirmed. The group's contents tell.
@@ -48,7 +48,7 @@ export async function applyBackends(
     const part = { ...action, instanceIds, vpcId: writer.vpcId };
     await writer.send(ctx, part, kind, part as Input<typeof kind>);
   };
-  const blamesAnInstance = (error: unknown): error is CloudError => {
+  const isCausedByInstance = (error: unknown): error is CloudError => {
     if ('group' in action) return hasCode(error, 'InvalidTarget');
     if (kind === 'deregister') return hasCode(error, ...NOT_REGISTERED);
     return isCloudError(error, 'invalid', 'not-found') && !hasCode(error, ...NO_SUCH_BALANCER);
@@ -56,7 +56,7 @@ export async function applyBackends(
 
   const rejected: Rejected<string>[] = [];
   for (const ids of chunks(action.instanceIds, 'group' in action ? TARGETS_PER_CALL : INSTANCES_PER_CALL))
-    rejected.push(...(await isolating(ids, send, blamesAnInstance)));
+    rejected.push(...(await isolating(ids, send, isCausedByInstance)));
   if (kind === 'register' || kind === 'register-targets') return rejected;
   if (kind === 'deregister' && rejected.length > 0)
     writer.recordUnsent({ ...action, instanceIds: rejected.map(({ item }) => item) });

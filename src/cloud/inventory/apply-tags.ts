@@ -10,8 +10,8 @@ export type TagAction = Extract<Action, { change: TagChange }>;
 const NO_TAGS: Tags = new Map();
 
 /**
- * Our own tags record which other keys we set. So those keys go before the record is rewritten, and a spare tag
- * of our own goes last: stopping between two calls then forgets nothing.
+ * Our own tags record which other tag keys we set. Those keys are therefore removed before the record is
+ * rewritten, and our own unneeded tags are removed last, so that a crash between two calls loses nothing.
  */
 export async function applyTags(ctx: Context, writer: Writer, action: TagAction): Promise<void> {
   const { kind, ids } = resourceOf(writer, action);
@@ -33,7 +33,7 @@ export async function applyTags(ctx: Context, writer: Writer, action: TagAction)
   });
 }
 
-/** Also has the next listing read the resource's tags again, whatever comes of the write. */
+/** Also makes the next listing read the resource's tags again, whether or not the write succeeds. */
 function resourceOf(
   { caches }: Writer,
   action: TagAction,

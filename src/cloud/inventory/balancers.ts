@@ -75,7 +75,10 @@ export class Balancers implements Store<Balancer> {
     return { ...list, listed };
   }
 
-  /** Not with every listing, which would double their cost, but with every sweep and for each new balancer. */
+  /**
+   * Policies are read on every resync and for each new balancer. Reading them with every listing would double
+   * its cost.
+   */
   async #readPolicies(
     ctx: Context,
     names: readonly string[],

@@ -53,7 +53,7 @@ function newBalancer(spec: BalancerSpec, dnsName: string, vpcId: string | undefi
   };
 }
 
-/** Without `publicIp` the cloud picks one, which only a later read tells. */
+/** Without `publicIp` the cloud picks an address, which we learn only from a later read. */
 function recordAddress({ addresses, publicIps }: Stores, name: string, publicIp: string | undefined): void {
   const left = addresses.items.get(name)?.publicIp;
   addresses.record(name, (seen) => (seen?.publicIp === left ? { ...seen, publicIp } : seen));

@@ -52,7 +52,7 @@ export class InstanceTags {
     await Promise.all(
       batches.map(async (batch) => {
         try {
-          const rejected = await isolating(batch, (part) => this.#send(ctx, part), blamesAnInstance);
+          const rejected = await isolating(batch, (part) => this.#send(ctx, part), isCausedByInstance);
           for (const { item, error } of rejected) item.error = error;
         } catch (error) {
           for (const request of batch) request.error = toError(error);
@@ -65,7 +65,7 @@ export class InstanceTags {
     const [first] = requests;
     if (!first) return;
     const ids = requests.map(({ instanceId }) => instanceId);
-    // kOps denies tagging an instance whatever its tags, so they tell nothing about a denial.
+    // kOps denies tagging instances regardless of their tags, so the tags do not explain a denial.
     const target = { ids, isTagged: () => Promise.resolve(undefined) };
     await this.dispatcher.run(ctx, first.operation, { ids, tags: first.tags }, target);
   }
@@ -76,6 +76,6 @@ export function isImpossibleId(error: unknown): error is CloudError {
   return hasCode(error, ...MALFORMED_ID);
 }
 
-function blamesAnInstance(error: unknown): error is CloudError {
+function isCausedByInstance(error: unknown): error is CloudError {
   return isCloudError(error, 'not-found', 'quota') || isImpossibleId(error);
 }

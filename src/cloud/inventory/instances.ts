@@ -5,8 +5,9 @@ import type { Instance } from '../model/resources.ts';
 import { Batcher } from './batcher.ts';
 
 /**
- * The most that a lookup waits for its read to start. New Nodes trickle in, and share reads by waiting.
- * A sweep asks for everything at once, and has its own lane so that it does not pass for such a burst.
+ * The longest that a lookup waits for its read to start. New Nodes arrive one by one, and waiting lets them
+ * share a read. A resync asks for everything at once, and has its own queue so that it is not mistaken for
+ * such a burst.
  */
 const MAX_GAP_MS: Readonly<Record<Priority, number>> = { urgent: 2500, background: 100 };
 /** A record that nobody has asked for in this long belongs to a Node that is gone. */
@@ -21,7 +22,7 @@ export interface InstanceSource {
   withIds(ctx: Context, ids: readonly string[]): Promise<readonly Instance[]>;
 }
 
-interface Sighting {
+interface CacheEntry {
   /** Undefined when the cloud was asked and knew no such instance. */
   readonly instance: Instance | undefined;
   readonly readAt: number;
@@ -29,7 +30,7 @@ interface Sighting {
 }
 
 /** The lookups of one priority that wait for their next read. */
-interface Lane {
+interface LookupQueue {
   readonly reads: Batcher;
   ids: Set<string>;
   wantsList: boolean;
@@ -38,8 +39,8 @@ interface Lane {
 
 /** The instances that Nodes run on. Lookups that come together are answered by one read. */
 export class Instances {
-  readonly #sightings = new Map<string, Sighting>();
-  readonly #lanes = { urgent: this.#newLane('urgent'), background: this.#newLane('background') };
+  readonly #entries = new Map<string, CacheEntry>();
+  readonly #queues = { urgent: this.#newQueue('urgent'), background: this.#newQueue('background') };
   readonly #recentWrites = new Map<string, { readonly change: Partial<Instance>; readonly at: number }>();
   #list: { readonly instances: readonly Instance[]; readonly readAt: number } = {
     instances: [],
@@ -51,56 +52,61 @@ export class Instances {
     private readonly lagMs: number,
   ) {}
 
-  /** An ID is missing from the result only if a whole read, asking for it by name, did not find it. */
+  /** An ID is missing from the result only if a complete read that asked for that ID did not find it. */
   async byId(ctx: Context, ids: readonly string[], maxAgeMs: number): Promise<ReadonlyMap<string, Instance>> {
     const now = performance.now();
     const stale = ids.filter((id) => {
-      const sighting = this.#sightings.get(id);
-      if (sighting) sighting.askedAt = now;
-      return !sighting || sighting.readAt < now - maxAgeMs;
+      const entry = this.#entries.get(id);
+      if (entry) entry.askedAt = now;
+      return !entry || entry.readAt < now - maxAgeMs;
     });
     if (stale.length > 0) {
-      const lane = this.#lanes[ctx.priority];
-      for (const id of stale) lane.ids.add(id);
-      await lane.reads.next(ctx);
+      const queue = this.#queues[ctx.priority];
+      for (const id of stale) queue.ids.add(id);
+      await queue.reads.next(ctx);
     }
-    const found = ids.flatMap((id) => this.#sightings.get(id)?.instance ?? []);
+    const found = ids.flatMap((id) => this.#entries.get(id)?.instance ?? []);
     return new Map(found.map((instance) => [instance.id, instance]));
   }
 
   /** Every instance in the cluster's network. */
   async all(ctx: Context, maxAgeMs: number): Promise<readonly Instance[]> {
     if (this.#list.readAt === -Infinity || this.#list.readAt < performance.now() - maxAgeMs) {
-      const lane = this.#lanes[ctx.priority];
-      lane.wantsList = true;
-      await lane.reads.next(ctx);
+      const queue = this.#queues[ctx.priority];
+      queue.wantsList = true;
+      await queue.reads.next(ctx);
     }
     return this.#list.instances;
   }
 
   /** As last read, without a call. */
   cached(id: string): Instance | undefined {
-    return this.#sightings.get(id)?.instance;
+    return this.#entries.get(id)?.instance;
   }
 
-  /** Notes a write of ours, which outranks for `lagMs` any read that does not show it. */
+  /** Records one of our writes. For `lagMs` it overrides any read that does not show it yet. */
   record(id: string, change: Partial<Instance>): void {
     this.#recentWrites.set(id, { change, at: performance.now() });
-    const sighting = this.#sightings.get(id);
-    if (sighting?.instance) this.#note(id, sighting.instance, sighting.readAt);
+    const entry = this.#entries.get(id);
+    if (entry?.instance) this.#note(id, entry.instance, entry.readAt);
     this.#noteList(this.#list.instances, this.#list.readAt);
   }
 
-  #newLane(priority: Priority): Lane {
-    const reads = new Batcher((ctx, startedAt) => this.#read(ctx, lane, startedAt), MAX_GAP_MS[priority]);
-    const lane: Lane = { reads, ids: new Set(), wantsList: false, burst: { calls: 0, lastAt: -Infinity } };
-    return lane;
+  #newQueue(priority: Priority): LookupQueue {
+    const reads = new Batcher((ctx, startedAt) => this.#read(ctx, queue, startedAt), MAX_GAP_MS[priority]);
+    const queue: LookupQueue = {
+      reads,
+      ids: new Set(),
+      wantsList: false,
+      burst: { calls: 0, lastAt: -Infinity },
+    };
+    return queue;
   }
 
-  async #read(ctx: Context, lane: Lane, readAt: number): Promise<void> {
-    const unseen = lane.ids;
-    const listing = lane.wantsList || this.#isListCheaper(lane, readAt);
-    [lane.ids, lane.wantsList] = [new Set(), false];
+  async #read(ctx: Context, queue: LookupQueue, readAt: number): Promise<void> {
+    const unseen = queue.ids;
+    const listing = queue.wantsList || this.#isListCheaper(queue, readAt);
+    [queue.ids, queue.wantsList] = [new Set(), false];
     this.#forgetOld(readAt);
 
     if (listing) {
@@ -118,27 +124,30 @@ export class Instances {
     for (const id of unseen) this.#note(id, found.get(id), readAt);
   }
 
-  /** Once a burst has spent more on IDs than the list costs, the list is read for the Nodes still to come. */
-  #isListCheaper(lane: Lane, now: number): boolean {
+  /**
+   * Once a burst has made more calls by ID than a full list would take, the list is read, to serve the Nodes
+   * still to come.
+   */
+  #isListCheaper(queue: LookupQueue, now: number): boolean {
     const listCalls = Math.max(1, Math.ceil(this.#list.instances.length / PAGE_SIZE));
-    const spent = now - lane.burst.lastAt < BURST_MS ? lane.burst.calls : 0;
-    const needed = Math.ceil(lane.ids.size / MAX_FILTER_VALUES);
+    const spent = now - queue.burst.lastAt < BURST_MS ? queue.burst.calls : 0;
+    const needed = Math.ceil(queue.ids.size / MAX_FILTER_VALUES);
     const isCheaper = needed > listCalls || spent > listCalls;
-    lane.burst = { calls: isCheaper ? 0 : spent + needed, lastAt: now };
+    queue.burst = { calls: isCheaper ? 0 : spent + needed, lastAt: now };
     return isCheaper;
   }
 
   #forgetOld(now: number): void {
     for (const [id, { at }] of this.#recentWrites) if (at < now - this.lagMs) this.#recentWrites.delete(id);
-    for (const [id, { askedAt }] of this.#sightings) {
-      if (askedAt < now - FORGET_AFTER_MS) this.#sightings.delete(id);
+    for (const [id, { askedAt }] of this.#entries) {
+      if (askedAt < now - FORGET_AFTER_MS) this.#entries.delete(id);
     }
   }
 
-  // The two lanes can finish in either order, and the read that started later wins.
+  // The two queues' reads can finish in either order, and the read that started later wins.
   #note(id: string, instance: Instance | undefined, readAt: number): void {
-    if (readAt < (this.#sightings.get(id)?.readAt ?? -Infinity)) return;
-    this.#sightings.set(id, { instance: instance && this.#withWrites(instance), readAt, askedAt: readAt });
+    if (readAt < (this.#entries.get(id)?.readAt ?? -Infinity)) return;
+    this.#entries.set(id, { instance: instance && this.#withWrites(instance), readAt, askedAt: readAt });
   }
 
   #noteList(instances: readonly Instance[], readAt: number): void {

@@ -3,7 +3,7 @@ import { changedNothing, CloudError } from '../calls/cloud-error.ts';
 import type { Effect, Store } from './stores.ts';
 
 interface Reading<T> {
-  /** In the future for a new resource, which a read might not even find. */
+  /** Set to a future time for a new resource, which a read might not find yet. */
   readAt: number;
   recentWrites: { readonly effect: Effect<T>; readonly at: number }[];
   /** Whether a write has failed since, so that the value may be wrong. */
@@ -11,8 +11,9 @@ interface Reading<T> {
 }
 
 /**
- * What costs a call for each resource, such as its attributes. It is read once, kept in step with our own
- * writes, and read again only on request. As in a `ListCache`, each write is laid over reads for `lagMs`.
+ * Caches data that takes one call per resource, such as attributes. It is read once, updated by our own
+ * writes, and read again only on request. As in a `ListCache`, each write is applied on top of reads for
+ * `lagMs`.
  */
 export class ItemCache<T> implements Store<T> {
   readonly #items = new Map<string, T>();
@@ -36,7 +37,7 @@ export class ItemCache<T> implements Store<T> {
     return value;
   }
 
-  /** An effect that gives a value for an unknown ID is that of creating the resource. */
+  /** An effect that returns a value for an unknown ID means that the resource was just created. */
   record(id: string, effect: Effect<T>): void {
     const value = effect(this.#items.get(id));
     if (value === undefined) return;

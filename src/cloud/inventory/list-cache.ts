@@ -11,8 +11,8 @@ export const FRESH = 0;
 export const CACHED = Infinity;
 
 /**
- * All resources of one kind, read in bulk. Cloud reads lag behind writes, so each write of ours is laid
- * over what is read for `lagMs` afterwards, and a late read never causes a second write.
+ * All resources of one kind, read in bulk. Cloud reads are eventually consistent, so each of our writes is
+ * applied on top of reads for `lagMs` afterwards. A stale read therefore never causes a second write.
  */
 export class ListCache<T> implements Store<T> {
   #items = new Map<string, T>();
@@ -72,13 +72,16 @@ export class ListCache<T> implements Store<T> {
     this.#invalidatedAt = performance.now();
   }
 
-  /** Allows for what another process wrote until now. A read within `maxAgeMs` passes for one that lags. */
+  /**
+   * Call on becoming leader: another process may have written until now. A read younger than `maxAgeMs` is
+   * kept, and treated as possibly stale.
+   */
   takeOver(maxAgeMs: number): void {
     this.#unknownWriteAt = performance.now();
     this.#invalidatedAt = Math.max(this.#invalidatedAt, performance.now() - maxAgeMs);
   }
 
-  /** A failure may mean that our picture was wrong, or that the write landed unseen. */
+  /** A failure may mean that the cache was wrong, or that the write took effect and its response was lost. */
   noteFailedWrite(error: unknown): void {
     if (error instanceof CloudError && (error.kind === 'denied' || changedNothing(error))) return;
     if (!(error instanceof CloudError) || error.kind === 'unavailable')

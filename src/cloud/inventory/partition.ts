@@ -1,6 +1,6 @@
 export type KeyOf<T> = (item: T) => string | undefined;
 
-/** Items by a key of theirs, and within that by ID. */
+/** An index of items by some key, and within each key by ID. */
 export class Partition<T> {
   readonly #parts = new Map<string | undefined, Map<string, T>>();
 

@@ -11,7 +11,7 @@ export class PublicIps {
   readonly listing: ListCache<PublicIp>;
   /** By balancer name. */
   readonly addresses: ListCache<BalancerAddresses>;
-  /** The cloud reserves nothing, so Services that race for a pool are kept apart here. */
+  /** The cloud has no way to reserve an address, so this stops two Services from picking the same one. */
   readonly #reserved = new Set<string>();
 
   constructor(dispatcher: Dispatcher, lagMs: number) {
@@ -35,7 +35,7 @@ export class PublicIps {
         await link(address);
         return;
       } catch (error) {
-        // Someone outside this cluster was quicker.
+        // Something outside this cluster took the address first.
         if (!isCloudError(error, 'in-use')) throw error;
       } finally {
         this.#reserved.delete(address);

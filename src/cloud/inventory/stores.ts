@@ -14,7 +14,7 @@ export type ItemOf<Kind extends keyof CloudSnapshot> =
 
 export type Stores = { readonly [Kind in keyof Required<CloudSnapshot>]: Store<ItemOf<Kind>> };
 
-/** What an action does not say about its own result. */
+/** The results of an action that are known only after it has run. */
 export interface Outcome {
   /** The ID or ARN of what it created. */
   readonly id?: string;

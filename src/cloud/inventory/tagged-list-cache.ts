@@ -30,9 +30,9 @@ export interface TaggedSource<T> {
   describe(ctx: Context): Promise<{ readonly listed: readonly Listed<T>[]; readonly hasTags?: boolean }>;
   /** In the order asked. */
   readTags(ctx: Context, resources: readonly T[]): Promise<Tags[]>;
-  /** What tells a resource from an earlier one of its name. */
+  /** A value that distinguishes a resource from an earlier one with the same name. */
   identityOf(resource: T): string;
-  /** Told the identities that may still exist. */
+  /** Called with the identities of the resources that may still exist. */
   onListed(identities: ReadonlySet<string>): void;
 }
 
@@ -60,7 +60,10 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
     return super.read(ctx, maxAgeMs);
   }
 
-  /** What we have just created shows no tags either, or its ownership would rest on a proof that does not last. */
+  /**
+   * While tags cannot be read, a resource that we have just created is cached without tags too. Otherwise its
+   * ownership would depend on tags that the next read cannot confirm.
+   */
   override record(name: string, effect: Effect<T>): void {
     super.record(name, (seen) => {
       const item = effect(seen);

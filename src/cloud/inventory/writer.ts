@@ -75,7 +75,7 @@ export class Writer {
     }
   }
 
-  /** For a write that the cloud refused because it was so already. */
+  /** Records a write that the cloud rejected because the resource was already in that state. */
   recordUnsent(action: Action): void {
     recordEffects(this.#stores, action, {});
   }

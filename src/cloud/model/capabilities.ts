@@ -1,7 +1,7 @@
 import type { Action } from './actions.ts';
 import { PROXY_POLICY } from './defaults.ts';
 
-/** What needs more rights than every predecessor had. */
+/** A feature that needs a permission that not every predecessor's policy granted. */
 export type Capability =
   | 'read-balancer-tags'
   | 'change-balancer-tags'
@@ -35,7 +35,10 @@ export interface CapabilityStatus {
   readonly remedy: string;
 }
 
-/** As they stood at one moment. One that the cloud lacks, or that no policy withholds there, has no entry. */
+/**
+ * The capabilities' states at one moment. A capability has no entry if the cloud does not have it, or if no
+ * policy on that cloud denies it.
+ */
 export type Capabilities = ReadonlyMap<Capability, CapabilityStatus>;
 
 const CAPABILITY_BY_KIND: Readonly<Partial<Record<Action['kind'], Capability>>> = {

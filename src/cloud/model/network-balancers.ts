@@ -3,7 +3,7 @@ import type { Balancer, BalancerBase, Tags } from './resources.ts';
 
 export type AnyBalancer = Balancer | NetworkBalancer;
 
-/** A balancer's presence in one zone. */
+/** A balancer's subnet and address in one zone. */
 export interface Mapping {
   readonly subnetId: string;
   readonly zone: string;

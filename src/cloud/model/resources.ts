@@ -141,7 +141,10 @@ export interface Balancer extends BalancerSpec {
   readonly vpcId?: string;
   /** Set while the policy denies reading its tags, if it could be ours at all. `tags` is then empty. */
   readonly tagsUnknown?: boolean;
-  /** Outscale lists a deleted balancer for a while. It serves nobody, but holds its name and its groups. */
+  /**
+   * Outscale keeps listing a deleted balancer for a while. It serves no traffic, but its name and its groups
+   * are still in use.
+   */
   readonly isDeleting?: boolean;
   readonly healthCheck?: HealthCheck;
   readonly instanceIds: readonly string[];

@@ -1,7 +1,7 @@
 /** AWS's classic and network load balancers, and Outscale's. */
 export type BalancerType = 'CLB' | 'NLB' | 'LBU';
 
-/** How a cloud's load balancers are named, placed and guarded, and how its Go controllers left them. */
+/** A cloud's rules for load balancer names, subnets and security groups, and what its Go controllers did. */
 export interface BalancingProfile {
   /** The kinds of balancer that the cloud has, the default first. */
   readonly balancerTypes: readonly [BalancerType, ...BalancerType[]];
@@ -13,7 +13,7 @@ export interface BalancingProfile {
   readonly shortNameTag?: string;
   /** A tag with which a predecessor marks a group for its collector. */
   readonly collectTag?: string;
-  /** Tag keys that steer a controller, and that a Service therefore may not set. */
+  /** Tag keys that affect a controller's behaviour, and that a Service therefore may not set. */
   readonly reservedTags: RegExp;
 
   /** Whether creating a balancer under a name that is taken can succeed, and return the one that has it. */
@@ -23,7 +23,7 @@ export interface BalancingProfile {
   readonly subnetsPerBalancer: 'one' | 'one-per-zone';
   /** Tags that mark a subnet for each scheme, the strongest first. */
   readonly subnetRoleTags: Readonly<Record<'internal' | 'internet-facing', readonly string[]>>;
-  /** Whether subnets without a cluster tag compete with tagged ones, or only stand in when none is tagged. */
+  /** Whether subnets without a cluster tag are always candidates, or only when no subnet is tagged. */
   readonly untaggedSubnets: 'compete' | 'stand-in';
   readonly minFreeAddresses: number;
 

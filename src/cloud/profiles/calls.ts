@@ -12,26 +12,31 @@ export type ErrorKind =
   | 'invalid'
   | 'unavailable';
 
-/** A token bucket of the cloud's. A throttle answer to one call that draws on it slows them all. */
+/**
+ * One of the cloud's rate limits. When one call that uses it is throttled, all calls that use it slow down.
+ */
 export interface TokenBucket {
   readonly name: string;
   readonly burst: number;
   readonly perSecond: number;
-  /** Whether calls may go beyond it until the cloud objects. */
+  /** Whether calls may exceed it until the cloud throttles them. */
   readonly mayBeLarger: boolean;
-  /** If set, this call does not wait for the bucket to fill. It is postponed, with these words. */
+  /** If set, a call does not wait for a token. It fails as postponed, with this message. */
   readonly postponement?: string;
 }
 
-/** How a cloud wants to be called, and how it says no. */
+/** A cloud's rate limits, paging and error codes. */
 export interface CallProfile {
-  /** What a call draws on, narrowest first. `callsPerSecond` is the operator's figure. */
+  /**
+   * The buckets that a call takes tokens from, narrowest first. `callsPerSecond` is the configured rate
+   * limit.
+   */
   readonly bucketsOf: (family: string, action: string, callsPerSecond: number) => readonly TokenBucket[];
   /** Whether compute reads may name a page size. */
   readonly takesPageSize: boolean;
   /** The first pattern that matches an error code gives its kind. */
   readonly errorCodes: readonly (readonly [RegExp, ErrorKind])[];
-  /** What the cloud calls the place where rights are granted. */
+  /** The cloud's name for its access policies, for use in messages. */
   readonly policyName: string;
 }
 
@@ -102,7 +107,7 @@ export const outscaleCalls: CallProfile = {
     [/^(4|5|7)$/, 'denied'],
     [/^(6|24|25)$/, 'throttled'],
     [/^5\d{3}$/, 'not-found'],
-    // A terminated VM stays so. The other wrong states pass.
+    // A terminated VM never changes state. The other invalid-state errors are temporary.
     [/^6003$/, 'invalid'],
     [/^6\d{3}$/, 'busy'],
     [/^(9008|9012|9013|9052)$/, 'exists'],

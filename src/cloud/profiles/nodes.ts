@@ -13,7 +13,7 @@ export interface NodeProfile {
   readonly zoneIdLabel?: string;
   /** Followed by the layer's number, counted from 1. */
   readonly networkLayerLabelPrefix?: string;
-  /** What only a machine's own metadata service tells: the path for each label. */
+  /** Labels whose values are available only from a machine's own metadata service, with the path for each. */
   readonly placementLabels: Readonly<Record<string, string>>;
   readonly routeFamilies: readonly IpFamily[];
 }

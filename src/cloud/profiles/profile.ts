@@ -76,7 +76,7 @@ export interface ClusterTagProfile {
   /** The key of the older tag, whose value is the cluster ID. */
   readonly legacyKey: string;
   readonly legacyKeyVariable?: string;
-  /** If not, the key is too common a word to trust: it can supply an ID, and proves nothing else. */
+  /** If false, the key is too generic to trust: it can supply a cluster ID, but does not prove membership. */
   readonly legacyMarksMembership: boolean;
   readonly idVariable?: string;
   /** Matches the part that all IDs of one cluster share, on a cloud where a cluster can have several. */

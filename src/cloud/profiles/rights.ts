@@ -1,8 +1,11 @@
 import type { Capability } from '../model/capabilities.ts';
 
-/** What the policies that were published for a cloud's Go controllers leave out, and how it checks them. */
+/** Which permissions the Go controllers' published policies lack, and how the cloud checks permissions. */
 export interface RightsProfile {
-  /** What some published policy denies, or an API that may be absent serves. All else is required. */
+  /**
+   * The features that some published policy denies, or that need an API which may be absent. Everything else
+   * is required.
+   */
   readonly capabilities: readonly Capability[];
   /** Of those, the ones that every published policy allows. */
   readonly alwaysAllowed: readonly Capability[];

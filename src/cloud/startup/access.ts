@@ -25,7 +25,7 @@ export interface Access extends Location, Connection {
   hasEndpoint(service: ApiService): boolean;
   /** The URL of the service, and the setting that would change it. */
   describeEndpoint(service: ApiService): string;
-  /** Where calls to the service go and as whom, with the settings behind both, in words for a message. */
+  /** For messages: the service's endpoint and credentials, and the settings that chose them. */
   describeRoute(service: ApiService): string;
 }
 

@@ -66,18 +66,18 @@ async function checkRegion({ value: region, origin }: Setting, sources: Sources)
     throw new UserError(`${origin} must give a region made of lower-case letters, digits and "-".`);
   }
 
-  const complaint = `${origin} gives the region ${region}, which is not a known ${profile.title} region`;
+  const problem = `${origin} gives the region ${region}, which is not a known ${profile.title} region`;
   if (config.disableStrictZoneCheck) {
-    log.warn(`${complaint}. Using it, because DisableStrictZoneCheck is set`);
+    log.warn(`${problem}. Using it, because DisableStrictZoneCheck is set`);
     return;
   }
-  // A complete config is promised that metadata is never asked.
+  // With a complete cloud config, the metadata service must never be called.
   const isComplete =
     config.zone !== undefined && missingForDummySelf(profile, config, environment).length === 0;
   const here = isComplete ? undefined : await locationFromMetadata(sources).catch(() => undefined);
   if (here?.region === region) return;
   throw new UserError(
-    `${complaint}${here ? `, and instance metadata says ${here.region}` : ''}. ` +
+    `${problem}${here ? `, and instance metadata says ${here.region}` : ''}. ` +
       'Correct it, or set DisableStrictZoneCheck = true in the cloud config.',
   );
 }

@@ -6,7 +6,7 @@ import type { Access } from './access.ts';
 const TIMEOUT_MS = 10_000;
 
 /** Reads, so that even a cloud that took the request without a signature would change nothing. */
-const KNOCKS: Readonly<Record<ApiService, { path?: string; query?: Record<string, string> }>> = {
+const UNSIGNED_READS: Readonly<Record<ApiService, { path?: string; query?: Record<string, string> }>> = {
   compute: { query: { Action: 'DescribeRegions' } },
   loadBalancing: { query: { Action: 'DescribeLoadBalancers' } },
   networkLoadBalancing: { query: { Action: 'DescribeLoadBalancers' } },
@@ -20,11 +20,12 @@ export interface Answer {
 }
 
 /**
- * Sends an endpoint one request by the way that calls take. It has no signature, so it works with any key or
- * clock, and counts toward no lockout. Any answer shows that the endpoint can be reached.
+ * Sends one request to an endpoint, with the same proxy and TLS settings as real calls. It is unsigned, so it
+ * works with any key or clock and does not count toward a lockout. Any response shows that the endpoint is
+ * reachable.
  */
 export async function reach(access: Access, service: ApiService): Promise<Answer> {
-  const { path = '', query = {} } = KNOCKS[service];
+  const { path = '', query = {} } = UNSIGNED_READS[service];
   const { protocol, host, hostname, port, pathname } = new URL(access.endpoint(service).url + path);
   const request = new HttpRequest({
     method: 'GET',

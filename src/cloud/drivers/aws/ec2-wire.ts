@@ -78,7 +78,7 @@ export function toRouteTable({
   };
 }
 
-/** All that the account sees of a Fargate machine is a network interface, so its IP serves as its ID. */
+/** A Fargate machine is visible in the account only as a network interface, so its IP serves as its ID. */
 export function toFargateMachine(nic: wire.NetworkInterface): Instance {
   return toInstance({
     InstanceId: nic.PrivateIpAddress,

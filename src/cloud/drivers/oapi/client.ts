@@ -44,7 +44,7 @@ export function connectToOapi(connection: Connection, invoker: ApiInvoker): Clie
       const { response } = await transport.handle(new HttpRequest(request), { abortSignal });
       const reply = parse(await text(response.body as Readable));
       if (response.statusCode !== 200) throw refusalIn(reply, response.statusCode);
-      // A proxy's page must not pass for a list with nothing in it.
+      // Do not mistake a proxy's response for an empty list.
       if (!reply.ResponseContext)
         throw Object.assign(new Error('the answer is not a whole reply of this API'), { code: 'BadReply' });
       return reply;

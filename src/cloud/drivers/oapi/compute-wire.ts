@@ -28,7 +28,7 @@ export function toInstance(vm: wire.Vm): Instance {
     privateDnsName: nonEmpty(vm.PrivateDnsName),
     publicDnsName: nonEmpty(vm.PublicDnsName),
     interfaces: sortBy(inUse.map(toInterface), ({ deviceIndex, id }) => [deviceIndex, id]),
-    // They come in a new order each time, which would pass for a change.
+    // Sorted, because OAPI returns them in varying order, which would look like a change.
     groupIds: (vm.SecurityGroups ?? []).flatMap(({ SecurityGroupId }) => SecurityGroupId ?? []).sort(),
     sourceDestCheck: vm.IsSourceDestChecked ?? true,
     tags: fromWireTags(vm.Tags),

@@ -34,7 +34,7 @@ export function dryRun(request: object): object {
   return { ...request, DryRun: true };
 }
 
-/** For a deletion: whatever the code, what is not found is gone. */
+/** For deletions: treats any "not found" error as success. */
 export function ignoringAbsence(error: unknown): void {
   if (!isCloudError(error, 'not-found')) throw error;
 }

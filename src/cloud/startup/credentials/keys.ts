@@ -31,7 +31,7 @@ export function keysFromEnvironment(
 }
 
 export function staticKeys(origin: string, keys: AwsCredentialIdentity): CredentialSource {
-  // Left to the cloud, this would count toward Outscale's lockout, and fail with a vaguer message.
+  // Checked here, because sending such a key would count toward Outscale's lockout and give a vaguer error.
   if (/[^!-~]/.test(keys.accessKeyId + keys.secretAccessKey)) {
     throw new UserError(
       `The keys from ${origin} hold a space or a character that no key has. Copy them again, and check ` +

@@ -18,7 +18,7 @@ import type { CredentialSource } from './source.ts';
 // Also bounds what has no timeout of its own, such as a credential_process.
 const DEADLINE_MS = 30_000;
 
-/** What may change while we run. */
+/** The inputs to the credential search that can change while the controller runs. */
 export interface Surroundings {
   readonly environment: Environment;
   /** From a Secret that was named. They come ahead of every other source. */
@@ -88,7 +88,9 @@ function howToGiveKeys({ credentials, accountFile }: Profile, environment: Envir
   return `Set ${pair.accessKey} and ${pair.secretKey}, or put a profile in ${file}.`;
 }
 
-/** Already explained, so a role that rests on the failed source adds nothing to it. */
+/**
+ * An error that already has its remedy, so a role assumed on top of the failed source does not add another.
+ */
 class CredentialsError extends Error {}
 
 function explained({ origin, remedy, provider }: CredentialSource): AwsCredentialIdentityProvider {

@@ -6,13 +6,13 @@ import type { CredentialSource } from './source.ts';
 const REREAD_KEYS_MS = 60_000;
 const RENEW_AHEAD_MS = 5 * 60_000;
 const RETRY_MS = 30_000;
-const DOUBT_MS = 1000;
+const MIN_REFRESH_GAP_MS = 1000;
 
 /** Keeps credentials current: keys are read again every minute, and temporary ones before they expire. */
 export class RotatingCredentials {
   #identity: AwsCredentialIdentity;
   #keyVersion = 0;
-  #doubtedAt = -Infinity;
+  #refreshedAt = -Infinity;
   #dueAt: number;
   #reading: Promise<void> | undefined;
 
@@ -27,7 +27,7 @@ export class RotatingCredentials {
     this.#dueAt = dueAt(first);
   }
 
-  /** Rises whenever the keys change. */
+  /** Incremented whenever the keys change. */
   get keyVersion(): number {
     return this.#keyVersion;
   }
@@ -35,7 +35,7 @@ export class RotatingCredentials {
   readonly provider: AwsCredentialIdentityProvider = async () => {
     if (Date.now() >= this.#dueAt || this.#hasExpired()) {
       const reading = this.#read();
-      // Good credentials serve meanwhile, so a slow source delays no call.
+      // Unexpired credentials are used during the refresh, so a slow source does not delay calls.
       if (this.#hasExpired()) await reading;
       else reading.catch(() => undefined);
     }
@@ -44,9 +44,9 @@ export class RotatingCredentials {
   };
 
   /** Looks for new credentials after the cloud has refused these, at most once a second. */
-  async doubt(): Promise<void> {
-    const isDue = Date.now() - this.#doubtedAt >= DOUBT_MS;
-    if (isDue) this.#doubtedAt = Date.now();
+  async refresh(): Promise<void> {
+    const isDue = Date.now() - this.#refreshedAt >= MIN_REFRESH_GAP_MS;
+    if (isDue) this.#refreshedAt = Date.now();
     await (isDue ? this.#read() : this.#reading)?.catch(() => undefined);
   }
 
@@ -61,7 +61,8 @@ export class RotatingCredentials {
   async #replace(): Promise<void> {
     try {
       const source = await this.find();
-      // A file that vanishes must not turn us into the node's own, broader identity.
+      // If a credentials file disappears, do not fall back to the node's own role, which has broader
+      // permissions.
       if (source.origin !== this.origin) throw new Error(`There are none in ${this.origin} any more.`);
       this.#adopt(await source.provider());
     } catch (error) {

@@ -12,7 +12,8 @@ export interface SecretStore {
 
 const ACCOUNT_FILE = 'config.json';
 
-// `access_key` is the secret half in the older of Outscale's two layouts, so `key_id` has to decide.
+// In the older of Outscale's two layouts `access_key` holds the secret key, so the layout is detected by
+// `key_id`.
 const CHART_LAYOUTS: readonly KeyVariables[] = [
   { accessKey: 'key_id', secretKey: 'access_key' },
   { accessKey: 'access_key', secretKey: 'secret_key' },
