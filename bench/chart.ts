@@ -14,7 +14,7 @@ const BAR_PITCH = 17;
 const GROUP_GAP = 14;
 const TOP = 96;
 
-/** Bars for each event and contender, in a panel for calls and one for seconds. */
+/** Bars for each event and controller, in a panel for calls and one for seconds. */
 export function drawChart(title: string, runs: readonly Run[]): string {
   const topOf = (event: number): number => TOP + event * (runs.length * BAR_PITCH + GROUP_GAP);
   const [width, height] = [2 * MARGIN + LABEL_WIDTH + PANELS.length * PANEL_WIDTH, topOf(EVENTS.length) + 6];

@@ -5,7 +5,7 @@ import type { Testbed } from './testbed.ts';
 
 export interface ControllerUnderTest {
   readonly name: string;
-  /** Resolves once its controllers are at work. */
+  /** Resolves once its controllers have started. */
   start(testbed: Testbed): Promise<Program>;
 }
 

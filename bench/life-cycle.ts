@@ -14,7 +14,9 @@ export interface Run extends Record<(typeof EVENTS)[number], Measurement> {
   readonly peakMiB: number;
 }
 
-/** Creates Services, joins a Node, restarts the controller and deletes them, and leaves the stage as it was. */
+/**
+ * Creates Services, joins a Node, restarts the controller and deletes them, leaving the testbed as it was.
+ */
 export async function runLifeCycle(
   testbed: Testbed,
   controller: ControllerUnderTest,
@@ -35,7 +37,7 @@ export async function runLifeCycle(
   const [second, restart] = await measureStart(testbed, () => controller.start(testbed));
   const deletion = await measure(testbed, second, () => testbed.deleteServices(names));
   assert.equal(await testbed.emulator('balancers'), 0);
-  // Saving calls by leaving things behind would be no saving.
+  // Check for leaks: a low call count means nothing if resources are left behind.
   if (controller === OUTRIGGER) assert.deepEqual(await testbed.emulator('resourceCounts'), before);
   const peak = Math.max(firstPeak, peakMiB(second));
   await second.stop();

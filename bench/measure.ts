@@ -5,7 +5,7 @@ import { secondsFor, until } from './timing.ts';
 import type { Testbed } from './testbed.ts';
 import { cpuSeconds } from './usage.ts';
 
-/** A cloud that has had no call for this long has had all that an event causes. */
+/** An event counts as fully handled once the cloud has received no call for this long. */
 const IDLE_MS = 2500;
 
 export interface Measurement extends CallStats {
@@ -20,7 +20,7 @@ export async function untilIdle({ emulator }: Testbed): Promise<CallStats> {
   return callStats;
 }
 
-/** Times `event`. Calls and CPU count until the cloud falls silent, so that work done late is not free. */
+/** Times `event`. Calls and CPU are counted until the cloud is idle, so that deferred work is included. */
 export async function measure(
   testbed: Testbed,
   controller: Program,
@@ -33,7 +33,10 @@ export async function measure(
   return { ...callStats, seconds, cpuSeconds: cpuSeconds(controller) - cpuBefore };
 }
 
-/** Nothing shows when a converged cluster has been checked, so this is timed from launch to the last call. */
+/**
+ * A controller gives no signal when it has finished checking a converged cluster, so this is timed from
+ * launch to its last call.
+ */
 export async function measureStart<Controller extends Program>(
   testbed: Testbed,
   start: () => Promise<Controller>,

@@ -9,7 +9,7 @@ const IMAGES = 50;
 
 export interface NodeOptions {
   readonly tainted?: boolean;
-  /** With all that a kubelet at work reports: about 16 kB of JSON, managed fields included. */
+  /** With the full status that a real kubelet reports: about 16 kB of JSON, including managed fields. */
   readonly realistic?: boolean;
 }
 
@@ -31,7 +31,7 @@ export function registrationOf(machine: Machine, index: number, nodeOptions: Nod
   };
 }
 
-/** The status patch of a kubelet that has nothing new to say. */
+/** A kubelet's status patch when nothing has changed. */
 export function heartbeat(): object {
   const lastTransitionTime = '2026-01-01T00:00:00Z';
   const lastHeartbeatTime = new Date().toISOString();

@@ -17,7 +17,10 @@ import { inParallel, until } from './timing.ts';
 
 export type Annotations = Record<string, string>;
 
-/** A real API server and an emulated cloud, and what users do to them. It lasts until its scenario ends. */
+/**
+ * A real API server and an emulated cloud, with helpers to add Nodes and Services. It is stopped when its
+ * scenario ends.
+ */
 export class Testbed {
   readonly kube: AdminClient;
   #nodesAdded = 0;
@@ -62,7 +65,7 @@ export class Testbed {
     await this.emulator('purge', ids);
   }
 
-  /** Resolves once the new Node is behind so many balancers. */
+  /** Resolves once the new Node is registered with this many balancers. */
   async joinNode(balancers: number): Promise<Machine[]> {
     const machines = await this.addNodes(1);
     for (const { id } of machines)
@@ -87,7 +90,7 @@ export class Testbed {
     await until('addresses', () => names.every((name) => this.#find(name)?.status.loadBalancer.ingress[0]));
   }
 
-  /** Resolves once the finalizers have let them go. */
+  /** Resolves once the finalizers are removed and the Services are gone. */
   async deleteServices(names: readonly string[]): Promise<void> {
     await inParallel(names, (name) => this.kube.delete('services', name));
     await until('the Services to go', () => !names.some((name) => this.#find(name)));

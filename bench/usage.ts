@@ -1,4 +1,4 @@
-// What Linux knows of a running program, which is the same measure for Go and for Node.
+// CPU and memory use from /proc, so that Go and Node are measured in the same way.
 import { readFileSync } from 'node:fs';
 import type { Program } from '../sandbox/processes/program.ts';
 

@@ -1,7 +1,7 @@
 // The settings that point a controller at a local cloud, and at nothing else.
 import type { Cloud } from './cloud/index.ts';
 
-/** As much of a cloud as a controller has to be told. */
+/** What a controller needs in order to connect to a cloud. */
 export type CloudAddress = Pick<Cloud, 'dialect' | 'region' | 'credentials'> & {
   endpoints: Omit<Cloud['endpoints'], 'httpProxy'>;
 };
@@ -30,7 +30,9 @@ export function accessByEnvironment(cloud: CloudAddress, outscale: OutscaleEndpo
   return { ...identity(cloud), ...endpoints };
 }
 
-/** The way of the Go controllers: ServiceOverride entries on AWS, and variables on Outscale. */
+/**
+ * Configures endpoints as the Go controllers do: ServiceOverride entries on AWS, and variables on Outscale.
+ */
 export function accessByConfig(cloud: CloudAddress): { config: string; env: Variables } {
   if (cloud.dialect === 'osc') return { config: '', env: accessByEnvironment(cloud) };
   const { compute, loadBalancing, sts } = cloud.endpoints;

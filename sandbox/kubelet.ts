@@ -16,7 +16,7 @@ export interface Registration {
   status?: object;
 }
 
-/** `unknown` is what the cluster concludes once a kubelet has fallen silent. */
+/** `unknown` is the status that a Node gets when its kubelet stops reporting. */
 export type Readiness = boolean | 'unknown';
 
 export function registerNode(kube: AdminClient, registration: Registration): Promise<Node> {

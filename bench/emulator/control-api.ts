@@ -23,7 +23,7 @@ export interface Machine {
   readonly ip: string;
 }
 
-/** What the cloud has seen since the last reset. */
+/** The calls that the cloud has received since the last reset. */
 export interface CallStats {
   readonly calls: number;
   readonly writes: number;
@@ -33,7 +33,7 @@ export interface CallStats {
   readonly idleMs: number;
 }
 
-/** What the benchmark can ask of the emulator's process. */
+/** The methods that the benchmark can call in the emulator's process. */
 export class ControlApi {
   readonly #cloud: Cloud;
   readonly #cluster: Cluster;
@@ -84,7 +84,7 @@ export class ControlApi {
     return balancers.size + networkBalancers.size;
   }
 
-  /** What a deletion must bring back to where it was. */
+  /** Resource counts, which must be the same after a deletion as before the creation. */
   resourceCounts(): Record<'balancers' | 'targetGroups' | 'groups' | 'rules', number> {
     const { groups, targetGroups } = this.#cloud.state;
     const rules = [...groups.values()].reduce((sum, group) => sum + group.rules.length, 0);

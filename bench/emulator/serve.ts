@@ -1,4 +1,4 @@
-// The emulator's own process. It answers the benchmark's questions over Node's message channel.
+// The emulator's own process. It serves the benchmark's requests over Node's IPC channel.
 import { type DialectName, startCloud } from '../../sandbox/cloud/index.ts';
 import { ControlApi } from './control-api.ts';
 import type { RpcResponse, RpcRequest } from './emulator.ts';

@@ -75,7 +75,7 @@ function selectingPool(index: number): Annotations {
   return { 'service.beta.kubernetes.io/aws-load-balancer-target-node-labels': selector };
 }
 
-/** The result ends the watch, and gives the longest gap in seconds. */
+/** The returned function stops watching, and returns the longest gap in seconds. */
 function watchRenewals({ kube }: Testbed): () => number {
   const path = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager';
   const renewals = new Set<number>();

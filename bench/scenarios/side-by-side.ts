@@ -36,7 +36,7 @@ export async function network(): Promise<Target[]> {
   return [];
 }
 
-/** The peer knows only AWS. */
+/** The Go peer supports only AWS, so Outrigger runs alone. */
 export async function outscale(): Promise<Target[]> {
   const testbed = await Testbed.create('osc');
   await testbed.addNodes(NODES);
@@ -44,7 +44,7 @@ export async function outscale(): Promise<Target[]> {
   return [];
 }
 
-/** The size of `large`, for what no target is set for. */
+/** NLBs and Outscale at the size of `large`. These have no performance targets. */
 export async function largeOthers(): Promise<Target[]> {
   const aws = await Testbed.create();
   // With the one that joins, they fill a balancer's quota of targets.

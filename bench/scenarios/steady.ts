@@ -21,7 +21,7 @@ export async function idle(): Promise<Target[]> {
   await builder.stop();
   const beat = ({ name }: Machine): Promise<unknown> => testbed.kube.patchStatus('nodes', name, heartbeat());
 
-  // With the sweeps off, any reconcile would be a heartbeat's doing.
+  // With resync off, any reconcile must have been caused by a heartbeat.
   const withoutResync = await startSettled(testbed, '--cloud-resync-period=0');
   const reconcilesBefore = await withoutResync.metric('workqueue_adds_total');
   await measure(testbed, withoutResync, () => inParallel(machines, beat));

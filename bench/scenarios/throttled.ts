@@ -38,7 +38,7 @@ export async function restart(): Promise<Target[]> {
   return [atMost(5, 'Seconds from launch until a new Service has its address', seconds)];
 }
 
-/** The buckets come on afterwards, since they would allow one new balancer in five seconds. */
+/** Rate limits are turned on after the setup, because they allow only one new balancer every five seconds. */
 async function convergedWithRateLimits(nodes: number, names: readonly string[]): Promise<Testbed> {
   const testbed = await Testbed.create();
   await testbed.addNodes(nodes);

@@ -1,6 +1,9 @@
 import type { Api } from './dialects.ts';
 
-/** Answers that a test may change. Where Outscale's is unconfirmed, the default is the awkward one. */
+/**
+ * Cloud behaviours that a test may change. Where Outscale's is unconfirmed, the default is the one that is
+ * harder for the controller.
+ */
 export interface Behaviour extends OapiBehaviour {
   /** `TagSpecifications` on CreateSecurityGroup. */
   tagOnCreate: 'applied' | 'dropped' | 'refused';

@@ -59,7 +59,7 @@ export interface DataPath {
   fetch: (host: string, port: number, options?: ClientOptions & { tls?: boolean }) => Promise<Page>;
   /** Whether a connection would reach a healthy instance right now. Opens nothing, so it knows UDP too. */
   hasPath: (host: string, port: number, sourceIp?: string, transport?: Transport) => boolean;
-  /** What stands in the way, in a sentence, or `undefined` when there is a path. */
+  /** Why a connection would fail, or `undefined` when there is a path. */
   obstacle: (host: string, port: number, sourceIp?: string, transport?: Transport) => string | undefined;
   /** By target ID. A path says little about health here, as a group with no healthy target fails open. */
   targetHealth: (groupName: string) => Record<string, TargetHealth>;
@@ -93,7 +93,7 @@ export interface Cloud extends Seeding, DataPath {
   readonly calls: Call[];
   /** The calls that tried to change something, whether or not they succeeded. */
   writes: () => Call[];
-  /** The calls that were refused for want of a right. */
+  /** The calls that were denied for lack of a permission. */
   denials: () => Call[];
   /** Fires once a call has taken effect or been refused, before its reply. The result stops it. */
   onCall: (listener: CallListener) => () => void;

@@ -52,7 +52,7 @@ export interface Dialect {
   /** Whether balancers can live outside a VPC. */
   publicCloud: boolean;
   /** Whether an internet-facing balancer in a private subnet is refused, or merely unreachable. */
-  demandsPublicSubnet: boolean;
+  requiresPublicSubnet: boolean;
   /** Whether a listener's two protocols must be of one layer, and agree with others on its instance port. */
   pairsListenerProtocols: boolean;
   /** The policy that a new TLS listener is given. */
@@ -66,7 +66,7 @@ export interface Dialect {
   backendPolicyNeedsListener: boolean;
   /** Whether a balancer's name stays taken while it is being deleted. */
   deletingHoldsName: boolean;
-  /** Whether deleting a missing balancer, or deregistering a stranger, succeeds. */
+  /** Whether deleting a missing balancer, or deregistering an instance that is not registered, succeeds. */
   ignoresMissingResources: boolean;
   maxHealthCheckInterval: number;
   balancerTags: TagLimits;
@@ -92,7 +92,7 @@ const aws: Dialect = {
   clearsRouteHostBits: true,
   zonalBalancers: true,
   publicCloud: false,
-  demandsPublicSubnet: false,
+  requiresPublicSubnet: false,
   pairsListenerProtocols: true,
   defaultTlsPolicy: 'ELBSecurityPolicy-2016-08',
   ipv6Rules: true,
@@ -167,7 +167,7 @@ const osc: Dialect = {
   clearsRouteHostBits: false,
   zonalBalancers: false,
   publicCloud: true,
-  demandsPublicSubnet: true,
+  requiresPublicSubnet: true,
   pairsListenerProtocols: false,
   ipv6Rules: false,
   policyTypes: ['ProxyProtocolPolicyType'],

@@ -11,7 +11,7 @@ import { wildcard } from './wildcard.ts';
 export type Match = string | RegExp | ((call: Call) => boolean);
 
 export interface FaultOptions {
-  /** How many calls it strikes. By default, all until it is removed. */
+  /** How many calls it affects. By default, all until it is removed. */
   count?: number;
 }
 
@@ -35,7 +35,7 @@ interface Fault<Effect> {
 
 type Wait = (closing: AbortSignal) => Promise<void>;
 
-/** A call sits through every delay that matches it, then meets the first other fault that does. */
+/** A call waits for every delay that matches it, and then gets the first other fault that matches. */
 export class Faults {
   readonly #waits = new Set<Fault<Wait>>();
   readonly #failures = new Set<Fault<InjectedFailure>>();
@@ -62,7 +62,7 @@ export class Faults {
     return this.#add(this.#failures, match, { kind: 'throttled' }, options);
   }
 
-  /** Throttles whatever overdraws the token buckets. */
+  /** Throttles calls that exceed the token buckets. */
   rateLimit(limits: RateLimits = awsRateLimits): RemoveFault {
     const buckets = new TokenBuckets();
     return this.throttle((call) => !buckets.take(limits(call)));
@@ -81,17 +81,17 @@ export class Faults {
     return this.#remover(() => void (this.account.policy = former));
   }
 
-  /** Neither acts nor answers, even once the fault is removed. */
+  /** Neither performs the call nor responds, even after the fault is removed. */
   hang(match: Match, options?: FaultOptions): RemoveFault {
     return this.#add(this.#failures, match, { kind: 'hang' }, options);
   }
 
-  /** Acts, then drops the connection instead of answering. */
+  /** Performs the call, then drops the connection instead of responding. */
   loseReply(match: Match, options?: FaultOptions): RemoveFault {
     return this.#add(this.#failures, match, { kind: 'lostReply' }, options);
   }
 
-  /** Acts, sends half of the answer and falls silent. */
+  /** Performs the call, sends half of the response and then hangs. */
   hangMidBody(match: Match, options?: FaultOptions): RemoveFault {
     return this.#add(this.#failures, match, { kind: 'hangMidBody' }, options);
   }
@@ -122,7 +122,7 @@ export class Faults {
     for (const remove of [...this.#removers]) remove();
   }
 
-  /** For the gateway: sits through the call's delays and tells what else befalls it. */
+  /** For the gateway: waits for the call's delays, and returns the failure to inject, if any. */
   async applyTo(call: Call, closing: AbortSignal): Promise<InjectedFailure | undefined> {
     for (const fault of [...this.#waits]) if (triggers(fault, call)) await fault.effect(closing);
     return [...this.#failures].find((fault) => triggers(fault, call))?.effect;

@@ -3,7 +3,7 @@ import type { State } from './state.ts';
 const SAMPLES_PER_LAG = 10;
 const SHORTEST_SAMPLE_MS = 20;
 
-/** Eventual consistency: reads that trail the truth, and new resources that cannot be found yet. */
+/** Eventual consistency: stale reads, and new resources that cannot be found yet. */
 export class Lag {
   readonly #state: State;
   readonly #hiddenUntil = new Map<string, number>();
@@ -18,7 +18,7 @@ export class Lag {
     this.#state = state;
   }
 
-  /** Reads show the state as of this long ago, or a little more. Writes always see the truth. */
+  /** Reads show the state as of this long ago, or a little more. Writes always see the current state. */
   get ms(): number {
     return this.#ms;
   }

@@ -9,7 +9,7 @@ export function isGone({ state }: Instance): boolean {
   return state === 'terminated';
 }
 
-/** Balancers that are deleted and have not yet let go of their interfaces. */
+/** Balancers that are deleted but still have their network interfaces. */
 export function lingering<Kind>(deleted: Map<string, DeletedBalancer<Kind>>): Kind[] {
   const now = Date.now();
   return [...deleted.values()].filter(({ goneAt }) => goneAt > now).map(({ balancer }) => balancer);

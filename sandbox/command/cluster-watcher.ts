@@ -10,11 +10,11 @@ import { pageOn } from './workloads.ts';
 const POLL_MS = 250;
 const MAX_FAILED_POLLS = 5;
 
-/** Follows the cluster and the cloud, and tells the user what the controller does to them. */
+/** Watches the cluster and the cloud, and prints the changes that the controller makes. */
 export class ClusterWatcher {
   nodes: Node[] = [];
   services: Service[] = [];
-  /** What was last said about each thing, by UID, so that only news is told. */
+  /** The last message printed for each object, by UID, so that only changes are printed. */
   readonly #lastReported = new Map<string, string>();
 
   constructor(

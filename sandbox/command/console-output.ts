@@ -7,7 +7,7 @@ const FRAME_MS = 80;
 const ERASE_LINE = '\r\x1b[2K';
 const SOURCE_WIDTH = 10;
 
-/** Tells the user what is happening: in colour with a spinner on a terminal, in plain lines elsewhere. */
+/** Prints progress: in colour with a spinner on a terminal, and as plain lines elsewhere. */
 export class ConsoleOutput {
   readonly #stream: NodeJS.WriteStream;
   readonly #isInteractive: boolean;
@@ -20,7 +20,7 @@ export class ConsoleOutput {
     this.#isInteractive = stream.isTTY && process.env.TERM !== 'dumb';
   }
 
-  /** Runs one step of the start-up. `outcome` says what came of it. */
+  /** Runs one start-up step. `outcome` describes its result. */
   async step<T>(title: string, work: () => Promise<T>, outcome: (result: T) => string): Promise<T> {
     const began = performance.now();
     this.#status = '';
@@ -46,7 +46,7 @@ export class ConsoleOutput {
     else this.print(`    ${status}`);
   }
 
-  /** Something that happened, and where: in the cloud, to a Node, to a Service. */
+  /** Prints an event with its source, such as the cloud, a Node or a Service. */
   note(source: string, text: string, style?: Style): void {
     this.print(
       `    ${this.styled('dim', source.padEnd(SOURCE_WIDTH))} ${style ? this.styled(style, text) : text}`,
@@ -57,7 +57,7 @@ export class ConsoleOutput {
     this.#write(`${text}\n`);
   }
 
-  /** The last words. Work that is still winding down is not reported after them. */
+  /** Prints a final message. Any later output is dropped. */
   close(text?: string): void {
     this.#write(text === undefined ? '' : `${text}\n`);
     this.#closed = true;

@@ -11,7 +11,7 @@ export const CONTROLLER_BUNDLE = fileURLToPath(new URL('./outrigger.js', import.
 export interface ControllerOptions {
   cloud: Cloud;
   kubeconfig: string;
-  /** In place of the user's, which may hold real cloud profiles. */
+  /** Replaces the user's home directory, which may hold real cloud profiles. */
   home: string;
   logFile: string;
   args: string[];

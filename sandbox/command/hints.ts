@@ -16,7 +16,9 @@ export interface SandboxInfo {
   instanceId: string;
 }
 
-/** One line for each TCP port. A balancer's name resolves nowhere, so curl goes by the cloud's front door. */
+/**
+ * One line for each TCP port. A balancer's DNS name does not resolve, so curl uses the emulator's HTTP proxy.
+ */
 export function curlLines(cloud: Cloud, service: Service): string[] {
   const host = addressOf(service);
   if (!host) return [];

@@ -36,7 +36,7 @@ export type Options =
   | ({ command: 'run' } & SessionOptions)
   | { command: 'instance'; request: InstanceRequest };
 
-// With these the controller would leave the sandbox.
+// These flags could point the controller at a real cluster or cloud.
 const RESERVED_FLAG = /^--(cloud-provider|kubeconfig|master)(?==|$)/;
 
 export function parseOptions(args: string[]): Options {

@@ -1,6 +1,6 @@
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** What a session has started, and the news that it must end. */
+/** Detects when the session must end, and runs its cleanups. */
 export class Shutdown {
   /** Resolves at Ctrl-C or the like, and rejects when something that the session needs has failed. */
   readonly requested: Promise<void>;
@@ -12,7 +12,7 @@ export class Shutdown {
       this.#fail = reject;
       // The handlers stay, as npm passes on a Ctrl-C that the terminal has already sent us.
       for (const signal of INTERRUPTS) process.on(signal, () => resolve());
-      // Whoever read our output has left, as `head` does.
+      // The reader of our output has exited, as `head` does.
       process.stdout.on('error', () => resolve());
     });
   }
@@ -26,7 +26,7 @@ export class Shutdown {
     this.#cleanups.push(cleanup);
   }
 
-  /** Takes things down, the newest first. Whatever a failure here skips still ends with the process. */
+  /** Runs the cleanups, newest first. If one fails, the remaining resources still end with the process. */
   async runCleanups(): Promise<void> {
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
   }

@@ -4,7 +4,7 @@ import type { Node } from '../control-plane/objects.ts';
 import { isInitialised, registerNode, reportReadiness } from '../kubelet.ts';
 import type { InstanceRequest } from './options.ts';
 
-/** The sandbox's workers. It plays both the cloud's console and each instance's kubelet. */
+/** The sandbox's worker nodes. It changes their instances in the cloud, and acts as each one's kubelet. */
 export class WorkerNodes {
   readonly #workers: Instance[] = [];
 

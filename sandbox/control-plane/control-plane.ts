@@ -16,7 +16,7 @@ export interface ControlPlaneOptions {
 }
 
 export interface ControlPlane {
-  /** The administrator's way in, and the same as a file. */
+  /** The administrator's credentials. `kubeconfig` is the path of a file that holds them. */
   readonly access: Access;
   readonly kubeconfig: string;
   readonly kube: AdminClient;
@@ -97,7 +97,7 @@ function etcdFlags(clientUrl: string, peerUrl: string): string[] {
     `--initial-advertise-peer-urls=${peerUrl}`,
     `--initial-cluster=default=${peerUrl}`,
     '--unsafe-no-fsync',
-    // A lone member still waits out an election before it serves.
+    // Even a single member waits for an election timeout before it serves.
     '--heartbeat-interval=20',
     '--election-timeout=100',
   ];

@@ -2,16 +2,14 @@ import { spawn } from 'node:child_process';
 import { Socket } from 'node:net';
 
 export interface ExitHook {
-  /** Calls the command off, once we have tidied up ourselves. */
+  /** Cancels the command, for when we have already cleaned up. */
   cancel(): void;
 }
 
 /**
- * Has a shell command run when this process ends, however it ends.
- *
- * Exit handlers miss SIGKILL and fatal errors, so a shell waits on a pipe that only we hold: a line
- * releases it, and the end of the pipe means that we are gone. It has a session of its own, where
- * Ctrl-C does not reach it.
+ * Runs a command when this process exits, for any reason. Node's exit handlers do not run on SIGKILL or fatal
+ * errors, so a shell reads from a pipe that only this process holds: a line cancels the command, and
+ * end-of-file runs it. The shell has its own session, so Ctrl-C does not reach it.
  */
 export function runOnExit(...command: string[]): ExitHook {
   const shell = spawn('/bin/sh', ['-c', 'read -r _ || "$@"', 'outrigger-exit-hook', ...command], {

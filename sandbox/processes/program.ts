@@ -24,7 +24,7 @@ const POLL_MS = 20;
 const STOP_GRACE_MS = 10_000;
 const MAX_LINES = 50_000;
 
-/** A child process that never outlives this one, and whose output explains its failures. */
+/** A child process that is killed when this one exits. Its errors include its last lines of output. */
 export class Program extends EventEmitter<{ line: [line: string, stream: 'stdout' | 'stderr'] }> {
   readonly name: string;
   readonly process: ChildProcess;
@@ -70,12 +70,12 @@ export class Program extends EventEmitter<{ line: [line: string, stream: 'stdout
     return this.#lines.slice(-count).join('\n');
   }
 
-  /** An error that says what happened to the program, followed by its last words. */
+  /** An error that says what happened to the program, followed by its last lines of output. */
   failure(what = `exited with ${this.#exit?.signal ?? `code ${String(this.#exit?.code)}`}`): Error {
     return new Error(`${this.name} ${what}\n${this.tail()}`.trimEnd());
   }
 
-  /** Waits for a sign of life. A probe that throws counts as "not yet"; an exit ends the wait at once. */
+  /** Polls until `probe` succeeds. A probe that throws is retried. Fails at once if the program exits. */
   async until(what: string, probe: () => unknown, timeoutMs = 60_000): Promise<void> {
     const deadline = performance.now() + timeoutMs;
     const succeeds = async (): Promise<boolean> => Boolean(await probe());
@@ -86,7 +86,7 @@ export class Program extends EventEmitter<{ line: [line: string, stream: 'stdout
     }
   }
 
-  /** Asks it to end, and insists after a while. */
+  /** Sends the signal, and SIGKILL after a grace period. */
   async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<Exit> {
     const killTimer = setTimeout(() => this.#signal('SIGKILL'), STOP_GRACE_MS);
     this.#signal(signal);
@@ -117,7 +117,7 @@ export class Program extends EventEmitter<{ line: [line: string, stream: 'stdout
     try {
       process.kill(-this.process.pid, signal);
     } catch {
-      // It has just exited, and the news is on its way.
+      // It has just exited, and the `close` event has not arrived yet.
     }
   }
 }

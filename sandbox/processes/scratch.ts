@@ -11,10 +11,10 @@ export interface Scratch {
   keep(): void;
 }
 
-// Our programs die at the same moment, and may get in a last write; hence the second pass.
+// Child processes are killed at the same moment and may still write a file, so the removal runs twice.
 const REMOVE_TWICE = 'rm -rf -- "$0"; sleep 0.2; rm -rf -- "$0"';
 
-/** A private directory that goes when this process does, unless it is kept. */
+/** A private directory that is removed when this process exits, unless it is kept. */
 export function createScratch(prefix: string, parent = tmpdir()): Scratch {
   const path = mkdtempSync(join(parent, `${prefix}-`));
   const exitHook = runOnExit('/bin/sh', '-c', REMOVE_TWICE, path);

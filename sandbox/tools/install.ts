@@ -1,7 +1,7 @@
 export interface InstallOptions {
   /** Supplies PATH and the cache's place, and is handed to the installer. */
   env: NodeJS.ProcessEnv;
-  /** Told, a short line at a time, how a download or install is going. */
+  /** Called with short progress messages during a download or install. */
   onProgress: (status: string) => void;
 }
 

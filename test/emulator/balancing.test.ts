@@ -213,7 +213,7 @@ describe('the emulated classic balancing API', () => {
       assert.deepEqual(names, dialect === 'aws' ? [['proxy'], []] : [[], ['proxy']]);
     });
 
-    it('cuts a listing into pages', async () => {
+    it('paginates a listing', async () => {
       const { cloud, elb } = await setUp(dialect);
       for (const name of ['api', 'shop']) cloud.addBalancer({ name });
       cloud.quotas.pageSize = 2;

@@ -177,7 +177,7 @@ describe('the emulated compute API', () => {
   eachDialect((dialect) => {
     checkOutcomes(dialect, () => setUp(dialect), CASES);
 
-    it('finds instances by filter, and passes over unknown IDs there', async () => {
+    it('finds instances by filter, and skips unknown IDs there', async () => {
       const { cluster, ec2 } = await setUp(dialect);
       const { id } = cluster.launch({ tags: { Name: 'edge <1> & co' } });
       const find = async (Name: string, ...Values: string[]) =>
@@ -199,7 +199,7 @@ describe('the emulated compute API', () => {
       assert.deepEqual([found.State.Name, found.PrivateDnsName, found.VpcId], ['terminated', '', undefined]);
     });
 
-    it('cuts a listing into pages, and skips nothing when an earlier entry goes', async () => {
+    it('paginates, and skips nothing when an earlier entry is deleted', async () => {
       const { cloud, cluster, ec2 } = await setUp(dialect);
       cloud.quotas.pageSize = 2;
       const ids = [cluster.controlPlane, ...[1, 2, 3, 4].map(() => cluster.launch())].map(({ id }) => id);
@@ -240,7 +240,7 @@ describe('the emulated compute API', () => {
     });
   });
 
-  it("takes no account of a rule's description when it looks for duplicates", async () => {
+  it("ignores a rule's description when it looks for duplicates", async () => {
     const { allow } = await setUp('aws');
     const described = { ...SSH, IpRanges: [{ ...SSH.IpRanges[0], Description: 'other' }] };
     assert.equal(await outcomeOf(allow(described)), 'InvalidPermission.Duplicate');

@@ -27,7 +27,7 @@ async function setUp() {
 
 describe('emulated faults', () => {
   eachDialect((dialect) => {
-    it("throttles in each API's own words", async () => {
+    it("throttles with each API's own error code", async () => {
       const { cloud, ec2, elb } = await createFixture(dialect);
       cloud.faults.throttle('Describe*');
       assert.equal(await answerTo(ec2.describeVpcs({})), '503 RequestLimitExceeded');
@@ -121,7 +121,7 @@ describe('emulated faults', () => {
     assert.equal((await elb.describeLoadBalancers({})).LoadBalancerDescriptions.length, 10);
   });
 
-  it('lets reads trail a write, and then catch up', async () => {
+  it('returns stale reads after a write, until the lag has passed', async () => {
     const { cloud, tag, isTagged, readsTag } = await setUp();
     cloud.lag.ms = 60_000;
     await tag();

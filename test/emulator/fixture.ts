@@ -70,7 +70,8 @@ export function checkOutcomes<Setup extends Fixture>(
     it(expected === 'ok' ? `accepts ${what}` : `answers ${expected} to ${what}`, async () => {
       const fixture = await setUp();
       let before = structuredClone(fixture.cloud.state);
-      // A fault that never strikes sees each call first, so what the case arranges counts as before.
+      // A fault that never fires sees each call first. It snapshots the state, so that the case's own setup
+      // calls are not counted as changes.
       fixture.cloud.faults.fail(() => {
         before = structuredClone(fixture.cloud.state);
         return false;

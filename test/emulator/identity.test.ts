@@ -45,14 +45,14 @@ const CASES: Case<Fixture>[] = [
     'the right secret after four wrong ones',
     { aws: 'ok', osc: 'AuthFailure' },
     async (fixture) => {
-      const careless = fixture.computeClient(signedWith(fixture, { secretAccessKey: 'wrong' }));
-      for (let attempt = 0; attempt < 4; attempt++) await outcomeOf(careless.describeVpcs({}));
+      const wrongKeyClient = fixture.computeClient(signedWith(fixture, { secretAccessKey: 'wrong' }));
+      for (let attempt = 0; attempt < 4; attempt++) await outcomeOf(wrongKeyClient.describeVpcs({}));
       return fixture.ec2.describeVpcs({});
     },
   ],
 ];
 
-async function ask({ cloud }: Fixture, path: string, init?: RequestInit) {
+async function getMetadata({ cloud }: Fixture, path: string, init?: RequestInit) {
   const response = await fetch(`${cloud.endpoints.metadata}/latest/${path}`, init);
   const body = await response.text();
   return response.ok ? body : response.status;
@@ -81,16 +81,16 @@ describe('emulated authentication', () => {
 });
 
 describe('the emulated metadata service', () => {
-  it('demands one of its own tokens on AWS', async () => {
+  it('requires a token that it issued on AWS', async () => {
     const fixture = await createFixture('aws');
     const zoneWith = (token) =>
-      ask(fixture, 'meta-data/placement/availability-zone', {
+      getMetadata(fixture, 'meta-data/placement/availability-zone', {
         headers: { 'x-aws-ec2-metadata-token': token },
       });
-    assert.equal(await ask(fixture, 'meta-data/instance-id'), 401);
-    assert.equal(await ask(fixture, 'api/token', { method: 'PUT' }), 400);
+    assert.equal(await getMetadata(fixture, 'meta-data/instance-id'), 401);
+    assert.equal(await getMetadata(fixture, 'api/token', { method: 'PUT' }), 400);
     assert.equal(await zoneWith('stale'), 401);
-    assert.equal(await zoneWith(await ask(fixture, 'api/token', TOKEN_REQUEST)), 'us-west-2a');
+    assert.equal(await zoneWith(await getMetadata(fixture, 'api/token', TOKEN_REQUEST)), 'us-west-2a');
   });
 
   it("states a token's lifetime", async () => {
@@ -104,9 +104,9 @@ describe('the emulated metadata service', () => {
     const fixture = await createFixture('osc');
     const { controlPlane } = fixture.cluster;
     controlPlane.placement = { cluster: 'c-1', server: 's-1' };
-    assert.equal(await ask(fixture, 'api/token', TOKEN_REQUEST), 405);
-    assert.equal(await ask(fixture, 'meta-data/instance-id'), controlPlane.id);
-    assert.equal(await ask(fixture, 'meta-data/placement/region'), 404);
-    assert.equal(await ask(fixture, 'meta-data/placement/'), 'availability-zone\ncluster\nserver');
+    assert.equal(await getMetadata(fixture, 'api/token', TOKEN_REQUEST), 405);
+    assert.equal(await getMetadata(fixture, 'meta-data/instance-id'), controlPlane.id);
+    assert.equal(await getMetadata(fixture, 'meta-data/placement/region'), 404);
+    assert.equal(await getMetadata(fixture, 'meta-data/placement/'), 'availability-zone\ncluster\nserver');
   });
 });

@@ -285,7 +285,7 @@ describe('the emulated network balancing API', () => {
     assert.deepEqual(await states(), ['unhealthy', 'unhealthy']);
   });
 
-  it('tags each kind of resource apart', async () => {
+  it('tags each kind of resource separately', async () => {
     const { elbv2, LoadBalancerArn, TargetGroupArn, ListenerArn } = await createNetworkFixture();
     const ResourceArns = [LoadBalancerArn, TargetGroupArn, ListenerArn];
     for (const arn of ResourceArns) await elbv2.addTags({ ResourceArns: [arn], Tags: [{ Key: 'team' }] });
@@ -297,7 +297,7 @@ describe('the emulated network balancing API', () => {
     );
   });
 
-  it('cuts a listing into pages', async () => {
+  it('paginates a listing', async () => {
     const { cloud, cluster, elbv2 } = await createNetworkFixture();
     for (const name of ['api', 'shop']) cloud.addTargetGroup({ name, vpcId: cluster.vpc.id, port: 30000 });
     const pages = [];

@@ -41,7 +41,7 @@ describe('emulated traffic through a network balancer', () => {
     );
   });
 
-  it('lets everyone in under its own address when preservation is off', async () => {
+  it('accepts any client and sends from its own address when client IP preservation is off', async () => {
     const { cloud, host, balancer, setGroupAttribute } = await setUp();
     await setGroupAttribute('preserve_client_ip.enabled', 'false');
     assert.equal(
@@ -59,7 +59,7 @@ describe('emulated traffic through a network balancer', () => {
     assert.match(cloud.obstacle(host, 80, STRANGER_IP), /No group of the balancer/);
   });
 
-  it('passes over an unhealthy target, and fails open when all are', async () => {
+  it('skips an unhealthy target, and fails open when all are', async () => {
     const { cluster, instances, health, reached } = await setUp();
     cluster.nodeGroup.rules = [rule(OFFICE.range), rule(cluster.subnets[1].cidr)];
     assert.deepEqual([health(), await reached()], [['unhealthy', 'healthy'], [instances[1].id]]);
@@ -93,7 +93,7 @@ describe('emulated traffic through a network balancer', () => {
     assert.deepEqual([isOpen(53, 'udp'), isOpen(80, 'udp')], [true, false]);
   });
 
-  it('ends TLS, and sends the binary PROXY header', async () => {
+  it('terminates TLS, and sends the binary PROXY header', async () => {
     const { cloud, host, listen, setGroupAttribute } = await setUp();
     await listen({
       Protocol: 'TLS',
@@ -115,7 +115,7 @@ describe('emulated traffic through a network balancer', () => {
     assert.equal((await cloud.fetch(ipv6, 80, client)).seenIp, privateIp);
   });
 
-  it('cannot lead an instance back to itself', async () => {
+  it('does not support hairpin connections from an instance to itself', async () => {
     const { cloud, host, instances } = await setUp({ Scheme: 'internal' });
     assert.equal((await cloud.fetch(host, 80)).status, 200);
     assert.match(cloud.obstacle(host, 80, instances[0].privateIp), /cannot reach itself/);

@@ -180,7 +180,7 @@ describe("the emulated OAPI's balancers", () => {
     assert.deepEqual((await read()).Listeners[0].PolicyNames, ['proxy']);
   });
 
-  it("tells a backend's health in either spelling", async () => {
+  it("reports a backend's health as either UP or InService", async () => {
     const { cloud, cluster, call, register } = await setUp();
     cluster.nodeGroup.rules.push({ protocol: '-1', source: '0.0.0.0/0' });
     await register(cluster.launch(), cluster.launch({ state: 'stopped' }));
@@ -204,13 +204,13 @@ describe("the emulated OAPI's balancers", () => {
     const before = structuredClone(cloud.state);
     cloud.calls.length = 0;
     assert.deepEqual(Object.keys(await create({ DryRun: true })), ['ResponseContext']);
-    const deleteStranger = () =>
+    const deleteMissing = () =>
       outcomeOf(call('DeleteLoadBalancer', { LoadBalancerName: 'gone', DryRun: true }));
-    assert.equal(await deleteStranger(), '5030');
+    assert.equal(await deleteMissing(), '5030');
     cloud.behaviour.dryRunChecks = 'right';
-    assert.equal(await deleteStranger(), 'ok');
+    assert.equal(await deleteMissing(), 'ok');
     Object.assign(cloud, { policy: { Statement: [] } }).behaviour.deniedDryRun = 'accepted';
-    assert.equal(await deleteStranger(), 'ok');
+    assert.equal(await deleteMissing(), 'ok');
     assert.deepEqual([cloud.state, cloud.writes()], [before, []]);
   });
 

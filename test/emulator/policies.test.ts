@@ -8,7 +8,7 @@ const Tags = [{ Key: 'KubernetesCluster', Value: 'kops' }];
 const OTHER_TAGS = [{ Key: 'team', Value: 'web' }];
 
 /** A cluster made by kOps, beside the untagged network balancer `web` and its neighbours. */
-async function stageKops() {
+async function setUpKops() {
   const fixture = await createNetworkFixture();
   const { cloud, ec2 } = fixture;
   const kops = seedCluster(cloud, { clusterId: 'kops', kops: true });
@@ -33,7 +33,7 @@ async function stageKops() {
 
 const EC2_DENIAL = 'UnauthorizedOperation';
 
-const KOPS_CASES: Case<Awaited<ReturnType<typeof stageKops>>>[] = [
+const KOPS_CASES: Case<Awaited<ReturnType<typeof setUpKops>>>[] = [
   ['a group created with the tag', 'ok', ({ addGroup }) => addGroup([...Tags, ...OTHER_TAGS])],
   ['a group created without it', EC2_DENIAL, ({ addGroup }) => addGroup()],
   [
@@ -122,7 +122,7 @@ const KOPS_CASES: Case<Awaited<ReturnType<typeof stageKops>>>[] = [
 ];
 
 describe('emulated policies', () => {
-  describe("kOps's", () => checkOutcomes('aws', stageKops, KOPS_CASES));
+  describe("kOps's", () => checkOutcomes('aws', setUpKops, KOPS_CASES));
 
   it('needs the right to tag for a create with tags, and logs which right was missing', async () => {
     const policy = withdrawing(publishedPolicy('aws-documented'), 'AddTags');

@@ -36,7 +36,7 @@ async function setUp(dialect: DialectName, overrides = {}) {
 
 type Setup = Awaited<ReturnType<typeof setUp>>;
 
-const OBSTACLES: [string, RegExp, (fixture: Setup) => unknown][] = [
+const BLOCKED_CASES: [string, RegExp, (fixture: Setup) => unknown][] = [
   [
     'a deleted balancer',
     /No balancer has the address/,
@@ -69,7 +69,7 @@ const OBSTACLES: [string, RegExp, (fixture: Setup) => unknown][] = [
 
 describe('emulated traffic', () => {
   eachDialect((dialect) => {
-    it('reaches the instances by turns, by name or by address', async () => {
+    it('reaches the instances round-robin, by name or by address', async () => {
       const { cloud, host, balancer, instances } = await setUp(dialect);
       const pages = [await cloud.fetch(host, 80), await cloud.fetch(balancer.publicIp, 80)];
       assert.deepEqual(
@@ -78,7 +78,7 @@ describe('emulated traffic', () => {
       );
     });
 
-    it('passes over a stopped instance, and reports it out of service', async () => {
+    it('skips a stopped instance, and reports it out of service', async () => {
       const { cloud, elb, host, instances } = await setUp(dialect);
       cloud.setInstanceState(instances[0].id, 'stopped');
       const pages = await Promise.all([1, 2, 3].map(() => cloud.fetch(host, 80)));
@@ -96,7 +96,7 @@ describe('emulated traffic', () => {
       assert.equal(cloud.hasPath(host, 80), dialect === 'osc');
     });
 
-    it('presents the certificate of the moment', async () => {
+    it('presents the current certificate of the listener', async () => {
       const { cloud, elb, host } = await setUp(dialect);
       const [first, second] = ['first', 'second'].map((name) => cloud.addCertificate({ name }).id);
       const secure = { ...WEB_LISTENER, Protocol: 'ssl', LoadBalancerPort: 443, SSLCertificateId: first };
@@ -133,7 +133,7 @@ describe('emulated traffic', () => {
     });
   });
 
-  for (const [what, reason, arrange] of OBSTACLES) {
+  for (const [what, reason, arrange] of BLOCKED_CASES) {
     it(`is stopped by ${what}`, async () => {
       const fixture = await setUp('aws');
       await arrange(fixture);
@@ -142,7 +142,7 @@ describe('emulated traffic', () => {
     });
   }
 
-  it('keeps the internet from an internal balancer', async () => {
+  it('blocks internet clients from an internal balancer', async () => {
     const { cloud, host } = await setUp('aws', { Scheme: 'internal' });
     assert.equal((await cloud.fetch(host, 80)).status, 200);
     assert.match(cloud.obstacle(host, 80, '192.0.2.7'), /is internal/);
@@ -166,7 +166,7 @@ describe('emulated traffic', () => {
     assert.equal((await cloud.fetch(DNSName, 80)).status, 200);
   });
 
-  describe('through the front door', () => {
+  describe('through the HTTP proxy', () => {
     it('relays a request, and says why when it cannot', async () => {
       const { cloud, host } = await setUp('osc');
       const visit = async (url: string) => {

@@ -1,4 +1,4 @@
-// The cloud as the AWS SDK alone shows it, so that the controller is not its own judge.
+// Reads the cloud with the AWS SDK only, so that the checks do not depend on the controller's code.
 import { randomBytes } from 'node:crypto';
 import { EC2, paginateDescribeSecurityGroups } from '@aws-sdk/client-ec2';
 import * as classic from '@aws-sdk/client-elastic-load-balancing';
@@ -79,7 +79,7 @@ export class Account {
     return all.filter(({ TargetGroupName }) => this.#isOurs(TargetGroupName));
   }
 
-  /** All that this run has made and that is still there, in the order in which it can go. */
+  /** The resources that this run created and that still exist, in an order in which they can be deleted. */
   async leftovers(): Promise<Leftover[]> {
     const { ec2, elb, elbv2 } = this;
     const groups = await this.groups();

@@ -1,4 +1,4 @@
-// Asks the cloud what no source confirms for Outscale, on a group and a balancer made for the purpose.
+// Probes the Outscale behaviours that no documentation confirms, on a temporary group and balancer.
 import assert from 'node:assert/strict';
 import { DIALECTS } from '../../sandbox/cloud/dialects.ts';
 import { MAX_FILTER_VALUES } from '../../src/cloud/drivers/wire.ts';
@@ -50,7 +50,7 @@ export async function probeFacts(account: Account, signal: AbortSignal, report: 
   const { behaviour, unknownActions } = DIALECTS[settings.cloud];
   const inVpc = { Name: 'vpc-id', Values: [settings.vpcId] };
 
-  /** A refusal is an answer, unless it is about rights, pace or the cloud's own trouble. */
+  /** An error counts as a result, unless it is a denial, throttling or a server error. */
   async function probe(question: string, assumed: string, attempt: () => Promise<string>) {
     signal.throwIfAborted();
     const answer = await attempt().then(

@@ -1,4 +1,4 @@
-// Asks Outscale's own API what no source confirms, on a group and a balancer made for the purpose.
+// Probes the OAPI behaviours that no documentation confirms, on a temporary group and balancer.
 import assert from 'node:assert/strict';
 import { DIALECTS } from '../../sandbox/cloud/dialects.ts';
 import type { Account } from './account.ts';
@@ -37,7 +37,9 @@ export async function probeOapiFacts(account: Account, signal: AbortSignal, repo
   await probeBalancer(account, probe, signal, groupId);
 }
 
-/** The code of a refusal, or `undefined` for none. One about rights, pace or the cloud's trouble is thrown on. */
+/**
+ * The call's error code, or `undefined` if it succeeds. Denials, throttling and server errors are rethrown.
+ */
 async function refusalOf(call: Promise<unknown>): Promise<string | undefined> {
   try {
     await call;
@@ -143,7 +145,7 @@ async function probeBalancer(account: Account, probe, signal: AbortSignal, group
   const addListener = () =>
     call('CreateLoadBalancerListeners', { Listeners: [{ ...LISTENER, LoadBalancerPort: 81 }] });
 
-  /** A state can be over before it is seen, and then there is no answer. */
+  /** The balancer may leave the state before we see it. The result is then unknown. */
   const during = (states: string[], attempt: () => Promise<string | Answer>) => async () => {
     const state = await stateOf();
     return states.includes(state) ? attempt() : { found: 'unknown', code: `it was ${state}` };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** A cloud can take minutes to let go of a deleted balancer's groups. */
+/** A cloud can take minutes to release a deleted balancer's groups. */
 const TIMEOUT_MS = 10 * 60_000;
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
@@ -13,7 +13,7 @@ export async function retry<T>(attempt: () => Promise<T>, signal?: AbortSignal):
     try {
       return await attempt();
     } catch (error) {
-      // Refused keys get no better, and Outscale locks them out.
+      // Retrying rejected keys does not help, and Outscale locks them out.
       if (
         [401, 403].includes(error.$metadata?.httpStatusCode ?? error.status) ||
         performance.now() > deadline

@@ -1,4 +1,4 @@
-// feint, an emulator of OAPI that nobody here wrote, with a cluster in it. It has no other API and no metadata.
+// feint, a third-party OAPI emulator, with a cluster in it. It has no other API and no metadata service.
 import { freePort } from '../../sandbox/processes/ports.ts';
 import { Program } from '../../sandbox/processes/program.ts';
 import { oapiClient } from '../live/oapi-client.ts';

@@ -23,7 +23,7 @@ async function cloudResources({ oapi }) {
   return { LoadBalancers, SecurityGroups };
 }
 
-/** The one balancer is what the Service asks for, as feint itself tells it. */
+/** Asserts that feint has exactly one balancer, and that it matches the Service. */
 async function assertServed(world, vmIds: string[]) {
   const service = await world.ready();
   const { ports, loadBalancerSourceRanges: [range] = ['0.0.0.0/0'] } = service.spec;

@@ -42,7 +42,7 @@ export async function startGoController({ cloud, controlPlane }: World, config =
   return peer;
 }
 
-/** Waits until this run of the peer has brought each Service, given as `namespace/name`, fully in line. */
+/** Waits until this run of the peer has reconciled each Service, given as `namespace/name`. */
 export async function untilEnsured(peer: Program, keys: string[]) {
   for (const key of keys) {
     const event = new RegExp(`object="${key}".* reason="EnsuredLoadBalancer"`);

@@ -1,4 +1,4 @@
-// The takeover and the way back, the same for each Go controller and each policy.
+// Takeover and rollback tests, shared by every Go controller and policy.
 import assert from 'node:assert/strict';
 import type { Program } from '../../sandbox/processes/program.ts';
 import { assertQuietTakeover, ingressOf, takeOver } from '../interop/adoption.ts';
@@ -64,7 +64,10 @@ export function testTakeoverAndRollback(setup: PeerSetup) {
   }).timeout(TEST_TIMEOUT_MS);
 }
 
-/** Whoever runs now initialises and registers a new Node, follows edits, and leaves nothing behind. */
+/**
+ * The controller that is running now initialises and registers a new Node, applies edits, and leaks nothing
+ * on deletion.
+ */
 async function assertManagesServices(world, { assertServed }: PeerSetup, keys: string[], emptyCloud) {
   const node = await world.joinNode();
   world.nodes.push(node);

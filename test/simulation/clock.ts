@@ -4,8 +4,8 @@ import FakeTimers from '@sinonjs/fake-timers';
 const realSetImmediate = setImmediate;
 
 /**
- * Virtual time over real sockets. Requests go one at a time and the clock stands still during each, so minutes
- * of back-off cost nothing and a history plays out the same way again.
+ * A fake clock that works with real sockets. Requests run one at a time and the clock is stopped during each,
+ * so minutes of backoff take no real time and a history is reproducible.
  */
 export class Clock {
   #timers = FakeTimers.install({
@@ -28,7 +28,7 @@ export class Clock {
     };
   }
 
-  /** Does real I/O, after all that was asked for before. */
+  /** Queues real I/O behind all I/O that was queued earlier. */
   runIo(work) {
     this.#busy++;
     const result = this.#ioQueue.then(work).finally(() => this.#busy--);
@@ -36,7 +36,7 @@ export class Clock {
     return result;
   }
 
-  /** Lets so much time pass, or less if `isDone` says so. */
+  /** Advances the clock by `ms`, stopping early once `isDone` returns true. */
   async advance(ms, isDone = () => false) {
     let isOver = false;
     const timer = setTimeout(() => (isOver = true), ms);

@@ -8,13 +8,16 @@ const READ = /^(Describe|Read)/;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const never = () => new Promise(() => undefined);
 
-/** One life of the controller, in this process: its own wiring, cloud calls and Kubernetes writes. */
+/** One run of the controller, from start to crash, inside the test process. */
 export class ControllerProcess {
   /** The cloud and Kubernetes writes that it has begun. */
   writes = [];
-  /** It dies at the write with this index: `before` it is sent, or `after` it has landed unanswered. */
+  /**
+   * Crashes at the write with this index: `before` it is sent, or `after` it takes effect but before the
+   * response arrives.
+   */
   crashAt = undefined;
-  /** So many of the next cloud calls are never answered. */
+  /** This many of the next cloud calls never get a response. */
   hangs = 0;
   #abort = new AbortController();
 
@@ -30,7 +33,7 @@ export class ControllerProcess {
     return this.#abort.signal.aborted;
   }
 
-  /** Whether no reconcile is due or under way, which might still act on an older wish. */
+  /** Whether no reconcile is queued or running. One that is might still act on an older spec. */
   async isIdle() {
     const total = async (metric, suffix) =>
       (await metric.get()).values
@@ -86,7 +89,7 @@ export class ControllerProcess {
     }
   }
 
-  /** Carries one attempt at a cloud call. */
+  /** Sends one attempt of a cloud call, with simulated latency and faults. */
   async callCloud(action, send) {
     await sleep(HALF_LATENCY_MS);
     if (this.hangs > 0 && this.hangs--) return never();
@@ -112,7 +115,7 @@ export class ControllerProcess {
       .then((reply) => (this.isDead ? never() : reply));
   }
 
-  /** Events hold no state, and would double the time that a history takes. */
+  /** Drops Kubernetes events: they hold no state, and would double the time that a history takes. */
   #kubeClient(client) {
     const neverAborted = { signal: new AbortController().signal, priority: 'urgent' };
     const forward =
@@ -127,7 +130,7 @@ export class ControllerProcess {
   }
 }
 
-/** A watch cache that the scene feeds, with no watch to wait for. */
+/** A watch cache that the simulation updates directly, so that there is no watch to wait for. */
 function cacheOf({ Store }, resource) {
   const handlers = [];
   const store = new Store((before, after) => handlers.forEach((handler) => handler(before, after)));

@@ -1,11 +1,11 @@
-// The promises that must hold once the controller has had its time.
+// Checks of the state that the controller must eventually converge to.
 import assert from 'node:assert/strict';
 import { allows, CLIENTS, NAMES, PLAIN, PORTS, subnetIdsOf } from './model.ts';
 import { PERIOD_MS } from './simulation.ts';
 
 /** Attributes, and an NLB's listeners and targets, are read once in ten sweeps. */
 const MAX_RESYNCS = 12;
-/** Enough for a reconcile or two, and for what a deleted balancer holds on to. */
+/** Long enough for a reconcile or two, and for a deleted balancer to release its resources. */
 const SETTLE_MS = 25_000;
 const KUBE_PROXY_PORT = 10256;
 const TAG_WRITE = /Tags$|^patch status$/;
@@ -27,13 +27,13 @@ export async function assertConverges(sim) {
     for (const name of NAMES) assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
     for (const { name, leftBy } of sim.machines) {
       if (leftBy === 'terminate' && sim.nodes.get(name)?.spec.providerID)
-        assert.fail(`Promise 7: ${name} outlives its instance.`);
+        assert.fail(`Promise 7: ${name} still exists after its instance was terminated.`);
     }
   });
   for (const name of NAMES) forgetEarlierSpecs(sim, name);
 }
 
-/** From now on, the referee holds the controller to the latest wish alone. */
+/** From now on, the invariants are checked against the latest spec only. */
 function forgetEarlierSpecs(sim, name) {
   if (!sim.specHistory.has(name)) return;
   const spec = sim.specHistory.get(name).at(-1);
@@ -42,7 +42,10 @@ function forgetEarlierSpecs(sim, name) {
   if (spec) sim.retainedServices.delete(name);
 }
 
-/** Notes which Services have converged in mid-history. With `mustBeConverged`, all must: there was nothing to stop them. */
+/**
+ * Records which Services have converged partway through a history. With `mustBeConverged`, fails if any has
+ * not.
+ */
 export async function checkProgress(sim, mustBeConverged) {
   const isIdle = await sim.process.isIdle();
   for (const name of NAMES) {
@@ -55,7 +58,10 @@ export async function checkProgress(sim, mustBeConverged) {
   }
 }
 
-/** The two Services take turns to have their details read, so it takes two quiet sweeps in a row. */
+/**
+ * Each resync reads the details of only one of the two Services, so this needs two resyncs in a row without a
+ * write.
+ */
 export async function assertStopsWriting(sim) {
   for (let resyncs = 0, quiet = 0; resyncs < 4; resyncs++) {
     const before = sim.process.writes.length;
@@ -63,7 +69,7 @@ export async function assertStopsWriting(sim) {
     quiet = sim.process.writes.length === before ? quiet + 1 : 0;
     if (quiet === NAMES.length) return;
   }
-  assert.fail(`Promise 7: it never comes to rest, but writes ${sim.process.writes.slice(-5).join(', ')}.`);
+  assert.fail(`Promise 7: the controller never stops writing: ${sim.process.writes.slice(-5).join(', ')}.`);
 }
 
 /** Makes the cloud look as a predecessor would have left it, and starts again. */
@@ -94,7 +100,7 @@ export async function assertLeavesNothing(sim) {
   for (const name of NAMES) await sim.remove(name);
   if (sim.retainedServices.size > 0) await reclaimAndRemove(sim);
   await eventuallyWithinResyncs(sim, () => {
-    assert.deepEqual([...sim.services.keys()], [], 'Promise 2: a Service is never released.');
+    assert.deepEqual([...sim.services.keys()], [], 'Promise 2: a Service still has its finalizer.');
     assert.deepEqual(
       sim.invariants.snapshot(),
       sim.invariants.original,
@@ -105,7 +111,10 @@ export async function assertLeavesNothing(sim) {
   assert.ok(!sim.log.some((line) => line.includes(secretAccessKey)), 'Promise 8: the secret key was logged.');
 }
 
-/** The way to be rid of a retained balancer. It must come back under its old address. */
+/**
+ * Deletes retained balancers by re-creating and then deleting their Services. Each must be adopted again with
+ * its old address.
+ */
 async function reclaimAndRemove(sim) {
   await assertConverges(sim);
   const names = [...sim.retainedServices];
@@ -147,8 +156,13 @@ function assertServed(sim, name, spec) {
     );
   const targetGroups = sim.ownedBy(name, 'targetGroups');
   if (spec.invalid) {
-    assert.match(condition?.message ?? '', /healthcheck-interval/, `Promise 5: ${name} hides a mistake.`);
-    // One that this Service never announced may be a namesake's, and gets no backends.
+    assert.match(
+      condition?.message ?? '',
+      /healthcheck-interval/,
+      `Promise 5: ${name} does not report its invalid annotation.`,
+    );
+    // A balancer that never appeared in this Service's status may belong to an earlier Service of the same
+    // name, so it gets no backends.
     if (!service.status.loadBalancer.ingress) return;
     const inUse = balancers.flatMap(({ listeners }) => listeners.map(({ targetGroupArn }) => targetGroupArn));
     return checkBackends(
@@ -202,7 +216,11 @@ function assertServed(sim, name, spec) {
     const listenerStates = ports.map(({ port }) => listenerSettings(balancer, targetGroups, port));
     const lacksProxy = sim.balancerType === 'NLB' && sim.policy.lacks('targetAttributes');
     if (spec.proxy && lacksProxy)
-      assert.match(condition.message, /TargetGroupAttributes/, `Promise 5: ${name} hides a missing right.`);
+      assert.match(
+        condition.message,
+        /TargetGroupAttributes/,
+        `Promise 5: ${name} does not report a missing permission.`,
+      );
     const crossZone = spec.crossZone && sim.balancerType !== 'LBU';
     check(
       listenerStates.map((state) => [state.nodePort, state.proxy, state.crossZone]),
@@ -221,7 +239,7 @@ function assertServed(sim, name, spec) {
   checkBackends(sim, spec, balancers, targetGroups, check);
 }
 
-/** What the policy keeps from being set or removed must be told instead. */
+/** If the policy prevents setting or removing a tag, the condition must say so. */
 function checkTags({ policy }, spec, tags, condition, check) {
   const wanted = spec.tags?.split(',') ?? [];
   const present = ['a', 'b'].filter((key) => key in tags).map((key) => `${key}=${tags[key]}`);

@@ -59,7 +59,10 @@ export const SCENARIOS = POLICY_NUMBERS.flatMap((policyNumber) =>
   ),
 );
 
-/** Every way to crash during the change. The writes come from a run without a crash, so a new step is covered unasked. */
+/**
+ * Lists every crash point of the change. The writes come from a run without a crash, so new steps are covered
+ * automatically.
+ */
 export async function listCrashPoints(harness, scenario) {
   const writes = await runChange(harness, scenario, async (sim, earlier) => {
     await sim.advance(SETTLE_MS);
@@ -78,7 +81,7 @@ export function assertRecoversFromCrash(harness, crash) {
     const { process } = sim;
     process.crashAt = { index: earlier + index, when };
     await sim.clock.advance(SETTLE_MS, () => process.isDead);
-    if (!process.isDead) throw new Error('The write never came.');
+    if (!process.isDead) throw new Error('The controller never reached the write at which it should crash.');
     await AFTER_CRASH[afterCrash](sim);
     await assertConverges(sim);
     await assertLeavesNothing(sim);

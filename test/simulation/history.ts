@@ -9,13 +9,13 @@ import {
   checkProgress,
 } from './convergence.ts';
 
-/** Reads trail by less than the controller allows for. */
+/** The read lag, which is shorter than the lag that the controller allows for. */
 const LAG_MS = 5000;
 const FAULT_MS = 40_000;
-/** A third of the time between sweeps, so that they cannot hide a change which went unnoticed. */
+/** A third of the resync period, so that a resync cannot hide a change that the controller missed. */
 const REACTION_MS = 20_000;
 
-/** Plays random histories, and shrinks the first that breaks a promise. */
+/** Runs random histories, and shrinks the first one that fails. */
 export function runHistories(harness, { seed, count, shrinks = true, onFinished = () => undefined }) {
   const property = fc.asyncProperty(histories, (history) => runHistory(harness, history).then(onFinished));
   return fc.assert(property, { seed, numRuns: count, endOnFailure: !shrinks, includeErrorInReport: true });
@@ -37,7 +37,7 @@ export function runHistory(harness, { first, events, endsInTakeover, ...options 
     await checkProgress(sim, isUndisturbed);
     if (sim.instancesHiddenUntil > Date.now()) await sim.advance(sim.instancesHiddenUntil - Date.now());
     sim.cloud.faults.clear();
-    // Whatever was lacking in between, full rights must make everything good.
+    // Whichever permissions were missing earlier, the controller must converge once it has them all.
     if (sim.policy.wasSwitched) sim.cloud.policy = undefined;
     Object.assign(sim.process, { crashAt: undefined, hangs: 0 });
     for (const name of NAMES) await sim.setPaused(name, false);
@@ -54,7 +54,8 @@ function takesEffectAtOnce({ kind, how }) {
   return ['apply', 'remove', 'join', 'leave'].includes(kind) && how !== 'terminate';
 }
 
-// Edits wait in line with the controller's requests, as the API server can refuse one that races with them.
+// Edits are queued with the controller's requests, because the API server can reject an edit that races with
+// them.
 const EVENT_HANDLERS = {
   apply: (sim, { name, spec }) => sim.clock.runIo(() => sim.apply(name, spec)),
   remove: (sim, { name, how }) => sim.clock.runIo(() => sim.remove(name, how)),
@@ -74,7 +75,7 @@ const EVENT_HANDLERS = {
   },
 };
 
-/** What somebody does at the console. */
+/** Manual changes made in the cloud console. */
 const TAMPERING = {
   listener: (_, balancer) => balancer.listeners.pop(),
   rule({ cluster, invariants }) {

@@ -4,7 +4,7 @@ import { allows, CLIENTS, listenerIdentity, NAMES, PORTS } from './model.ts';
 
 const KINDS = ['balancers', 'networkBalancers', 'targetGroups', 'groups'];
 
-/** Checks the promises that must hold after every single write. */
+/** Checks the invariants that must hold after every write. "Promise N" refers to docs/reliability.md. */
 export class InvariantChecker {
   #violations = [];
 
@@ -57,7 +57,7 @@ export class InvariantChecker {
       this.#violations.push(`Promise 4: ${name} was deleted while ${instance.state}.`);
   }
 
-  /** What users have put beyond the controller's reach. */
+  /** The resources that the controller must not change: those of paused Services, and retained balancers. */
   #protectedResources() {
     const { sim } = this;
     const isKept = (name) =>
@@ -70,7 +70,10 @@ export class InvariantChecker {
     };
   }
 
-  /** The paths that exist now, and that every wish which the controller may be acting on allows. */
+  /**
+   * The open client paths that must stay open, because every spec that the controller may be acting on allows
+   * them.
+   */
   #promisedPaths() {
     const { cloud, specHistory } = this.sim;
     return NAMES.flatMap((name) => {
@@ -96,7 +99,7 @@ export class InvariantChecker {
     }).filter(({ host, port, ip }) => cloud.hasPath(host, port, ip));
   }
 
-  /** The paths that exist now, and that no wish which the controller may be acting on allows. */
+  /** The open client paths that are not allowed by any spec that the controller may be acting on. */
   #forbiddenPaths() {
     const { sim } = this;
     return NAMES.filter((name) => !sim.manuallyOpened.has(name)).flatMap((name) => {

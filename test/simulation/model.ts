@@ -1,4 +1,5 @@
-// What users ask for, and what should follow from it. It shares nothing with the product.
+// The reference model: generated Service specs and their expected results. It shares no code with the
+// product.
 import fc from 'fast-check';
 import { POLICY_NUMBERS } from './policy.ts';
 
@@ -105,7 +106,7 @@ export function allows({ ports, ranges, userGroup }, port, client) {
   return ports.includes(port) && (userGroup ? client === 'office' : RANGES[ranges].clients.includes(client));
 }
 
-/** What a listener is made of, as far as changing it means replacing it. */
+/** The settings of a listener that cannot change without replacing it. */
 export function listenerIdentity({ ports, nodePorts, certificate }, port) {
   return ports.includes(port) ? `${nodePorts} ${port === 443 && certificate !== undefined}` : undefined;
 }

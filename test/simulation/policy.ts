@@ -2,7 +2,7 @@ import { PUBLISHED_POLICIES, publishedPolicy } from '../../sandbox/cloud/index.t
 
 const AWS = PUBLISHED_POLICIES.aws;
 
-/** The published policies under which a user cannot expect each of these. */
+/** For each feature, the published policies that do not allow it. */
 const LACKED_BY = {
   readingTags: [...AWS, 'osc-0.2'],
   changingTags: ['osc-1.x', 'osc-1.x-early'],
@@ -15,7 +15,7 @@ const LACKED_BY = {
 /** 0 allows everything, and the others are a cloud's three published policies. */
 export const POLICY_NUMBERS = [0, 1, 2, 3];
 
-/** The policy that a scene was drawn with. Its administrator may switch between that and full rights. */
+/** The policy that a simulation starts with. A history can switch between it and full permissions. */
 export class Policy {
   wasSwitched = false;
 
@@ -34,7 +34,7 @@ export class Policy {
     this.cloud.policy = this.cloud.policy ? undefined : this.document;
   }
 
-  /** Whether it is lacking at any time in the scene. */
+  /** Whether the feature may be denied at any time during the simulation. */
   mayLack(what) {
     return LACKED_BY[what].includes(this.name);
   }

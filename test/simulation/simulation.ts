@@ -16,25 +16,28 @@ const PAUSED = 'outrigger.ccm/paused';
 const home = scratchDirectory();
 let firstNodePort = 31000;
 
-/** A cluster in the emulated cloud and on a real API server, beside a look-alike, with the controller at work. */
+/**
+ * A running controller with an emulated cloud and a real API server. The cloud also has a second cluster with
+ * similar resources, which must not be touched.
+ */
 export class Simulation {
   home = home;
   log = [];
   /** As the API server last showed them. */
   services = new Map();
   nodes = new Map();
-  /** What each Service has asked for since it last had time to converge, the latest last. */
+  /** Each Service's specs since it last converged, oldest first. */
   specHistory = new Map();
   machines = [];
   /** The Services that may have left a retained balancer. */
   retainedServices = new Set();
-  /** The paused Services, once the controller has said so. */
+  /** The paused Services whose status shows that the controller has seen the pause. */
   confirmedPaused = new Set();
   /** The Services whose group somebody has opened to the world by hand. */
   manuallyOpened = new Set();
   instancesHiddenUntil = 0;
 
-  /** Runs `body` on a new scene. */
+  /** Runs `body` in a new simulation. */
   static async with(harness, options, body, triesLeft = 3) {
     try {
       return await Simulation.#with(harness, options, body);
@@ -93,7 +96,7 @@ export class Simulation {
     cluster.addSubnet({ zone: `${cloud.region}c` });
     const [a, b] = cluster.subnets;
     this.subnets = { a, b, spareA: cluster.addSubnet({ zone: a.zone }) };
-    // Just enough for two LBUs of each Service, so that an address which is not given back is missed.
+    // Just enough for two LBUs per Service, so that a leaked address causes a failure.
     this.pool = Array.from({ length: 4 }, () => cloud.addPublicIp({ tags: { OscK8sIPPool: IP_POOL } }));
     this.certificates = [cloud.addCertificate(), cloud.addCertificate()];
     const byHand = PORTS.map((port) => ({
@@ -133,7 +136,7 @@ export class Simulation {
     });
 
     const keys = `Zone=${cloud.region}a\nVPC=${vpcId}\nSubnetID=${subnetId}\nKubernetesCluster${kops ? 'Tag' : 'ID'}=${cluster.clusterId}`;
-    // An NLB can take a user's group only if it was born with one.
+    // An NLB can be given a user's security group only if it was created with a group.
     this.configFile = scratchFile(
       'cloud.conf',
       `[Global]\n${keys}\n${this.managedNlbs ? 'NLBSecurityGroupMode=Managed' : ''}`,
@@ -159,7 +162,7 @@ export class Simulation {
     await this.process.start(this.client, args);
   }
 
-  /** Lets time pass. A controller that dies meanwhile is started again. */
+  /** Advances the clock, and restarts the controller if it crashes meanwhile. */
   async advance(ms, isDone = () => false) {
     const end = Date.now() + ms;
     do {
@@ -188,7 +191,10 @@ export class Simulation {
     );
   }
 
-  /** Without tags or a group of its own, nothing proves a retained balancer once its Service is gone. Its owner deletes it. */
+  /**
+   * Without readable tags or its own group, a retained balancer cannot be adopted again once its Service is
+   * gone. This deletes it, as its owner would have to.
+   */
   deleteUnadoptableBalancers(name) {
     if (!this.policy.mayLack('readingTags') || !this.retainedServices.has(name)) return;
     const ownIds = this.ownedBy(name, 'groups').map(({ id }) => id);
@@ -244,7 +250,7 @@ export class Simulation {
       zone: this.cloud.region + zone,
       ...(ownGroup && { groupIds: [this.secondNodeGroup.id] }),
     });
-    // Were only this one listed, promise 4 would allow taking the others for gone.
+    // Hide this instance too: if it alone were listed, promise 4 would allow deleting the other Nodes.
     if (this.instancesHiddenUntil > Date.now())
       this.cloud.lag.hide(instance.id, this.instancesHiddenUntil - Date.now());
     const machine = { name: instance.privateDnsName, instance, labels };
@@ -256,7 +262,10 @@ export class Simulation {
     );
   }
 
-  /** Strikes the oldest Node that has been spared so far, but never the first, which keeps every Service alive. */
+  /**
+   * Removes or disables the oldest Node that is still untouched. The first Node always stays, so that every
+   * Service keeps a backend.
+   */
   async leave(how) {
     const machine = this.machines.slice(1).find(({ leftBy }) => !leftBy);
     if (!machine) return;
@@ -273,12 +282,12 @@ export class Simulation {
     this.#publish('nodes', await reportReadiness(this.kube, name, 'unknown'));
   }
 
-  /** For the controller's cloud writes. */
+  /** Sends one of the controller's cloud writes, and checks the invariants around it. */
   checkedWrite(action, send) {
     return this.invariants.watch(action, send);
   }
 
-  /** For the controller's Kubernetes writes, whose replies it passes on. */
+  /** Records the result of one of the controller's Kubernetes writes, and returns the reply. */
   recordKubeWrite(verb, path, reply) {
     const [, resource, name] = /(nodes|services)\/([^/]+)/.exec(path);
     if (verb === 'delete') this.invariants.checkNodeDeletion(name);
@@ -315,7 +324,7 @@ export class Simulation {
   }
 }
 
-/** What scenes share: the API server, and the product's client for it. */
+/** What all simulations share: the API server, and the product's client for it. */
 export async function createHarness(product, controlPlane) {
   const connection = await product.findConnection({ kubeconfig: controlPlane.kubeconfig });
   const log = { child: () => log, debug: () => undefined, trace: () => undefined, warn: () => undefined };

@@ -7,7 +7,7 @@ const HISTORIES = Number(process.env.SOAK_HISTORIES ?? 10_000);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
 const PROGRESS_EVERY = 50;
 
-/** The histories are split over two files, so that two processes play them. */
+/** The histories are split over two files, so that two processes run them. */
 export function declareHalf(half: 0 | 1) {
   const [seed, count] = [2 * SEED + half, Math.ceil(HISTORIES / 2)];
   it(`keeps its promises through ${count} random histories from seed ${seed}`, async function () {

@@ -1,4 +1,5 @@
-// Shows that the simulation has teeth: each promise is broken on purpose, and must be the one reported.
+// Mutation tests for the simulation: each promise is broken on purpose, and the simulation must report that
+// promise.
 import assert from 'node:assert/strict';
 import { readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';

@@ -1,5 +1,5 @@
-// Lets a test move the controller's clocks forward, so that the product needs no knob for it.
-// Timers keep their own pace: what changes is how much time they find has passed.
+// Lets a test move the controller's clocks forward, so that the product needs no setting for it. Timers still
+// fire in real time: only Date and performance.now() are shifted.
 let offsetMs = 0;
 
 const RealDate = Date;

@@ -50,7 +50,7 @@ export class Outrigger extends Program {
     return this.untilLogged('sweep finished', this.logged('sweep finished').length + count);
   }
 
-  /** Moves its Date and performance.now() forward. Its timers keep their pace. */
+  /** Moves its Date and performance.now() forward. Its timers still fire in real time. */
   async advanceClock(advanceMs: number) {
     this.process.send({ advanceMs });
     await once(this.process, 'message', { signal: AbortSignal.timeout(WAIT_MS) });

@@ -38,7 +38,7 @@ export async function launch(command: string, args: string[], options?: ProgramO
   return program;
 }
 
-/** Runs a program to its end, which must be a good one, and gives its stdout. */
+/** Runs a program, asserts that it exits with code 0, and returns its stdout. */
 export async function run(command: string, args: string[], options?: ProgramOptions) {
   const program = await start(command, args, options);
   const lines: string[] = [];

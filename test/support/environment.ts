@@ -10,7 +10,10 @@ export const userEnvironment = { ...process.env };
 /** A loopback address where nothing listens. */
 export const NOWHERE = 'http://127.0.0.1:1';
 
-/** Takes the user's keys and proxies out of this process, and has the guard follow its Node children. */
+/**
+ * Removes the user's keys and proxies from this process's environment, and loads the network guard in its
+ * Node children.
+ */
 export function isolateEnvironment() {
   if (process.env.NODE_OPTIONS?.includes(guardOption())) return;
   const kept = withoutCloudAccess(process.env);

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 100;
 
-/** Retries an assertion until it holds, and gives its result. At the deadline its last error stands. */
+/** Retries an assertion until it passes, and returns its result. At the deadline, throws its last error. */
 export async function eventually<T>(
   assertion: () => T | Promise<T>,
   { timeoutMs = 15_000 } = {},

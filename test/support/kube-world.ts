@@ -40,7 +40,7 @@ export class KubeWorld {
     return this.kube.patch('services', key, { spec: { ports: ports.map(servicePort) } });
   }
 
-  /** Deletes the Service, and waits for its finalizers to let it go. */
+  /** Deletes the Service, and waits until its finalizers are removed and it is gone. */
   async deleteService(key = 'web') {
     await this.kube.delete('services', key);
     await eventually(async () => assert.ok(!(await this.kube.find('services', key)), `${key} still exists`));

@@ -38,7 +38,7 @@ export async function createMotoWorld(dialect: DialectName = 'aws') {
   return world;
 }
 
-/** Everything in it is made and read with the AWS SDK alone, so it owes nothing to our emulator. */
+/** Its resources are created and read with the AWS SDK only, so it is independent of our emulator. */
 export class MotoWorld extends KubeWorld {
   readonly cloud: CloudAddress;
   readonly ec2: EC2Client;
@@ -118,7 +118,10 @@ export class MotoWorld extends KubeWorld {
     return { name: node.metadata.name, instance, node };
   }
 
-  /** Launches the controller and waits until it is at work. moto has no metadata, so the config says all. */
+  /**
+   * Launches the controller and waits until it has started. moto has no metadata service, so the config has
+   * every value.
+   */
   async start({ config = '', ...options }: LaunchOptions = {}) {
     const { clusterId, vpc, subnets } = this.cluster;
     const keys = {

@@ -1,4 +1,4 @@
-// moto, an imitation of AWS that nobody here wrote: a second opinion beside our own emulator.
+// moto, a third-party AWS emulator, used to cross-check our own.
 import { once } from 'node:events';
 import { createServer, request as httpRequest } from 'node:http';
 import { join } from 'node:path';
@@ -61,7 +61,7 @@ export async function startMoto() {
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   afterTest(() => {
     proxy.close().closeAllConnections();
-    // A straggler would land in the next test's account.
+    // A late request would otherwise change the next test's account.
     return queue.onIdle();
   });
   onFailure(() => `The last calls to moto:\n${calls.slice(-CALLS_ON_FAILURE).map(describeCall).join('\n')}`);

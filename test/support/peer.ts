@@ -15,7 +15,7 @@ const LINES_ON_FAILURE = 30;
 
 type Subnet = { id: string; zone: string };
 
-/** A world has all of this. */
+/** What the peer runs against. A `World` satisfies this interface. */
 export interface PeerTarget {
   controlPlane: { kubeconfig: string };
   cloud: CloudAddress;
@@ -51,14 +51,14 @@ export async function installPeer() {
   return join(await condaTools(environment), PROGRAM);
 }
 
-/** Launches the peer and waits until it is at work. It is killed after the test. */
+/** Launches the peer and waits until it has started. It is killed after the test. */
 export async function startPeer(target: PeerTarget, options?: PeerOptions) {
   const peer = await launchPeer(target, options);
   await peer.until('start', () => peer.output.includes('Caches are synced for service'));
   return peer;
 }
 
-/** Launches the peer and waits for nothing, as for one that has an election to win first. */
+/** Launches the peer without waiting for it to start, for example when it must first win an election. */
 export async function launchPeer(target: PeerTarget, { args = [], config = '' }: PeerOptions = {}) {
   const flags = [
     '--cloud-provider=aws',
@@ -105,7 +105,7 @@ ${Object.entries(endpoints)
   .join('\n')}`;
 }
 
-/** Waits until this run of the peer has brought a Service, given as `namespace/name`, fully in line. */
+/** Waits until this run of the peer has reconciled a Service, given as `namespace/name`. */
 export function untilEnsured(peer: Program, key: string) {
   const event = new RegExp(`object="${key}".* reason="EnsuredLoadBalancer"`);
   return peer.until(`ensure ${key}`, () => event.test(peer.output), WAIT_MS);

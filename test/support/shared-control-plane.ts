@@ -4,7 +4,7 @@ import { keyOf } from '../../sandbox/control-plane/objects.ts';
 import { foreignEnvironment } from './environment.ts';
 import { controlPlaneBinaries } from './tools.ts';
 
-// What tests leave behind, less what the API server keeps for itself.
+// The objects that tests leave behind, excluding the API server's own.
 const LEFTOVERS = [
   ['services', { labelSelector: 'component!=apiserver' }],
   ['nodes', {}],

@@ -53,7 +53,7 @@ export class World extends KubeWorld {
     return { name: node.metadata.name, instance, node };
   }
 
-  /** Launches the controller and waits until it is at work. */
+  /** Launches the controller and waits until it has started. */
   async start(options?: LaunchOptions) {
     const controller = this.launch(options);
     await controller.untilLogged('controllers started');
@@ -65,7 +65,7 @@ export class World extends KubeWorld {
     return this.launch(options).result();
   }
 
-  /** Launches the controller and waits for nothing. */
+  /** Launches the controller without waiting for it to start. */
   launch(options?: LaunchOptions) {
     this.controller = launchController(this.cloud, { kubeconfig: this.controlPlane.kubeconfig, ...options });
     return this.controller;

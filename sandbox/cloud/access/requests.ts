@@ -27,7 +27,10 @@ export function actionOf({ service, action }: Call): string {
   return `${PREFIXES[service]}:${action}`;
 }
 
-/** The first action that the call needs and the policy does not allow. Roles answer to their own trust. */
+/**
+ * The first action that the call needs and the policy does not allow. STS calls are checked against the
+ * role's trust settings instead.
+ */
 export function deniedAction(account: Account, call: Call, params: Params): string | undefined {
   const { policy, behaviour } = account;
   if (!policy || call.service === 'sts') return undefined;

@@ -34,7 +34,7 @@ export function register(account: Account, balancer: Balancer, ids: string[]): v
 }
 
 export function deregister(account: Account, balancer: Balancer, ids: Set<string>): void {
-  if (!account.dialect.ignoresMissingResources) demandRegistered(balancer, ids);
+  if (!account.dialect.ignoresMissingResources) requireRegistered(balancer, ids);
   setBackends(
     account,
     balancer,
@@ -57,7 +57,7 @@ export function deregisterInstancesFromLoadBalancer(request: ApiRequest): Reply 
 export function describeInstanceHealth(request: ApiRequest): Reply {
   const balancer = requestedBalancer(request);
   const named = instanceIdsOf(request.params.list('Instances'));
-  demandRegistered(balancer, named);
+  requireRegistered(balancer, named);
   const probe = new BackendProbe(request.account, request.state, balancer);
   const InstanceStates = (named.length > 0 ? named : balancer.instanceIds).map((InstanceId) => {
     const unhealthyReason = probe.unhealthyReason(InstanceId);
@@ -120,7 +120,7 @@ function instanceIdsOf(members: Params[]): string[] {
   return members.map((member) => member.required('InstanceId'));
 }
 
-export function demandRegistered({ instanceIds }: Balancer, ids: Iterable<string>): void {
+export function requireRegistered({ instanceIds }: Balancer, ids: Iterable<string>): void {
   const registered = new Set(instanceIds);
   for (const id of ids) if (!registered.has(id)) invalidInstance(id, 'is not registered');
 }

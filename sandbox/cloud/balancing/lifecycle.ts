@@ -5,14 +5,14 @@ import type { Balancer } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { buildBalancer } from './build.ts';
-import { CLASSIC_FIELDS, demandCompatible, isSameListener, readListeners } from './listeners.ts';
+import { CLASSIC_FIELDS, requireCompatible, isSameListener, readListeners } from './listeners.ts';
 import { balancerNamed } from './lookup.ts';
 import { place, type Placement } from './placement.ts';
 import { giveDefaultTlsPolicy } from './policies.ts';
 import { withAddedTags } from './tags.ts';
 
 /** What a new balancer is asked to be, through either API. */
-export type Order = Placement & Pick<Balancer, 'name' | 'scheme' | 'listeners' | 'tags' | 'publicIp'>;
+export type CreateRequest = Placement & Pick<Balancer, 'name' | 'scheme' | 'listeners' | 'tags' | 'publicIp'>;
 
 export const BALANCER_NAME = /^[a-z\d]([a-z\d-]{0,30}[a-z\d])?$/i;
 
@@ -21,7 +21,7 @@ export function createLoadBalancer(request: ApiRequest): Reply {
   const { account, params, state } = request;
   const name = readName(params, 'LoadBalancerName');
   const scheme = readScheme(params, 'Scheme');
-  const order: Order = {
+  const wanted: CreateRequest = {
     name,
     scheme,
     listeners: readListeners(request, CLASSIC_FIELDS),
@@ -33,21 +33,23 @@ export function createLoadBalancer(request: ApiRequest): Reply {
     }),
   };
   const existing = state.balancers.get(name);
-  return { DNSName: (existing && fulfils(existing, order) ? existing : provision(account, order)).dnsName };
+  return {
+    DNSName: (existing && matchesRequest(existing, wanted) ? existing : provision(account, wanted)).dnsName,
+  };
 }
 
-export function provision(account: Account, order: Order): Balancer {
+export function provision(account: Account, wanted: CreateRequest): Balancer {
   const { dialect, quotas, state } = account;
-  demandCompatible(account, order.listeners);
+  requireCompatible(account, wanted.listeners);
   const isHeld =
-    dialect.deletingHoldsName && lingering(state.deletedBalancers).some(({ name }) => name === order.name);
-  if (isHeld || state.balancers.has(order.name)) {
-    refuse('DuplicateLoadBalancerName', `A load balancer named ${order.name} already exists.`);
+    dialect.deletingHoldsName && lingering(state.deletedBalancers).some(({ name }) => name === wanted.name);
+  if (isHeld || state.balancers.has(wanted.name)) {
+    refuse('DuplicateLoadBalancerName', `A load balancer named ${wanted.name} already exists.`);
   }
   if (state.balancers.size >= quotas.balancers) {
     refuse('TooManyLoadBalancers', `The quota of ${quotas.balancers} load balancers has been reached.`);
   }
-  const balancer = buildBalancer(account, order);
+  const balancer = buildBalancer(account, wanted);
   giveDefaultTlsPolicy(account, balancer, balancer.listeners);
   state.balancers.set(balancer.name, balancer);
   return balancer;
@@ -77,13 +79,13 @@ export function readName(params: Params, parameter: string): string {
   );
 }
 
-function fulfils(balancer: Balancer, order: Order): boolean {
+function matchesRequest(balancer: Balancer, wanted: CreateRequest): boolean {
   const isSameSet = (field: 'subnetIds' | 'zones' | 'groupIds') =>
-    isDeepStrictEqual(new Set(balancer[field]), new Set(order[field]));
+    isDeepStrictEqual(new Set(balancer[field]), new Set(wanted[field]));
   return (
-    balancer.scheme === order.scheme &&
+    balancer.scheme === wanted.scheme &&
     (['subnetIds', 'zones', 'groupIds'] as const).every(isSameSet) &&
-    balancer.listeners.length === order.listeners.length &&
-    order.listeners.every((wanted) => balancer.listeners.some((listener) => isSameListener(listener, wanted)))
+    balancer.listeners.length === wanted.listeners.length &&
+    wanted.listeners.every((each) => balancer.listeners.some((listener) => isSameListener(listener, each)))
   );
 }

@@ -52,7 +52,7 @@ export function isSameListener(a: Listener, b: Listener): boolean {
 }
 
 /** Checks that one balancer can have all of these. */
-export function demandCompatible({ dialect, quotas }: Account, listeners: Listener[]): void {
+export function requireCompatible({ dialect, quotas }: Account, listeners: Listener[]): void {
   if (listeners.length > quotas.listenersPerBalancer) {
     refuse('TooManyListeners', `A load balancer can have at most ${quotas.listenersPerBalancer} listeners.`);
   }
@@ -80,7 +80,7 @@ export function addListeners(request: ApiRequest, balancer: Balancer, fields: Li
     account.behaviour.repeatListener === 'accepted' &&
     balancer.listeners.some((old) => isSameListener(old, listener));
   const added = readListeners(request, fields).filter((listener) => !isHarmlessRepeat(listener));
-  demandCompatible(account, [...balancer.listeners, ...added]);
+  requireCompatible(account, [...balancer.listeners, ...added]);
   balancer.listeners.push(...added);
   giveDefaultTlsPolicy(account, balancer, added);
 }

@@ -16,8 +16,8 @@ export function place(account: Account, scheme: Balancer['scheme'], wanted: Plac
   if (!first) return placeOutsideNet(account, scheme, wanted);
   if (wanted.zones.length > 0) refuse('ValidationError', 'Only one of subnets and zones may be specified.');
   if (subnets.length > 1 && !account.dialect.zonalBalancers) notImplemented('More than one subnet');
-  demandOnePerZone(subnets);
-  for (const subnet of subnets) demandUsable(account, scheme, subnet);
+  requireOnePerZone(subnets);
+  for (const subnet of subnets) requireUsable(account, scheme, subnet);
 
   const { vpcId } = first;
   const groupIds = groupsOrDefault(account, vpcId, wanted.groupIds);
@@ -33,9 +33,9 @@ export function groupsOrDefault(account: Account, vpcId: string | undefined, ids
 export function usableGroups({ state, quotas }: Account, vpcId: string | undefined, ids: string[]): string[] {
   if (vpcId === undefined) misconfigured('Security groups apply only to load balancers in a VPC.');
   const groupIds = [...new Set(ids)];
-  const stranger = groupIds.find((id) => state.groups.get(id)?.vpcId !== vpcId);
-  if (stranger !== undefined)
-    refuse('InvalidSecurityGroup', `The group '${stranger}' does not exist in ${vpcId}.`);
+  const foreign = groupIds.find((id) => state.groups.get(id)?.vpcId !== vpcId);
+  if (foreign !== undefined)
+    refuse('InvalidSecurityGroup', `The group '${foreign}' does not exist in ${vpcId}.`);
   if (groupIds.length > quotas.groupsPerBalancer) {
     misconfigured(`A load balancer can have at most ${quotas.groupsPerBalancer} security groups.`);
   }
@@ -56,9 +56,9 @@ export function attachLoadBalancerToSubnets(request: ApiRequest): Reply {
   if (!account.dialect.zonalBalancers) notImplemented('AttachLoadBalancerToSubnets');
   const balancer = requestedBalancer(request);
   const subnets = subnetsOf(account, [...balancer.subnetIds, ...params.requiredTexts('Subnets')]);
-  demandOnePerZone(subnets);
+  requireOnePerZone(subnets);
   for (const subnet of subnets) {
-    if (!balancer.subnetIds.includes(subnet.id)) demandUsable(account, balancer.scheme, subnet);
+    if (!balancer.subnetIds.includes(subnet.id)) requireUsable(account, balancer.scheme, subnet);
   }
   return moveTo(balancer, subnets);
 }
@@ -100,7 +100,7 @@ export function subnetsOf({ state }: Account, ids: string[]): Subnet[] {
   );
 }
 
-export function demandOnePerZone(subnets: Subnet[]): void {
+export function requireOnePerZone(subnets: Subnet[]): void {
   if (new Set(subnets.map(({ vpcId }) => vpcId)).size > 1)
     refuse('InvalidSubnet', 'The subnets are in different VPCs.');
   if (new Set(subnets.map(({ zone }) => zone)).size < subnets.length) {
@@ -108,7 +108,7 @@ export function demandOnePerZone(subnets: Subnet[]): void {
   }
 }
 
-export function demandUsable({ dialect, state }: Account, scheme: Balancer['scheme'], subnet: Subnet): void {
+export function requireUsable({ dialect, state }: Account, scheme: Balancer['scheme'], subnet: Subnet): void {
   const unusable = (reason: string) => refuse('InvalidSubnet', `The subnet ${subnet.id} ${reason}.`);
   const zoneType = state.zones.get(subnet.zone)?.type ?? 'availability-zone';
   if (zoneType !== 'availability-zone') unusable(`is in a ${zoneType}, which has no classic load balancers`);
@@ -116,5 +116,5 @@ export function demandUsable({ dialect, state }: Account, scheme: Balancer['sche
     unusable(`needs at least ${ADDRESSES_NEEDED} free IP addresses`);
   if (scheme === 'internal') return;
   if (!state.vpcs.get(subnet.vpcId)?.internetGatewayId) unusable('is in a VPC that has no internet gateway');
-  if (dialect.demandsPublicSubnet && !isPublicSubnet(state, subnet)) unusable('is not public');
+  if (dialect.requiresPublicSubnet && !isPublicSubnet(state, subnet)) unusable('is not public');
 }

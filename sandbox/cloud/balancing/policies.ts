@@ -35,9 +35,9 @@ export function createLoadBalancerPolicy(request: ApiRequest): Reply {
     misconfigured('The attribute ProxyProtocol must be true or false.');
   }
   const policy = { name, type, attributes };
-  const namesake = balancer.policies.find((each) => each.name === name);
-  if (!namesake) balancer.policies.push(policy);
-  else if (!account.dialect.acceptsRepeatedPolicy || !isDeepStrictEqual(namesake, policy)) {
+  const existing = balancer.policies.find((each) => each.name === name);
+  if (!existing) balancer.policies.push(policy);
+  else if (!account.dialect.acceptsRepeatedPolicy || !isDeepStrictEqual(existing, policy)) {
     refuse('DuplicatePolicyName', `The policy ${name} already exists for ${balancer.name}.`);
   }
   return {};
@@ -115,8 +115,10 @@ export function sendsProxyHeader({ policies, backendPolicies }: Balancer, instan
 function readPolicyNames({ params }: ApiRequest, { policies }: Balancer, type: string): string[] {
   if (!params.has('PolicyNames')) params.missing('PolicyNames');
   const names = [...new Set(params.texts('PolicyNames'))];
-  const misfit = names.find((name) => policyNamed(policies, name).type !== type);
-  return misfit === undefined ? names : misconfigured(`The policy ${misfit} is not of the type ${type}.`);
+  const wrongType = names.find((name) => policyNamed(policies, name).type !== type);
+  return wrongType === undefined
+    ? names
+    : misconfigured(`The policy ${wrongType} is not of the type ${type}.`);
 }
 
 function policyNamed(policies: Policy[], name: string): Policy {

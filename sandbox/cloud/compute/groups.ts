@@ -7,7 +7,7 @@ import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/act
 import { list, type Listing, tagSet } from './listing.ts';
 import { lookUp } from './lookup.ts';
 import { describeRules, groupNamed, namedGroup, readLabel, sourceGroupName } from './permissions.ts';
-import { demandTagRoom } from './tags.ts';
+import { checkTagQuota } from './tags.ts';
 
 /** What an API calls each field of a new group. */
 type GroupFields = Record<'name' | 'description' | 'vpcId', string>;
@@ -70,9 +70,9 @@ export function createGroup(request: ApiRequest, fields: GroupFields, tags: Tags
   if (vpcId !== undefined) lookUp('vpc', state.vpcs, vpcId);
   else if (!account.dialect.publicCloud) refuse('VPCIdNotSpecified', 'No default VPC for this user');
 
-  const isNamesake = (group: Group) =>
+  const hasSameName = (group: Group) =>
     group.vpcId === vpcId && group.name.toLowerCase() === name.toLowerCase();
-  if ([...state.groups.values()].some(isNamesake)) {
+  if ([...state.groups.values()].some(hasSameName)) {
     refuse('InvalidGroup.Duplicate', `The security group '${name}' already exists.`);
   }
   if (state.groups.size >= account.quotas.groups) {
@@ -115,6 +115,6 @@ function tagsAtCreation({ account, params }: ApiRequest): Tags {
       : specification.invalid('ResourceType', 'is not valid for this operation'),
   );
   const tags = readTags(members, account.dialect.computeTags);
-  demandTagRoom(account, tags);
+  checkTagQuota(account, tags);
   return tags;
 }

@@ -94,13 +94,13 @@ export function modifyInstanceAttribute({ params, state }: ApiRequest): Reply {
     refuse('InvalidParameterCombination', 'Exactly one attribute must be specified.');
   }
   if (isGone(instance)) refuse('IncorrectInstanceState', `The instance '${instance.id}' is terminated.`);
-  demandOneInterface(instance);
+  requireOneInterface(instance);
   if (sourceDestCheck === undefined) instance.groupIds = groupIds;
   else instance.sourceDestCheck = sourceDestCheck;
   return { return: true };
 }
 
-export function demandOneInterface({ id, interfaces }: Instance): void {
+export function requireOneInterface({ id, interfaces }: Instance): void {
   if (interfaces.length <= 1) return;
   refuse(
     'InvalidInstanceID',

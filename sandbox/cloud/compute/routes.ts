@@ -2,7 +2,7 @@ import { canonicalCidr, containsRange, familyOf } from '../cidr.ts';
 import { isGone } from '../relations.ts';
 import type { Instance, Route, RouteTable, State } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
-import { demandOneInterface } from './instances.ts';
+import { requireOneInterface } from './instances.ts';
 import { attachedInterface } from './interfaces.ts';
 import { list, type Listing, tagSet } from './listing.ts';
 import { lookUp } from './lookup.ts';
@@ -71,7 +71,7 @@ export function addRoute(request: ApiRequest, fields: RouteFields): RouteTable {
   const { table, destination, existing } = locate(request, fields);
   const target = readTarget(request, table, fields);
   if (existing) refuse('RouteAlreadyExists', `The route identified by ${destination} already exists.`);
-  demandRoutable(request.state, table, destination);
+  requireRoutable(request.state, table, destination);
   if (table.routes.length >= request.account.quotas.routesPerTable) {
     refuse('RouteLimitExceeded', 'The maximum number of routes has been reached.');
   }
@@ -115,7 +115,7 @@ function locate(
 }
 
 /** Inside the VPC's own range, only a whole subnet can be routed elsewhere. */
-function demandRoutable(state: State, { vpcId }: RouteTable, destination: string): void {
+function requireRoutable(state: State, { vpcId }: RouteTable, destination: string): void {
   const vpc = state.vpcs.get(vpcId);
   if (!vpc || !containsRange(vpc.cidr, destination)) return;
   if ([...state.subnets.values()].some((subnet) => subnet.vpcId === vpcId && subnet.cidr === destination))
@@ -133,7 +133,7 @@ function readTarget({ params, state }: ApiRequest, table: RouteTable, fields: Ro
   if (name === fields.interfaceId) return targetOn(table, attachedInterface(state, id)[0], id);
   if (name === fields.instanceId) {
     const instance = lookUp('i', state.instances, id);
-    demandOneInterface(instance);
+    requireOneInterface(instance);
     return targetOn(table, instance, instance.interfaces[0]?.id);
   }
   if (name === 'GatewayId' && state.vpcs.get(table.vpcId)?.internetGatewayId !== id) {

@@ -12,7 +12,7 @@ export function authorizeSecurityGroupIngress(request: ApiRequest): Reply {
 }
 
 export function addRules({ state, quotas }: Account, group: Group, added: Rule[]): void {
-  for (const rule of added) demandReachableSource(state, group, rule);
+  for (const rule of added) requireReachableSource(state, group, rule);
   if (new Set(added.map(identity)).size < added.length) {
     refuse('InvalidParameterValue', 'The same permission must not appear multiple times');
   }
@@ -54,7 +54,7 @@ function quotaUse(rules: Rule[]): number {
   return Math.max(countWithout('ipv4'), countWithout('ipv6'));
 }
 
-function demandReachableSource(state: State, group: Group, { source }: Rule): void {
+function requireReachableSource(state: State, group: Group, { source }: Rule): void {
   if (familyOf(source) || source === LBU_SOURCE_GROUP) return;
   if (lookUp('sg', state.groups, source).vpcId === group.vpcId) return;
   refuse('InvalidGroup.NotFound', 'You have specified two resources that belong to different networks.');

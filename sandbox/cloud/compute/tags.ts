@@ -54,7 +54,7 @@ export function tagResources(request: ApiRequest, fields: TagFields): void {
   const { account, params } = request;
   const added = readTags(params.requiredList(fields.tags), account.dialect.computeTags);
   const resources = readResources(request, fields.ids);
-  for (const { tags } of resources) demandTagRoom(account, { ...tags, ...added });
+  for (const { tags } of resources) checkTagQuota(account, { ...tags, ...added });
   for (const resource of resources) resource.tags = { ...resource.tags, ...added };
 }
 
@@ -85,7 +85,7 @@ export function describeTags(request: ApiRequest): Reply {
   return { tagSet: page.map((row) => ({ ...row, id: undefined })), nextToken };
 }
 
-export function demandTagRoom({ quotas }: Account, tags: Tags): void {
+export function checkTagQuota({ quotas }: Account, tags: Tags): void {
   if (countTags(tags) <= quotas.tagsPerResource) return;
   refuse('TagLimitExceeded', `A resource can have at most ${quotas.tagsPerResource} tags.`);
 }

@@ -5,10 +5,10 @@ import { usableGroups } from '../balancing/placement.ts';
 import { isProvisioning, linger } from '../relations.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import { buildNetworkBalancer, type MappingSeed } from './build.ts';
-import { balancerAt, demandOneSelector, findByArn, notFound, paged, readReferences } from './lookup.ts';
+import { balancerAt, requireOneSelector, findByArn, notFound, paged, readReferences } from './lookup.ts';
 import {
   type Addressing,
-  demandPlaceable,
+  validateMappings,
   describeAddressing,
   describeMappings,
   isSameMapping,
@@ -19,14 +19,14 @@ import {
 import type { NetworkBalancer } from './state.ts';
 import { tagsAtCreation } from './tags.ts';
 
-type Order = Addressing &
+type CreateRequest = Addressing &
   Pick<NetworkBalancer, 'name' | 'scheme' | 'groupIds' | 'tags'> & { mappings: MappingSeed[] };
 
 /** Asking again for the same balancer succeeds, and changes nothing, not even its tags. */
 export function createLoadBalancer(request: ApiRequest): Reply {
   const { account, params, state } = request;
   if (params.text('Type') !== 'network') params.invalid('Type', 'must be network, as no other is emulated');
-  const order: Order = {
+  const wanted: CreateRequest = {
     name: readName(params, 'Name'),
     scheme: readScheme(params, 'Scheme'),
     ...readAddressing(params),
@@ -34,15 +34,15 @@ export function createLoadBalancer(request: ApiRequest): Reply {
     groupIds: [...new Set(params.texts('SecurityGroups'))],
     tags: tagsAtCreation(request),
   };
-  if (order.name.startsWith('internal-')) params.invalid('Name', "cannot begin with 'internal-'");
+  if (wanted.name.startsWith('internal-')) params.invalid('Name', "cannot begin with 'internal-'");
 
-  const existing = state.networkBalancers.get(order.name);
+  const existing = state.networkBalancers.get(wanted.name);
   if (!existing)
-    return { LoadBalancers: [describeBalancer(provision(account, order), { Code: 'provisioning' })] };
-  if (!fulfils(existing, order)) {
+    return { LoadBalancers: [describeBalancer(provision(account, wanted), { Code: 'provisioning' })] };
+  if (!matchesRequest(existing, wanted)) {
     refuse(
       'DuplicateLoadBalancerName',
-      `A load balancer named '${order.name}' exists, but with different settings.`,
+      `A load balancer named '${wanted.name}' exists, but with different settings.`,
     );
   }
   return { LoadBalancers: [describeBalancer(existing, describeState(account, existing))] };
@@ -71,7 +71,7 @@ export function deleteLoadBalancer({ account, params, state }: ApiRequest): Repl
 /** One unknown name or ARN fails the whole call. */
 export function describeLoadBalancers(request: ApiRequest): Reply {
   const { account, params, state } = request;
-  demandOneSelector(params, 'Names', 'LoadBalancerArns');
+  requireOneSelector(params, 'Names', 'LoadBalancerArns');
   const named = [
     ...readReferences(params, 'Names').map(
       (name) => state.networkBalancers.get(name) ?? notFound('loadbalancer', name),
@@ -85,10 +85,10 @@ export function describeLoadBalancers(request: ApiRequest): Reply {
   };
 }
 
-function provision(account: Account, order: Order): NetworkBalancer {
+function provision(account: Account, wanted: CreateRequest): NetworkBalancer {
   const { quotas, state } = account;
-  const vpcId = demandPlaceable(account, { ...order, mappings: [] }, order.mappings);
-  usableGroups(account, vpcId, order.groupIds);
+  const vpcId = validateMappings(account, { ...wanted, mappings: [] }, wanted.mappings);
+  usableGroups(account, vpcId, wanted.groupIds);
   if (
     [...state.networkBalancers.values()].filter(({ type }) => type === 'network').length >=
     quotas.networkBalancers
@@ -98,20 +98,20 @@ function provision(account: Account, order: Order): NetworkBalancer {
       `The quota of ${quotas.networkBalancers} network load balancers has been reached.`,
     );
   }
-  const balancer = buildNetworkBalancer(account, order);
+  const balancer = buildNetworkBalancer(account, wanted);
   state.networkBalancers.set(balancer.name, balancer);
   return balancer;
 }
 
-function fulfils(balancer: NetworkBalancer, order: Order): boolean {
+function matchesRequest(balancer: NetworkBalancer, wanted: CreateRequest): boolean {
   return (
     balancer.type === 'network' &&
     (['scheme', 'ipAddressType', 'ipv6SourceNat'] as const).every(
-      (field) => balancer[field] === order[field],
+      (field) => balancer[field] === wanted[field],
     ) &&
-    isDeepStrictEqual(new Set(balancer.groupIds), new Set(order.groupIds)) &&
-    balancer.mappings.length === order.mappings.length &&
-    balancer.mappings.every((mapping) => order.mappings.some((wanted) => isSameMapping(mapping, wanted)))
+    isDeepStrictEqual(new Set(balancer.groupIds), new Set(wanted.groupIds)) &&
+    balancer.mappings.length === wanted.mappings.length &&
+    balancer.mappings.every((mapping) => wanted.mappings.some((each) => isSameMapping(mapping, each)))
   );
 }
 

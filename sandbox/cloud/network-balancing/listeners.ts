@@ -6,18 +6,18 @@ import type { Params } from '../wire/params.ts';
 import { buildListener, DEFAULT_TLS_POLICY } from './build.ts';
 import {
   carriesUdp,
-  demandOneSelector,
+  requireOneSelector,
   listenerAt,
   paged,
   readProtocol,
   readReferences,
   requestedBalancer,
   targetGroupAt,
-  userOf,
+  balancerUsing,
 } from './lookup.ts';
 import type { NetworkBalancer, NetworkListener, NetworkProtocol } from './state.ts';
 import { tagsAtCreation } from './tags.ts';
-import { demandTargetRoom } from './targets.ts';
+import { checkTargetQuota } from './targets.ts';
 
 type Settings = Omit<NetworkListener, 'arn' | 'tags'>;
 
@@ -49,8 +49,10 @@ export function createListener(request: ApiRequest): Reply {
   const balancer = requestedBalancer(request);
   const settings = readSettings(request, {});
   const tags = tagsAtCreation(request);
-  const twin = balancer.listeners.find((old) => SETTINGS.every((field) => old[field] === settings[field]));
-  if (twin) return { Listeners: [describeListener(balancer, twin)] };
+  const existing = balancer.listeners.find((old) =>
+    SETTINGS.every((field) => old[field] === settings[field]),
+  );
+  if (existing) return { Listeners: [describeListener(balancer, existing)] };
 
   const listener = buildListener(account, balancer.arn, { ...settings, tags });
   setListeners(account, balancer, [...balancer.listeners, listener]);
@@ -78,7 +80,7 @@ export function deleteListener({ params, state }: ApiRequest): Reply {
 
 export function describeListeners(request: ApiRequest): Reply {
   const { params, state } = request;
-  demandOneSelector(params, 'LoadBalancerArn', 'ListenerArns');
+  requireOneSelector(params, 'LoadBalancerArn', 'ListenerArns');
   const named = readReferences(params, 'ListenerArns').map((arn) => listenerAt(state, arn));
   const balancer = named[0]?.[0] ?? requestedBalancer(request);
   if (named.some(([owner]) => owner !== balancer))
@@ -91,7 +93,7 @@ export function describeListeners(request: ApiRequest): Reply {
 }
 
 /** Checks that the balancer, as it would be, fits its listeners and their target groups. */
-export function demandWorkable(account: Account, balancer: NetworkBalancer): void {
+export function validateListeners(account: Account, balancer: NetworkBalancer): void {
   const { state } = account;
   const isDual = balancer.ipAddressType === 'dualstack';
   for (const listener of balancer.listeners) {
@@ -103,7 +105,7 @@ export function demandWorkable(account: Account, balancer: NetworkBalancer): voi
       );
     }
     if (group.vpcId !== balancer.vpcId) misconfigured(`The target group ${group.name} is in another VPC.`);
-    if ((userOf(state, group) ?? balancer).arn !== balancer.arn) {
+    if ((balancerUsing(state, group) ?? balancer).arn !== balancer.arn) {
       refuse('TargetGroupAssociationLimit', `The target group ${group.name} serves another load balancer.`);
     }
     if (group.ipAddressType === 'ipv6' && !isDual) misconfigured('An IPv6 target group needs dualstack.');
@@ -113,7 +115,7 @@ export function demandWorkable(account: Account, balancer: NetworkBalancer): voi
       );
     }
   }
-  demandTargetRoom(account, balancer);
+  checkTargetQuota(account, balancer);
 }
 
 function setListeners(account: Account, balancer: NetworkBalancer, listeners: NetworkListener[]): void {
@@ -124,7 +126,7 @@ function setListeners(account: Account, balancer: NetworkBalancer, listeners: Ne
   }
   if (listeners.length > quota)
     refuse('TooManyListeners', `A load balancer can have at most ${quota} listeners.`);
-  demandWorkable(account, { ...balancer, listeners });
+  validateListeners(account, { ...balancer, listeners });
   balancer.listeners = listeners;
 }
 

@@ -25,7 +25,7 @@ export function isArnOf(kind: Kind, arn: string): boolean {
   return new RegExp(`^arn:aws:elasticloadbalancing:[^:]+:\\d+:${kind}/.+/\\w+$`).test(arn);
 }
 
-/** A malformed ARN is refused even where a missing resource would be forgiven. */
+/** A malformed ARN is an error even in calls that ignore a missing resource. */
 export function findByArn<Resource extends { arn: string }>(
   kind: Kind,
   resources: Iterable<Resource>,
@@ -65,7 +65,7 @@ export function forwardsTo({ listeners }: NetworkBalancer, { arn }: TargetGroup)
 }
 
 /** A target group serves one balancer at most. */
-export function userOf(state: State, group: TargetGroup): NetworkBalancer | undefined {
+export function balancerUsing(state: State, group: TargetGroup): NetworkBalancer | undefined {
   return [...state.networkBalancers.values()].find((balancer) => forwardsTo(balancer, group));
 }
 
@@ -85,7 +85,7 @@ export function readReferences(params: Params, name: string): string[] {
 }
 
 /** A Describe call selects in one way at most. */
-export function demandOneSelector(params: Params, ...names: string[]): void {
+export function requireOneSelector(params: Params, ...names: string[]): void {
   if (names.filter((name) => params.text(name) || params.list(name).length > 0).length <= 1) return;
   refuse('ValidationError', `Only one of ${names.join(', ')} may be specified.`);
 }

@@ -2,14 +2,14 @@
 import { isIP } from 'node:net';
 import type { Account } from '../account.ts';
 import { misconfigured } from '../balancing/lookup.ts';
-import { demandOnePerZone, demandUsable, subnetsOf, usableGroups } from '../balancing/placement.ts';
+import { requireOnePerZone, requireUsable, subnetsOf, usableGroups } from '../balancing/placement.ts';
 import { containsAddress } from '../cidr.ts';
 import { addressHolders, privateAddresses } from '../relations.ts';
 import type { Subnet } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { buildMapping, type MappingSeed } from './build.ts';
-import { demandWorkable } from './listeners.ts';
+import { validateListeners } from './listeners.ts';
 import { requestedBalancer } from './lookup.ts';
 import type { Mapping, NetworkBalancer } from './state.ts';
 
@@ -53,7 +53,7 @@ export function isSameMapping(mapping: Mapping, wanted: MappingSeed): boolean {
 }
 
 /** Checks that a balancer, which may have some of these mappings already, can have them all. Gives the VPC. */
-export function demandPlaceable(
+export function validateMappings(
   account: Account,
   { scheme, ipAddressType, mappings }: Pick<NetworkBalancer, 'scheme' | 'ipAddressType' | 'mappings'>,
   wanted: MappingSeed[],
@@ -61,7 +61,7 @@ export function demandPlaceable(
   const placed = wanted.flatMap((seed) =>
     subnetsOf(account, [seed.subnetId]).map((subnet) => ({ seed, subnet })),
   );
-  demandOnePerZone(placed.map(({ subnet }) => subnet));
+  requireOnePerZone(placed.map(({ subnet }) => subnet));
   const elasticIps = wanted.flatMap(({ allocationId }) => allocationId ?? []);
   if (new Set(elasticIps).size < elasticIps.length) misconfigured('An Elastic IP can serve only one subnet.');
 
@@ -70,7 +70,7 @@ export function demandPlaceable(
       refuse('InvalidSubnet', `The subnet ${subnet.id} has no IPv6 CIDR block.`);
     if (seed.ipv6 && ipAddressType !== 'dualstack') misconfigured('An IPv6 address needs dualstack.');
     const present = mappings.find(({ zone }) => zone === subnet.zone);
-    if (!present) demandAvailable(account, scheme, subnet, seed);
+    if (!present) requireAvailable(account, scheme, subnet, seed);
     else if (!isSameMapping(present, seed))
       misconfigured(`The subnet and the addresses in ${subnet.zone} cannot be changed.`);
   }
@@ -131,9 +131,9 @@ export function describeMappings({ mappings }: NetworkBalancer): Reply[] {
 
 function remap({ account, params }: ApiRequest, balancer: NetworkBalancer, wanted: MappingSeed[]): void {
   const changed = { ...balancer, ...readAddressing(params, balancer) };
-  if (demandPlaceable(account, changed, wanted) !== balancer.vpcId)
+  if (validateMappings(account, changed, wanted) !== balancer.vpcId)
     refuse('InvalidSubnet', `The subnets are not in ${balancer.vpcId}.`);
-  demandWorkable(account, changed);
+  validateListeners(account, changed);
 
   const mappings = wanted.map(
     (seed) =>
@@ -150,7 +150,7 @@ function remap({ account, params }: ApiRequest, balancer: NetworkBalancer, wante
   Object.assign(balancer, changed, { mappings });
 }
 
-function demandAvailable(
+function requireAvailable(
   account: Account,
   scheme: NetworkBalancer['scheme'],
   subnet: Subnet,
@@ -160,7 +160,7 @@ function demandAvailable(
   if ((state.zones.get(subnet.zone)?.type ?? 'availability-zone') !== 'availability-zone') {
     refuse('AvailabilityZoneNotSupported', `${subnet.zone} has no network load balancers.`);
   }
-  demandUsable(account, scheme, subnet);
+  requireUsable(account, scheme, subnet);
   if (allocationId) {
     if (scheme === 'internal') misconfigured('An internal load balancer cannot have Elastic IPs.');
     const { address } =
@@ -172,14 +172,14 @@ function demandAvailable(
   if (privateIp) {
     if (scheme !== 'internal')
       misconfigured('Only an internal load balancer can choose its private addresses.');
-    demandInside(subnet.cidr, privateIp);
+    requireInside(subnet.cidr, privateIp);
     if (privateAddresses(state, subnet.vpcId).has(privateIp))
       refuse('ResourceInUse', `The address ${privateIp} is in use.`);
   }
-  if (ipv6 && subnet.ipv6Cidr) demandInside(subnet.ipv6Cidr, ipv6);
+  if (ipv6 && subnet.ipv6Cidr) requireInside(subnet.ipv6Cidr, ipv6);
 }
 
-function demandInside(cidr: string, address: string): void {
+function requireInside(cidr: string, address: string): void {
   if (!isIP(address) || !containsAddress(cidr, address))
     refuse('ValidationError', `'${address}' is not an address in ${cidr}.`);
 }

@@ -6,7 +6,7 @@ export type NetworkProtocol = 'TCP' | 'UDP' | 'TCP_UDP' | 'TLS';
 /** Named and spelt as on the wire, such as `deletion_protection.enabled`. */
 export type Attributes = Record<string, string>;
 
-/** A balancer's presence in one zone. */
+/** A balancer's subnet and addresses in one zone. */
 export interface Mapping {
   subnetId: string;
   zone: string;
@@ -41,11 +41,11 @@ export interface NetworkBalancer {
   ipAddressType: 'ipv4' | 'dualstack';
   ipv6SourceNat: boolean;
   mappings: Mapping[];
-  /** A balancer made with none lets everyone in, and can never be given one. */
+  /** A balancer created without groups accepts all clients, and cannot be given a group later. */
   groupIds: string[];
   listeners: NetworkListener[];
   attributes: Attributes;
-  /** Set it to play a balancer that the cloud could not set up. */
+  /** Set it to emulate a balancer that failed to provision. */
   failure?: string;
   createdAt: number;
   tags: Tags;

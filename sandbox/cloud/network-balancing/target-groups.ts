@@ -7,7 +7,7 @@ import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { buildTargetGroup, defaultHealthCheck } from './build.ts';
 import {
-  demandOneSelector,
+  requireOneSelector,
   findByArn,
   forwardsTo,
   notFound,
@@ -17,7 +17,7 @@ import {
   requestedBalancer,
   requestedTargetGroup,
   targetGroupAt,
-  userOf,
+  balancerUsing,
 } from './lookup.ts';
 import type { TargetGroup, TargetHealthCheck } from './state.ts';
 import { tagsAtCreation } from './tags.ts';
@@ -75,7 +75,7 @@ export function deleteTargetGroup({ params, state }: ApiRequest): Reply {
 /** One unknown name or ARN fails the whole call. */
 export function describeTargetGroups(request: ApiRequest): Reply {
   const { params, state } = request;
-  demandOneSelector(params, 'LoadBalancerArn', 'Names', 'TargetGroupArns');
+  requireOneSelector(params, 'LoadBalancerArn', 'Names', 'TargetGroupArns');
   const balancer = params.text('LoadBalancerArn') ? requestedBalancer(request) : undefined;
   const named = [
     ...readReferences(params, 'Names').map(
@@ -123,7 +123,7 @@ function readHealthCheck(params: Params, old?: TargetHealthCheck): TargetHealthC
 
 function describeGroup(state: State, group: TargetGroup): Reply {
   const { healthCheck: check } = group;
-  const user = userOf(state, group);
+  const user = balancerUsing(state, group);
   return {
     TargetGroupArn: group.arn,
     TargetGroupName: group.name,

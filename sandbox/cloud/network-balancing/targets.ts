@@ -5,7 +5,7 @@ import type { State } from '../state.ts';
 import { healthPortOf, instanceBehind, TargetProbe } from '../traffic/target-probe.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
-import { forwardsTo, requestedTargetGroup, userOf } from './lookup.ts';
+import { forwardsTo, requestedTargetGroup, balancerUsing } from './lookup.ts';
 import type { NetworkBalancer, Target, TargetGroup } from './state.ts';
 
 /** One bad target fails the whole batch. */
@@ -14,27 +14,29 @@ export function registerTargets(request: ApiRequest): Reply {
   const group = requestedTargetGroup(request);
   const added = readTargets(group, params.requiredList('Targets'));
   for (const { id } of added) {
-    const flaw = flawOf(state, group, id);
-    if (flaw) refuse('InvalidTarget', `The following targets ${flaw}: '${id}'`);
+    const problem = problemWith(state, group, id);
+    if (problem) refuse('InvalidTarget', `The following targets ${problem}: '${id}'`);
   }
   const targets = [
     ...new Map([...group.targets, ...added].map((target) => [keyOf(target), target])).values(),
   ];
   if (targets.length > account.quotas.targetsPerGroup)
     tooMany(account.quotas.targetsPerGroup, 'target group');
-  const balancer = userOf(state, group);
-  if (balancer) demandTargetRoom(account, balancer, { ...group, targets });
+  const balancer = balancerUsing(state, group);
+  if (balancer) checkTargetQuota(account, balancer, { ...group, targets });
   group.targets = targets;
   group.draining = without(group.draining, added);
   return {};
 }
 
-/** Deregistering a stranger succeeds. Targets drain only in a group that a balancer uses. */
+/**
+ * Deregistering a target that is not registered succeeds. Targets drain only in a group that a balancer uses.
+ */
 export function deregisterTargets(request: ApiRequest): Reply {
   const group = requestedTargetGroup(request);
   const kept = without(group.targets, readTargets(group, request.params.requiredList('Targets')));
   const goneAt = Date.now() + Number(group.attributes['deregistration_delay.timeout_seconds']) * 1000;
-  const leaving = userOf(request.state, group) ? without(group.targets, kept) : [];
+  const leaving = balancerUsing(request.state, group) ? without(group.targets, kept) : [];
   group.draining = [...stillDraining(group), ...leaving.map((target) => ({ ...target, goneAt }))];
   group.targets = kept;
   return {};
@@ -63,8 +65,10 @@ export function describeTargetHealth(request: ApiRequest): Reply {
   return { TargetHealthDescriptions };
 }
 
-/** An instance counts once for each group that it is in. `changed` stands in for its namesake. */
-export function demandTargetRoom(
+/**
+ * An instance counts once for each group that it is in. `changed` replaces the stored group of the same name.
+ */
+export function checkTargetQuota(
   { quotas, state }: Account,
   balancer: NetworkBalancer,
   changed?: TargetGroup,
@@ -83,7 +87,7 @@ export function demandTargetRoom(
   }
 }
 
-function flawOf(
+function problemWith(
   state: State,
   { targetType, ipAddressType, vpcId }: TargetGroup,
   id: string,

@@ -10,7 +10,7 @@ import {
   deleteLoadBalancerListeners,
   updateLoadBalancer,
 } from './balancers.ts';
-import { inOapiTerms } from './errors.ts';
+import { toOapiError } from './errors.ts';
 import { createSecurityGroup, deleteSecurityGroup, readSecurityGroups } from './groups.ts';
 import { readPublicIps } from './public-ips.ts';
 import { createRoute, deleteRoute, readRouteTables, updateRoute } from './routes.ts';
@@ -75,12 +75,12 @@ export const oapi: ActionSet = {
 function taking(fields: shapes.Fields, action: Action): Action {
   return (request) => {
     try {
-      shapes.demandShape(request.document, { ...fields, DryRun: 'boolean' });
+      shapes.validateShape(request.document, { ...fields, DryRun: 'boolean' });
       if (!request.params.boolean('DryRun')) return action(request);
       if (request.account.behaviour.dryRunChecks === 'arguments') action(onCopy(request));
       return {};
     } catch (error) {
-      throw error instanceof CloudError ? inOapiTerms(error) : error;
+      throw error instanceof CloudError ? toOapiError(error) : error;
     }
   };
 }

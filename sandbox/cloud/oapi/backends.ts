@@ -1,9 +1,9 @@
-import { demandRegistered, deregister, register } from '../balancing/backends.ts';
+import { requireRegistered, deregister, register } from '../balancing/backends.ts';
 import { requestedBalancer } from '../balancing/lookup.ts';
 import { BackendProbe } from '../traffic/backend-probe.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import { writableBalancer } from './balancer-states.ts';
-import { demandVmId, liveVm } from './vms.ts';
+import { validateVmId, liveVm } from './vms.ts';
 
 /** One bad VM fails the whole batch. One that is stopped, or registered already, is fine. */
 export function registerVms(request: ApiRequest): Reply {
@@ -20,7 +20,7 @@ export function registerVms(request: ApiRequest): Reply {
 export function deregisterVms(request: ApiRequest): Reply {
   const balancer = writableBalancer(request);
   const ids = request.params.requiredTexts('BackendVmIds');
-  for (const id of ids) demandVmId(request.state, id);
+  for (const id of ids) validateVmId(request.state, id);
   deregister(request.account, balancer, new Set(ids));
   return {};
 }
@@ -29,7 +29,7 @@ export function readVmsHealth(request: ApiRequest): Reply {
   const { account, params, state } = request;
   const balancer = requestedBalancer(request);
   const named = params.texts('BackendVmIds');
-  demandRegistered(balancer, named);
+  requireRegistered(balancer, named);
   const healthy = account.behaviour.healthyVmState;
   const unhealthy = healthy === 'UP' ? 'DOWN' : 'OutOfService';
   const probe = new BackendProbe(account, state, balancer);

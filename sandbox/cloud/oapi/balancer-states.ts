@@ -27,11 +27,11 @@ export function stateOf({ account, state }: ApiRequest, balancer: Balancer): Bal
 /** One that is being deleted is not found, though it is listed. */
 export function writableBalancer(request: ApiRequest, kind?: 'update'): Balancer {
   const balancer = requestedBalancer(request);
-  demandIdle(request, balancer, kind);
+  requireIdle(request, balancer, kind);
   return balancer;
 }
 
-export function demandIdle(request: ApiRequest, balancer: Balancer, kind?: 'update'): void {
+export function requireIdle(request: ApiRequest, balancer: Balancer, kind?: 'update'): void {
   const { busyStates, busyRefuses } = request.account.behaviour;
   const state = stateOf(request, balancer);
   if (busyStates.some((busy) => busy === state) && (busyRefuses === 'writes' || kind === 'update')) {

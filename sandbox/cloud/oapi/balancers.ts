@@ -29,7 +29,7 @@ export function createLoadBalancer(request: ApiRequest): Reply {
   if (params.has('LoadBalancerType') && params.list('SubregionNames').length > 0) {
     refuse('3002', 'LoadBalancerType applies only to a load balancer in a Net.');
   }
-  if (scheme === 'internet-facing') demandReachable(request);
+  if (scheme === 'internet-facing') requireReachable(request);
   const balancer = provision(account, {
     name,
     scheme,
@@ -111,7 +111,7 @@ function chosenIp(request: ApiRequest, scheme: Balancer['scheme'], claimant: Bal
 }
 
 /** OAPI has a code for each of these, where LBU has one for all that is wrong with a subnet. */
-function demandReachable({ params, state }: ApiRequest): void {
+function requireReachable({ params, state }: ApiRequest): void {
   const subnet = state.subnets.get(params.texts('Subnets')[0] ?? '');
   if (!subnet) return;
   if (!state.vpcs.get(subnet.vpcId)?.internetGatewayId) refuse('1003', 'The Net has no internet service.');

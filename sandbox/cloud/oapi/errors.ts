@@ -39,13 +39,13 @@ const CODES = new Map(
 );
 
 /** The real cloud often gives no details, so here only a malformed request gets any. */
-export function inOapiTerms({ code: given, message }: CloudError): CloudError {
+export function toOapiError({ code: given, message }: CloudError): CloudError {
   const fallback = given.endsWith('.Malformed') ? '4104' : BAD_VALUE;
   const code = /^\d+$/.test(given) ? given : (CODES.get(given) ?? fallback);
   return new CloudError(code, /^[347]\d{3}$/.test(code) ? message : '', statusOf(code));
 }
 
-/** Absence is a 400 like any bad request. */
+/** "Not found" errors have status 400, like any bad request. */
 export function statusOf(code: string): number {
   if (code === '6') return 503;
   if (code === '24' || code === '25') return 429;

@@ -86,7 +86,7 @@ export const TARGETED_ROUTE: Fields = {
   NatServiceId: 'string',
 };
 
-export function demandShape(value: unknown, shape: Shape, path = ''): void {
+export function validateShape(value: unknown, shape: Shape, path = ''): void {
   const mistyped = () => refuse('4047', `The value of ${path.slice(1)} has the wrong type.`);
   const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
   if (typeof shape === 'string') {
@@ -98,12 +98,12 @@ export function demandShape(value: unknown, shape: Shape, path = ''): void {
     };
     if (!fits[shape]) mistyped();
   } else if (isList(shape)) {
-    for (const member of Array.isArray(value) ? value : mistyped()) demandShape(member, shape[0], path);
+    for (const member of Array.isArray(value) ? value : mistyped()) validateShape(member, shape[0], path);
   } else {
     for (const [name, member] of Object.entries(isObject ? value : mistyped())) {
       const known = Object.hasOwn(shape, name) ? shape[name] : undefined;
       const at = `${path}.${name}`;
-      demandShape(member, known ?? refuse('3001', `The parameter ${at.slice(1)} is not known.`), at);
+      validateShape(member, known ?? refuse('3001', `The parameter ${at.slice(1)} is not known.`), at);
     }
   }
 }

@@ -4,11 +4,11 @@ import { tagResources, untagResources } from '../compute/tags.ts';
 import type { Balancer } from '../state.ts';
 import { withoutTags } from '../tags.ts';
 import type { ApiRequest, Reply } from '../wire/action.ts';
-import { demandIdle } from './balancer-states.ts';
+import { requireIdle } from './balancer-states.ts';
 
 const TAG_FIELDS = { ids: 'ResourceIds', tags: 'Tags' };
 
-/** A balancer has no ID, and calls of its own. */
+/** Does not apply to balancers, which have no ID and are tagged through separate calls. */
 export function createTags(request: ApiRequest): Reply {
   tagResources(request, TAG_FIELDS);
   return {};
@@ -42,6 +42,6 @@ function namedBalancers(request: ApiRequest): Balancer[] {
   const balancers = request.params
     .requiredTexts('LoadBalancerNames')
     .map((name) => balancerNamed(request.state, name));
-  for (const balancer of balancers) demandIdle(request, balancer);
+  for (const balancer of balancers) requireIdle(request, balancer);
   return balancers;
 }

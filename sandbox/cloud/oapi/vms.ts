@@ -25,7 +25,7 @@ const FILTERS: Filters<Instance> = {
 /** One malformed ID fails the whole read. */
 export function readVms(request: ApiRequest): Reply {
   const { account, params, state } = request;
-  for (const id of params.child('Filters')?.texts('VmIds') ?? []) demandVmId(account.state, id);
+  for (const id of params.child('Filters')?.texts('VmIds') ?? []) validateVmId(account.state, id);
   const { page, nextToken } = list(request, state.instances, FILTERS);
   return { Vms: page.map((vm) => describeVm(request, vm)), NextPageToken: nextToken };
 }
@@ -38,13 +38,13 @@ export function updateVm(request: ApiRequest): Reply {
 }
 
 /** A seeded VM may have any ID. */
-export function demandVmId(state: State, id: string): void {
+export function validateVmId(state: State, id: string): void {
   if (state.instances.has(id) || /^i-[\da-f]{8}$/.test(id)) return;
   refuse(id.startsWith('i-') ? '4105' : '4104', `The ID '${id}' is malformed.`);
 }
 
 export function liveVm(state: State, id: string): Instance {
-  demandVmId(state, id);
+  validateVmId(state, id);
   const vm = lookUp('i', state.instances, id);
   return isGone(vm) || vm.state === 'shutting-down' ? refuse('6003', `The VM ${id} is ${vm.state}.`) : vm;
 }

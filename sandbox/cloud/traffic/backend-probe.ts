@@ -3,8 +3,8 @@ import { type Balancer, type Instance, LBU_SOURCE_GROUP, type State } from '../s
 import { Firewall, type Sender } from './firewall.ts';
 
 /**
- * What a classic balancer finds when it calls on its instances, at one moment. Health follows the
- * state at once: nobody has to wait for intervals and thresholds.
+ * A classic balancer's health checks, evaluated at one moment. Health follows the state immediately:
+ * intervals and thresholds are not emulated.
  */
 export class BackendProbe {
   readonly #firewall: Firewall;

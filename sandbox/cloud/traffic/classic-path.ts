@@ -52,7 +52,8 @@ function healthyInstances(account: Account, balancer: Balancer, listener: Listen
     throwUnreachable(
       `The balancer ${name} has no healthy instance: ${probe.unhealthyReason(firstId) ?? ''}.`,
     );
-  // A balancer goes by the health check alone, so one such instance fails its share of all connections.
+  // A balancer routes by the health check alone, so a healthy instance whose traffic port is blocked fails
+  // its share of all connections.
   for (const instance of healthy) {
     const blockedReason = probe.blockedReason(instance, listener.instancePort);
     if (blockedReason)

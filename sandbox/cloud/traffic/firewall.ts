@@ -11,7 +11,7 @@ export interface Sender {
 
 /** The security groups at one moment. */
 export class Firewall {
-  /** Thousands of instances share a few groups, so each group is asked each question once. */
+  /** Cached, because thousands of instances share a few groups. */
   readonly #results = new Map<string, boolean>();
 
   constructor(
@@ -30,7 +30,10 @@ export class Firewall {
     });
   }
 
-  /** What keeps the sender, called `who`, from a port of the instance, if anything. */
+  /**
+   * Why the sender cannot reach a port of the instance, or `undefined` if it can. `who` names the sender in
+   * the message.
+   */
   blockedReason(instance: Instance, port: number, sender: Sender, who = 'the balancer'): string | undefined {
     if (!this.admits(instance.groupIds, port, sender))
       return `no group of ${instance.id} admits ${who} to port ${port}`;

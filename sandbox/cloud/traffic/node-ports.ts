@@ -2,17 +2,17 @@ import { createServer } from 'node:http';
 import type { Socket } from 'node:net';
 import { splitProxyHeader } from './proxy-protocol.ts';
 
-/** The response headers in which an instance tells of the PROXY header and the address that it saw. */
+/** The response headers in which an instance echoes the PROXY header and the client address that it saw. */
 export const PROXY_ECHO = 'x-proxy-line';
 export const SEEN_IP_ECHO = 'x-seen-ip';
 
 export interface ConnectionInfo {
   page: () => string | undefined;
-  /** Every real connection comes from loopback, so the emulated address travels beside it. */
+  /** Every real connection comes from loopback, so the emulated client address is passed separately. */
   seenIp?: string;
 }
 
-/** Plays the instances' side of a connection: takes a PROXY header if one comes, then answers HTTP. */
+/** The instances' side of a connection: reads a PROXY header if there is one, then serves HTTP. */
 export function nodePortServer(): (socket: Socket, info: ConnectionInfo) => void {
   const connections = new WeakMap<Socket, ConnectionInfo & { proxyLine?: string }>();
   const server = createServer((request, response) => {

@@ -1,4 +1,5 @@
-// What following a connection on paper comes to, and the first leg, which is alike for every balancer.
+// Types for tracing a connection without opening it, and the client-to-balancer check that all balancer types
+// share.
 import ipaddr from 'ipaddr.js';
 import type { Transport } from '../cloud.ts';
 import { isPublicSubnet } from '../relations.ts';
@@ -25,11 +26,11 @@ export interface Path {
   sourceIp: string;
   certificateId?: string;
   proxyVersion?: 1 | 2;
-  /** They take connections by turns. There is at least one. */
+  /** Connections go to them round-robin. There is at least one. */
   backends: Backend[];
 }
 
-/** What stands in the way of a connection. The message is a sentence. */
+/** A connection cannot reach a backend. The message says why. */
 export class UnreachableError extends Error {}
 
 export function throwUnreachable(reason: string): never {

@@ -1,6 +1,8 @@
 import type { Duplex } from 'node:stream';
 
-/** Joins two connections. An orderly end passes through in order, and anything else cuts both. */
+/**
+ * Pipes two connections together. A clean close is passed on after the pending data. An error destroys both.
+ */
 export function splice(a: Duplex, b: Duplex): void {
   forward(a, b);
   forward(b, a);

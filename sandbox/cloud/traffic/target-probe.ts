@@ -1,13 +1,16 @@
 import { isIP } from 'node:net';
 import type { Account } from '../account.ts';
 import type { TargetHealth } from '../cloud.ts';
-import { userOf } from '../network-balancing/lookup.ts';
+import { balancerUsing } from '../network-balancing/lookup.ts';
 import type { Mapping, NetworkBalancer, Target, TargetGroup } from '../network-balancing/state.ts';
 import { isProvisioning } from '../relations.ts';
 import type { Instance, State } from '../state.ts';
 import { Firewall } from './firewall.ts';
 
-/** What a network balancer's health checks find, at one moment. As in `BackendProbe`, nobody waits. */
+/**
+ * A network balancer's health checks, evaluated at one moment. As in `BackendProbe`, there are no intervals
+ * or thresholds.
+ */
 export class TargetProbe {
   readonly #firewall: Firewall;
   readonly #balancer: NetworkBalancer | undefined;
@@ -18,7 +21,7 @@ export class TargetProbe {
     private readonly group: TargetGroup,
   ) {
     this.#firewall = new Firewall(account, state);
-    this.#balancer = userOf(state, group);
+    this.#balancer = balancerUsing(state, group);
   }
 
   health(target: Target): TargetHealth {

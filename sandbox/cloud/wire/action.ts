@@ -15,7 +15,7 @@ export interface Reply {
 
 export interface ApiRequest {
   account: Account;
-  /** The truth for a write, and for a read the view that may lag behind it. */
+  /** The current state for a write. For a read, a view that may be stale. */
   state: State;
   params: Params;
   /** OAPI's request as sent. */

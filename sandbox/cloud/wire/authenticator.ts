@@ -29,7 +29,10 @@ export class Authenticator {
     return failure;
   }
 
-  /** For a call that was properly signed: it ends a run of failures, unless it counts as one itself. */
+  /**
+   * For a correctly signed call: resets the key's failure count, unless the call was denied and denials count
+   * as failures.
+   */
   recordOutcome({ accessKeyId = '', denied }: Call): void {
     if (denied && this.account.behaviour.denialsLockOut) this.#countFailure(accessKeyId);
     else if (!this.#isLocked(accessKeyId)) this.#failures.delete(accessKeyId);

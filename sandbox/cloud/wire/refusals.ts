@@ -1,4 +1,4 @@
-// The refusals that come before any action, in each API's own words.
+// The errors that are returned before any action runs, with each API's own codes.
 import type { Account } from '../account.ts';
 import type { Api } from '../dialects.ts';
 import { CloudError } from './action.ts';

@@ -22,7 +22,7 @@ export function mayConnect(host: string, port?: number | string) {
   return isLoopback(host) && !isAlsoForbidden(host) && !isAlsoForbidden(`${host}:${port}`);
 }
 
-/** Looking up an address asks nobody, and `listen('0.0.0.0')` does just that. */
+/** Looking up an IP address sends no DNS query, and `listen('0.0.0.0')` does such a lookup. */
 export function mayLookUp(host: string) {
   return isIP(host) !== 0 || mayConnect(host);
 }

@@ -57,7 +57,7 @@ describe('the network guard', () => {
     ]) {
       it(`refuses ${host}`, () => assert.equal(mayConnect(host, 80), false));
     }
-    it('allows a lookup only if it asks nobody', () => {
+    it('allows a lookup only if it sends no DNS query', () => {
       assert.deepEqual(['0.0.0.0', 'localhost', 'cloud.test'].map(mayLookUp), [true, true, false]);
     });
   });

@@ -14,7 +14,7 @@ function run(...args) {
 }
 
 describe('a program', () => {
-  it('explains an early exit by its last words', async () => {
+  it('includes the last output in the error for an early exit', async () => {
     const program = new Program('sh', ['-c', 'echo port taken >&2; exit 3'], { name: 'server' });
     await assert.rejects(
       program.until('listen', () => false),
@@ -29,7 +29,7 @@ describe('a program', () => {
     );
   });
 
-  it('says what it was waited for', async () => {
+  it('names what it was waiting for when it times out', async () => {
     await assert.rejects(
       run('-e', 'setTimeout(() => {}, 60_000)').until('listen', () => false, 50),
       /did not listen within 0.05 s/,
@@ -37,7 +37,7 @@ describe('a program', () => {
   });
 
   for (const signal of ['SIGINT', 'SIGKILL']) {
-    it(`ends, and scratch files go, when its owner dies of ${signal}`, async () => {
+    it(`is killed, and scratch files are removed, when its parent gets ${signal}`, async () => {
       const modules = new URL('../../../sandbox/processes', import.meta.url);
       const script = `
         import { Program } from '${modules}/program.ts';

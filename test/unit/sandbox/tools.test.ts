@@ -67,7 +67,7 @@ describe('finding the control plane', () => {
     assert.deepEqual(here.progress, []);
   });
 
-  it('does not pass over a KUBEBUILDER_ASSETS that is wrong', async () => {
+  it('fails if KUBEBUILDER_ASSETS is wrong', async () => {
     const here = machine({ KUBEBUILDER_ASSETS: directoryWith(['etcd']), PATH: directoryWith(PROGRAMS) });
     await assert.rejects(findBinaries(here), /KUBEBUILDER_ASSETS=.* does not hold kube-apiserver/);
   });
@@ -101,7 +101,7 @@ describe('finding the control plane', () => {
     assert.ok(!readdirSync(here.cache, { recursive: true }).some((path) => path.endsWith('.conda')));
   });
 
-  it('turns to the archive when conda fails, and reports both failures', async () => {
+  it('falls back to the archive when conda fails, and reports both failures', async () => {
     const here = machine({
       PATH: installer('micromamba', `${INSTALL_ALL}; echo disk full; exit 1`),
       OUTRIGGER_ENVTEST_MIRROR: await serve((_request, response) => response.end('something else')),
@@ -139,7 +139,7 @@ describe('installing an archive', () => {
     assert.equal((await findBinaries(here)).apiServer, join(directory, 'kube-apiserver'));
   });
 
-  const mishaps = {
+  const failures = {
     'is refused': [(response, tarball) => response.writeHead(404).end(tarball), /cannot download .*HTTP 404/],
     'breaks off': [
       (response, tarball) => response.write(tarball.subarray(0, 9), () => response.destroy()),
@@ -147,8 +147,8 @@ describe('installing an archive', () => {
     ],
     'was altered': [(response, tarball) => response.end(Buffer.from(tarball).fill(7, 4, 8)), /SHA-512/],
   };
-  for (const [mishap, [respond, complaint]] of Object.entries(mishaps)) {
-    it(`keeps nothing of a download that ${mishap}`, async () => {
+  for (const [failure, [respond, complaint]] of Object.entries(failures)) {
+    it(`keeps nothing of a download that ${failure}`, async () => {
       const here = machine();
       await assert.rejects(installArchive(await published(respond), here), complaint);
       assertEmpty(here.cache);
