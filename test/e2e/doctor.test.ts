@@ -37,7 +37,7 @@ async function serverWithClock(aheadMs: number) {
 
 describe('outrigger doctor', () => {
   eachCloud((dialect) => {
-    it("finds nothing wrong with a sound cluster under the controller's role, and writes nothing", async () => {
+    it("finds nothing wrong with a healthy cluster under the controller's role, and writes nothing", async () => {
       const world = await createBalancingWorld({ dialect });
       await world.createService();
       const kubeconfig = world.kubeconfig({ token: await tokenWith(world, ...CONTROLLER_ROLE) });
@@ -115,7 +115,7 @@ describe('outrigger doctor', () => {
     ]);
   });
 
-  it('goes on past what it cannot reach, and shows refused keys to the cloud once', async () => {
+  it('continues after an unreachable endpoint, and sends rejected keys to the cloud only once', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const [unreachable, refused, byAccounts] = await Promise.all([
       toolJson(world, 'doctor', ['--master=http://127.0.0.1:1'], {

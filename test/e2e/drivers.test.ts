@@ -129,7 +129,7 @@ describe("Outscale's APIs", () => {
     (right) => !right.startsWith('api:') || RELEASED_ON_OAPI.test(right),
   );
 
-  it('serve one balancer in turn with no write, whichever are there and allowed', async () => {
+  it('each take over the same balancer with no write, whichever are configured and allowed', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     await world.startSweeping({ env: NO_FCU });
     await world.serve({ annotations: annotated({ 'proxy-protocol': '*', 'connection-idle-timeout': '30' }) });

@@ -138,7 +138,7 @@ describe('WatchCache', () => {
     assert.match(messages().join(), /no complete answer within 2 s/);
   });
 
-  it('takes a quiet watch that ends on time for a sign of life, and renews it on the same connection', async () => {
+  it('treats an idle watch that ends on time as healthy, and renews it on the same connection', async () => {
     const { client, relay, startCache, lines } = await kubeFixture();
     const watches = mock.method(client, 'watch').mock;
     withoutJitter();

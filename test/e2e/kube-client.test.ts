@@ -15,7 +15,7 @@ import { kubeFixture, tokenWithoutRights } from './kube-fixture.ts';
 const NODES = '/api/v1/nodes';
 
 /** A request whose answer never ends. Without a version, the server may refuse it in the stream. */
-async function endless(kube) {
+async function endlessWatchPath(kube) {
   return `${NODES}?watch=true&resourceVersion=${(await kube.request('GET', NODES)).metadata.resourceVersion}`;
 }
 const FLOW_CONTROL = '/apis/flowcontrol.apiserver.k8s.io/v1';
@@ -65,7 +65,7 @@ describe('KubeClient', () => {
 
   it('gives up on a body that does not end', async () => {
     const { kube, client, ctx, relay } = await kubeFixture({ requestTimeoutMs: 300 });
-    await assert.rejects(client.get(ctx, await endless(kube)), /no complete answer within 0.3 s/);
+    await assert.rejects(client.get(ctx, await endlessWatchPath(kube)), /no complete answer within 0.3 s/);
     await eventually(() => assert.equal(relay.open, 0));
   });
 
@@ -82,7 +82,7 @@ describe('KubeClient', () => {
   it('on abort, ends what is in flight and sends nothing that was waiting', async () => {
     const { client, ctx, stop, kube, requests } = await kubeFixture({ concurrency: 1 });
     const calls = [
-      client.get(ctx, await endless(kube)),
+      client.get(ctx, await endlessWatchPath(kube)),
       client.create(ctx, NODES, { metadata: { name: 'a' } }),
     ];
     await eventually(async () => assert.equal(await requests(), 1));
@@ -169,7 +169,10 @@ async function assertRotates(client, ctx, tokenFile: string, token: string) {
   assert.equal((await client.get(ctx, NODES)).kind, 'NodeList');
 }
 
-/** Gives a ServiceAccount a priority level that serves one request at a time. Returns the way out. */
+/**
+ * Gives a ServiceAccount a priority level that serves one request at a time. Returns a function that undoes
+ * this.
+ */
 async function throttle(kube, name: string) {
   await kube.request('POST', `${FLOW_CONTROL}/prioritylevelconfigurations`, {
     metadata: { name },

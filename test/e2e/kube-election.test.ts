@@ -11,10 +11,10 @@ const NAME = 'cloud-controller-manager';
 const LEASE = `kube-system/${NAME}`;
 const QUICK = { leaseDurationMs: 2000, renewDeadlineMs: 1200, retryPeriodMs: 100 };
 
-/** Candidates in this process. `story` tells in order when each began and ended its work. */
-async function contest() {
+/** Candidates in this process. `timeline` tells in order when each began and ended its work. */
+async function createCandidates() {
   const world = await createKubeWorld();
-  const story: string[] = [];
+  const timeline: string[] = [];
   async function join(
     identity: string,
     { kubeconfig = world.controlPlane.kubeconfig, windDown = undefined } = {},
@@ -24,10 +24,10 @@ async function contest() {
     const election = new Election(await findConnection({ kubeconfig }), settings, createMetrics(), log);
     const stop = new AbortController();
     const work = async (signal: AbortSignal) => {
-      story.push(`${identity} leads`);
+      timeline.push(`${identity} leads`);
       await once(signal, 'abort');
       await windDown;
-      story.push(`${identity} stops`);
+      timeline.push(`${identity} stops`);
     };
     const ended = election.lead(stop.signal, work).catch((error) => error);
     afterTest(() => (stop.abort(), ended));
@@ -35,52 +35,52 @@ async function contest() {
     return { election, stop, ended, logged };
   }
   const spec = async () => (await world.kube.get('leases', LEASE)).spec;
-  const told = (...lines: string[]) => eventually(() => assert.deepEqual(story, lines));
-  return { world, join, spec, told };
+  const expectTimeline = (...lines: string[]) => eventually(() => assert.deepEqual(timeline, lines));
+  return { world, join, spec, expectTimeline };
 }
 
 describe('leader election', () => {
   it('stops a leader that is cut off before the next one starts', async () => {
-    const { world, join, spec, told } = await contest();
+    const { world, join, spec, expectTimeline } = await createCandidates();
     const relay = await world.relay();
     const first = await join('a', relay);
-    await told('a leads');
+    await expectTimeline('a leads');
     await (await join('b')).logged(/standing by/);
     relay.stall();
-    await told('a leads', 'a stops', 'b leads');
+    await expectTimeline('a leads', 'a stops', 'b leads');
     assert.match((await first.ended).message, /Lost the Lease .* could not be renewed/);
     assert.equal((await spec()).leaseTransitions, 1);
   });
 
   it('renews until its work has ended, and only then releases, under a role without watch', async () => {
-    const { world, join, spec, told } = await contest();
+    const { world, join, spec, expectTimeline } = await createCandidates();
     const kubeconfig = world.kubeconfig({
       token: await tokenWith(world, rule('get create update', 'leases')),
     });
     let finish: () => void;
     const first = await join('a', { kubeconfig, windDown: new Promise((resolve) => (finish = resolve)) });
-    await told('a leads');
+    await expectTimeline('a leads');
     await (await join('b', { kubeconfig })).logged(/The Lease is polled/);
     first.stop.abort();
     const before = await spec();
     await eventually(async () => assert.notEqual((await spec()).renewTime, before.renewTime));
     assert.equal((await spec()).holderIdentity, 'a');
     finish();
-    await told('a leads', 'a stops', 'b leads');
+    await expectTimeline('a leads', 'a stops', 'b leads');
     assert.equal(await first.ended, undefined);
   });
 
-  it("survives an edit or deletion of its Lease, and gives way to another's name in it", async () => {
-    const { world, join, spec, told } = await contest();
+  it('survives an edit or deletion of its Lease, and steps down when the Lease names another holder', async () => {
+    const { world, join, spec, expectTimeline } = await createCandidates();
     const first = await join('a');
-    await told('a leads');
+    await expectTimeline('a leads');
     await (await join('b')).logged(/standing by/);
     await world.kube.delete('leases', LEASE);
     await eventually(async () => assert.equal((await spec()).holderIdentity, 'a'));
     const edited = await world.kube.patch('leases', LEASE, { metadata: { labels: { kept: 'yes' } } });
     await eventually(async () => assert.notEqual((await spec()).renewTime, edited.spec.renewTime));
     assert.deepEqual((await world.kube.get('leases', LEASE)).metadata.labels, { kept: 'yes' });
-    await told('a leads');
+    await expectTimeline('a leads');
 
     await world.kube.patch('leases', LEASE, { spec: { holderIdentity: 'c', leaseDurationSeconds: 60 } });
     assert.match((await first.ended).message, /held by c/);
@@ -88,13 +88,13 @@ describe('leader election', () => {
   });
 
   it('names a missing right, and counts as failing', async () => {
-    const { world, join, told } = await contest();
+    const { world, join, expectTimeline } = await createCandidates();
     const { election, logged } = await join('a', {
       kubeconfig: world.kubeconfig({ token: await tokenWith(world) }),
     });
     await logged(/Grant .* "get", "create" and "update" on "leases"/);
     await eventually(() => election.isFailing);
-    await told();
+    await expectTimeline();
   });
 
   it('hands over on SIGTERM with no wait for a poll or the Lease, and exits on losing it', async () => {
@@ -111,7 +111,9 @@ describe('leader election', () => {
     const lease = await world.kube.get('leases', LEASE);
     assert.equal(lease.spec.holderIdentity, standby.logged('became leader')[0].identity);
     await eventually(async () => {
-      const told = (await world.kube.events(lease)).map(({ message }) => message.replace(/^\S+ /, ''));
+      const expectTimeline = (await world.kube.events(lease)).map(({ message }) =>
+        message.replace(/^\S+ /, ''),
+      );
       assert.deepEqual(told.sort(), ['became leader', 'became leader', 'stopped leading']);
     });
 

@@ -58,7 +58,7 @@ describe('EventRecorder', () => {
     ]);
   });
 
-  it('counts the repeats that it held back once the ration refills', async () => {
+  it('counts suppressed repeats once the rate limit allows', async () => {
     const { recorder, node, summary, requests } = await recording({ burst: 1, refillMs: 400 });
     let repeats = 0;
     await eventually(async () => {
@@ -82,7 +82,7 @@ describe('EventRecorder', () => {
     assert.deepEqual(messages(), ['Dropped an event. Too many events are waiting to be written']);
   });
 
-  it('warns once when it may not write events, and does not insist', async () => {
+  it('warns once when it may not write events, and does not retry', async () => {
     const { recorder, node, summary, requests, messages } = await recording(
       {},
       { token: await tokenWithoutRights('powerless') },

@@ -28,7 +28,7 @@ async function laggingCache(resource, metadata = {}) {
 }
 
 describe('ObjectWriter', () => {
-  it("shows a write at once, with others' changes, and the late watch takes nothing back", async () => {
+  it("shows a write at once, with others' changes, and is not reverted by a late watch event", async () => {
     const { kube, ctx, cache, changes, writer, object, catchUp } = await laggingCache(NODES);
     await kube.patch('nodes', 'a', labelled({ theirs: '1' }));
     const written = await writer.patch(ctx, object, labelled({ ours: '1' }));

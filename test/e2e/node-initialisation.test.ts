@@ -19,7 +19,7 @@ const ONLY_NODES = '--controllers=cloud-node';
 
 describe('Node initialisation', () => {
   eachCloud((dialect) => {
-    it('finds each machine by whatever its Node offers, and explains a Node that it cannot match', async () => {
+    it('finds each machine by whichever identifier its Node has, and explains a Node that it cannot match', async () => {
       const world = await createWorld({ dialect });
       const launch = world.cluster.launch;
       await world.start({ args: [ONLY_NODES] });

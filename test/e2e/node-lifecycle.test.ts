@@ -21,7 +21,7 @@ function deleted(world: World, name: string) {
   return eventually(async () => assert.equal(await world.kube.find('nodes', name), undefined));
 }
 
-function held(world: World, joined, reason: string) {
+function untilDeletionHeld(world: World, joined, reason: string) {
   return eventAbout(world, joined, 'NodeDeletionHeld', new RegExp(`\\(${reason}\\)`));
 }
 
@@ -59,7 +59,7 @@ describe('Node lifecycle', () => {
       assert.ok(await world.kube.find('nodes', stillReady.name));
     });
 
-    it('deletes for absence only an old Node of this region, missed twice a minute apart', async () => {
+    it('deletes a Node for a missing instance only if it is old, in this region, and missing from two reads a minute apart', async () => {
       const world = await createWorld({ dialect });
       const purge = (joined) => {
         world.cloud.state.instances.delete(joined.instance.id);
@@ -73,14 +73,14 @@ describe('Node lifecycle', () => {
       const nameless = purge(await world.joinNode({ ready: false }));
       const controller = await world.start({ args: ARGS });
 
-      await held(world, gone, 'YoungNode');
+      await untilDeletionHeld(world, gone, 'YoungNode');
       await checked(world, nameless.name, undefined);
       await controller.advanceClock(2 * MINUTE_MS);
       await checked(world, gone.name, 'unlisted');
       await controller.advanceClock(4 * MINUTE_MS);
       await deleted(world, gone.name);
-      await held(world, abroad, 'ForeignProviderID');
-      await held(world, nameless, 'Unmatched');
+      await untilDeletionHeld(world, abroad, 'ForeignProviderID');
+      await untilDeletionHeld(world, nameless, 'Unmatched');
 
       // Being seen in between starts the minute afresh.
       await world.joinNode({ tainted: false });
@@ -92,7 +92,7 @@ describe('Node lifecycle', () => {
         show();
         await checked(world, alive.name, 'exists');
       }
-      await held(world, alive, 'Unconfirmed');
+      await untilDeletionHeld(world, alive, 'Unconfirmed');
       await checked(world, abroad.name, 'unlisted');
       await checked(world, nameless.name, 'unmatched');
     });
@@ -120,11 +120,11 @@ describe('Node lifecycle', () => {
       if (end) end();
     }
     await eventAbout(world, last, 'NodeDeletionHeld', /CloudError.*Allow ec2:DescribeInstances/);
-    await held(world, last, 'NoInstanceVisible');
+    await untilDeletionHeld(world, last, 'NoInstanceVisible');
     assert.equal((await world.kube.list('nodes')).length, 2);
   });
 
-  it('spares a Node that was replaced, or became Ready, while the cloud answered', async () => {
+  it('keeps a Node that was replaced, or became Ready, during the cloud call', async () => {
     const world = await createWorld({ dialect: 'osc' });
     const dead = { ...DOWN, instance: { state: 'terminated' } } as const;
     await world.joinNode({ ...dead, name: 'replaced' });

@@ -11,7 +11,7 @@ import { NASTY, readerKubeconfig, tool, toolJson } from './tools-fixture.ts';
 const SERVICE_TAG = 'kubernetes.io/service-name';
 
 /** What a Go controller leaves when a Service goes without it. */
-function leak({ cloud, cluster }, key, owner = cluster) {
+function seedOrphan({ cloud, cluster }, key, owner = cluster) {
   const name = `leak-${cloud.state.balancers.size}`;
   const description = `Security group for Kubernetes ELB ${name} (${key})`;
   const tags = { ...owner.clusterTags };
@@ -33,7 +33,9 @@ describe('outrigger orphans', () => {
         world.serve({ name: 'kept', settings: { ...nlb, 'outrigger.ccm/deletion-policy': 'retain' } }),
       ]);
       await world.deleteService('kept');
-      leak(world, 'default/gone', { clusterTags: seedCluster(cloud, { clusterId: 'other' }).clusterTags });
+      seedOrphan(world, 'default/gone', {
+        clusterTags: seedCluster(cloud, { clusterId: 'other' }).clusterTags,
+      });
       cloud.addBalancer({
         name: 'api',
         subnetIds: [cluster.subnets[0].id],
@@ -50,7 +52,7 @@ describe('outrigger orphans', () => {
       await controller.stop();
       await kube.patch('services', 'stripped', { metadata: { finalizers: null } });
       await world.deleteService('stripped');
-      const { balancer } = leak(world, 'shop/gone');
+      const { balancer } = seedOrphan(world, 'shop/gone');
       balancer.tags[SERVICE_TAG] += NASTY;
       const kubeconfig = await readerKubeconfig(world);
       world.takeWrites();
@@ -80,11 +82,11 @@ describe('outrigger orphans', () => {
     });
   });
 
-  it('spares what a Service has claimed since the list, and what a balancer that would not go uses', async () => {
+  it('keeps what a Service has claimed since the listing, and what an undeletable balancer uses', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { cloud, cluster } = world;
     const [restored, stuck, blocked] = ['web', 'stuck', 'blocked'].map((name) =>
-      leak(world, `default/${name}`),
+      seedOrphan(world, `default/${name}`),
     );
     const byHand = tcp(22, blocked.group.id);
     cluster.nodeGroup.rules.push(byHand);
@@ -119,9 +121,9 @@ describe('outrigger orphans', () => {
     );
   });
 
-  it("waits for a deleted balancer to let go of its group, and refuses another cluster's Services", async () => {
+  it("waits for a deleted balancer to release its group, and refuses another cluster's Services", async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
-    const { group } = leak(world, 'default/gone');
+    const { group } = seedOrphan(world, 'default/gone');
     const tags = world.nodes.map(({ instance }) => instance.tags);
     for (const { instance } of world.nodes) instance.tags = {};
     const refused = await tool(world, 'orphans', ['--delete', '--yes']);
@@ -136,9 +138,9 @@ describe('outrigger orphans', () => {
     assert.ok(!world.cloud.state.groups.has(group.id));
   });
 
-  it('does not delete unasked on the word of an empty API server, while the machines run', async () => {
+  it('does not delete without confirmation when the API server is empty but the machines are running', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
-    leak(world, 'default/gone');
+    seedOrphan(world, 'default/gone');
     for (const { name } of world.nodes) await world.kube.delete('nodes', name);
     const refused = await tool(world, 'orphans', ['--delete', '--yes']);
     assert.deepEqual([refused.code, world.takeWrites()], [1, []]);
@@ -151,7 +153,7 @@ describe('outrigger orphans', () => {
 
   it('are counted by the running controller, which leaves them alone', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
-    const { group, balancer } = leak(world, 'default/gone');
+    const { group, balancer } = seedOrphan(world, 'default/gone');
     const port = await freePort();
     const serving = [
       `--secure-port=${port}`,

@@ -38,7 +38,7 @@ function factsOf(kind, text) {
   ];
 }
 
-/** A cluster that has gone its own way since the controller last ran. */
+/** A cluster that has drifted since the controller last ran. */
 async function driftedWorld(dialect) {
   const world = await createBalancingWorld({ dialect });
   const nlb = dialect === 'aws' ? { type: 'nlb' } : {};

@@ -28,7 +28,7 @@ function instanceRoutes({ routes }) {
 
 describe('The route controller', () => {
   eachCloud((dialect) => {
-    it('routes every tagged table, touches only pod routes, repairs drift and then rests', async () => {
+    it('routes every tagged table, touches only pod routes, repairs drift and then stops writing', async () => {
       const world = await createWorld({ dialect });
       const { cloud, cluster } = world;
       const addTable = (tags) => cloud.addRouteTable({ vpcId: cluster.vpc.id, tags });

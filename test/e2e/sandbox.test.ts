@@ -61,7 +61,7 @@ async function curl(sandbox, service) {
   return text(response);
 }
 
-function assertStory(stdout, balancerDomain) {
+function assertStartupOutput(stdout, balancerDomain) {
   assert.match(stdout, balancerDomain);
   assert.match(stdout, /Joining 3 Nodes.*CreateLoadBalancer.*ok Hello from default\/hello on i-/s);
   assert.ok(!stdout.includes('\x1b'), 'piped output is plain');
@@ -83,16 +83,16 @@ describe('outrigger sandbox', function () {
     const { code, stdout } = await terminal.sandbox('--once', '--cloud-provider=aws').result(START_MS);
 
     assert.equal(code, 0);
-    assertStory(stdout, /elb\.amazonaws\.com/);
+    assertStartupOutput(stdout, /elb\.amazonaws\.com/);
     assert.deepEqual(terminal.temporaryFiles(), []);
   });
 
-  it('stays up on Outscale to be played with, until Ctrl-C', async () => {
+  it('keeps running on Outscale for interactive use, until Ctrl-C', async () => {
     // The user's real settings must not reach the controller.
     const terminal = await openTerminal({ OSC_PROFILE: 'production' });
     const sandbox = terminal.sandbox('--logs', '--', '--node-monitor-period=100ms', '--oapi-rate-limit=1000');
     const [, kubeconfig] = await printed(sandbox, /export KUBECONFIG=(\S+)/);
-    assertStory(sandbox.stdout, /lbu\.outscale\.com/);
+    assertStartupOutput(sandbox.stdout, /lbu\.outscale\.com/);
     assert.match(sandbox.stdout, /controller +\{.*controllers started/);
 
     await terminal.kubectl(kubeconfig, 'apply', '-f', scratchFile('shop.yaml', SHOP));
@@ -138,7 +138,7 @@ describe('outrigger sandbox', function () {
     });
   }
 
-  it("passes flags on, and fails with the controller's own words", async () => {
+  it("passes flags on, and fails with the controller's error message", async () => {
     const terminal = await openTerminal();
     const { code, stderr } = await terminal.sandbox('--once', '--', '--no-such-flag').result(START_MS);
     assert.equal(code, 1);

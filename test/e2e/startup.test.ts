@@ -119,7 +119,7 @@ describe('start-up', () => {
     assert.deepEqual([new Set(roles), callsTo(world, 'sts').length], [new Set([arn]), 1]);
   });
 
-  describe('takes up rotated keys', () => {
+  describe('picks up rotated keys', () => {
     async function assertRotation(world, rotate: (keys) => unknown) {
       const fresh = world.cloud.keys.add();
       await rotate(fresh);

@@ -8,7 +8,7 @@ const DIGEST = 'bace6c07f7edbf1433457107b085b10d';
 
 describe('The tagging controller', () => {
   eachCloud((dialect) => {
-    it('tags in batches, outlasts a late instance, drops an impossible one, and untags on deletion', async () => {
+    it('tags in batches, retries an instance that is listed late, drops an invalid ID, and untags on deletion', async () => {
       const world = await createWorld({ dialect });
       const join = (options = {}) => world.joinNode({ tainted: false, ...options });
       const [first, second, late, purged] = [await join(), await join(), await join(), await join()];

@@ -12,7 +12,7 @@ export async function takeOver(world: World, keys: string[]) {
 }
 
 /** Starts our controller on a predecessor's Services, which must cost no write but our tags, and no other warning. */
-export async function assertQuietTakeover(world: World, keys: string[], expected: RegExp[] = []) {
+export async function assertTakeoverChangesNothing(world: World, keys: string[], expected: RegExp[] = []) {
   const [cloudBefore, ingressBefore] = [snapshot(world.cloud), await ingressOf(world)];
   world.cloud.calls.length = 0;
 

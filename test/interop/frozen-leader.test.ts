@@ -5,7 +5,7 @@ import { eventually } from '../support/rig.ts';
 const TIMES = ['lease-duration=5s', 'renew-deadline=4500ms', 'retry-period=200ms'];
 const ELECTED = ['--leader-elect', ...TIMES.map((time) => `--leader-elect-${time}`)];
 
-describe('a leader that is frozen in mid-plan', () => {
+describe('a leader that is suspended while applying a plan', () => {
   it('is replaced, and on waking writes nothing more and exits', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { cloud } = world;

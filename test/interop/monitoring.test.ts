@@ -42,7 +42,7 @@ async function scrapeJob(world, objects, port: number) {
   };
 }
 
-/** Gives the means to evaluate a query. */
+/** Returns a function that evaluates a query. */
 async function startPrometheus(job: object) {
   const address = `127.0.0.1:${await freePort()}`;
   const config = { global: { scrape_interval: '1s' }, rule_files: [ALERTS], scrape_configs: [job] };
@@ -59,8 +59,8 @@ async function startPrometheus(job: object) {
   };
 }
 
-/** Some of everything that the dashboard shows, mishaps included. */
-async function stirUp(world) {
+/** Produces some of everything that the dashboard shows, including failures. */
+async function generateActivity(world) {
   const { faults } = world.cloud;
   faults.throttle('CreateSecurityGroup', { count: 1 });
   await world.initialised((await world.joinNode()).name);
@@ -93,7 +93,7 @@ describe('monitoring', function () {
     const controller = await launchPod(world, podOf(objects, 'controller'), env, [FAST_SWEEPS]);
     const query = await startPrometheus(await scrapeJob(world, objects, controller.port));
     await eventually(async () => (await query('leader_election_master_status == 1')).length === 1, SLOWLY);
-    await stirUp(world);
+    await generateActivity(world);
 
     const targets = read(DASHBOARD).panels.flatMap(({ targets = [] }) => targets);
     const selectors = alertRules().flatMap(({ expr }) => expr.match(/\w+\{.*?\}/g));

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { publishedPolicy } from '../../sandbox/cloud/index.ts';
 import type { ServiceOptions } from '../support/kube-world.ts';
 import { createWorld, eventually } from '../support/rig.ts';
-import { assertQuietTakeover } from './adoption.ts';
+import { assertTakeoverChangesNothing } from './adoption.ts';
 import { buildAsPredecessor, type Generation, type Layout } from './outscale-predecessors.ts';
 import { snapshot } from './snapshot.ts';
 
@@ -74,7 +74,7 @@ describe('taking over on Outscale', () => {
         );
       }
 
-      await assertQuietTakeover(world, keys);
+      await assertTakeoverChangesNothing(world, keys);
 
       const second = await world.joinNode({ tainted: false });
       await world.kube.delete('nodes', first.name);

@@ -31,7 +31,7 @@ function npm(cwd: string, ...args: string[]) {
   });
 }
 
-/** The sandbox runs the controller of the same installation, and ends well once a page has come through. */
+/** The sandbox runs the controller of the same installation, and exits with 0 once it has fetched a page. */
 async function assertSandboxPasses(command: string, args: string[]) {
   const tools = Object.values(await controlPlaneBinaries()).map((path) => dirname(path));
   const env = childEnvironment({

@@ -17,7 +17,7 @@ const ROOM = { cpu: '2', memory: '4Gi', pods: '110' };
 const SLOWLY = { timeoutMs: 45_000 };
 
 /** A cluster just after its kubelets have joined: no Node is initialised or Ready. */
-async function newbornCluster() {
+async function freshlyJoinedCluster() {
   const world = await createKubeWorld({ apiServerArgs: [] });
   const register = (name: string, labels: Record<string, string>) =>
     registerNode(world.kube, {
@@ -68,7 +68,7 @@ describe('with the real scheduler and controller manager', function () {
   });
 
   it("the manifests' pods land on an uninitialised, NotReady control-plane Node", async () => {
-    const world = await newbornCluster();
+    const world = await freshlyJoinedCluster();
     const apply = (name) =>
       kubectl(world, 'apply', '--validate=strict', `--filename=config/manifests/${name}.yaml`);
     await apply('outscale-preflight');
@@ -84,7 +84,7 @@ describe('with the real scheduler and controller manager', function () {
   });
 
   it('a Helm release goes from the preflight Job to the controller', async () => {
-    const world = await newbornCluster();
+    const world = await freshlyJoinedCluster();
     const first = { cloudProvider: 'aws', controller: { enabled: false }, preflight: { enabled: true } };
     await helm('install', first, world.controlPlane);
     await untilPlaced(world, ['preflight on control']);

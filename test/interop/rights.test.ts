@@ -67,8 +67,8 @@ function grantsIn(objects) {
   );
 }
 
-/** A Node and a Service from birth to death, and a handover. */
-async function workThrough(world, launch) {
+/** The whole life cycle of a Node and a Service, and a leader handover. */
+async function exerciseLifeCycle(world, launch) {
   const leader = await launch();
   await leader.untilLogged('controllers started');
   const standby = await launch();
@@ -112,7 +112,7 @@ describe('the controller', function () {
       const objects = manifest(MANIFEST_NAMES[dialect]);
       await apply(world, objects);
       const env = await provideCredentials(world);
-      const replica = await workThrough(world, () =>
+      const replica = await exerciseLifeCycle(world, () =>
         launchPod(world, podOf(objects, 'controller'), env, ROUTES),
       );
       if (dialect === 'aws') await world.serve(crowdedNlb(world));
@@ -140,7 +140,7 @@ describe('the controller', function () {
       },
     ]);
     const env = await provideCredentials(world);
-    await workThrough(world, () => launchPod(world, podOf(manifest('aws'), 'controller'), env, ROUTES));
+    await exerciseLifeCycle(world, () => launchPod(world, podOf(manifest('aws'), 'controller'), env, ROUTES));
     // It does without both: no client certificates for /metrics, and a standby that polls.
     assert.deepEqual(world.requests('forbid'), ['get configmaps', 'watch leases']);
     assert.match(await world.refused('QuotaExceeded', crowdedNlb(world)), /list and watch endpointslices/);

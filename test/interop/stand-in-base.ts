@@ -37,7 +37,7 @@ function librariesOf(program: string) {
   return execFileSync('ldd', [program], { encoding: 'utf8' }).match(/\/\S+(?= \(0x)/g);
 }
 
-/** Build flags that lend the image's npm this machine's cache and its way to the registry. */
+/** Build flags that give the image's npm this machine's cache and registry settings. */
 export function npmAccess() {
   const config = (key: string) =>
     execFileSync('npm', ['config', 'get', key], { env: userEnvironment, encoding: 'utf8' }).trim();

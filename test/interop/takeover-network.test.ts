@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { annotated } from '../e2e/balancers/fixture.ts';
 import { needsPeer, startPeer, untilEnsured, warningsOf } from '../support/peer.ts';
 import { addressOf, eventually } from '../support/rig.ts';
-import { assertQuietTakeover, ingressOf } from './adoption.ts';
+import { assertTakeoverChangesNothing, ingressOf } from './adoption.ts';
 import { createCatalogueWorld } from './catalogue.ts';
 import { applyNetworkCatalogue, assertNetworkServed } from './catalogue-network.ts';
 import { snapshot } from './snapshot.ts';
@@ -13,7 +13,7 @@ function withoutProbeRules({ groups, ...rest }) {
   return { ...rest, groups: Object.values(groups).map((group) => ({ ...group, rules: kept(group.rules) })) };
 }
 
-describe("changing places with the Go peer's network balancers", () => {
+describe('takeover from and rollback to the Go peer, with network balancers', () => {
   needsPeer();
 
   it('takes them over with no write beyond our own tags, and hands them back with ours', async () => {
@@ -25,7 +25,9 @@ describe("changing places with the Go peer's network balancers", () => {
     await eventually(() => assertNetworkServed(world, theirs));
     await builder.kill();
 
-    await assertQuietTakeover(world, theirs, [/^internal: An internal NLB that preserves client IPs/]);
+    await assertTakeoverChangesNothing(world, theirs, [
+      /^internal: An internal NLB that preserves client IPs/,
+    ]);
     const keys = [...theirs, ...(await applyNetworkCatalogue(world, 'ours'))];
     world.nodes.push(await world.joinNode({ tainted: false }));
     for (const key of keys) await world.ready(key);
@@ -45,7 +47,7 @@ describe("changing places with the Go peer's network balancers", () => {
     assert.deepEqual(snapshot(world.cloud), emptyCloud);
   });
 
-  it('holds back an annotation that it ignored, until that is written anew', async () => {
+  it('does not apply an annotation that the peer ignored, until its value changes', async () => {
     const world = await createCatalogueWorld();
     const emptyCloud = snapshot(world.cloud);
     const annotate = (settings) =>
@@ -55,7 +57,11 @@ describe("changing places with the Go peer's network balancers", () => {
     const address = await eventually(async () => addressOf(await world.kube.service('web')));
     await builder.kill();
 
-    await assertQuietTakeover(world, ['web'], [/^web: aws-load-balancer-proxy-protocol was not in effect/]);
+    await assertTakeoverChangesNothing(
+      world,
+      ['web'],
+      [/^web: aws-load-balancer-proxy-protocol was not in effect/],
+    );
     assert.equal((await world.cloud.fetch(address, 80)).proxyHeader, undefined);
 
     await annotate({ 'proxy-protocol': null });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { PUBLISHED_POLICIES, publishedPolicy } from '../../sandbox/cloud/index.ts';
 import { needsPeer, startPeer, untilEnsured, warningsOf } from '../support/peer.ts';
 import { eventually } from '../support/rig.ts';
-import { assertQuietTakeover, ingressOf, takeOver } from './adoption.ts';
+import { assertTakeoverChangesNothing, ingressOf, takeOver } from './adoption.ts';
 import { applyNetworkCatalogue, assertNetworkServed } from './catalogue-network.ts';
 import { applyCatalogue, assertServed, createCatalogueWorld } from './catalogue.ts';
 import { snapshot } from './snapshot.ts';
@@ -17,23 +17,26 @@ async function builtByPeer(world) {
   return keys;
 }
 
-/** Shows that whoever runs now is really in charge: a new Node is registered, and deletion is complete. */
-async function assertInCharge(world, keys, emptyCloud) {
+/**
+ * Checks that the running controller manages the Services: a new Node is registered, and deletion is
+ * complete.
+ */
+async function assertManagesServices(world, keys, emptyCloud) {
   world.nodes.push(await world.joinNode({ tainted: false }));
   await eventually(() => assertServed(world, keys));
   await Promise.all(keys.map((key) => world.deleteService(key)));
   await eventually(() => assert.deepEqual(snapshot(world.cloud), emptyCloud));
 }
 
-describe('changing places with the Go peer', () => {
+describe('takeover from and rollback to the Go peer', () => {
   needsPeer();
 
   it('takes over its balancers with no write beyond our own tags', async () => {
     const world = await createCatalogueWorld();
     const emptyCloud = snapshot(world.cloud);
     const keys = await builtByPeer(world);
-    await assertQuietTakeover(world, keys);
-    await assertInCharge(world, keys, emptyCloud);
+    await assertTakeoverChangesNothing(world, keys);
+    await assertManagesServices(world, keys, emptyCloud);
   });
 
   for (const policy of PUBLISHED_POLICIES.aws) {
@@ -52,7 +55,7 @@ describe('changing places with the Go peer', () => {
       await peer.kill();
 
       world.cloud.policy = publishedPolicy(policy);
-      await assertQuietTakeover(
+      await assertTakeoverChangesNothing(
         world,
         [...classic, ...network],
         [/^internal: An internal NLB that preserves client IPs/],
@@ -60,11 +63,11 @@ describe('changing places with the Go peer', () => {
       world.nodes.push(await world.joinNode({ tainted: false }));
       await eventually(() => assertNetworkServed(world, network));
       await Promise.all(network.map((key) => world.deleteService(key)));
-      await assertInCharge(world, classic, emptyCloud);
+      await assertManagesServices(world, classic, emptyCloud);
     });
   }
 
-  it('hands back those and the ones that we built, under the same names and addresses', async () => {
+  it('lets the peer take back its balancers and ours, under the same names and addresses', async () => {
     const world = await createCatalogueWorld();
     const emptyCloud = snapshot(world.cloud);
     const keys = [...(await builtByPeer(world)), ...(await applyCatalogue(world, 'ours'))];
@@ -79,6 +82,6 @@ describe('changing places with the Go peer', () => {
     assert.deepEqual(snapshot(world.cloud), cloudBefore);
     assert.deepEqual(await ingressOf(world), ingressBefore);
     assert.deepEqual(warningsOf(peer), []);
-    await assertInCharge(world, keys, emptyCloud);
+    await assertManagesServices(world, keys, emptyCloud);
   });
 });

@@ -86,7 +86,7 @@ const CASES = [
 
 describe('an Outscale that answers the unconfirmed facts', () => {
   for (const [how, options, env] of CASES) {
-    it(`${how} serves Services, rests after a restart, and is left as it was`, async () => {
+    it(`${how} serves Services, writes nothing after a restart, and is left as it was`, async () => {
       const world = await createBalancingWorld({ dialect: 'osc', cloud: options });
       const { cloud } = world;
       const empty = world.inventory();

@@ -1,7 +1,7 @@
 // Takeover and rollback tests, shared by every Go controller and policy.
 import assert from 'node:assert/strict';
 import type { Program } from '../../sandbox/processes/program.ts';
-import { assertQuietTakeover, ingressOf, takeOver } from '../interop/adoption.ts';
+import { assertTakeoverChangesNothing, ingressOf, takeOver } from '../interop/adoption.ts';
 import { snapshot } from '../interop/snapshot.ts';
 import { warningsOf } from '../support/peer.ts';
 import { addressOf, eventually, type World } from '../support/rig.ts';
@@ -38,7 +38,7 @@ export function testTakeoverAndRollback(setup: PeerSetup) {
     await peer.kill();
     assert.deepEqual(deniedActions(world), []);
 
-    await assertQuietTakeover(world, keys, warnings);
+    await assertTakeoverChangesNothing(world, keys, warnings);
     await assertManagesServices(world, setup, keys, emptyCloud);
   }).timeout(TEST_TIMEOUT_MS);
 

@@ -27,7 +27,7 @@ const userTags = ({ tags }) =>
 // The sweep is a minute away in these tests, so each change is seen to take effect by itself.
 describe('annotations on a classic balancer', () => {
   eachCloud((dialect) => {
-    it('take effect, and give way to the defaults once removed', async () => {
+    it('take effect, and revert to the defaults once removed', async () => {
       const world = await createBalancingWorld({ dialect });
       const { cloud } = world;
       cloud.addBucket('logs');
@@ -89,7 +89,7 @@ describe('annotations on a classic balancer', () => {
     });
   });
 
-  it('freeze the settings when one is invalid, but neither the backends nor the deletion', async () => {
+  it('are not applied while one is invalid, but backends are still updated and deletion still works', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const empty = world.inventory();
     await world.start();

@@ -76,7 +76,7 @@ describe('the backends of a classic balancer', () => {
     });
   });
 
-  it('keep their place and their rule while the cloud leaves their instances out of its answers', async () => {
+  it('stay registered and keep their rule while the cloud omits their instances from reads', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     await world.startSweeping();
     const service = await world.serve();

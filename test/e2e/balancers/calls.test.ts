@@ -59,7 +59,7 @@ describe(`the cloud calls for ${S} Services and ${NODES} Nodes on AWS`, () => {
 });
 
 describe('more new Services than AWS lets be created at once', () => {
-  it('say that they wait their turn, and leave the workers to a joining Node', async () => {
+  it('report that they are postponed, and do not delay a joining Node', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     await world.start({ args: ['--concurrent-service-syncs=2'] });
     await world.serve();

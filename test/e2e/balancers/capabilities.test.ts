@@ -7,7 +7,7 @@ const userTagsOf = ({ tags }) =>
   ['a', 'b'].flatMap((key) => (key in tags ? `${key}=${tags[key]}` : [])).join();
 
 describe('a Service that asks for a capability which is off', () => {
-  it('is served on AWS without it, is told the right, and gets it once that is granted', async () => {
+  it('is served on AWS without it, reports the missing permission, and gets it once that is granted', async () => {
     const world = await createPolicyWorld('aws-documented');
     const { cloud, cluster } = world;
     const [first, second] = [cloud.addCertificate(), cloud.addCertificate()];

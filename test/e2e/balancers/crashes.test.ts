@@ -3,10 +3,10 @@ import { addressOf, eachCloud, eventually } from '../../support/rig.ts';
 import { annotated, createBalancingWorld } from './fixture.ts';
 
 /**
- * A fault for each write of a creation, which strands a Service just after it. With every Service stranded
- * at a point of its own, one SIGKILL stands for one at each write.
+ * One fault for each write of a creation, which blocks a Service just after that write. With each Service
+ * blocked at a different write, one SIGKILL tests a crash at all of them.
  */
-function cutsOf({ cloud, cluster }) {
+function crashPointFaults({ cloud, cluster }) {
   const is =
     (...actions) =>
     (call) =>
@@ -32,12 +32,12 @@ describe('a controller that is killed', () => {
       const world = await createBalancingWorld({ dialect });
       const { cloud, kube } = world;
       const before = world.inventory();
-      const cuts = cutsOf(world);
+      const crashPoints = crashPointFaults(world);
       const first = await world.start();
-      // The first use of each right goes alone, which would slow the cuts down.
+      // The first use of each right goes alone, which would slow the crashPoints down.
       await world.serve();
       await world.deleteService();
-      for (const { name, isCut, fault = 'hangMidBody' } of cuts) {
+      for (const { name, isCut, fault = 'hangMidBody' } of crashPoints) {
         for (const fate of ['edited', 'deleted']) {
           cloud.calls.length = 0;
           cloud.faults[fault](isCut, { count: 1 });
@@ -50,13 +50,13 @@ describe('a controller that is killed', () => {
       }
       await first.kill();
 
-      for (const { name } of cuts) {
+      for (const { name } of crashPoints) {
         await kube.delete('services', `deleted-${name}`);
         await world.annotate({ name: null }, `edited-${name}`);
         await world.setPorts(`edited-${name}`, [8080]);
       }
       await world.startSweeping();
-      for (const { name } of cuts) {
+      for (const { name } of crashPoints) {
         assert.ok(cloud.hasPath(addressOf(await world.ready(`edited-${name}`)), 8080), name);
       }
       await eventually(() => {
@@ -66,10 +66,10 @@ describe('a controller that is killed', () => {
           groups.length - before.groups.length,
           world.cluster.nodeGroup.rules.length,
         ];
-        assert.deepEqual(counts, [cuts.length, cuts.length, cuts.length]);
+        assert.deepEqual(counts, [crashPoints.length, crashPoints.length, crashPoints.length]);
       });
 
-      await Promise.all(cuts.map(({ name }) => world.deleteService(`edited-${name}`)));
+      await Promise.all(crashPoints.map(({ name }) => world.deleteService(`edited-${name}`)));
       assert.deepEqual(world.inventory(), before);
     });
   });
@@ -98,7 +98,7 @@ describe('a controller that is killed', () => {
 
 describe('a cloud that loses its replies', () => {
   eachCloud((dialect) => {
-    it('ends up with one of everything, and then with nothing', async () => {
+    it('ends up with no duplicate resources, and with none after deletion', async () => {
       const world = await createBalancingWorld({ dialect });
       const { cloud } = world;
       const before = world.inventory();

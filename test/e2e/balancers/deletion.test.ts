@@ -19,7 +19,7 @@ describe('deleting a Service', () => {
       assert.deepEqual(world.inventory(), before);
     });
 
-    it('names what blocks its group, holds up nobody, and leaves the group to the collector', async () => {
+    it('reports what blocks deleting its group, delays no other Service, and leaves the group to the garbage collector', async () => {
       const world = await createBalancingWorld({ dialect });
       const { cloud, cluster, kube } = world;
       const database = world.addGroup({ name: 'database' });
@@ -49,7 +49,7 @@ describe('deleting a Service', () => {
     });
   });
 
-  it("holds the finalizer while the deleted balancer's interfaces hold its group", async () => {
+  it("keeps the finalizer while the deleted balancer's interfaces still use its group", async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, kube } = world;
     const before = world.inventory();
@@ -107,7 +107,7 @@ describe('the collector', () => {
     assert.deepEqual(world.inventory(), before);
   });
 
-  it('removes a group that surfaces after its Service has gone, even an untagged one', async () => {
+  it('removes a group that first appears in reads after its Service is deleted, even an untagged one', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud } = world;
     const before = world.inventory();

@@ -4,8 +4,8 @@ import { createBalancingWorld } from './fixture.ts';
 
 const count = (length) => Array.from({ length }, (_, index) => index);
 
-describe('poisoned Services', () => {
-  it('are refused or left waiting, while another is served and deleted', async () => {
+describe('Services that cannot be reconciled', () => {
+  it('do not stop another Service from being served and deleted', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { cloud } = world;
     await world.start();

@@ -96,7 +96,7 @@ export async function createBalancingWorld(options) {
     setRanges: (loadBalancerSourceRanges, key = 'web') =>
       world.kube.patch('services', key, { spec: { loadBalancerSourceRanges } }),
 
-    /** Collects whatever stands in a client's way after any write from now on. */
+    /** Records the reason whenever a client cannot connect after a write, from now on. */
     watchPath(address, port, sourceIp) {
       const outages = [];
       world.cloud.onCall(({ write, action }) => {

@@ -6,7 +6,7 @@ const namesUpTo = (count) => Array.from({ length: count }, (_, index) => `web-${
 
 describe("a classic balancer's security groups", () => {
   eachCloud((dialect) => {
-    it("move to a user's group and back with no gap, and leave nothing stranded", async () => {
+    it("move to a user's group and back without interrupting traffic, and leak nothing", async () => {
       const world = await createBalancingWorld({ dialect });
       const { nodeGroup } = world.cluster;
       const users = world.addGroup({ rules: [tcp(80, '0.0.0.0/0')] });
@@ -138,7 +138,7 @@ describe("a classic balancer's security groups", () => {
     await eventually(() => assert.deepEqual(world.inventory(), before));
   });
 
-  it('share one backend group on Outscale too, which goes when the flag does', async () => {
+  it('share one backend group on Outscale too, which is deleted when the flag is turned off', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, cluster } = world;
     const names = namesUpTo(3);

@@ -20,7 +20,7 @@ describe('a network load balancer at its quota', () => {
     });
   }
 
-  it("of targets follows a Local Service's pods, even while its settings are frozen", async () => {
+  it("of targets follows a Local Service's pods, even while an annotation is invalid", async () => {
     const world = await createBalancingWorld({
       dialect: 'aws',
       cloud: { quotas: { targetsPerNetworkBalancer: 1 } },

@@ -311,7 +311,7 @@ describe('a network load balancer', () => {
     assert.deepEqual(world.inventory(), empty);
   });
 
-  it("releases another controller's Services and touches nothing of theirs", async () => {
+  it("removes its finalizer from another controller's Services and changes none of their resources", async () => {
     const world = await createWorld();
     const { cloud, cluster, kube } = world;
     const tags = { ...cluster.clusterTags, 'service.k8s.aws/stack': 'default/web' };

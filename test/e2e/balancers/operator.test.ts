@@ -46,7 +46,7 @@ describe('retaining a balancer', () => {
     });
   }
 
-  it('takes a misspelt policy for retain, and gives the balancer back to a namesake', async () => {
+  it('treats a misspelt policy as retain, and reuses the balancer for a new Service of the same name', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     await world.startSweeping();
     const address = addressOf(await world.serve());
@@ -64,7 +64,7 @@ describe('pausing', () => {
   const untilPaused = (world) =>
     eventually(async () => assert.equal(readyConditionOf(await world.kube.service('web'))?.reason, 'Paused'));
 
-  it('leaves one Service to hand repairs, even its deletion, and then catches up', async () => {
+  it('leaves one Service alone, even when it is deleted, and reconciles it once unpaused', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     await world.startSweeping();
     await Promise.all([world.serve(), world.serve({ name: 'other' })]);

@@ -69,7 +69,7 @@ describe("an LBU's address", () => {
     await eventually(() => assert.equal(world.balancerOf().publicIp, chosen.address));
   });
 
-  it('comes from a pool, of which racing Services never get the same, and the last gets one that is freed', async () => {
+  it('comes from a pool: concurrent Services get different addresses, and a waiting Service gets one that is freed', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, kube } = world;
     const pool = [1, 2, 3].map(() => cloud.addPublicIp({ tags: { OscK8sIPPool: 'front' } }).address).sort();

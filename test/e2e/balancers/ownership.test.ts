@@ -4,7 +4,7 @@ import { annotated, createBalancingWorld, tcp } from './fixture.ts';
 
 describe('what is not ours', () => {
   eachCloud((dialect) => {
-    it('is never written to for having the wanted name', async () => {
+    it('is not modified just because it has the wanted name', async () => {
       const world = await createBalancingWorld({ dialect });
       const { cloud, cluster } = world;
       const [ourTag] = Object.keys(cluster.clusterTags);

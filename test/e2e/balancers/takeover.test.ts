@@ -23,7 +23,7 @@ function handOver(group) {
   Object.assign(group, { name: `users-${group.id}`, description: 'Made by hand', tags: {} });
 }
 
-/** The second look is by a new process, which has only the tags to go by. */
+/** The second reconcile is by a new process, which has only the tags as stored state. */
 async function takeOverQuietly(world, keys) {
   const before = snapshot(world.cloud);
   const first = await world.start();
@@ -71,7 +71,7 @@ describe(`taking over from ${EARLY}`, () => {
     );
   });
 
-  it("keeps a user's group and a scheme from an unclear word, and deletes the spare group with the Service", async () => {
+  it("keeps a user's group and a scheme set by an ambiguous value, and deletes the unused group with the Service", async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, cluster } = world;
     const { balancer, group } = await inherit(world, EARLY, {});
@@ -147,7 +147,7 @@ describe(`taking over from ${CURRENT}`, () => {
     );
   });
 
-  it('gives an LBU to the namesake whose status shows it, and deletes that of a Service already leaving', async () => {
+  it('gives an LBU to the same-named Service whose status shows it, and deletes the LBU of a terminating Service', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const { cloud, kube } = world;
     const settings = osc({ name: 'shop' });

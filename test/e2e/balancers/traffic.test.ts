@@ -56,7 +56,7 @@ describe('traffic through a classic balancer', () => {
     });
   });
 
-  it('keeps the rules that are still wanted while their successors cannot be added', async () => {
+  it('keeps the rules that are still needed while their replacements cannot be added', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { cloud } = world;
     await world.start();

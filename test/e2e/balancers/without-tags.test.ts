@@ -45,7 +45,7 @@ describe('without balancer tags', () => {
     assert.deepEqual([world.balancersOf().length, world.targetGroupsOf().length], [1, 1]);
   });
 
-  it('lets orphans delete a balancer that its group proves, with all that it used', async () => {
+  it('lets orphans delete a balancer whose group proves ownership, along with its other resources', async () => {
     const world = await createPolicyWorld('aws-documented');
     const before = world.leftovers();
     await world.start({ config: '[Global]\nNLBSecurityGroupMode = Managed' });

@@ -208,7 +208,7 @@ describe('what release 0.1.0 stores', () => {
   });
 
   eachCloud((dialect) => {
-    it('records each thing that it inherits from a predecessor under the same word', async () => {
+    it('records each thing that it inherits from a predecessor under the same stored entry', async () => {
       const world = await createCompatibilityWorld(dialect);
       const wordsByService = await seedAdoptions(world);
 

@@ -14,7 +14,7 @@ import { nearest } from '../../../src/base/nearest.ts';
 const initial = (word: string) => word[0];
 
 describe('lists', () => {
-  it('cuts chunks, and none from nothing', () => {
+  it('splits a list into chunks, and returns none for an empty list', () => {
     assert.deepEqual([chunks([1, 2, 3], 2), chunks([1, 2], 2), chunks([], 2)], [[[1, 2], [3]], [[1, 2]], []]);
   });
 
@@ -30,18 +30,18 @@ describe('lists', () => {
     assert.deepEqual(verdicts, [true, false, false]);
   });
 
-  it('ranks true first, then the lesser', () => {
+  it('sorts true before false, and other values in ascending order', () => {
     const order = sortBy(['bb', 'c', 'ab', 'zzz'], (word) => [word === 'zzz', word.length, word]);
     assert.deepEqual(order, ['zzz', 'c', 'ab', 'bb']);
   });
 
-  it('mentions a few items and counts the rest', () => {
+  it('formats the first few items and counts the rest', () => {
     assert.deepEqual([formatList([...'ab'], 2), formatList([...'abcd'], 2)], ['a, b', 'a, b and 2 more']);
   });
 });
 
 describe('nearest', () => {
-  it('suggests the closest word in any case, and nothing far-fetched', () => {
+  it('suggests the closest word in any case, and nothing that is too different', () => {
     const suggestions = ['ZONNE', 'regoin', 'password'].map((word) => nearest(word, ['Region', 'Zone']));
     assert.deepEqual(suggestions, ['Zone', 'Region', undefined]);
   });

@@ -41,7 +41,7 @@ describe('ApiInvoker', () => {
     });
   }
 
-  it("passes a user's mistake on as it is", async () => {
+  it('rethrows a UserError unchanged', async () => {
     const mistake = new UserError('Set the endpoint.');
     await assert.rejects(
       setUp().call('DescribeSubnets', () => Promise.reject(mistake)),

@@ -61,7 +61,7 @@ describe('the SDK clients', () => {
     "a proxy's page": '<html><body>Welcome</body></html>',
     'half a list': '<DescribeSubnetsResponse><subnetSet><item><subnetId>s</subnetId></item>',
   })) {
-    it(`take a 200 with ${what} for neither an empty list nor a write that was done`, async () => {
+    it(`do not treat a 200 with ${what} as an empty list or a successful write`, async () => {
       const { ec2, elb } = await connect('aws', () => body);
       const calls = [
         ec2(ctx, 'DescribeSubnets', {}),

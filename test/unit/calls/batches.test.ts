@@ -23,7 +23,7 @@ describe('isolating', () => {
     assert.deepEqual([accepted, calls], [items.filter((item) => !isBad(item)), 23]);
   });
 
-  it('sends no empty batch, and passes on a failure that blames no item', async () => {
+  it('sends no empty batch, and rethrows an error that no item caused', async () => {
     const send = () => Promise.reject(new Error('outage'));
     assert.deepEqual(await isolating([], send, blamesAnItem), []);
     await assert.rejects(isolating(items, send, blamesAnItem), /outage/);
@@ -37,7 +37,7 @@ describe('allPages', () => {
     assert.deepEqual(await reading({ first: [[1], 'a'], a: [[], 'b'], b: [[2], ''] }), [1, 2]);
   });
 
-  it('gives no partial list, and does not go round in circles', async () => {
+  it('returns no partial list, and stops on a repeated page token', async () => {
     await assert.rejects(reading({ first: [[1], 'a'] }), /page lost/);
     await assert.rejects(reading({ first: [[1], 'a'], a: [[2], 'a'] }), /same page twice/);
   });

@@ -63,18 +63,18 @@ describe(`a burst of ${CALLS} calls to AWS`, () => {
     assert.ok(seconds < 1, `${seconds} s`);
   });
 
-  it('is over in a few round trips where the account has room', async () => {
+  it('finishes in a few round trips if the account has raised limits', async () => {
     const { throttled, seconds } = await burst('RegisterInstancesWithLoadBalancer', 100);
     assert.equal(throttled, 0);
     assert.ok(seconds <= (12 * LATENCY_MS) / 1000, `${seconds} s`);
   });
 });
 
-describe('Pace', () => {
+describe('RateLimiter', () => {
   const strict = (perSecond: number) =>
     new RateLimiter({ name: 'all', burst: 1, perSecond, mayBeLarger: false });
 
-  it('halves once for a volley of throttle answers, and recovers gradually', async () => {
+  it('halves the rate once for concurrent throttling errors, and recovers gradually', async () => {
     const { advance } = virtualTime();
     const limiter = strict(8);
     for (let answer = 0; answer < 10; answer++) limiter.slowDown();

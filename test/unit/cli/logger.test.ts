@@ -23,7 +23,7 @@ describe('createLogger', () => {
     assert.deepEqual([lines[0].level, lines[0].credentials.accessKeyId], ['trace', 'id']);
   });
 
-  it('logs the gist of an error, and not the request that hangs on it', () => {
+  it('logs a summary of an error, without the request attached to it', () => {
     const { log, lines } = capture();
     const cause = Object.assign(new Error('reset'), { code: 'ECONNRESET', request: { key: 'hunter2' } });
     log.error({ err: Object.assign(new UserError('No subnet', 'NoSubnet'), { cause }) }, 'failed');

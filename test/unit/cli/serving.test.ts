@@ -61,7 +61,7 @@ describe('the HTTPS port', () => {
     assert.deepEqual([(await get('/metrics')).status, (await get('/healthz')).status], [200, 403]);
   });
 
-  it("believes a client certificate from its authority only, and no proxy's header", async () => {
+  it("trusts a client certificate from its authority only, and no proxy's header", async () => {
     const authority = await makeCertificate('authority');
     const { get } = await start([`--client-ca-file=${authority.certFile}`]);
     const statusOf = async (options) => {

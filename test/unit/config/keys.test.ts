@@ -129,7 +129,7 @@ describe('ServiceOverride', () => {
     assert.equal(parse(override('a') + override('b', { Region: 'us-east-2' })).config.overrides.length, 2);
   });
 
-  it('refuses a URL that cannot be meant, without repeating it', () => {
+  it('rejects an invalid URL, without repeating it', () => {
     for (const URL of [
       'ftp://a',
       'https://u:hunter2@a',

@@ -30,7 +30,7 @@ async function connect(answer: (action: string, request) => unknown) {
 }
 
 describe('the OAPI driver', () => {
-  it('tells errors apart by code, and holds back the keys only when they were refused', async () => {
+  it('tells errors apart by code, and stops using the keys only when they were rejected', async () => {
     const kinds = {
       unauthenticated: [401, '1 11 13 14 15 4000 4120'],
       denied: [401, '4 5 7'],
@@ -65,7 +65,7 @@ describe('the OAPI driver', () => {
     "a proxy's JSON": '{"status": "ok"}',
     'half a list': '{"Vms": [{"UserData": "hunter2", "VmId": hunter2',
   })) {
-    it(`takes ${what} for neither absence nor success, and does not quote it`, async () => {
+    it(`treats ${what} as neither "not found" nor success, and does not quote it`, async () => {
       const { run } = await connect(() => reply);
       for (const operation of ['read-instances', 'delete-balancer', 'delete-group'])
         await assert.rejects(
@@ -133,7 +133,7 @@ describe('the OAPI driver', () => {
     );
   });
 
-  it('takes only an added route without a target for a blackhole', () => {
+  it('reports a blackhole only for an added route that has no target', () => {
     const Routes = [
       { CreationMethod: 'CreateRouteTable' },
       { VmId: 'i-1' },

@@ -28,7 +28,7 @@ describe('Instances', () => {
     return { cloud, instances: new Instances(source, LAG_MS), ...virtualTime() };
   }
 
-  it('turns to the list when lookups by ID keep coming', async () => {
+  it('switches to a full list when lookups by ID keep coming', async () => {
     const { cloud, instances, finish } = setUp(50);
     for (const { id } of cloud.running) assert.ok((await finish(instances.byId(ctx, [id], 10_000))).has(id));
     assert.deepEqual(cloud.calls, ['ids', 'ids', 'list']);
@@ -89,7 +89,7 @@ describe('Topology', () => {
     assert.deepEqual(asked, [100, 100, 50]);
   });
 
-  it('takes an unsupported call for an answer, for a day', async () => {
+  it('skips lookups for a day after the call turns out to be unsupported', async () => {
     const { asked, ask, advance } = setUp(() => {
       throw new CloudError('', 'invalid', 'UnsupportedOperation');
     });

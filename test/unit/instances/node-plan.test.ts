@@ -86,7 +86,7 @@ describe('additional labels', () => {
     assert.deepEqual(labelsOf({ KopsInstanceGroup: 'old', [key]: 'new' }), { [key]: 'new' });
     assert.deepEqual(labelsOf({}, { [key]: 'from-kubelet' }), {});
   });
-  it('keep a role that --extra-node-labels sets, and so come to rest', () => {
+  it('keep a role that --extra-node-labels sets, and so converge', () => {
     const role = { 'role.outscale.com/ingress': 'yes' };
     const extraLabels = parseExtraLabels(new Map(Object.entries(role)));
     assert.deepEqual([labelsOf({}, {}, extraLabels), labelsOf({}, role, extraLabels)], [role, role]);

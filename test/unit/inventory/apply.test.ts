@@ -82,7 +82,7 @@ describe('inventory.apply', () => {
     });
   }
 
-  it('registers around a terminated VM, deregisters around an absent one, and takes 6031 for a wait', async () => {
+  it('skips a terminated VM when registering and a missing one when deregistering, and treats error 6031 as busy', async () => {
     const { cloud, cluster, connect } = await emulated({ dialect: 'osc' });
     const inventory = await connect('all', LAG_MS);
     const [live, dead] = [cluster.launch().id, cluster.launch({ state: 'terminated' }).id];

@@ -75,7 +75,7 @@ describe('ListCache', () => {
     assert.deepEqual(await read(FRESH), {});
   });
 
-  it('lays our writes over reads that lag, and then believes the cloud', async () => {
+  it('applies our writes on top of stale reads, and trusts the cloud once the lag has passed', async () => {
     const { cloud, listing, read, advance } = setUp({ changed: 1, deleted: 1 });
     await read(FRESH);
     listing.record('created', (seen) => seen ?? 1);
@@ -91,7 +91,7 @@ describe('ListCache', () => {
     ['unavailable', true],
     ['invalid', false],
   ] as const) {
-    it(`reads again after a write fails as ${kind}, and ${isUnsure ? 'doubts' : 'trusts'} that read`, async () => {
+    it(`reads again after a write fails as ${kind}, and ${isUnsure ? 'does not trust' : 'trusts'} that read`, async () => {
       const { cloud, listing, read, advance } = setUp({ a: 1 });
       await advance(LAG_MS);
       await read(FRESH);
@@ -116,7 +116,7 @@ describe('ListCache', () => {
     });
   }
 
-  it('finds items by a key of theirs, through writes and later reads', async () => {
+  it('finds items by a secondary key, through writes and later reads', async () => {
     const { cloud, listing, read, advance } = setUp({ a: 1, b: 2, c: 3 });
     const parity = (item) => (item % 2 ? 'odd' : undefined);
     const parts = () =>
@@ -133,7 +133,7 @@ describe('ListCache', () => {
     assert.deepEqual(parts(), ['', 'e']);
   });
 
-  it('doubts its first reads, since an earlier process may have just written', async () => {
+  it('does not trust its first reads, since an earlier process may have just written', async () => {
     const { listing, read, advance } = setUp();
     await read(FRESH);
     await advance(listing.unsureForMs);

@@ -15,7 +15,7 @@ async function syncedStore() {
   return { store, announced };
 }
 
-// Orders of arrival that a real server produces too rarely to be caught in the act.
+// Orderings that a real server produces too rarely to test end to end.
 describe('Store', () => {
   it('keeps a write that overtakes a list', async () => {
     const { store, announced } = await syncedStore();
@@ -46,7 +46,7 @@ describe('Store', () => {
     assert.deepEqual(announced, ['old@20', 'old@5', 'old@6']);
   });
 
-  it('lets no late reply revive an object or touch its successor', async () => {
+  it('does not let a late reply restore a deleted object or change its replacement', async () => {
     const { store, announced } = await syncedStore();
     store.watchedDeletion(at(11));
     store.ownUpdate(at(10));

@@ -174,7 +174,7 @@ describe('WorkQueue', () => {
       assert.equal(runs[1].priority, 'urgent');
     });
 
-    it("reports a user's mistake once, until it changes or is mended, and does not retry it", async () => {
+    it("reports a user's mistake once, until it changes or is fixed, and does not retry it", async () => {
       const { queue, endLatest, started, messages } = startQueue();
       for (const mistake of ['bad port', 'bad port', 'bad subnet', undefined, 'bad subnet']) {
         queue.add('a');

@@ -14,8 +14,8 @@ const stakeOf = (key, ports) => ({
   balancerNames: [`lb-${key}`],
 });
 
-describe('the ledger of shared groups', () => {
-  it('needs what any Service has held since it last settled, and knows who has settled', () => {
+describe('ClaimIndex', () => {
+  it('needs every rule that a Service has claimed since its last commit, and knows which Services have committed', () => {
     const move = fc.tuple(
       fc.constantFrom('add', 'commit', 'forget'),
       fc.constantFrom(...KEYS),
@@ -42,7 +42,7 @@ describe('the ledger of shared groups', () => {
     });
   });
 
-  it('calls settling news only when something has changed', () => {
+  it('reports a commit as a change only when something has changed', () => {
     const claimIndex = new ClaimIndex();
     const news = [[1, 2], [2, 1], [1], [1]].map((ports) => claimIndex.commit('a', stakeOf('a', ports)));
     assert.deepEqual(news, [true, false, true, false]);

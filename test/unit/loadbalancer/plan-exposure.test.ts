@@ -34,7 +34,7 @@ describe('who may reach a classic balancer', () => {
   }
 
   for (const scheme of ['internal', 'internet-facing']) {
-    it(`stays as it is for a live ${scheme} balancer with an unclear word`, () => {
+    it(`stays as it is for a live ${scheme} balancer with an ambiguous value`, () => {
       const live = built('aws', { adopted: false, balancer: { scheme } });
       const { kinds, problems, text } = plan({ ...live, settings: { internal: 'False' } });
       assert.deepEqual([kinds, problems], [[], []]);
@@ -54,7 +54,7 @@ describe('who may reach a classic balancer', () => {
     assert.deepEqual(reasonsWith(tcp(22, '0.0.0.0/0')), []);
   });
 
-  it('is not announced as the public balancer that an earlier namesake left, for an internal Service', () => {
+  it('is not announced as the public balancer that an earlier Service of the same name left, for an internal Service', () => {
     const leftover = built('aws', { adopted: false });
     const { ingress = [], problems } = plan({
       ...leftover,
@@ -177,7 +177,7 @@ describe('whatever the annotations say', () => {
   );
   const written = fc.dictionary(fc.constantFrom(...names), raws, { maxKeys: 3 });
 
-  it('a live balancer is neither deleted nor doubled, and a frozen one only follows its Nodes', () => {
+  it('a live balancer is neither deleted nor duplicated, and with an invalid annotation only its backends change', () => {
     forAll(fc.tuple(fc.constantFrom('aws', 'osc'), fc.boolean(), written), ([cloud, adopted, settings]) => {
       const { kinds, backendsOnly, problems } = plan({
         ...built(cloud, { adopted }),

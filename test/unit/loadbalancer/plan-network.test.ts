@@ -23,7 +23,7 @@ describe('the plan for a new network balancer', () => {
     assert.match(udp.text, /cannot pass UDP from IPv6 clients/);
   });
 
-  it("attaches a user's group from birth, and makes none of its own", () => {
+  it("attaches a user's group at creation, and makes none of its own", () => {
     const { spec, kinds } = planNlb({ groups: [group('sg-1')], settings: { 'security-groups': 'sg-1' } });
     assert.deepEqual(spec.groupIds, ['sg-1']);
     assert.ok(!kinds.includes('create-group'));

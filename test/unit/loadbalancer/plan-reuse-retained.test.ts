@@ -12,7 +12,7 @@ function changes(instanceIds: string[], changes: object) {
   return steps.map(({ action, role }) => `${action.kind} ${role}`).filter((step) => !step.startsWith('tag'));
 }
 
-describe('a balancer that a Service takes up again', () => {
+describe('a retained balancer that a Service reuses', () => {
   it('shuts out its former clients before it gets backends, and stays empty if that fails', () => {
     assert.deepEqual(changes([], { ingress: [] }), ['authorize path', 'revoke path', 'register path']);
   });

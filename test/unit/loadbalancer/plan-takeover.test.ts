@@ -214,7 +214,7 @@ describe("a predecessor's balancer", () => {
     it(`is repaired when it lacks ${title}`, () => assert.deepEqual(beyondOurTags(plan(given)), kinds));
   }
 
-  it('is not adopted on a failed read, which would fix the wrong picture for good', () => {
+  it('is not adopted on a failed read, which would store the wrong state permanently', () => {
     assert.deepEqual(plan({ ...built('aws'), failures: [new Error('denied')] }).kinds, []);
   });
 });

@@ -139,7 +139,7 @@ describe("a Service's annotations", () => {
     });
   }
 
-  it("are nothing to us when they are empty or other people's", () => {
+  it('are ignored when they are empty or belong to another controller', () => {
     const written = {
       'ssl-cert': '',
       'example.com/internal': 'true',

@@ -14,7 +14,7 @@ function store(tags, given, key) {
   return withTags({ tags }, set, remove).tags;
 }
 
-describe('what is remembered in tags', () => {
+describe('the state stored in tags', () => {
   it('is exactly what was stored last, in values that both clouds take, beside other tags', () => {
     forAll(
       fc.tuple(entries, entries),
@@ -43,7 +43,7 @@ describe('what is remembered in tags', () => {
     );
   });
 
-  it('takes one tag for a dozen words, as tags are scarce', () => {
+  it('takes one tag for a dozen entries, as tags are scarce', () => {
     const dozen = Array.from({ length: 12 }, (_, index) => `t:${digest(index)}`);
     assert.equal(store(new Map(), dozen).size, 1);
   });

@@ -94,7 +94,7 @@ describe('planStaleRoutes', () => {
 });
 
 describe('planNetworkCondition', () => {
-  it('writes each verdict once', () => {
+  it('writes each condition value once', () => {
     const verdicts = [[], ['Table full.'], ['Denied.']];
     for (const written of verdicts) {
       const current = node({ conditions: [planNetworkCondition(node(), written)] });

@@ -65,7 +65,7 @@ describe('RotatingCredentials', () => {
     assert.match(messages().join(), /Keeping the present credentials. There are none in the file/);
   });
 
-  it('renews temporary credentials ahead of time, and rides out an outage until they expire', async () => {
+  it('renews temporary credentials ahead of time, and keeps using them through an outage until they expire', async () => {
     const { source, keyAfter } = setUp(60 * MINUTE_MS);
     source.key = 'new';
     assert.deepEqual([await keyAfter(50 * MINUTE_MS), await keyAfter(6 * MINUTE_MS)], ['old', 'new']);
@@ -76,7 +76,7 @@ describe('RotatingCredentials', () => {
 });
 
 describe('refused keys', () => {
-  it('are replaced within the call that met the refusal', async () => {
+  it('are replaced within the call that was rejected', async () => {
     const { source, call, sent } = setUp();
     source.key = 'good';
     await call();

@@ -26,7 +26,7 @@ const heldSince = (key, raw) => ({
   balancer: { tags: { ...FOR_WEB, 'outrigger.ccm/memory': `adopted ${suppressedEntry({ key, raw })}` } },
 });
 
-describe('what stands in the way of a rollback', () => {
+describe('what blocks a rollback', () => {
   for (const [title, given, ...expected] of [
     [
       'nothing, for a plain Service on AWS',

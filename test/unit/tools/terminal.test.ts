@@ -61,7 +61,7 @@ describe('the terminal', () => {
     assert.equal(out.text, 'done\n');
   });
 
-  it('takes only yes for an answer', async () => {
+  it('accepts only yes as confirmation', async () => {
     const answer = (text) => terminalOn(false).terminal.confirm('Sure?', Readable.from(text));
     assert.deepEqual(await Promise.all(['yes\n', 'y\n', '\nyes\n', ''].map(answer)), [
       true,
