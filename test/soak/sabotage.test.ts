@@ -17,35 +17,32 @@ const SABOTAGE = [
   {
     promise: 1,
     what: 'balancers are claimed without the cluster tag',
-    file: 'loadbalancer/ownership/ownership.ts',
+    file: 'loadbalancer/observe/find-owned.ts',
     swap: ['!cloud.cluster.owns(balancer.tags)', 'false'],
   },
   {
     promise: 1,
     what: 'a retained balancer is deleted',
-    file: 'loadbalancer/mode.ts',
+    file: 'loadbalancer/spec/mode.ts',
     swap: ["deletionPolicy === 'retain'", 'false'],
   },
   {
     promise: 1,
     what: 'a paused Service is served',
-    file: 'loadbalancer/reconcile/reconcile.ts',
-    swap: ['return await reportPaused(reconciler)', 'await reportPaused(reconciler)'],
+    file: 'loadbalancer/observe/observer.ts',
+    swap: ['isPaused(service, balancing, this.options.paused)', 'false'],
   },
   {
     promise: 2,
     what: 'rules in shared groups are never revoked',
-    file: 'loadbalancer/plan/shared-group.ts',
+    file: 'loadbalancer/security-groups/shared-group.ts',
     swap: ['!claimIndex.needsRule(group.id, rule)', 'false'],
   },
   {
     promise: 3,
     what: 'old rules go before new ones are added',
-    file: 'loadbalancer/plan/groups.ts',
-    swap: [
-      "before: ruleStep('path', 'authorize', own, missing)",
-      "before: [...ruleStep('path', 'revoke', own, unwanted), ...ruleStep('path', 'authorize', own, missing)]",
-    ],
+    file: 'loadbalancer/evaluate.ts',
+    swap: ['...groups.before,', '...groups.after, ...groups.before,'],
   },
   {
     promise: 4,
@@ -56,14 +53,14 @@ const SABOTAGE = [
   {
     promise: 5,
     what: 'an invalid annotation is passed over',
-    file: 'loadbalancer/settings/settings.ts',
-    swap: ["diagnostics.refuse('InvalidAnnotation', message)", ''],
+    file: 'loadbalancer/spec/settings.ts',
+    swap: ["yield refusal('InvalidAnnotation', message, setting);", ''],
   },
   {
     promise: 6,
     what: "a predecessor's default is overwritten",
-    file: 'loadbalancer/ownership/stored-state.ts',
-    swap: ['return this.adopted &&', 'return false &&'],
+    file: 'loadbalancer/adoption/inherit.ts',
+    swap: ['stored.adopted ? differences : []', '[]'],
   },
   {
     promise: 7,

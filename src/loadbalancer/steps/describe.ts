@@ -255,7 +255,7 @@ function listenersText(listeners: readonly Listener[]): string {
 
 function networkListenerText(listener: NetworkListenerSpec): string {
   const { protocol, port, targetGroupArn, certificate, tlsPolicy } = listener;
-  const target = targetGroupArn.split('/')[1] ?? `the new ${targetGroupArn.slice(1, -1)}`;
+  const target = targetGroupArn.split('/')[1] ?? targetGroupArn.slice(1, -1);
   return `${protocol} ${port} to ${target}${certificate ? ` (${certificate}, ${tlsPolicy})` : ''}`;
 }
 

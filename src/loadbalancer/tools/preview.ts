@@ -30,7 +30,7 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
       ...subject,
       steps: [...dryRun.play(subject.name, plan), ...stepsOnService(each, plan)],
       remarks: [
-        ...remarks('unknown', each.observed.failures.map(explain)),
+        ...remarks('unknown', each.intent === 'pause' ? [] : each.observed.failures.map(explain)),
         ...remarks('problem', plan.problems),
         ...remarks('notice', plan.notices),
       ],
