@@ -111,10 +111,8 @@ describe('leader election', () => {
     const lease = await world.kube.get('leases', LEASE);
     assert.equal(lease.spec.holderIdentity, standby.logged('became leader')[0].identity);
     await eventually(async () => {
-      const expectTimeline = (await world.kube.events(lease)).map(({ message }) =>
-        message.replace(/^\S+ /, ''),
-      );
-      assert.deepEqual(told.sort(), ['became leader', 'became leader', 'stopped leading']);
+      const messages = (await world.kube.events(lease)).map(({ message }) => message.replace(/^\S+ /, ''));
+      assert.deepEqual(messages.sort(), ['became leader', 'became leader', 'stopped leading']);
     });
 
     await standby.stop();

@@ -34,7 +34,7 @@ describe('a controller that is killed', () => {
       const before = world.inventory();
       const crashPoints = crashPointFaults(world);
       const first = await world.start();
-      // The first use of each right goes alone, which would slow the crashPoints down.
+      // The first use of each right goes alone, which would slow this test down.
       await world.serve();
       await world.deleteService();
       for (const { name, isCut, fault = 'hangMidBody' } of crashPoints) {
