@@ -35,6 +35,16 @@ export interface Behaviour extends OapiBehaviour {
   publicIpDelayMs: number;
   /** How long a new network balancer is `provisioning` and carries nothing. */
   provisioningMs: number;
+  /**
+   * How long a new backend takes to pass its first probes. A target's time starts once a listener uses its
+   * group. What was seeded, or registered while this was 0, needs none.
+   */
+  backendWarmupMs: number;
+  /**
+   * Whether a network balancer with no healthy target sends to the unhealthy ones, as on AWS. It is off by
+   * default, since it hides a probe that can never pass.
+   */
+  failsOpen: boolean;
   /** How long four bad signatures in a row lock an access key. */
   lockoutMs: number;
   /** Whether a denied call counts toward that lock-out as a bad signature does. */

@@ -61,7 +61,7 @@ export interface DataPath {
   hasPath: (host: string, port: number, sourceIp?: string, transport?: Transport) => boolean;
   /** Why a connection would fail, or `undefined` when there is a path. */
   obstacle: (host: string, port: number, sourceIp?: string, transport?: Transport) => string | undefined;
-  /** By target ID. A path says little about health here, as a group with no healthy target fails open. */
+  /** By target ID. */
   targetHealth: (groupName: string) => Record<string, TargetHealth>;
   /** By default every port answers with a page that names the instance and the port. */
   serveNodePorts: (pages: NodePorts) => void;

@@ -129,6 +129,8 @@ const aws: Dialect = {
     lbuListsDeleting: false,
     publicIpDelayMs: 0,
     provisioningMs: 0,
+    backendWarmupMs: 0,
+    failsOpen: false,
     lockoutMs: 0,
     denialsLockOut: false,
     missingUnderCondition: 'denied',

@@ -88,6 +88,8 @@ export interface Instance {
   interfaces: NetworkInterface[];
   groupIds: string[];
   sourceDestCheck: boolean;
+  /** Set it to emulate an instance that runs, but fails the probes of every balancer. */
+  failsProbes?: boolean;
   /** AWS's topology, top layer first. Most instance types have none. */
   networkNodes?: string[];
   /** Outscale's physical placement, which only the metadata service tells. */
@@ -178,6 +180,8 @@ export interface Balancer {
   createdAt: number;
   /** Noted only while `behaviour.reloadingMs` is set. */
   backendsChangedAt?: number;
+  /** By instance ID. Noted only while `behaviour.backendWarmupMs` is set. */
+  probedSince?: Record<string, number>;
   tags: Tags;
 }
 

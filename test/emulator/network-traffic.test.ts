@@ -59,12 +59,43 @@ describe('emulated traffic through a network balancer', () => {
     assert.match(cloud.obstacle(host, 80, STRANGER_IP), /No group of the balancer/);
   });
 
-  it('skips an unhealthy target, and fails open when all are', async () => {
-    const { cluster, instances, health, reached } = await setUp();
+  it('skips an unhealthy target, and fails open when all are, if asked to', async () => {
+    const { cloud, host, cluster, instances, health, reached } = await setUp();
     cluster.nodeGroup.rules = [rule(OFFICE.range), rule(cluster.subnets[1].cidr)];
     assert.deepEqual([health(), await reached()], [['unhealthy', 'healthy'], [instances[1].id]]);
     cluster.nodeGroup.rules.pop();
+    assert.match(cloud.obstacle(host, 80, OFFICE.sourceIp), /no healthy target: no group/);
+    cloud.behaviour.failsOpen = true;
     assert.deepEqual([health(), (await reached()).length], [['unhealthy', 'unhealthy'], 2]);
+  });
+
+  it('sends nothing to a target that is new, or whose group a listener has just taken up', async () => {
+    const { cloud, elbv2, host, balancer, instances, health, LoadBalancerArn } = await setUp();
+    Object.assign(cloud.behaviour, { backendWarmupMs: 60_000, failsOpen: true });
+    const TargetGroupArn = cloud.state.targetGroups.get('web').arn;
+    const Targets = instances.map(({ id }) => ({ Id: id }));
+    await elbv2.deregisterTargets({ TargetGroupArn, Targets: Targets.slice(1) });
+    await elbv2.registerTargets({ TargetGroupArn, Targets });
+    assert.deepEqual(health(), ['healthy', 'initial']);
+    await elbv2.deleteListener({ ListenerArn: balancer.listeners[0].arn });
+    const DefaultActions = [{ Type: 'forward' as const, TargetGroupArn }];
+    await elbv2.createListener({ LoadBalancerArn, Protocol: 'TCP', Port: 80, DefaultActions });
+    assert.match(cloud.obstacle(host, 80, OFFICE.sourceIp), /first probes/);
+    cloud.behaviour.backendWarmupMs = 0;
+    instances[0].failsProbes = true;
+    assert.deepEqual(health(), ['unhealthy', 'healthy']);
+  });
+
+  it("fails an HTTP probe that brings a PROXY header to kube-proxy's port", async () => {
+    const { cloud, cluster, health, setGroupAttribute } = await setUp();
+    const { healthCheck } = cloud.state.targetGroups.get('web');
+    cluster.nodeGroup.rules.push(rule(cluster.vpc.cidr, 10256));
+    Object.assign(healthCheck, { protocol: 'HTTP', port: '10256' });
+    assert.deepEqual(health(), ['healthy', 'healthy']);
+    await setGroupAttribute('proxy_protocol_v2.enabled', 'true');
+    assert.deepEqual(health(), ['unhealthy', 'unhealthy']);
+    healthCheck.protocol = 'TCP';
+    assert.deepEqual(health(), ['healthy', 'healthy']);
   });
 
   it("keeps to an address's zone, unless it is cross-zone", async () => {

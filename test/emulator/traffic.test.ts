@@ -56,6 +56,11 @@ const BLOCKED_CASES: [string, RegExp, (fixture: Setup) => unknown][] = [
     /admits the balancer to port 30080/,
     ({ cluster }) => (cluster.nodeGroup.rules = []),
   ],
+  [
+    'backends that fail their probes',
+    /does not answer/,
+    ({ cloud }) => cloud.state.instances.forEach((instance) => (instance.failsProbes = true)),
+  ],
   ['a closed node port', /port 30080 is closed/, ({ cloud }) => cloud.serveNodePorts(() => undefined)],
   [
     'a node rule that covers only the health check',

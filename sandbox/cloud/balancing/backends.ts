@@ -2,6 +2,7 @@ import type { Account } from '../account.ts';
 import { isGone } from '../relations.ts';
 import type { Balancer, HealthCheck } from '../state.ts';
 import { BackendProbe } from '../traffic/backend-probe.ts';
+import { isWarmingUp, startWarmup } from '../traffic/warmup.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { misconfigured, PORTS, requestedBalancer } from './lookup.ts';
@@ -30,6 +31,7 @@ export function register(account: Account, balancer: Balancer, ids: string[]): v
   if (registered.length > instancesPerBalancer) {
     misconfigured(`A load balancer can have at most ${instancesPerBalancer} instances.`);
   }
+  startWarmup(account, balancer, registered.slice(balancer.instanceIds.length));
   setBackends(account, balancer, registered);
 }
 
@@ -61,8 +63,9 @@ export function describeInstanceHealth(request: ApiRequest): Reply {
   const probe = new BackendProbe(request.account, request.state, balancer);
   const InstanceStates = (named.length > 0 ? named : balancer.instanceIds).map((InstanceId) => {
     const unhealthyReason = probe.unhealthyReason(InstanceId);
+    const ReasonCode = isWarmingUp(request.account, balancer, InstanceId) ? 'ELB' : 'Instance';
     return unhealthyReason
-      ? { InstanceId, State: 'OutOfService', ReasonCode: 'Instance', Description: unhealthyReason }
+      ? { InstanceId, State: 'OutOfService', ReasonCode, Description: unhealthyReason }
       : { InstanceId, State: 'InService', ReasonCode: 'N/A', Description: 'N/A' };
   });
   return { InstanceStates };

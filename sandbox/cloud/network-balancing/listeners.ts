@@ -1,19 +1,21 @@
 import type { Account } from '../account.ts';
 import { knownCertificate } from '../balancing/listeners.ts';
 import { misconfigured, PORTS } from '../balancing/lookup.ts';
+import { startWarmup } from '../traffic/warmup.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { buildListener, DEFAULT_TLS_POLICY } from './build.ts';
 import {
+  balancerUsing,
   carriesUdp,
-  requireOneSelector,
+  forwardsTo,
   listenerAt,
   paged,
   readProtocol,
   readReferences,
   requestedBalancer,
+  requireOneSelector,
   targetGroupAt,
-  balancerUsing,
 } from './lookup.ts';
 import type { NetworkBalancer, NetworkListener, NetworkProtocol } from './state.ts';
 import { tagsAtCreation } from './tags.ts';
@@ -127,6 +129,15 @@ function setListeners(account: Account, balancer: NetworkBalancer, listeners: Ne
   if (listeners.length > quota)
     refuse('TooManyListeners', `A load balancer can have at most ${quota} listeners.`);
   validateListeners(account, { ...balancer, listeners });
+  for (const { targetGroupArn } of listeners) {
+    const group = targetGroupAt(account.state, targetGroupArn);
+    if (!forwardsTo(balancer, group))
+      startWarmup(
+        account,
+        group,
+        group.targets.map(({ id }) => id),
+      );
+  }
   balancer.listeners = listeners;
 }
 

@@ -80,6 +80,8 @@ export interface TargetGroup {
   healthCheck: TargetHealthCheck;
   attributes: Attributes;
   targets: Target[];
+  /** By target ID. Noted only while `behaviour.backendWarmupMs` is set. */
+  probedSince?: Record<string, number>;
   /** Deregistered targets, which DescribeTargetHealth still lists until `goneAt`. */
   draining: (Target & { goneAt: number })[];
   tags: Tags;

@@ -3,9 +3,10 @@ import type { Account } from '../account.ts';
 import { PORTS } from '../balancing/lookup.ts';
 import type { State } from '../state.ts';
 import { healthPortOf, instanceBehind, TargetProbe } from '../traffic/target-probe.ts';
+import { startWarmup } from '../traffic/warmup.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
-import { forwardsTo, requestedTargetGroup, balancerUsing } from './lookup.ts';
+import { balancerUsing, forwardsTo, requestedTargetGroup } from './lookup.ts';
 import type { NetworkBalancer, Target, TargetGroup } from './state.ts';
 
 /** One bad target fails the whole batch. */
@@ -24,6 +25,11 @@ export function registerTargets(request: ApiRequest): Reply {
     tooMany(account.quotas.targetsPerGroup, 'target group');
   const balancer = balancerUsing(state, group);
   if (balancer) checkTargetQuota(account, balancer, { ...group, targets });
+  startWarmup(
+    account,
+    group,
+    without(added, group.targets).map(({ id }) => id),
+  );
   group.targets = targets;
   group.draining = without(group.draining, added);
   return {};

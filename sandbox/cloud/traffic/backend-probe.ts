@@ -1,10 +1,11 @@
 import type { Account } from '../account.ts';
 import { type Balancer, type Instance, LBU_SOURCE_GROUP, type State } from '../state.ts';
 import { Firewall, type Sender } from './firewall.ts';
+import { isWarmingUp } from './warmup.ts';
 
 /**
- * A classic balancer's health checks, evaluated at one moment. Health follows the state immediately:
- * intervals and thresholds are not emulated.
+ * A classic balancer's health checks, evaluated at one moment. After the warm-up, health follows the state
+ * immediately: intervals and thresholds are not emulated.
  */
 export class BackendProbe {
   readonly #firewall: Firewall;
@@ -29,7 +30,10 @@ export class BackendProbe {
     if (this.account.dialect.zonalBalancers && !this.balancer.zones.includes(instance.zone)) {
       return `${id} is in ${instance.zone}, where the balancer has no subnet`;
     }
-    const blockedReason = this.blockedReason(instance, this.#healthPort);
+    if (isWarmingUp(this.account, this.balancer, id)) return `the registration of ${id} is still in progress`;
+    const blockedReason = instance.failsProbes
+      ? `${id} does not answer it`
+      : this.blockedReason(instance, this.#healthPort);
     return blockedReason && `the health check fails, as ${blockedReason}`;
   }
 

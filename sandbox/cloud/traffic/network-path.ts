@@ -6,11 +6,11 @@ import { isProvisioning } from '../relations.ts';
 import type { Instance } from '../state.ts';
 import { Firewall } from './firewall.ts';
 import {
+  type Backend,
   checkClientRoute,
   type ConnectionAttempt,
-  type Backend,
-  throwUnreachable,
   type Path,
+  throwUnreachable,
 } from './path.ts';
 import { instanceBehind, ownAddress, TargetProbe } from './target-probe.ts';
 
@@ -91,7 +91,7 @@ function checkClientRouteToZones(
   return sourceIp;
 }
 
-/** DNS leaves out the zones that have no healthy target. When none has one, the balancer fails open. */
+/** DNS leaves out the zones that have no healthy target. When none has one, the balancer may fail open. */
 function chooseHops(
   account: Account,
   balancer: NetworkBalancer,
@@ -107,10 +107,8 @@ function chooseHops(
   const probe = new TargetProbe(account, state, group);
   const usable = group.targets.flatMap((target) => {
     const instance = instanceBehind(state, target);
-    const health = probe.health(target).state;
-    return instance && health !== 'unused'
-      ? [{ instance, port: target.port, isHealthy: health === 'healthy' }]
-      : [];
+    const health = probe.health(target);
+    return instance && health.state !== 'unused' ? [{ instance, port: target.port, health }] : [];
   });
   const hops = frontends.flatMap((mapping) =>
     usable
@@ -122,6 +120,10 @@ function chooseHops(
       `The balancer ${balancer.name} has no running target in ${frontends.map(({ zone }) => zone).join(' or ')}.`,
     );
   }
-  const healthy = hops.filter(({ isHealthy }) => isHealthy);
-  return healthy.length > 0 ? healthy : hops;
+  const inState = (wanted: string) => hops.filter(({ health }) => health.state === wanted);
+  const healthy = inState('healthy');
+  const chosen = healthy.length === 0 && account.behaviour.failsOpen ? inState('unhealthy') : healthy;
+  if (chosen.length > 0) return chosen;
+  const reason = hops[0]?.health.description ?? 'its first probes are still in progress';
+  return throwUnreachable(`The balancer ${balancer.name} has no healthy target: ${reason}.`);
 }

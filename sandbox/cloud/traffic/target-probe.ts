@@ -1,11 +1,12 @@
 import { isIP } from 'node:net';
 import type { Account } from '../account.ts';
 import type { TargetHealth } from '../cloud.ts';
-import { balancerUsing } from '../network-balancing/lookup.ts';
+import { balancerUsing, forwardsTo } from '../network-balancing/lookup.ts';
 import type { Mapping, NetworkBalancer, Target, TargetGroup } from '../network-balancing/state.ts';
 import { isProvisioning } from '../relations.ts';
 import type { Instance, State } from '../state.ts';
 import { Firewall } from './firewall.ts';
+import { isWarmingUp } from './warmup.ts';
 
 /**
  * A network balancer's health checks, evaluated at one moment. As in `BackendProbe`, there are no intervals
@@ -14,6 +15,7 @@ import { Firewall } from './firewall.ts';
 export class TargetProbe {
   readonly #firewall: Firewall;
   readonly #balancer: NetworkBalancer | undefined;
+  #groups: TargetGroup[] | undefined;
 
   constructor(
     private readonly account: Account,
@@ -44,6 +46,8 @@ export class TargetProbe {
       );
     if (isProvisioning(this.account, balancer))
       return { state: 'initial', reason: 'Elb.RegistrationInProgress' };
+    if (isWarmingUp(this.account, group, target.id))
+      return { state: 'initial', reason: 'Elb.InitialHealthChecking' };
 
     // A health check comes from the balancer's own address, even when clients keep theirs.
     const sender = {
@@ -51,10 +55,28 @@ export class TargetProbe {
       groupIds: balancer.groupIds,
       transport: 'tcp',
     } as const;
-    const description = this.#firewall.blockedReason(instance, healthPortOf(group, target), sender);
+    const port = healthPortOf(group, target);
+    const description = instance.failsProbes
+      ? `${instance.id} does not answer the probe`
+      : (this.#firewall.blockedReason(instance, port, sender) ?? this.#misfit(balancer, port));
     return description
       ? { state: 'unhealthy', reason: 'Target.FailedHealthChecks', description }
       : { state: 'healthy' };
+  }
+
+  /** Why no Node could answer the probe. A port that gets none of the balancer's traffic is kube-proxy's. */
+  #misfit(balancer: NetworkBalancer, port: number): string | undefined {
+    const { attributes, healthCheck } = this.group;
+    const served = (this.#groups ??= [...this.state.targetGroups.values()].filter((group) =>
+      forwardsTo(balancer, group),
+    )).filter((group) => group.port === port);
+    if (served.length > 0)
+      return served.every(({ protocol }) => protocol === 'UDP') ? `port ${port} serves only UDP` : undefined;
+    // The header goes with probes too. One over TCP needs only the handshake.
+    const sendsHeader = attributes['proxy_protocol_v2.enabled'] === 'true' && healthCheck.protocol !== 'TCP';
+    return sendsHeader && healthCheck.port !== 'traffic-port'
+      ? `kube-proxy cannot read the PROXY header on port ${port}`
+      : undefined;
   }
 }
 
