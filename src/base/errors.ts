@@ -1,6 +1,6 @@
 /**
- * A mistake that only a person can mend. It is reported once, without a stack trace, and not retried hot.
- * The message names the cause and the remedy; `reason` is a CamelCase word for conditions and events.
+ * A mistake that only a person can fix. It is reported once, without a stack trace, and is not retried.
+ * The message names the cause and the remedy; `reason` is a CamelCase code for conditions and events.
  */
 export class UserError extends Error {
   constructor(

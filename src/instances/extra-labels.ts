@@ -1,4 +1,4 @@
-// `--extra-node-labels`. Its values are Go templates, of which the part that names a field is understood.
+// `--extra-node-labels`. Its values are Go templates, of which only field references are supported.
 
 import { UserError } from '../base/errors.ts';
 import type { Instance } from '../cloud/model/resources.ts';

@@ -20,12 +20,12 @@ export interface InstanceMetadata extends StandardFacts {
   readonly additionalLabels: DesiredLabels;
 }
 
-/** There are two ways not to exist, and only `terminated` is proof. */
+/** Only `terminated` proves that an instance is gone: an `unlisted` one may be new, or hidden from us. */
 export type Existence = 'exists' | 'terminated' | 'unlisted';
 
 /**
- * The three questions that Kubernetes asks a cloud about a Node. What we cannot tell is an error, and a
- * UserError when it is the Node that names no instance. Questions asked together share one read.
+ * The three questions that Kubernetes asks a cloud about a Node. A lookup without a clear answer throws,
+ * with a UserError if the Node matches no instance. Concurrent lookups share one read.
  */
 export class InstancesV2 {
   constructor(
@@ -84,7 +84,7 @@ export class InstancesV2 {
     const clues = nodes.map(cluesOf);
     const [locationOf, onFargate] = await Promise.all([
       locate(ctx, this.cloud, clues, FRESH),
-      // It takes a right of its own, whose lack must not hold up the other Nodes.
+      // This needs a separate permission, and a denial must not block the other Nodes.
       this.cloud.inventory.fargateMachines.byId(ctx, fargateIps, FRESH).catch(() => new Map()),
     ]);
     return clues.filter((each) => locationOf(each).kind === 'found').length + onFargate.size;
@@ -130,7 +130,7 @@ export class InstancesV2 {
     const prefix = profile.nodes.networkLayerLabelPrefix;
     if (prefix === undefined || (`${prefix}1` in node.metadata.labels && !mayHaveMoved)) return [];
     const isExpected = config.topologyInstanceTypePattern.test(instance.type);
-    // The call is slow and rationed, so other types are asked about once their Nodes are at work.
+    // The call is slow and rate-limited, so other types are looked up after their Nodes are initialised.
     if (!isExpected && hasTaint(node, UNINITIALIZED_TAINT)) return [];
     return (await neededOnlyToInitialize(node, inventory.topology.layersOf(ctx, instance, isExpected))) ?? [];
   }
@@ -144,7 +144,7 @@ function instanceAt(location: Location): Instance | undefined {
   );
 }
 
-/** Pods must not land before their topology is labelled. Later, a failure must not hold up the addresses. */
+/** A failure blocks initialisation, since pods need the topology labels. After that it is ignored. */
 function neededOnlyToInitialize<T>(node: Node, lookup: Promise<T>): Promise<T | undefined> {
   return hasTaint(node, UNINITIALIZED_TAINT) ? lookup : lookup.catch(() => undefined);
 }

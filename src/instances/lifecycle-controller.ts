@@ -8,42 +8,42 @@ import { hasTaint, isReady, type Node } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
 import type { Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
-import type { LifecycleFindings } from './lifecycle-findings.ts';
+import type { InstanceChecker } from './instance-checker.ts';
 import {
-  HOLD_REASONS,
-  type HoldReason,
+  KEEP_REASONS,
+  type KeepReason,
   type LifecycleStep,
   planLifecycle,
   SHUTDOWN_TAINT,
 } from './lifecycle-plan.ts';
 import { nodeQueue } from './node-queue.ts';
-import { StandingWarnings } from './warnings.ts';
+import { NodeWarnings } from './warnings.ts';
 
 /** Taints the Nodes of stopped instances, and deletes those whose instances are surely gone. */
 export class LifecycleController implements Controller {
   readonly #queue: WorkQueue;
   readonly #writer: ObjectWriter<Node>;
   readonly #events: EventRecorder;
-  readonly #warnings: StandingWarnings;
+  readonly #warnings: NodeWarnings;
   /** By the Node's UID. */
-  readonly #held = new Map<string, HoldReason>();
+  readonly #kept = new Map<string, KeepReason>();
 
   constructor(
     private readonly context: ControllerContext,
-    private readonly findings: LifecycleFindings,
+    private readonly checker: InstanceChecker,
     private readonly monitorPeriodMs: number,
   ) {
     const { client, nodes, signal, log } = context;
     this.#writer = new ObjectWriter(client, nodes);
     this.#events = new EventRecorder(client, 'cloud-node-lifecycle-controller', signal, log);
-    this.#warnings = new StandingWarnings(nodes, this.#events);
+    this.#warnings = new NodeWarnings(nodes, this.#events);
     this.#queue = nodeQueue(context, 'node-lifecycle', (name, ctx, log) => this.#reconcile(ctx, name, log));
   }
 
   run(): Promise<void> {
     const { nodes, signal, metrics, log } = this.context;
-    for (const reason of HOLD_REASONS) metrics.nodeDeletionsHeld.set({ reason }, 0);
-    nodes.onChange((before, after) => this.#notice(before, after));
+    for (const reason of KEEP_REASONS) metrics.nodeDeletionsHeld.set({ reason }, 0);
+    nodes.onChange((before, after) => this.#onNodeChange(before, after));
     this.#queue.start(signal);
     this.#checkAll();
     every(this.monitorPeriodMs, signal, log, () => {
@@ -53,10 +53,10 @@ export class LifecycleController implements Controller {
     return this.#queue.stopped();
   }
 
-  #notice(before: Node | undefined, after: Node | undefined): void {
+  #onNodeChange(before: Node | undefined, after: Node | undefined): void {
     if (before && (!after || isReady(after))) {
-      this.findings.forget(before);
-      this.#countHold(before, undefined);
+      this.checker.forget(before);
+      this.#countKept(before, undefined);
     }
     if (after && isReady(after) && hasTaint(after, SHUTDOWN_TAINT)) this.#queue.add(after.metadata.name);
   }
@@ -65,24 +65,24 @@ export class LifecycleController implements Controller {
   #checkAll(): void {
     const nodes = this.context.nodes.list();
     const due = nodes.filter((node) => !isReady(node) || hasTaint(node, SHUTDOWN_TAINT));
-    if (due.length > 0) this.findings.chooseWitnesses(nodes);
+    if (due.length > 0) this.checker.chooseSampleNodes(nodes);
     for (const { metadata } of due) this.#queue.add(metadata.name, 'background');
   }
 
   async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
-    const asked = this.context.nodes.get(name);
-    if (!asked || asked.metadata.deletionTimestamp) return;
-    const finding = isReady(asked) ? undefined : await this.findings.about(ctx, asked);
+    const original = this.context.nodes.get(name);
+    if (!original || original.metadata.deletionTimestamp) return;
+    const check = isReady(original) ? undefined : await this.checker.check(ctx, original);
     // While the cloud answered, the Node may have become Ready, or been replaced.
     const node = this.context.nodes.get(name);
     const isSame =
-      node?.metadata.uid === asked.metadata.uid && node.spec.providerID === asked.spec.providerID;
-    if (!isSame || isReady(node)) this.findings.forget(asked);
+      node?.metadata.uid === original.metadata.uid && node.spec.providerID === original.spec.providerID;
+    if (!isSame || isReady(node)) this.checker.forget(original);
     if (!isSame) return;
 
-    const step = planLifecycle(node, finding);
-    log.trace({ finding: finding?.kind, step: step?.kind }, 'node lifecycle checked');
-    this.#reportHold(node, step, log);
+    const step = planLifecycle(node, check);
+    log.trace({ finding: check?.kind, step: step?.kind }, 'node lifecycle checked');
+    this.#reportKept(node, step, log);
     try {
       if (step?.kind === 'delete') await this.#delete(ctx, node, step.why, log);
       if (step?.kind === 'set-taints') {
@@ -103,7 +103,7 @@ export class LifecycleController implements Controller {
   async #delete(ctx: Context, node: Node, why: string, log: Logger): Promise<void> {
     const { name } = node.metadata;
     try {
-      // Besides the UID, the version must hold: a Node that has just become Ready is not ours to delete.
+      // Guarded by the resource version, because the Node may have just become Ready.
       await this.#writer.delete(ctx, node, { unchanged: true });
     } catch (error) {
       if (!isConflict(error) && !isNotFound(error)) {
@@ -115,20 +115,20 @@ export class LifecycleController implements Controller {
     log.info({ why }, 'node deleted');
   }
 
-  #reportHold(node: Node, step: LifecycleStep | undefined, log: Logger): void {
-    const hold = step?.kind === 'hold' ? step : undefined;
-    this.#countHold(node, hold?.reason);
-    const message = hold && `This Node is not Ready, and is kept (${hold.reason}). ${hold.why}`;
+  #reportKept(node: Node, step: LifecycleStep | undefined, log: Logger): void {
+    const keep = step?.kind === 'keep' ? step : undefined;
+    this.#countKept(node, keep?.reason);
+    const message = keep && `This Node is not Ready, and is kept (${keep.reason}). ${keep.why}`;
     this.#warnings.report(node, message ? [{ reason: 'NodeDeletionHeld', message }] : [], log);
   }
 
-  #countHold({ metadata: { uid } }: Node, reason: HoldReason | undefined): void {
+  #countKept({ metadata: { uid } }: Node, reason: KeepReason | undefined): void {
     const { nodeDeletionsHeld } = this.context.metrics;
-    const former = this.#held.get(uid);
+    const former = this.#kept.get(uid);
     if (former) nodeDeletionsHeld.dec({ reason: former });
-    this.#held.delete(uid);
+    this.#kept.delete(uid);
     if (!reason) return;
     nodeDeletionsHeld.inc({ reason });
-    this.#held.set(uid, reason);
+    this.#kept.set(uid, reason);
   }
 }

@@ -6,7 +6,7 @@ export const SHUTDOWN_TAINT = 'node.cloudprovider.kubernetes.io/shutdown';
 export const YOUNG_NODE_MS = 5 * 60_000;
 const CONFIRMATION_MS = 60_000;
 
-export const HOLD_REASONS = [
+export const KEEP_REASONS = [
   'CloudError',
   'Unmatched',
   'ForeignProviderID',
@@ -14,10 +14,10 @@ export const HOLD_REASONS = [
   'YoungNode',
   'Unconfirmed',
 ] as const;
-export type HoldReason = (typeof HOLD_REASONS)[number];
+export type KeepReason = (typeof KEEP_REASONS)[number];
 
-/** What the cloud says about the machine of a Node that is not Ready. */
-export type Finding =
+/** What the cloud says about the instance of a Node that is not Ready. */
+export type InstanceCheck =
   | { readonly kind: 'exists' | 'stopped' | 'terminated' }
   | { readonly kind: 'error' | 'unmatched'; readonly why: string }
   | {
@@ -33,16 +33,16 @@ export type Finding =
 export type LifecycleStep =
   | { readonly kind: 'set-taints'; readonly taints: readonly Taint[] }
   | { readonly kind: 'delete'; readonly why: string }
-  | { readonly kind: 'hold'; readonly reason: HoldReason; readonly why: string };
+  | { readonly kind: 'keep'; readonly reason: KeepReason; readonly why: string };
 
 /** What the lifecycle controller would do. The cloud is not asked about a Ready Node. */
-export function planLifecycle(node: Node, finding?: Finding): LifecycleStep | undefined {
+export function planLifecycle(node: Node, check?: InstanceCheck): LifecycleStep | undefined {
   const { taints } = node.spec;
   const isTainted = hasTaint(node, SHUTDOWN_TAINT);
   if (isReady(node)) {
     return isTainted ? setTaints(taints.filter(({ key }) => key !== SHUTDOWN_TAINT)) : undefined;
   }
-  switch (finding?.kind) {
+  switch (check?.kind) {
     case undefined:
     case 'exists':
       return undefined;
@@ -51,39 +51,39 @@ export function planLifecycle(node: Node, finding?: Finding): LifecycleStep | un
     case 'terminated':
       return { kind: 'delete', why: 'its instance is terminated' };
     case 'error':
-      return hold('CloudError', `The cloud did not say whether its instance exists. ${finding.why}`);
+      return keep('CloudError', `The cloud did not say whether its instance exists. ${check.why}`);
     case 'unmatched':
-      return hold('Unmatched', `${finding.why} ${BY_HAND}`);
+      return keep('Unmatched', `${check.why} ${MANUAL_REMEDY}`);
     case 'unlisted':
-      return judgeAbsence(finding);
+      return planForUnlisted(check);
   }
 }
 
 const UNLISTED = 'The cloud does not list its instance, but';
-const BY_HAND = 'If the machine is gone, delete the Node with kubectl.';
+const MANUAL_REMEDY = 'If the machine is gone, delete the Node with kubectl.';
 
-function judgeAbsence(absence: Extract<Finding, { kind: 'unlisted' }>): LifecycleStep {
+function planForUnlisted(absence: Extract<InstanceCheck, { kind: 'unlisted' }>): LifecycleStep {
   if (!absence.isLocalProviderId) {
-    return hold(
+    return keep(
       'ForeignProviderID',
-      `${UNLISTED} its providerID does not show that it is in this cloud and region. ${BY_HAND}`,
+      `${UNLISTED} its providerID does not show that it is in this cloud and region. ${MANUAL_REMEDY}`,
     );
   }
   if (!absence.seesOthers) {
-    return hold(
+    return keep(
       'NoInstanceVisible',
-      `${UNLISTED} it lists that of no other Node either. Check the account of the credentials. ${BY_HAND}`,
+      `${UNLISTED} it lists that of no other Node either. Check the account of the credentials. ${MANUAL_REMEDY}`,
     );
   }
-  // Written so that an age which is not a number holds too.
+  // Written so that an age of NaN also keeps the Node.
   if (!(absence.nodeAgeMs > YOUNG_NODE_MS)) {
-    return hold(
+    return keep(
       'YoungNode',
       `${UNLISTED} the Node is under five minutes old, and new instances can show late.`,
     );
   }
   if (absence.missingForMs < CONFIRMATION_MS) {
-    return hold('Unconfirmed', `${UNLISTED} a second read, a minute after the first, has yet to confirm it.`);
+    return keep('Unconfirmed', `${UNLISTED} a second read, a minute after the first, has yet to confirm it.`);
   }
   return { kind: 'delete', why: 'the cloud no longer lists its instance' };
 }
@@ -92,6 +92,6 @@ function setTaints(taints: readonly Taint[]): LifecycleStep {
   return { kind: 'set-taints', taints };
 }
 
-function hold(reason: HoldReason, why: string): LifecycleStep {
-  return { kind: 'hold', reason, why };
+function keep(reason: KeepReason, why: string): LifecycleStep {
+  return { kind: 'keep', reason, why };
 }

@@ -14,22 +14,22 @@ import { ObjectWriter } from '../kube/writer.ts';
 import type { InstanceMetadata, InstancesV2 } from './instances-v2.ts';
 import { type NodePlan, planNode } from './node-plan.ts';
 import { nodeQueue } from './node-queue.ts';
-import { StandingWarnings, type Warning } from './warnings.ts';
+import { NodeWarnings, type Warning } from './warnings.ts';
 
 /** A new instance can take a while to be listed, so a Node that matches none is tried again. */
 const UNMATCHED_RETRY = { minMs: 500, maxMs: 60_000, shareOfAge: 0.25 };
-/** Without a bound, a crowd's first patches would all line up ahead of the first that lifts a taint. */
+/** Without a limit, a burst of new Nodes would queue all its address patches ahead of any taint removal. */
 const NODES_WRITTEN_AT_ONCE = 64;
 
-/** Initialises new Nodes, and from then on keeps their addresses and labels true to the machine. */
+/** Initialises new Nodes, and from then on keeps their addresses and labels in step with the instance. */
 export class NodeController implements Controller {
   readonly #queue: WorkQueue;
   readonly #writer: ObjectWriter<Node>;
   readonly #writing = new PQueue({ concurrency: NODES_WRITTEN_AT_ONCE });
   readonly #events: EventRecorder;
-  readonly #warnings: StandingWarnings;
+  readonly #warnings: NodeWarnings;
   /** Nodes that stopped being Ready. Their machines may come back resized, moved or with another IP. */
-  readonly #away = new Set<string>();
+  readonly #wasNotReady = new Set<string>();
 
   constructor(
     private readonly context: ControllerContext,
@@ -39,15 +39,15 @@ export class NodeController implements Controller {
     const { client, nodes, signal, log } = context;
     this.#writer = new ObjectWriter(client, nodes);
     this.#events = new EventRecorder(client, 'cloud-node-controller', signal, log);
-    this.#warnings = new StandingWarnings(nodes, this.#events);
+    this.#warnings = new NodeWarnings(nodes, this.#events);
     this.#queue = nodeQueue(context, 'Nodes', (name, ctx, log) => this.#reconcile(ctx, name, log));
   }
 
   run(): Promise<void> {
     const { nodes, signal, log } = this.context;
-    nodes.onChange((before, after) => this.#notice(before, after));
+    nodes.onChange((before, after) => this.#onNodeChange(before, after));
     for (const node of nodes.list()) {
-      if (!isReady(node) && !isNew(node)) this.#away.add(node.metadata.name);
+      if (!isReady(node) && !isNew(node)) this.#wasNotReady.add(node.metadata.name);
       this.#queue.add(node.metadata.name, isNew(node) ? 'urgent' : 'background');
     }
     this.#queue.start(signal);
@@ -55,24 +55,24 @@ export class NodeController implements Controller {
     return this.#queue.stopped();
   }
 
-  #notice(before: Node | undefined, after: Node | undefined): void {
+  #onNodeChange(before: Node | undefined, after: Node | undefined): void {
     if (!after) {
-      if (before) this.#away.delete(before.metadata.name);
+      if (before) this.#wasNotReady.delete(before.metadata.name);
       return;
     }
     const { name } = after.metadata;
-    if (before && isReady(before) && !isReady(after)) this.#away.add(name);
-    if (!before || this.#isBack(after)) this.#queue.add(name);
+    if (before && isReady(before) && !isReady(after)) this.#wasNotReady.add(name);
+    if (!before || this.#isReadyAgain(after)) this.#queue.add(name);
     else if (!isDeepStrictEqual(inputsOf(before), inputsOf(after))) {
       this.#queue.add(name, isNew(after) ? 'urgent' : 'background');
     }
   }
 
-  #isBack(node: Node): boolean {
-    return this.#away.has(node.metadata.name) && isReady(node);
+  #isReadyAgain(node: Node): boolean {
+    return this.#wasNotReady.has(node.metadata.name) && isReady(node);
   }
 
-  /** One bulk read, which the reconciles then work from. New Nodes keep their own pace. */
+  /** One bulk read, which the reconciles then work from. New Nodes have their own retries. */
   async #refresh(ctx: Context): Promise<void> {
     const nodes = this.context.nodes.list().filter((node) => !isNew(node));
     await this.instances.countListed(ctx, nodes);
@@ -80,23 +80,26 @@ export class NodeController implements Controller {
   }
 
   async #reconcile(ctx: Context, name: string, log: Logger): Promise<Outcome> {
-    const asked = this.context.nodes.get(name);
-    if (!asked) return;
+    const original = this.context.nodes.get(name);
+    if (!original) return;
     log.trace('checking node');
-    const metadata = await this.#metadataOf(ctx, asked, log);
+    const metadata = await this.#metadataOf(ctx, original, log);
     const priority = PRIORITY_RANK[ctx.priority];
-    return this.#writing.add(() => this.#update(ctx, asked, metadata, log), { priority });
+    return this.#writing.add(() => this.#update(ctx, original, metadata, log), { priority });
   }
 
   async #update(
     ctx: Context,
-    asked: Node,
+    original: Node,
     metadata: InstanceMetadata | UserError,
     log: Logger,
   ): Promise<Outcome> {
     // The kubelet has often written to a new Node by the time the cloud answers.
-    const node = this.context.nodes.get(asked.metadata.name);
-    if (node?.metadata.uid !== asked.metadata.uid || !isDeepStrictEqual(inputsOf(node), inputsOf(asked)))
+    const node = this.context.nodes.get(original.metadata.name);
+    if (
+      node?.metadata.uid !== original.metadata.uid ||
+      !isDeepStrictEqual(inputsOf(node), inputsOf(original))
+    )
       return;
 
     const plan = planNode(node, metadata);
@@ -114,22 +117,22 @@ export class NodeController implements Controller {
   }
 
   async #metadataOf(ctx: Context, node: Node, log: Logger): Promise<InstanceMetadata | UserError> {
-    const isBack = this.#isBack(node) && this.#away.delete(node.metadata.name);
+    const isReadyAgain = this.#isReadyAgain(node) && this.#wasNotReady.delete(node.metadata.name);
     try {
       return await this.instances.instanceMetadata(
         ctx,
         node,
-        isNew(node) ? undefined : isBack ? FRESH : CACHED,
+        isNew(node) ? undefined : isReadyAgain ? FRESH : CACHED,
       );
     } catch (error) {
       if (error instanceof UserError) return error;
-      if (isBack) this.#away.add(node.metadata.name);
+      if (isReadyAgain) this.#wasNotReady.add(node.metadata.name);
       this.#reportFailure(ctx, node, error, [], log);
       throw error;
     }
   }
 
-  /** Says why a Node keeps its taint. For Nodes at work the log will do, as one outage fails them all. */
+  /** Says why a Node keeps its taint. Initialised Nodes get no event, as one outage fails them all. */
   #reportFailure(ctx: Context, node: Node, error: unknown, others: readonly Warning[], log: Logger): void {
     if (!isNew(node) || ctx.signal.aborted || isConflict(error)) return;
     this.#warnings.report(node, [...others, { reason: 'SyncFailed', message: messageOf(error) }], log);
@@ -168,7 +171,7 @@ function isNew(node: Node): boolean {
   return hasTaint(node, UNINITIALIZED_TAINT);
 }
 
-/** What a plan depends on, apart from the status, which belongs to the refresh. */
+/** What a plan depends on, except the status, which the periodic refresh checks. */
 function inputsOf(node: Node): unknown {
   return [cluesOf(node), node.metadata.labels, isNew(node)];
 }

@@ -5,20 +5,20 @@ import { CACHED } from '../cloud/inventory/list-cache.ts';
 import type { Tags } from '../cloud/model/resources.ts';
 import { hasTaint, isReady, type Node, type NodeAddress, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { InstancesV2 } from './instances-v2.ts';
-import type { LifecycleFindings } from './lifecycle-findings.ts';
+import type { InstanceChecker } from './instance-checker.ts';
 import { planLifecycle, SHUTDOWN_TAINT } from './lifecycle-plan.ts';
 import { type NodePlan, planNode } from './node-plan.ts';
 import { needsTagging, taggableIdOf, TAGGED_LABEL, tagsDigest } from './tagging-plan.ts';
 
 /** What each Node controller works from. One that does not run is absent. */
-export interface NodeDuties {
+export interface NodePreviewInputs {
   readonly instances?: InstancesV2;
-  readonly findings?: LifecycleFindings;
+  readonly checker?: InstanceChecker;
   readonly tags?: Tags;
 }
 
 /** A Node, and what is planned for it so far. */
-interface Course {
+interface NodePreview {
   node: Node;
   isDeleted: boolean;
   readonly steps: PreviewStep[];
@@ -29,61 +29,61 @@ interface Course {
 export async function previewNodes(
   ctx: Context,
   nodes: readonly Node[],
-  { instances, findings, tags }: NodeDuties,
+  { instances, checker, tags }: NodePreviewInputs,
 ): Promise<{ previews: Preview[]; nodesAfter: Node[] }> {
-  const courses = nodes.map((node): Course => ({ node, isDeleted: false, steps: [], remarks: [] }));
-  // Questions that are asked together share one read.
-  if (findings) {
-    findings.chooseWitnesses(nodes);
-    await Promise.all(courses.map((course) => followLifecycle(ctx, findings, course)));
+  const all = nodes.map((node): NodePreview => ({ node, isDeleted: false, steps: [], remarks: [] }));
+  // Concurrent lookups share one read.
+  if (checker) {
+    checker.chooseSampleNodes(nodes);
+    await Promise.all(all.map((preview) => previewLifecycle(ctx, checker, preview)));
   }
-  const living = courses.filter(({ isDeleted }) => !isDeleted);
-  if (instances) await Promise.all(living.map((course) => followNode(ctx, instances, course)));
-  if (tags) for (const course of courses) course.steps.push(...taggingSteps(course, tags));
+  const remaining = all.filter(({ isDeleted }) => !isDeleted);
+  if (instances) await Promise.all(remaining.map((preview) => previewNode(ctx, instances, preview)));
+  if (tags) for (const preview of all) preview.steps.push(...taggingSteps(preview, tags));
   return {
-    previews: courses.map(({ node, steps, remarks }) => ({
+    previews: all.map(({ node, steps, remarks }) => ({
       kind: 'Node',
       name: node.metadata.name,
       steps,
       remarks,
     })),
-    nodesAfter: living.map(({ node }) => node),
+    nodesAfter: remaining.map(({ node }) => node),
   };
 }
 
-async function followLifecycle(ctx: Context, findings: LifecycleFindings, course: Course): Promise<void> {
-  const { node } = course;
+async function previewLifecycle(ctx: Context, checker: InstanceChecker, preview: NodePreview): Promise<void> {
+  const { node } = preview;
   if (node.metadata.deletionTimestamp) return;
-  const finding = isReady(node) ? undefined : await findings.about(ctx, node);
+  const check = isReady(node) ? undefined : await checker.check(ctx, node);
   // The controller would wait a minute for a second read, which nearly always agrees.
-  const isUnlisted = finding?.kind === 'unlisted';
-  const step = planLifecycle(node, isUnlisted ? { ...finding, missingForMs: Infinity } : finding);
-  if (step?.kind === 'hold') {
+  const isUnlisted = check?.kind === 'unlisted';
+  const step = planLifecycle(node, isUnlisted ? { ...check, missingForMs: Infinity } : check);
+  if (step?.kind === 'keep') {
     const level = step.reason === 'CloudError' ? 'unknown' : 'notice';
-    course.remarks.push({ level, reason: 'NodeDeletionHeld', message: step.why });
+    preview.remarks.push({ level, reason: 'NodeDeletionHeld', message: step.why });
   } else if (step?.kind === 'set-taints') {
     const change = { resource: 'Node', part: 'taint', [isReady(node) ? 'before' : 'after']: SHUTDOWN_TAINT };
-    course.steps.push({ action: step, change });
-    course.node = { ...node, spec: { ...node.spec, taints: step.taints } };
+    preview.steps.push({ action: step, change });
+    preview.node = { ...node, spec: { ...node.spec, taints: step.taints } };
   } else if (step) {
     const before = step.why + (isUnlisted ? ', if a second read a minute later agrees' : '');
-    course.steps.push({ action: { kind: 'delete-node' }, change: { resource: 'Node', before } });
-    course.isDeleted = true;
+    preview.steps.push({ action: { kind: 'delete-node' }, change: { resource: 'Node', before } });
+    preview.isDeleted = true;
   }
 }
 
-async function followNode(ctx: Context, instances: InstancesV2, course: Course): Promise<void> {
-  const metadata = await instances.instanceMetadata(ctx, course.node, CACHED).catch((error: unknown) => {
+async function previewNode(ctx: Context, instances: InstancesV2, preview: NodePreview): Promise<void> {
+  const metadata = await instances.instanceMetadata(ctx, preview.node, CACHED).catch((error: unknown) => {
     if (error instanceof UserError) return error;
     throw error;
   });
-  const plan = planNode(course.node, metadata);
-  course.steps.push(...nodeSteps(course.node, plan));
-  course.node = afterPlan(course.node, plan);
-  // Some labels are looked up only once the Node is at work.
-  if (plan.initialize) return followNode(ctx, instances, course);
-  const isStuck = hasTaint(course.node, UNINITIALIZED_TAINT);
-  course.remarks.push(...remarks(isStuck ? 'problem' : 'notice', plan.warnings));
+  const plan = planNode(preview.node, metadata);
+  preview.steps.push(...nodeSteps(preview.node, plan));
+  preview.node = afterPlan(preview.node, plan);
+  // Some labels are looked up only once the Node is initialised.
+  if (plan.initialize) return previewNode(ctx, instances, preview);
+  const isStuck = hasTaint(preview.node, UNINITIALIZED_TAINT);
+  preview.remarks.push(...remarks(isStuck ? 'problem' : 'notice', plan.warnings));
 }
 
 function nodeSteps(node: Node, { addresses, labels = {}, initialize }: NodePlan): PreviewStep[] {
@@ -91,7 +91,12 @@ function nodeSteps(node: Node, { addresses, labels = {}, initialize }: NodePlan)
   const add = (action: PreviewStep['action'], part: string, before?: string, after?: string): number =>
     steps.push({ action, change: { resource: 'Node', part, before, after } });
   if (addresses) {
-    add({ kind: 'set-addresses', addresses }, 'addresses', spell(node.status.addresses), spell(addresses));
+    add(
+      { kind: 'set-addresses', addresses },
+      'addresses',
+      formatAddresses(node.status.addresses),
+      formatAddresses(addresses),
+    );
   }
   const present = new Map(Object.entries(node.metadata.labels));
   for (const [key, value] of Object.entries(labels)) {
@@ -106,7 +111,7 @@ function nodeSteps(node: Node, { addresses, labels = {}, initialize }: NodePlan)
   return steps;
 }
 
-function spell(addresses: readonly NodeAddress[]): string | undefined {
+function formatAddresses(addresses: readonly NodeAddress[]): string | undefined {
   return addresses.map(({ type, address }) => `${type} ${address}`).join(', ') || undefined;
 }
 
@@ -121,7 +126,7 @@ function afterPlan(node: Node, { addresses = node.status.addresses, labels, init
   };
 }
 
-function taggingSteps({ node, isDeleted }: Course, tags: Tags): PreviewStep[] {
+function taggingSteps({ node, isDeleted }: NodePreview, tags: Tags): PreviewStep[] {
   const instanceId = taggableIdOf(node);
   const digest = tagsDigest(tags);
   if (instanceId === undefined || (!isDeleted && !needsTagging(node, digest))) return [];

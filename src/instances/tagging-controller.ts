@@ -13,7 +13,7 @@ import { ObjectWriter } from '../kube/writer.ts';
 import { YOUNG_NODE_MS } from './lifecycle-plan.ts';
 import { nodeQueue } from './node-queue.ts';
 import { needsTagging, taggableIdOf, TAGGED_LABEL, tagsDigest } from './tagging-plan.ts';
-import { StandingWarnings } from './warnings.ts';
+import { NodeWarnings } from './warnings.ts';
 
 /** With no Node left to report on, untagging is given up after a few minutes. */
 const MAX_UNTAG_ATTEMPTS = 10;
@@ -27,7 +27,7 @@ const DENIED_RETRY_MS = 30_000;
 export class TaggingController implements Controller {
   readonly #queue: WorkQueue;
   readonly #writer: ObjectWriter<Node>;
-  readonly #warnings: StandingWarnings;
+  readonly #warnings: NodeWarnings;
   readonly #digest: string;
   readonly #nodeNames = new Map<string, Set<string>>();
   readonly #untagFailures = new Map<string, number>();
@@ -40,22 +40,19 @@ export class TaggingController implements Controller {
     const { client, nodes, signal, log } = context;
     this.#digest = tagsDigest(tags);
     this.#writer = new ObjectWriter(client, nodes);
-    this.#warnings = new StandingWarnings(
-      nodes,
-      new EventRecorder(client, 'tagging-controller', signal, log),
-    );
+    this.#warnings = new NodeWarnings(nodes, new EventRecorder(client, 'tagging-controller', signal, log));
     this.#queue = nodeQueue(context, 'tagging-controller', (id, ctx, log) => this.#reconcile(ctx, id, log));
   }
 
   run(): Promise<void> {
     const { nodes, signal } = this.context;
-    nodes.onChange((before, after) => this.#notice(before, after));
-    for (const node of nodes.list()) this.#notice(undefined, node);
+    nodes.onChange((before, after) => this.#onNodeChange(before, after));
+    for (const node of nodes.list()) this.#onNodeChange(undefined, node);
     this.#queue.start(signal);
     return this.#queue.stopped();
   }
 
-  #notice(before: Node | undefined, after: Node | undefined): void {
+  #onNodeChange(before: Node | undefined, after: Node | undefined): void {
     const node = after ?? before;
     const id = node && taggableIdOf(node);
     if (!node || id === undefined) return;
@@ -81,8 +78,8 @@ export class TaggingController implements Controller {
     try {
       await this.instanceTags.add(ctx, id, this.tags);
     } catch (error) {
-      const mayYetShow = nodes.some((node) => ageMs(node) < YOUNG_NODE_MS);
-      const isLate = isCloudError(error, 'not-found') && mayYetShow;
+      const mayBeListedSoon = nodes.some((node) => ageMs(node) < YOUNG_NODE_MS);
+      const isLate = isCloudError(error, 'not-found') && mayBeListedSoon;
       const warning = { reason: 'TaggingFailed', message: `Cannot tag instance ${id}. ${messageOf(error)}` };
       if (!isLate) for (const node of nodes) this.#warnings.report(node, [warning], log);
       this.#countError('total_errors', id);

@@ -15,7 +15,7 @@ export interface ClientOptions {
   readonly log: Logger;
   /** How many requests may be in flight. Watches do not count. */
   readonly concurrency?: number;
-  /** How long a request may take once its turn has come, body included. */
+  /** How long a request may take once it has left the queue, body included. */
   readonly requestTimeoutMs?: number;
 }
 
@@ -44,11 +44,11 @@ export async function connectKube(options: ConnectionFlags & ClientOptions): Pro
 
 /** Plain JSON requests to the API server. Their number in flight is bounded, but not their rate. */
 export class KubeClient {
-  /** Where the credentials come from, in words for a message. */
+  /** Describes the credentials, for error messages. */
   readonly identity: string;
   readonly #host: string;
   readonly #transport: Transport;
-  readonly #turns: PQueue;
+  readonly #inFlight: PQueue;
   readonly #timeoutMs: number;
   readonly #metrics: Metrics;
   readonly #log: Logger;
@@ -58,7 +58,7 @@ export class KubeClient {
     this.identity = connection.identity;
     this.#host = connection.server.host;
     this.#transport = new Transport(connection, metrics);
-    this.#turns = new PQueue({ concurrency });
+    this.#inFlight = new PQueue({ concurrency });
     this.#timeoutMs = requestTimeoutMs;
     this.#metrics = metrics;
     this.#log = log;
@@ -121,20 +121,20 @@ export class KubeClient {
     const recordWait = this.#metrics.restClientWait.startTimer({ verb: request.method, host: this.#host });
     const send = (): Promise<T> => {
       recordWait();
-      return this.#persist(signal, { ...request, deadlineMs: this.#timeoutMs });
+      return this.#sendWithRetries(signal, { ...request, deadlineMs: this.#timeoutMs });
     };
-    return unlessAborted(signal, this.#turns.add(send, { priority: PRIORITY_RANK[priority] }));
+    return unlessAborted(signal, this.#inFlight.add(send, { priority: PRIORITY_RANK[priority] }));
   }
 
-  /** A request keeps its turn while it waits to be repeated, so an overloaded server slows them all. */
-  async #persist<T>(signal: AbortSignal, request: Request): Promise<T> {
+  /** A request keeps its concurrency slot between retries, so an overloaded server slows all requests. */
+  async #sendWithRetries<T>(signal: AbortSignal, request: Request): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       signal.throwIfAborted();
       try {
         return (await this.#attempt(signal, request)) as T;
       } catch (error) {
         if (!(error instanceof KubeError)) throw error;
-        const delayMs = repeatDelayMs(error, attempt);
+        const delayMs = retryDelayMs(error, attempt);
         if (delayMs === undefined) throw error;
         this.#metrics.restClientRetries.inc({ code: error.status, verb: request.method, host: this.#host });
         this.#log.debug(
@@ -157,7 +157,7 @@ export class KubeClient {
   }
 }
 
-function repeatDelayMs({ status, retryAfterMs }: KubeError, attempt: number): number | undefined {
+function retryDelayMs({ status, retryAfterMs }: KubeError, attempt: number): number | undefined {
   if (attempt === MAX_ATTEMPTS) return undefined;
   // The token may have just rotated, and the second attempt reads it afresh.
   if (status === 401) return attempt === 1 ? 0 : undefined;
@@ -169,7 +169,7 @@ function payload(contentType: string, value: object): Pick<Request, 'headers' | 
   return { headers: { 'Content-Type': contentType }, body: JSON.stringify(value) };
 }
 
-/** JSON.parse quotes its input when it fails, and an answer may hold a secret. */
+/** JSON.parse quotes its input when it fails, and a response may contain a secret. */
 function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -10,10 +10,10 @@ export interface Credentials {
   readonly tls: Pick<RequestOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
 }
 
-/** Where the API server is, and who we are to it. */
+/** The API server's address, and our credentials for it. */
 export interface Connection {
   readonly server: URL;
-  /** Where the credentials come from, in words for a message. */
+  /** Describes the credentials, for error messages. */
   readonly identity: string;
   /** Set when the server is reached through a proxy. */
   readonly proxyAgent?: Agent;

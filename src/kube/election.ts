@@ -16,8 +16,8 @@ export interface ElectionSettings extends LockSettings {
   readonly retryPeriodMs: number;
 }
 
-/** For work to end, and then again for the release. */
-const WIND_DOWN_MS = 5000;
+/** How long the controllers get to stop. Releasing the Lease gets as long again. */
+const SHUTDOWN_TIMEOUT_MS = 5000;
 const FAILURES_UNTIL_UNREADY = 3;
 
 /** One term as the leader: stand by, lead, and release. */
@@ -56,13 +56,13 @@ export class Election {
     return this.#failures >= FAILURES_UNTIL_UNREADY;
   }
 
-  /** Whether we led and are still here, although the Lease may have passed on. */
-  get hasOverstayed(): boolean {
+  /** Whether this process is still running although its Lease has expired. */
+  get isLeaseExpired(): boolean {
     return performance.now() - (this.#renewedAt ?? Infinity) > this.settings.leaseDurationMs;
   }
 
   /**
-   * Runs `work` once the Lease is ours. Its signal aborts with `stop`, or before the Lease can pass on, in
+   * Runs `work` once the Lease is ours. Its signal aborts with `stop`, or before the Lease can expire, in
    * which case this rejects. The Lease is released only after `work` has ended.
    */
   async lead(stop: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
@@ -78,7 +78,7 @@ export class Election {
     const ended = Promise.allSettled([working]);
     const loss = await unlessAborted(term.signal, lost).catch(() => undefined);
     term.abort(loss);
-    const hasEnded = await unlessAborted(AbortSignal.timeout(WIND_DOWN_MS), ended).catch(() => false);
+    const hasEnded = await unlessAborted(AbortSignal.timeout(SHUTDOWN_TIMEOUT_MS), ended).catch(() => false);
     renewals.abort();
     this.metrics.leaderStatus.set(this.#labels, 0);
     if (loss) throw loss;
@@ -90,18 +90,18 @@ export class Election {
   async #standBy(stop: AbortSignal): Promise<boolean> {
     const { retryPeriodMs } = this.settings;
     const watching = new AbortController();
-    let news = new AbortController();
-    const unsubscribe = onAbort(stop, () => news.abort());
+    let wakeUp = new AbortController();
+    const unsubscribe = onAbort(stop, () => wakeUp.abort());
     let watch: Promise<void> | undefined;
     try {
       for (let holder: string | undefined; !stop.aborted;) {
-        news = new AbortController();
+        wakeUp = new AbortController();
         if (await this.#attempt(stop)) return true;
-        watch ??= this.#watch(watching.signal, () => news.abort());
+        watch ??= this.#watch(watching.signal, () => wakeUp.abort());
         if (this.#lock.holder !== holder)
           this.#log.info({ leader: (holder = this.#lock.holder) }, 'standing by');
         const pollMs = retryPeriodMs * (1 + 1.2 * Math.random());
-        await pause(Math.min(pollMs, this.#lock.freeInMs || Infinity), news.signal);
+        await pause(Math.min(pollMs, this.#lock.freeInMs || Infinity), wakeUp.signal);
       }
       return false;
     } finally {
@@ -111,7 +111,7 @@ export class Election {
     }
   }
 
-  /** Only hastens the handover. The Go controllers' roles may not allow it, and polling goes on regardless. */
+  /** Only speeds up failover. The Go controllers' roles may not allow it, and polling goes on regardless. */
   async #watch(signal: AbortSignal, onChange: () => void): Promise<void> {
     while (!signal.aborted) {
       const error = await this.#lock.watch(urgent(signal), onChange).catch((error: unknown) => error);
@@ -159,7 +159,7 @@ export class Election {
   }
 
   async #release(lastRenewal: Promise<unknown>): Promise<void> {
-    const signal = AbortSignal.timeout(WIND_DOWN_MS);
+    const signal = AbortSignal.timeout(SHUTDOWN_TIMEOUT_MS);
     try {
       await unlessAborted(signal, lastRenewal);
       if (await this.#lock.release(urgent(signal))) this.#announce(0, 'stopped leading');

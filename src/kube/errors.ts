@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 
-/** The body of the API server's refusals. */
+/** The body of an error response. */
 export interface Status {
   readonly code: number;
   readonly reason?: string;
@@ -16,7 +16,7 @@ export interface StatusCause {
   readonly field?: string;
 }
 
-/** The API server answered, and refused. A request that got no answer fails with a plain Error. */
+/** An error response from the API server. A request that got no response fails with a plain Error. */
 export class KubeError extends Error {
   readonly status: number;
   readonly reason: string;
@@ -41,12 +41,12 @@ export function isNotFound(error: unknown): boolean {
   return hasStatus(error, 404);
 }
 
-/** The write rested on an outdated view of the object. */
+/** The write was based on an outdated copy of the object. */
 export function isConflict(error: unknown): boolean {
   return hasStatus(error, 409);
 }
 
-/** Log fields for an error: its stack when debugging, and never its properties, which may hold a request. */
+/** Log fields for an error: its stack when debugging, never its properties, which may include a request. */
 export function stackField(log: Logger, error: unknown): { stack?: string } {
   return error instanceof Error && log.isLevelEnabled('debug') ? { stack: error.stack } : {};
 }

@@ -12,7 +12,7 @@ import { type ApiResource, collectionPath } from './resource.ts';
 const EVENTS: ApiResource = { group: '', version: 'v1', plural: 'events', namespaced: true };
 
 export interface EventLimits {
-  /** Events for one object before rationing starts. Each type has its own ration. */
+  /** How many events of one type an object may have before they are rate-limited. */
   readonly burst: number;
   readonly refillMs: number;
   /** The most events of each type that may wait to be written, and the most that are remembered. */
@@ -35,7 +35,8 @@ type EventType = 'Normal' | 'Warning';
 /** An event and its repeats, which share one Event object. */
 interface Series {
   readonly name: string;
-  readonly about: Pick<KubeObject, 'apiVersion' | 'kind'> & Pick<ObjectMeta, 'name' | 'namespace' | 'uid'>;
+  readonly involvedObject: Pick<KubeObject, 'apiVersion' | 'kind'> &
+    Pick<ObjectMeta, 'name' | 'namespace' | 'uid'>;
   readonly type: EventType;
   readonly reason: string;
   readonly message: string;
@@ -43,13 +44,13 @@ interface Series {
   lastAt: number;
   count: number;
   isCreated: boolean;
-  /** The count that the server is to reach. Repeats beyond the ration wait for the next one within it. */
+  /** The count to write. Rate-limited repeats are added to it with the next repeat that is allowed. */
   dueCount: number;
   isPending: boolean;
 }
 
-interface Ration {
-  left: number;
+interface TokenBucket {
+  tokens: number;
   countedAt: number;
 }
 
@@ -61,7 +62,7 @@ export class EventRecorder {
   readonly #log: Logger;
   readonly #limits: EventLimits;
   readonly #series = new Map<string, Series>();
-  readonly #rations = new Map<string, Ration>();
+  readonly #buckets = new Map<string, TokenBucket>();
   readonly #backlog = new PQueue({ concurrency: CONCURRENCY });
   readonly #pending = { Normal: 0, Warning: 0 };
   #hasWarned = false;
@@ -97,40 +98,40 @@ export class EventRecorder {
   #record(object: KubeObject, type: EventType, reason: string, fullMessage: string): void {
     if (this.#ctx.signal.aborted) return;
     const message = fullMessage.slice(0, MAX_MESSAGE_LENGTH);
-    const rationKey = `${object.metadata.uid} ${type}`;
-    const series = this.#recall(this.#series, `${rationKey} ${reason} ${message}`, () =>
+    const bucketKey = `${object.metadata.uid} ${type}`;
+    const series = this.#getOrCreate(this.#series, `${bucketKey} ${reason} ${message}`, () =>
       newSeries(object, type, reason, message),
     );
     series.count++;
     series.lastAt = Date.now();
-    if (!this.#takeRation(rationKey)) return;
+    if (!this.#takeToken(bucketKey)) return;
     series.dueCount = series.count;
     if (!series.isPending) this.#enqueue(series);
   }
 
-  #takeRation(key: string): boolean {
+  #takeToken(key: string): boolean {
     const { burst, refillMs } = this.#limits;
     const now = performance.now();
-    const ration = this.#recall(this.#rations, key, () => ({ left: burst, countedAt: now }));
-    ration.left = Math.min(burst, ration.left + (now - ration.countedAt) / refillMs);
-    ration.countedAt = now;
-    if (ration.left < 1) return false;
-    ration.left--;
+    const bucket = this.#getOrCreate(this.#buckets, key, () => ({ tokens: burst, countedAt: now }));
+    bucket.tokens = Math.min(burst, bucket.tokens + (now - bucket.countedAt) / refillMs);
+    bucket.countedAt = now;
+    if (bucket.tokens < 1) return false;
+    bucket.tokens--;
     return true;
   }
 
-  /** Finds or makes an entry. The one that has gone unused the longest makes room for it. */
-  #recall<T>(memory: Map<string, T>, key: string, create: () => T): T {
-    const value = memory.get(key) ?? create();
-    memory.delete(key);
-    memory.set(key, value);
-    if (memory.size > this.#limits.capacity) memory.delete(memory.keys().next().value ?? key);
+  /** Evicts the least recently used entry when the cache is full. */
+  #getOrCreate<T>(cache: Map<string, T>, key: string, create: () => T): T {
+    const value = cache.get(key) ?? create();
+    cache.delete(key);
+    cache.set(key, value);
+    if (cache.size > this.#limits.capacity) cache.delete(cache.keys().next().value ?? key);
     return value;
   }
 
   #enqueue(series: Series): void {
     if (this.#pending[series.type] >= this.#limits.capacity) {
-      this.#reportLoss(series, 'Too many events are waiting to be written');
+      this.#logDropped(series, 'Too many events are waiting to be written');
       return;
     }
     series.isPending = true;
@@ -147,7 +148,7 @@ export class EventRecorder {
         this.#hasWarned = false;
       } catch (error) {
         if (++failures === MAX_ATTEMPTS || (error instanceof KubeError && error.status < 500)) {
-          this.#reportLoss(series, messageOf(error), isNamespaceGoing(error));
+          this.#logDropped(series, messageOf(error), isNamespaceTerminating(error));
           break;
         }
         await pause(backoffMs(this.#limits.backoff, failures), this.#ctx.signal);
@@ -158,14 +159,14 @@ export class EventRecorder {
   }
 
   async #write(series: Series): Promise<void> {
-    const { name, about, type, reason, message, count } = series;
-    const path = collectionPath(EVENTS, about.namespace ?? 'default');
+    const { name, involvedObject, type, reason, message, count } = series;
+    const path = collectionPath(EVENTS, involvedObject.namespace ?? 'default');
     const progress = { count, lastTimestamp: new Date(series.lastAt).toISOString() };
-    const raise = (): Promise<unknown> => this.#client.patch(this.#ctx, `${path}/${name}`, progress);
+    const update = (): Promise<unknown> => this.#client.patch(this.#ctx, `${path}/${name}`, progress);
     const create = (): Promise<unknown> =>
       this.#client.create(this.#ctx, path, {
         metadata: { name },
-        involvedObject: about,
+        involvedObject,
         source: { component: this.#component },
         reportingComponent: this.#component,
         firstTimestamp: new Date(series.firstAt).toISOString(),
@@ -175,20 +176,20 @@ export class EventRecorder {
         ...progress,
       });
     try {
-      await (series.isCreated ? raise() : create());
+      await (series.isCreated ? update() : create());
     } catch (error) {
       // An Event expires after an hour, and a creation whose answer was lost may have succeeded.
       if (series.isCreated && isNotFound(error)) await create();
-      else if (isConflict(error)) await raise();
+      else if (isConflict(error)) await update();
       else throw error;
     }
     series.isCreated = true;
   }
 
-  /** One warning covers a run of losses. */
-  #reportLoss({ about, reason }: Series, cause: string, isExpected = false): void {
+  /** Warns only for the first of consecutive drops. */
+  #logDropped({ involvedObject, reason }: Series, cause: string, isExpected = false): void {
     const level = isExpected || this.#hasWarned ? 'debug' : 'warn';
-    this.#log[level]({ about, reason }, `Dropped an event. ${cause}`);
+    this.#log[level]({ about: involvedObject, reason }, `Dropped an event. ${cause}`);
     if (!isExpected) this.#hasWarned = true;
   }
 }
@@ -208,7 +209,7 @@ function newSeries(
   lastSerial = nanoseconds > lastSerial ? nanoseconds : lastSerial + 1n;
   return {
     name: `${name.slice(0, 230).replace(/[.-]+$/, '')}.${lastSerial.toString(16)}`,
-    about: { apiVersion, kind, name, namespace, uid },
+    involvedObject: { apiVersion, kind, name, namespace, uid },
     type,
     reason,
     message,
@@ -222,7 +223,7 @@ function newSeries(
 }
 
 /** A namespace that is being deleted takes no new events, though its Services still have things to report. */
-function isNamespaceGoing(error: unknown): boolean {
+function isNamespaceTerminating(error: unknown): boolean {
   if (!(error instanceof KubeError)) return false;
   return isNotFound(error) || error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
 }

@@ -1,6 +1,6 @@
 /**
- * Reads a kubeconfig with @kubernetes/client-node. The library's errors quote the text that they stumbled
- * on, which may be a token or a key, so none of them is passed on.
+ * Reads a kubeconfig with @kubernetes/client-node. The library's errors quote the text that failed to
+ * parse, which may be a token or a key, so none of them is passed on.
  */
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';

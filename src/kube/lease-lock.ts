@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../base/context.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus, isConflict, isNotFound } from './errors.ts';
-import { heldBy, type Lease, LEASES, type LeaseSpec, released } from './lease.ts';
+import { acquiredBy, type Lease, LEASES, type LeaseSpec, released } from './lease.ts';
 import { collectionPath, objectPath } from './resource.ts';
 
 const WATCH_SECONDS = 60;
@@ -19,7 +19,7 @@ export interface LockSettings {
 export class LeaseLock {
   /** The last copy seen, unless the Lease has since been found missing. */
   lease: Lease | undefined;
-  /** Outlives a deleted Lease, whose holder may well be at work still. */
+  /** Kept when the Lease is deleted, because its holder may still be running. */
   #observed: { readonly spec: LeaseSpec; readonly at: number } = { spec: {}, at: 0 };
   readonly #path: string;
 
@@ -50,7 +50,7 @@ export class LeaseLock {
   async claim(ctx: Context): Promise<boolean> {
     const { identity, leaseDurationMs } = this.settings;
     const write = (): Promise<boolean> =>
-      this.#write(ctx, heldBy(identity, leaseDurationMs, this.lease && this.#observed.spec));
+      this.#write(ctx, acquiredBy(identity, leaseDurationMs, this.lease && this.#observed.spec));
     if (this.isOurs && this.lease) {
       if (await write()) return true;
       this.onSlowPath();
@@ -59,7 +59,7 @@ export class LeaseLock {
     return this.freeInMs === 0 && write();
   }
 
-  /** Reads first, because an abandoned claim may have landed. */
+  /** Reads first, because a claim that timed out may have succeeded. */
   async release(ctx: Context): Promise<boolean> {
     await this.#read(ctx);
     return this.isOurs && this.lease !== undefined && this.#write(ctx, released(this.lease.spec));

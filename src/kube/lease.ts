@@ -23,7 +23,7 @@ export interface Lease {
 }
 
 /** The record with which `identity` takes or renews a Lease that has the record `before`, or is new. */
-export function heldBy(identity: string, durationMs: number, before: LeaseSpec | undefined): LeaseSpec {
+export function acquiredBy(identity: string, durationMs: number, before: LeaseSpec | undefined): LeaseSpec {
   const now = microTime();
   const held = { ...before, leaseDurationSeconds: Math.ceil(durationMs / 1000), renewTime: now };
   if (before?.holderIdentity === identity) return held;

@@ -163,7 +163,7 @@ export function ageMs({ metadata }: KubeObject): number {
   return Date.now() - Date.parse(metadata.creationTimestamp);
 }
 
-/** What a Node says about the machine it runs on. */
+/** The fields that identify a Node's instance. */
 export function cluesOf({ metadata, spec }: Node): {
   name: string;
   providerId?: string;

@@ -11,16 +11,16 @@ export interface User {
 }
 
 const AUTHENTICATION_CONFIG = '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication';
-/** Strangers choose the keys, so their number is bounded. */
-const MOST_REMEMBERED = 1000;
+/** Unauthenticated clients choose the keys, so their number is bounded. */
+const MAX_CACHE_ENTRIES = 1000;
 
-/** Asks the API server whose a token is. Resolves to nothing for one that it does not accept. */
+/** Authenticates a token with a TokenReview. Resolves to undefined if it is rejected. */
 export function tokenReviewer(
   ctx: Context,
   client: KubeClient,
   ttlMs: number,
 ): (token: string) => Promise<User | undefined> {
-  return remembered(
+  return cached(
     async (token) => {
       const { status } = await client.create<{ status: { authenticated?: boolean; user?: User } }>(
         ctx,
@@ -33,13 +33,13 @@ export function tokenReviewer(
   );
 }
 
-/** Asks the API server whether a user may use a path that is no resource. */
+/** Authorises a non-resource path with a SubjectAccessReview. */
 export function accessReviewer(
   ctx: Context,
   client: KubeClient,
   ttl: { readonly allowedMs: number; readonly deniedMs: number },
 ): (request: { user: User; verb: string; path: string }) => Promise<boolean> {
-  return remembered(
+  return cached(
     async ({ user: { username, groups, uid, extra }, verb, path }) => {
       const { status } = await client.create<{ status: { allowed: boolean } }>(
         ctx,
@@ -52,7 +52,7 @@ export function accessReviewer(
   );
 }
 
-/** The authority behind the client certificates that the API server itself accepts, if there is one. */
+/** The CA of the client certificates that the API server accepts, if there is one. */
 export async function readClusterClientCa(ctx: Context, client: KubeClient): Promise<string | undefined> {
   try {
     return (await client.get<{ data?: Record<string, string> }>(ctx, AUTHENTICATION_CONFIG)).data?.[
@@ -64,18 +64,18 @@ export async function readClusterClientCa(ctx: Context, client: KubeClient): Pro
   }
 }
 
-function remembered<Question, Answer>(
-  ask: (question: Question) => Promise<Answer>,
-  ttlMsOf: (answer: Answer) => number,
-): (question: Question) => Promise<Answer> {
-  const answers = new Map<string, { readonly answer: Answer; readonly until: number }>();
-  return async (question) => {
-    const key = createHash('sha256').update(JSON.stringify(question)).digest('base64');
-    const known = answers.get(key);
-    if (known && performance.now() < known.until) return known.answer;
-    const answer = await ask(question);
-    if (answers.size >= MOST_REMEMBERED) answers.clear();
-    answers.set(key, { answer, until: performance.now() + ttlMsOf(answer) });
-    return answer;
+function cached<Request, Result>(
+  review: (request: Request) => Promise<Result>,
+  ttlMsOf: (result: Result) => number,
+): (request: Request) => Promise<Result> {
+  const results = new Map<string, { readonly result: Result; readonly until: number }>();
+  return async (request) => {
+    const key = createHash('sha256').update(JSON.stringify(request)).digest('base64');
+    const known = results.get(key);
+    if (known && performance.now() < known.until) return known.result;
+    const result = await review(request);
+    if (results.size >= MAX_CACHE_ENTRIES) results.clear();
+    results.set(key, { result, until: performance.now() + ttlMsOf(result) });
+    return result;
   };
 }

@@ -7,7 +7,7 @@ import { hasStatus, isConflict, isNotFound } from './errors.ts';
 const ACCOUNTS_PATH = '/api/v1/namespaces/kube-system/serviceaccounts';
 const TOKEN_SECONDS = 3600;
 
-/** The same server, reached as a kube-system ServiceAccount. `issuer` makes it, and its tokens on demand. */
+/** The same server, reached as a kube-system ServiceAccount. `issuer` creates the account and its tokens. */
 export function asServiceAccount(
   ctx: Context,
   own: Connection,

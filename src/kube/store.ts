@@ -4,20 +4,20 @@ import { keyOf, type KubeObject } from './objects.ts';
 export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
 
 /**
- * The newest known state of each object. News comes from lists, from the watch, and from the replies to our
- * own writes, which may overtake both. Whatever the order, no object goes back in time and no change is
- * announced twice.
+ * The newest known state of each object. Updates come from lists, from the watch, and from the replies to our
+ * own writes, which may arrive first. In any order, an older version never replaces a newer one, and each
+ * change is reported once.
  */
 export class Store<T extends KubeObject> {
-  readonly #announce: ChangeHandler<T>;
+  readonly #notify: ChangeHandler<T>;
   #objects = new Map<string, T>();
-  /** UIDs that we deleted, until the watch or a list says so too. */
+  /** UIDs that we deleted, until the watch or a list confirms it. */
   readonly #deleted = new Set<string>();
   /** UIDs that we wrote to while the current list was being read. */
   #writtenDuringList: Set<string> | undefined;
 
-  constructor(announce: ChangeHandler<T>) {
-    this.#announce = announce;
+  constructor(notify: ChangeHandler<T>) {
+    this.#notify = notify;
   }
 
   get(key: string): T | undefined {
@@ -29,8 +29,8 @@ export class Store<T extends KubeObject> {
   }
 
   /**
-   * Swaps in a whole list, then announces the differences. `read` must be a consistent read: it then outranks
-   * all that we knew before it began, even with lower versions, as after a restore of etcd.
+   * Swaps in a whole list, then reports the differences. `read` must be a consistent read: it replaces
+   * what was cached before it began even if its versions are lower, as after a restore of etcd.
    */
   async replace(read: () => Promise<T[]>): Promise<void> {
     const written = (this.#writtenDuringList = new Set());
@@ -46,8 +46,8 @@ export class Store<T extends KubeObject> {
       after.set(keyOf(object), known && written.has(uid) && isNewer(known, object) ? known : object);
     }
     this.#objects = after;
-    for (const [key, object] of before) if (!after.has(key)) this.#announce(object, undefined);
-    for (const [key, object] of after) this.#announceChange(before.get(key), object);
+    for (const [key, object] of before) if (!after.has(key)) this.#notify(object, undefined);
+    for (const [key, object] of after) this.#notifyIfChanged(before.get(key), object);
   }
 
   watchedUpdate(object: T): void {
@@ -61,7 +61,7 @@ export class Store<T extends KubeObject> {
     this.#remove(object);
   }
 
-  /** A reply about an object that is no longer here is late news, and must not bring it back. */
+  /** Ignores a late reply about a deleted object, which would otherwise reappear. */
   ownUpdate(object: T): void {
     const known = this.#sameObject(object);
     if (!known || !isNewer(object, known)) return;
@@ -82,23 +82,23 @@ export class Store<T extends KubeObject> {
   #set(object: T): void {
     const before = this.#objects.get(keyOf(object));
     this.#objects.set(keyOf(object), object);
-    this.#announceChange(before, object);
+    this.#notifyIfChanged(before, object);
   }
 
   #remove(object: T): void {
     const known = this.#sameObject(object);
     if (!known) return;
     this.#objects.delete(keyOf(object));
-    this.#announce(known, undefined);
+    this.#notify(known, undefined);
   }
 
-  #announceChange(before: T | undefined, after: T): void {
+  #notifyIfChanged(before: T | undefined, after: T): void {
     if (before && before.metadata.uid !== after.metadata.uid) {
       // Handlers see a replacement as an unbroken watch would have shown it.
-      this.#announce(before, undefined);
-      this.#announce(undefined, after);
+      this.#notify(before, undefined);
+      this.#notify(undefined, after);
     } else if (!before || !isDeepStrictEqual(withoutVersion(before), withoutVersion(after))) {
-      this.#announce(before, after);
+      this.#notify(before, after);
     }
   }
 }

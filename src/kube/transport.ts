@@ -50,12 +50,12 @@ export class Transport {
       const response = await this.#send(attempt.signal, request);
       code = String(response.statusCode);
       this.#count(request, code);
-      if (!code.startsWith('2')) throw await refusalOf(response);
+      if (!code.startsWith('2')) throw await errorOf(response);
       for await (const piece of bodyOf(response)) onText(piece as string);
     } catch (error) {
       signal.throwIfAborted();
       if (code === '<error>') this.#count(request, code);
-      throw this.#diagnose(attempt.signal.aborted ? attempt.signal.reason : error);
+      throw this.#resetAfter(attempt.signal.aborted ? attempt.signal.reason : error);
     } finally {
       clearTimeout(deadline);
       unsubscribe();
@@ -101,13 +101,13 @@ export class Transport {
   }
 
   /** Drops whatever may have caused the failure, so that the next request does not meet it again. */
-  #diagnose(error: unknown): Error {
+  #resetAfter(error: unknown): Error {
     if (error instanceof KubeError) {
       if (error.status === 401) this.#credentials = undefined;
       return error;
     }
     this.#credentials = undefined;
-    // Idle connections took the same route as the one that died. Each would cost a deadline to find out.
+    // Idle connections are probably dead too, and each would take a full timeout to fail.
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
     return new Error(
       `A request to the API server at ${this.#connection.server.origin} failed: ${messageOf(error)}`,
@@ -126,7 +126,7 @@ function bodyOf(response: IncomingMessage): Readable {
   return body.setEncoding('utf8');
 }
 
-async function refusalOf(response: IncomingMessage): Promise<KubeError> {
+async function errorOf(response: IncomingMessage): Promise<KubeError> {
   const status = parseStatus(await text(bodyOf(response)));
   const retryAfterSeconds = Number.parseInt(response.headers['retry-after'] ?? '', 10);
   return new KubeError({
@@ -137,7 +137,7 @@ async function refusalOf(response: IncomingMessage): Promise<KubeError> {
   });
 }
 
-/** A proxy's error page is no Status, and is not quoted: it may echo our headers. */
+/** A proxy's error page is not a Status, and is not quoted: it may echo our headers. */
 function parseStatus(body: string): Status | undefined {
   try {
     const status = JSON.parse(body) as Status & { kind?: string };

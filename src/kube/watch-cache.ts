@@ -15,7 +15,7 @@ export interface WatchSettings {
   readonly pageSize: number;
   /**
    * The server is asked to end each watch after one to two times this long. It sends no bookmark while
-   * nothing changes, so this ending is all that tells a quiet cluster from a dead connection.
+   * nothing changes, so only this timeout distinguishes an idle cluster from a dead connection.
    */
   readonly timeoutSeconds: number;
   readonly backoff: Backoff;
@@ -28,7 +28,7 @@ const DEFAULT_SETTINGS: WatchSettings = {
 };
 
 /** A watch that lasts this long was healthy, however it ends. One that ends sooner is not renewed at once. */
-const STEADY_MS = 900;
+const HEALTHY_WATCH_MS = 900;
 
 interface Page {
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
@@ -64,7 +64,7 @@ export class WatchCache<T extends KubeObject> {
   #synced: Promise<void> | undefined;
   /** Where the next watch starts. Without it, a list comes first. */
   #resumeFrom: string | undefined;
-  #heardAt = -Infinity;
+  #lastSyncAt = -Infinity;
   #failures = 0;
 
   constructor(client: KubeClient, resource: Resource<T>, log: Logger, settings: Partial<WatchSettings> = {}) {
@@ -76,7 +76,7 @@ export class WatchCache<T extends KubeObject> {
 
   /** Resolves once the first list is in. The cache then stays current until the signal aborts. */
   start(ctx: Context): Promise<void> {
-    this.#synced ??= this.#firstList(ctx).then(() => void this.#follow(ctx));
+    this.#synced ??= this.#firstList(ctx).then(() => void this.#listAndWatch(ctx));
     return this.#synced;
   }
 
@@ -95,15 +95,15 @@ export class WatchCache<T extends KubeObject> {
 
   /** The time since the server last showed the cache to be current: about a minute at most, while all is well. */
   get watchAgeMs(): number {
-    return performance.now() - this.#heardAt;
+    return performance.now() - this.#lastSyncAt;
   }
 
-  /** Takes in the reply to a write, ahead of the watch. */
+  /** Caches the reply to a write without waiting for the watch. */
   recordWrite(object: T): void {
     this.#store.ownUpdate(object);
   }
 
-  /** Takes in a deletion of our own, ahead of the watch. */
+  /** Removes an object that we deleted without waiting for the watch. */
   recordDeletion(object: T): void {
     this.#store.ownDeletion(object);
   }
@@ -121,7 +121,7 @@ export class WatchCache<T extends KubeObject> {
     this.#failures = 0;
   }
 
-  async #follow(ctx: Context): Promise<void> {
+  async #listAndWatch(ctx: Context): Promise<void> {
     while (!ctx.signal.aborted) {
       try {
         await (this.#resumeFrom === undefined ? this.#list(ctx) : this.#watch(ctx, this.#resumeFrom));
@@ -141,29 +141,29 @@ export class WatchCache<T extends KubeObject> {
       return listed.objects;
     });
     this.#resumeFrom = version;
-    this.#heardAt = performance.now();
+    this.#lastSyncAt = performance.now();
   }
 
   async #watch(ctx: Context, resourceVersion: string): Promise<void> {
     const timeoutSeconds = Math.floor(this.#settings.timeoutSeconds * (1 + Math.random()));
     const startedAt = performance.now();
-    const wasSteady = (): boolean => performance.now() - startedAt >= STEADY_MS;
+    const wasHealthy = (): boolean => performance.now() - startedAt >= HEALTHY_WATCH_MS;
     try {
       const options = { resourceVersion, timeoutSeconds };
       const path = collectionPath(this.resource, this.#settings.namespace);
       await this.#client.watch(ctx, path, options, (event) => this.#receive(event));
     } finally {
-      if (wasSteady()) this.#failures = 0;
+      if (wasHealthy()) this.#failures = 0;
     }
-    if (!wasSteady()) throw new Error('The API server ended the watch at once');
-    this.#heardAt = performance.now();
+    if (!wasHealthy()) throw new Error('The API server ended the watch at once');
+    this.#lastSyncAt = performance.now();
   }
 
   #receive({ type, object }: WatchEvent): void {
     if (type === 'DELETED') this.#store.watchedDeletion(this.resource.trim(object));
     else if (type !== 'BOOKMARK') this.#store.watchedUpdate(this.resource.trim(object));
     this.#resumeFrom = object.metadata.resourceVersion;
-    this.#heardAt = performance.now();
+    this.#lastSyncAt = performance.now();
   }
 
   async #backOff({ signal }: Context, error: unknown): Promise<void> {

@@ -5,9 +5,9 @@ import { UserError, messageOf, toError } from '../base/errors.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { onAbort, timerDelay } from './abort.ts';
 import { isConflict, stackField } from './errors.ts';
-import { Line } from './line.ts';
+import { FifoSet } from './fifo-set.ts';
 
-/** Done, or waiting for something that no event will announce. */
+/** Done, or to be requeued after a delay. */
 export type Outcome = undefined | { readonly retryAfterMs: number };
 
 export interface WorkQueueOptions {
@@ -20,33 +20,33 @@ export interface WorkQueueOptions {
   readonly reconcile: (key: string, ctx: Context, log: Logger) => Promise<Outcome>;
 }
 
-/** A key that keeps coming back stops competing with new work after this many retries. */
+/** After this many retries a key drops to background priority. */
 const URGENT_RETRIES = 3;
 /** A conflict clears as soon as the watch catches up. One that outlasts these retries is a failure. */
 const QUIET_CONFLICTS = 6;
 const CONFLICT_BACKOFF: Backoff = { firstMs: 25, maxMs: 1000 };
 const BACKGROUND_SHARE = 0.75;
-const ECHO_SECONDS = 10;
+const DUPLICATE_ERROR_SECONDS = 10;
 const GAUGE_PERIOD_MS = 1000;
 
-/** One reconcile of a key, from when it is asked for until it ends. */
-interface Turn {
+/** One reconcile of a key, from when it is queued until it ends. */
+interface Task {
   priority: Priority;
-  /** When it was asked for, then when it started. */
+  /** When it was queued, or once it runs, when it started. */
   since: number;
   /** Shared by the callers of `run`. */
   result?: Deferred;
 }
 
-/** What is remembered of a key until it has converged. */
+/** The state of a key until it has converged. */
 interface Entry {
   readonly key: string;
-  next?: Turn;
+  next?: Task;
   delayed?: { readonly timer: NodeJS.Timeout; readonly priority: Priority };
   retries: number;
   failures: number;
   conflicts: number;
-  reportedMistake?: string;
+  reportedUserError?: string;
 }
 
 /**
@@ -58,8 +58,8 @@ export class WorkQueue {
   readonly #labels: { readonly name: string };
   readonly #backgroundLimit: number;
   readonly #entries = new Map<string, Entry>();
-  readonly #lines = { urgent: new Line<Entry>(), background: new Line<Entry>() };
-  readonly #running = new Map<Entry, Turn>();
+  readonly #queued = { urgent: new FifoSet<Entry>(), background: new FifoSet<Entry>() };
+  readonly #running = new Map<Entry, Task>();
   readonly #drained = deferred();
   #runningInBackground = 0;
   #lastFailure?: { readonly key: string; readonly message: string; readonly at: number };
@@ -84,15 +84,15 @@ export class WorkQueue {
     this.#dispatchSoon();
   }
 
-  /** Asks for a reconcile that starts after this call. It cuts short any delay that the key is waiting out. */
+  /** Asks for a reconcile that starts after this call. It cancels any retry delay. */
   add(key: string, priority: Priority = 'urgent'): void {
-    if (!this.#signal?.aborted) this.#ask(key, priority);
+    if (!this.#signal?.aborted) this.#request(key, priority);
   }
 
   /** Like `add`, and settles as that reconcile does. Rejects when the queue stops. */
   run(key: string, priority: Priority = 'urgent'): Promise<void> {
     if (this.#signal?.aborted) return Promise.reject(toError(this.#signal.reason));
-    return (this.#ask(key, priority).result ??= deferred()).promise;
+    return (this.#request(key, priority).result ??= deferred()).promise;
   }
 
   /** Resolves once the signal has aborted and the last reconcile has ended, or at once if never started. */
@@ -100,25 +100,25 @@ export class WorkQueue {
     return this.#signal ? this.#drained.promise : Promise.resolve();
   }
 
-  #ask(key: string, priority: Priority): Turn {
+  #request(key: string, priority: Priority): Task {
     const entry = this.#entries.get(key) ?? { key, retries: 0, failures: 0, conflicts: 0 };
     this.#entries.set(key, entry);
     if (priority === 'urgent') entry.retries = 0;
     return this.#enqueue(entry, priority);
   }
 
-  #enqueue(entry: Entry, priority: Priority): Turn {
+  #enqueue(entry: Entry, priority: Priority): Task {
     if (!entry.next) this.#options.metrics.workqueueAdds.inc(this.#labels);
-    const turn = (entry.next ??= { priority, since: performance.now() });
+    const task = (entry.next ??= { priority, since: performance.now() });
     if (priority === 'urgent' || entry.delayed?.priority === 'urgent') {
-      turn.priority = 'urgent';
-      this.#lines.background.leave(entry);
+      task.priority = 'urgent';
+      this.#queued.background.delete(entry);
     }
     clearTimeout(entry.delayed?.timer);
     entry.delayed = undefined;
-    if (!this.#running.has(entry)) this.#lines[turn.priority].join(entry);
+    if (!this.#running.has(entry)) this.#queued[task.priority].add(entry);
     this.#dispatchSoon();
-    return turn;
+    return task;
   }
 
   /** Waits for the current burst of events to end, so that its adds merge. */
@@ -130,13 +130,13 @@ export class WorkQueue {
       this.#fillWorkers();
       this.#options.metrics.workqueueDepth.set(
         this.#labels,
-        this.#lines.urgent.size + this.#lines.background.size,
+        this.#queued.urgent.size + this.#queued.background.size,
       );
     });
   }
 
   #fillWorkers(): void {
-    const { urgent, background } = this.#lines;
+    const { urgent, background } = this.#queued;
     while (this.#signal?.aborted === false && this.#running.size < this.#options.concurrency) {
       const hasRoom = this.#runningInBackground < this.#backgroundLimit;
       const entry = urgent.takeFirst() ?? (hasRoom ? background.takeFirst() : undefined);
@@ -145,45 +145,45 @@ export class WorkQueue {
     }
   }
 
-  async #work(entry: Entry, turn: Turn, signal: AbortSignal): Promise<void> {
+  async #work(entry: Entry, task: Task, signal: AbortSignal): Promise<void> {
     const log = this.#options.log.child({ queue: this.#options.name, key: entry.key });
     let retryAfterMs: number | undefined;
-    this.#occupyWorker(entry, turn);
+    this.#occupyWorker(entry, task);
     try {
-      const outcome = await this.#options.reconcile(entry.key, { signal, priority: turn.priority }, log);
+      const outcome = await this.#options.reconcile(entry.key, { signal, priority: task.priority }, log);
       retryAfterMs = outcome?.retryAfterMs;
       entry.failures = entry.conflicts = 0;
-      entry.reportedMistake = undefined;
-      turn.result?.resolve();
+      entry.reportedUserError = undefined;
+      task.result?.resolve();
     } catch (error) {
-      if (!signal.aborted) retryAfterMs = this.#judgeFailure(entry, error, log);
-      turn.result?.reject(toError(error));
+      if (!signal.aborted) retryAfterMs = this.#handleFailure(entry, error, log);
+      task.result?.reject(toError(error));
     }
-    this.#freeWorker(entry, turn);
-    if (!signal.aborted) this.#planNext(entry, turn, retryAfterMs);
+    this.#freeWorker(entry, task);
+    if (!signal.aborted) this.#planNext(entry, task, retryAfterMs);
     else if (this.#running.size === 0) this.#drained.resolve();
   }
 
-  #occupyWorker(entry: Entry, turn: Turn): void {
-    this.#options.metrics.workqueueQueueDuration.observe(this.#labels, secondsSince(turn.since));
-    turn.since = performance.now();
+  #occupyWorker(entry: Entry, task: Task): void {
+    this.#options.metrics.workqueueQueueDuration.observe(this.#labels, secondsSince(task.since));
+    task.since = performance.now();
     entry.next = undefined;
-    this.#running.set(entry, turn);
-    if (turn.priority === 'background') this.#runningInBackground++;
+    this.#running.set(entry, task);
+    if (task.priority === 'background') this.#runningInBackground++;
   }
 
-  #freeWorker(entry: Entry, turn: Turn): void {
-    this.#options.metrics.workqueueWorkDuration.observe(this.#labels, secondsSince(turn.since));
+  #freeWorker(entry: Entry, task: Task): void {
+    this.#options.metrics.workqueueWorkDuration.observe(this.#labels, secondsSince(task.since));
     this.#running.delete(entry);
-    if (turn.priority === 'background') this.#runningInBackground--;
+    if (task.priority === 'background') this.#runningInBackground--;
     this.#dispatchSoon();
   }
 
   /** Reports a failure, and says how long to wait before the retry if there is to be one. */
-  #judgeFailure(entry: Entry, error: unknown, log: Logger): number | undefined {
+  #handleFailure(entry: Entry, error: unknown, log: Logger): number | undefined {
     if (error instanceof UserError) {
-      if (entry.reportedMistake !== error.message) log.warn({ reason: error.reason }, error.message);
-      entry.reportedMistake = error.message;
+      if (entry.reportedUserError !== error.message) log.warn({ reason: error.reason }, error.message);
+      entry.reportedUserError = error.message;
       return undefined;
     }
     if (isConflict(error) && ++entry.conflicts <= QUIET_CONFLICTS) {
@@ -192,19 +192,19 @@ export class WorkQueue {
     }
     const retryInMs = Math.round(backoffMs(this.#options.backoff, ++entry.failures));
     const message = messageOf(error);
-    // One failed read fails every key that waited for it, and is worth one line.
+    // One failed read fails every key that waited for it, so the error is logged once.
     const last = this.#lastFailure;
-    const isEcho =
-      last?.message === message && last.key !== entry.key && secondsSince(last.at) < ECHO_SECONDS;
-    if (!isEcho) this.#lastFailure = { key: entry.key, message, at: performance.now() };
-    log[isEcho ? 'debug' : 'error'](
+    const isDuplicate =
+      last?.message === message && last.key !== entry.key && secondsSince(last.at) < DUPLICATE_ERROR_SECONDS;
+    if (!isDuplicate) this.#lastFailure = { key: entry.key, message, at: performance.now() };
+    log[isDuplicate ? 'debug' : 'error'](
       { failures: entry.failures, retryInMs, ...stackField(log, error) },
       message,
     );
     return retryInMs;
   }
 
-  #planNext(entry: Entry, ended: Turn, retryAfterMs: number | undefined): void {
+  #planNext(entry: Entry, ended: Task, retryAfterMs: number | undefined): void {
     if (retryAfterMs !== undefined) {
       this.#options.metrics.workqueueRetries.inc(this.#labels);
       const priority = ++entry.retries <= URGENT_RETRIES ? ended.priority : 'background';
@@ -212,7 +212,7 @@ export class WorkQueue {
       entry.delayed = { timer, priority };
     }
     if (entry.next) this.#enqueue(entry, entry.next.priority);
-    else if (!entry.delayed && entry.reportedMistake === undefined) this.#entries.delete(entry.key);
+    else if (!entry.delayed && entry.reportedUserError === undefined) this.#entries.delete(entry.key);
   }
 
   #stop(reason: Error): void {

@@ -27,7 +27,7 @@ const HOUR_MS = 3_600_000;
 /** It is not renewed while the process runs. */
 const SELF_SIGNED_LIFETIME_MS = 10 * 365 * 24 * HOUR_MS;
 
-/** Gives the function that reads the serving certificate as it is at that moment. */
+/** Returns a function that reads the current serving certificate. */
 export async function servingCertificate(settings: CertificateSettings): Promise<() => Promise<KeyPair>> {
   const { certFile, keyFile, directory, keyType } = settings;
   if (certFile && keyFile)

@@ -1,14 +1,14 @@
-/** Each check gives what is wrong, or nothing. Anyone who can reach the port may read it. */
+/** Each check returns its problem, or undefined. Anyone who can reach the port may read it. */
 export type Checks = Readonly<Record<string, () => string | undefined>>;
 
-export interface Answer {
+export interface HttpResponse {
   readonly status: number;
   readonly body: string;
   readonly contentType?: string;
 }
 
 /** Answers in the form of the Kubernetes components, `?verbose` and `?exclude=` included. */
-export function healthAnswer(endpoint: string, checks: Checks, query: URLSearchParams): Answer {
+export function healthResponse(endpoint: string, checks: Checks, query: URLSearchParams): HttpResponse {
   const results = Object.entries(checks).map(([name, check]) => {
     if (query.getAll('exclude').includes(name)) return `[+]${name} excluded: ok`;
     const problem = check();

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
 import type { KeyPair, NamedKeyPair } from './certificates.ts';
-import type { Answer } from './health.ts';
+import type { HttpResponse } from './health.ts';
 import type { TlsPolicy } from './tls-policy.ts';
 
 export interface Certificates {
@@ -12,8 +12,8 @@ export interface Certificates {
   readonly clientCa: string | undefined;
 }
 
-/** A request, with what its sender has shown of itself. */
-export interface Visit {
+/** A request, with the credentials that its client presented. */
+export interface RequestInfo {
   readonly verb: string;
   readonly path: string;
   readonly token: string | undefined;
@@ -23,13 +23,13 @@ export interface Visit {
 
 export interface ServerOptions {
   readonly policy: TlsPolicy;
-  readonly routes: ReadonlyMap<string, (query: URLSearchParams) => Answer | Promise<Answer>>;
-  /** Resolves to a refusal, or to nothing if the visit may go on. */
-  readonly guard: (visit: Visit) => Promise<Answer | undefined>;
+  readonly routes: ReadonlyMap<string, (query: URLSearchParams) => HttpResponse | Promise<HttpResponse>>;
+  /** Resolves to an error response, or to undefined if the request is allowed. */
+  readonly authorize: (request: RequestInfo) => Promise<HttpResponse | undefined>;
   readonly onError: (error: unknown) => void;
 }
 
-// Strangers can reach the port, and must not be able to use up the descriptors that the controllers need.
+// Unauthenticated clients must not be able to use up the file descriptors that the controllers need.
 const MAX_CONNECTIONS = 256;
 const SLOW_CLIENT_MS = 10_000;
 
@@ -60,7 +60,7 @@ export class SecureServer {
 
   /** Takes effect for new connections. */
   use({ serving, named, clientCa }: Certificates): void {
-    // An empty list, because with none at all any publicly issued certificate would pass for a user's.
+    // An empty list, because by default Node would accept any publicly issued client certificate.
     const common = { ...this.options.policy, ca: clientCa ? [clientCa] : [] };
     this.#named = named.map((pair) => ({
       pair,
@@ -79,12 +79,15 @@ export class SecureServer {
     this.#server.close().closeAllConnections();
   }
 
-  async #answer(request: IncomingMessage): Promise<Answer> {
+  async #answer(request: IncomingMessage): Promise<HttpResponse> {
     const [path = '', query] = (request.url ?? '').split('?');
     const route = this.options.routes.get(path);
     if (!route) return { status: 404, body: 'Not found\n' };
     try {
-      return (await this.options.guard(visitOf(request, path))) ?? (await route(new URLSearchParams(query)));
+      return (
+        (await this.options.authorize(requestInfoOf(request, path))) ??
+        (await route(new URLSearchParams(query)))
+      );
     } catch (error) {
       this.options.onError(error);
       return { status: 500, body: "Cannot answer. The controller's log says why.\n" };
@@ -92,7 +95,7 @@ export class SecureServer {
   }
 }
 
-function visitOf({ method = '', headers, socket }: IncomingMessage, path: string): Visit {
+function requestInfoOf({ method = '', headers, socket }: IncomingMessage, path: string): RequestInfo {
   const token = /^Bearer +(\S+)/i.exec(headers.authorization ?? '')?.[1];
   return {
     verb: method.toLowerCase(),
@@ -102,7 +105,7 @@ function visitOf({ method = '', headers, socket }: IncomingMessage, path: string
   };
 }
 
-function certificateOn(socket: TLSSocket): Visit['certificate'] {
+function certificateOn(socket: TLSSocket): RequestInfo['certificate'] {
   type Subject = Partial<Record<'CN' | 'O', string | string[]>>;
   // Null once the socket has closed, and empty if no certificate was shown.
   const subject = (socket.getPeerCertificate() as { subject?: Subject } | null)?.subject;

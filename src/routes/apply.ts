@@ -8,7 +8,7 @@ import type { RouteStep } from './route-plan.ts';
 
 export interface Failure {
   readonly message: string;
-  /** Whether the right is all that is lacking, or is still to be tried. */
+  /** Whether the only cause is a permission that is denied or not yet probed. */
   readonly lacksRight: boolean;
 }
 
@@ -16,7 +16,7 @@ export function failureOf(error: unknown, message = messageOf(error)): Failure {
   return { message, lacksRight: isCapabilityOff(error) || hasCode(error, POSTPONED) };
 }
 
-/** Takes the steps, and says why any failed. One route's failure stops no other route. */
+/** Applies the steps, and returns the failures. One route's failure stops no other route. */
 export async function applyRouteSteps(
   ctx: Context,
   inventory: Inventory,

@@ -50,7 +50,7 @@ export class PodRanges {
 }
 
 function parseRange(text: string): Range | undefined {
-  // The library alone would also read shorthands such as 10/8, and as something else than was meant.
+  // The library alone would accept shorthands such as 10/8, and misread them.
   const isPlain = isIP(text.split('/')[0] ?? '') !== 0;
   return isPlain && ipaddr.isValidCIDR(text) ? ipaddr.parseCIDR(text) : undefined;
 }

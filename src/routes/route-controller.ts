@@ -34,10 +34,10 @@ export class RouteController implements Controller {
   readonly #queue: WorkQueue;
   readonly #writer: ObjectWriter<Node>;
   readonly #events: EventRecorder;
-  /** How old a read may be to show that nothing needs doing. */
+  /** The maximum age of a cached read. Writes are planned from a fresh one. */
   readonly #recentMs: number;
-  /** What each Node was last told about a missing right. */
-  readonly #told = new Map<string, string>();
+  /** The last event about a missing permission, by the Node's UID. */
+  readonly #reportedDenials = new Map<string, string>();
 
   constructor(
     private readonly context: ControllerContext,
@@ -56,16 +56,14 @@ export class RouteController implements Controller {
       metrics,
       log,
       reconcile: (key, ctx, log) =>
-        key === STALE_ROUTES
-          ? this.#removeStale(ctx, log).catch(unlessRightIsLacking)
-          : this.#route(ctx, key, log),
+        key === STALE_ROUTES ? this.#removeStale(ctx, log).catch(ignoreDenial) : this.#route(ctx, key, log),
     });
   }
 
   run(): Promise<void> {
     const { nodes, signal, log } = this.context;
     nodes.onChange((before, after) => {
-      if (before && !after) this.#told.delete(before.metadata.uid);
+      if (before && !after) this.#reportedDenials.delete(before.metadata.uid);
       if (isDeepStrictEqual(this.#inputsOf(before), this.#inputsOf(after))) return;
       this.#queue.add(after ? after.metadata.name : STALE_ROUTES);
     });
@@ -75,7 +73,7 @@ export class RouteController implements Controller {
       // A cloud that cannot be read then fails the sweep once, and not once for each Node.
       await this.cloud.inventory.routeTables
         .read({ signal, priority: 'background' }, FRESH)
-        .catch(unlessRightIsLacking);
+        .catch(ignoreDenial);
       this.#enqueueAll();
     });
     return this.#queue.stopped();
@@ -99,7 +97,7 @@ export class RouteController implements Controller {
       if (plan.steps.length > 0) plan = await this.#plan(ctx, node, FRESH);
     } catch (error) {
       ctx.signal.throwIfAborted();
-      if (failureOf(error).lacksRight) return this.#reportLackingRight(node, [failureOf(error)]);
+      if (failureOf(error).lacksRight) return this.#reportDenial(node, [failureOf(error)]);
       // A lost tag or a failed read breaks no route, so it must not mark a working Node as unavailable.
       if (!isRouted(node)) await this.#report(ctx, node, [messageOf(error)], log);
       if (!(error instanceof UserError)) throw error;
@@ -110,8 +108,8 @@ export class RouteController implements Controller {
 
     const failures = await applyRouteSteps(ctx, this.cloud.inventory, plan.steps, log);
     if (!this.context.nodes.get(name)) this.#queue.add(STALE_ROUTES);
-    if (failures.some(({ lacksRight }) => lacksRight)) return this.#reportLackingRight(node, failures);
-    this.#told.delete(node.metadata.uid);
+    if (failures.some(({ lacksRight }) => lacksRight)) return this.#reportDenial(node, failures);
+    this.#reportedDenials.delete(node.metadata.uid);
     const obstacles = [...plan.obstacles, ...failures.map(({ message }) => message)];
     if (plan.isRunning || obstacles.length > 0) await this.#report(ctx, node, obstacles, log);
     log.trace('node routes checked');
@@ -123,11 +121,11 @@ export class RouteController implements Controller {
    * Leaves the Node's condition alone. cloud-provider-osc 1.x makes no routes whatever its flags, so a cluster that
    * it served works without them, and marking its Nodes unavailable would stop all scheduling.
    */
-  #reportLackingRight(node: Node, failures: readonly Failure[]): Outcome {
+  #reportDenial(node: Node, failures: readonly Failure[]): Outcome {
     const message = failures.map((failure) => failure.message).join(' ');
-    if (this.#told.get(node.metadata.uid) !== message)
+    if (this.#reportedDenials.get(node.metadata.uid) !== message)
       this.#events.warning(node, 'FailedToCreateRoute', message);
-    this.#told.set(node.metadata.uid, message);
+    this.#reportedDenials.set(node.metadata.uid, message);
     return this.#retryUnlessSwept();
   }
 
@@ -149,9 +147,9 @@ export class RouteController implements Controller {
     return chooseTables(await this.cloud.inventory.routeTables.read(ctx, maxAgeMs), this.cloud);
   }
 
-  async #report(ctx: Context, asked: Node, obstacles: readonly string[], log: Logger): Promise<void> {
-    const node = this.context.nodes.get(asked.metadata.name);
-    const condition = node?.metadata.uid === asked.metadata.uid && planNetworkCondition(node, obstacles);
+  async #report(ctx: Context, original: Node, obstacles: readonly string[], log: Logger): Promise<void> {
+    const node = this.context.nodes.get(original.metadata.name);
+    const condition = node?.metadata.uid === original.metadata.uid && planNetworkCondition(node, obstacles);
     if (!node || !condition) return;
     if (obstacles.length > 0) this.#events.warning(node, 'FailedToCreateRoute', obstacles.join(' '));
     const now = new Date().toISOString();
@@ -172,7 +170,7 @@ export class RouteController implements Controller {
     const isClean = plan(await this.#tables(ctx, this.#recentMs)).length === 0;
     const steps = isClean ? [] : plan(await this.#tables(ctx, FRESH));
     const failures = await applyRouteSteps(ctx, this.cloud.inventory, steps, log);
-    // A Node may wait for the room, or have claimed one of these destinations meanwhile.
+    // A Node may be waiting for space in a full table, or have claimed one of these destinations meanwhile.
     if (steps.length > failures.length) {
       for (const { metadata } of nodes.list()) this.#queue.add(metadata.name, 'background');
     }
@@ -187,6 +185,6 @@ function isRouted(node: Node): boolean {
   return nodeCondition(node, 'NetworkUnavailable')?.status === 'False';
 }
 
-function unlessRightIsLacking(error: unknown): undefined {
+function ignoreDenial(error: unknown): undefined {
   if (!failureOf(error).lacksRight) throw error;
 }

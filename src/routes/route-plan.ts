@@ -7,22 +7,22 @@ import type { Instance, Route, RouteTable } from '../cloud/model/resources.ts';
 import { hasTaint, type Node, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import type { PodRanges } from './pod-ranges.ts';
 
-interface Slot {
+interface RouteKey {
   readonly tableId: string;
   readonly destination: string;
 }
 
 export type RouteStep =
   | { readonly kind: 'disable-source-dest-check'; readonly target: RouteTarget }
-  | ({ readonly kind: 'create-route'; readonly target: RouteTarget } & Slot)
-  | ({ readonly kind: 'delete-route' } & Slot);
+  | ({ readonly kind: 'create-route'; readonly target: RouteTarget } & RouteKey)
+  | ({ readonly kind: 'delete-route' } & RouteKey);
 
 export interface NodeRoutePlan {
   /** In order. Those for one table do not depend on those for another. */
   readonly steps: readonly RouteStep[];
   /** Why the Node will lack a route even after the steps. */
   readonly obstacles: readonly string[];
-  /** False while its machine is not known to run, when routes that look right prove nothing. */
+  /** Whether the instance is known to be running. If not, correct routes do not prove the Node reachable. */
   readonly isRunning: boolean;
 }
 
@@ -51,16 +51,16 @@ export function getsRoutes(node: Node, ranges: PodRanges): boolean {
   return providerID ? !parseFargateId(providerID) : !hasTaint(node, UNINITIALIZED_TAINT);
 }
 
-/** What it takes for every table to lead the Node's pod CIDRs to its instance. */
+/** The steps that make every table route the Node's pod CIDRs to its instance. */
 export function planNodeRoutes(
   node: Node,
   location: Location,
   tables: readonly RouteTable[],
   ranges: PodRanges,
 ): NodeRoutePlan {
-  const slots = tables.flatMap(({ id, routes }) =>
+  const wanted = tables.flatMap(({ id, routes }) =>
     ranges.destinationsOf(node).map((destination) => ({
-      slot: { tableId: id, destination },
+      key: { tableId: id, destination },
       route: routes.find((route) => route.destination === destination),
     })),
   );
@@ -71,12 +71,12 @@ export function planNodeRoutes(
     // OAPI shows no blackholes: there a route may go on naming its terminated instance.
     const isDead = (route: Route): boolean =>
       route.blackhole || (location.kind === 'found' && route.instanceId === location.instance.id);
-    const dead = slots.filter(
-      ({ slot, route }) => isGone && route && isDead(route) && ranges.contains(slot.destination),
+    const dead = wanted.filter(
+      ({ key, route }) => isGone && route && isDead(route) && ranges.contains(key.destination),
     );
-    const isLacking = dead.length > 0 || slots.some(({ route }) => !route);
+    const isLacking = dead.length > 0 || wanted.some(({ route }) => !route);
     return {
-      steps: dead.map(({ slot }) => ({ kind: 'delete-route', ...slot })),
+      steps: dead.map(({ key }) => ({ kind: 'delete-route', ...key })),
       obstacles: isLacking ? [whyNotRunning(location)] : [],
       isRunning: false,
     };
@@ -86,18 +86,19 @@ export function planNodeRoutes(
   const target = targetOf(instance);
   const steps: RouteStep[] = [];
   const obstacles: string[] = [];
-  if (slots.length > 0 && instance.sourceDestCheck) steps.push({ kind: 'disable-source-dest-check', target });
-  for (const { slot, route } of slots) {
+  if (wanted.length > 0 && instance.sourceDestCheck)
+    steps.push({ kind: 'disable-source-dest-check', target });
+  for (const { key, route } of wanted) {
     if (route && leadsTo(route, instance)) continue;
     if (route && !route.blackhole && !isPodRoute(route, ranges)) {
       obstacles.push(
-        `Route table ${slot.tableId} already routes ${slot.destination} elsewhere. ` +
+        `Route table ${key.tableId} already routes ${key.destination} elsewhere. ` +
           'Remove that route, or give the Node another pod CIDR.',
       );
       continue;
     }
-    if (route) steps.push({ kind: 'delete-route', ...slot });
-    steps.push({ kind: 'create-route', ...slot, target });
+    if (route) steps.push({ kind: 'delete-route', ...key });
+    steps.push({ kind: 'create-route', ...key, target });
   }
   return { steps, obstacles, isRunning: true };
 }

@@ -48,7 +48,7 @@ const SABOTAGE = [
     promise: 4,
     what: 'one read that misses an instance deletes its Node',
     file: 'instances/lifecycle-plan.ts',
-    swap: ['return judgeAbsence(finding)', "return { kind: 'delete', why: 'unlisted' }"],
+    swap: ['return planForUnlisted(check)', "return { kind: 'delete', why: 'unlisted' }"],
   },
   {
     promise: 5,

@@ -4,7 +4,7 @@ import { parseExtraLabels } from '../../instances/extra-labels.ts';
 import { InstancesV2 } from '../../instances/instances-v2.ts';
 import { isReservedKey } from '../../instances/label-syntax.ts';
 import { LifecycleController } from '../../instances/lifecycle-controller.ts';
-import { LifecycleFindings } from '../../instances/lifecycle-findings.ts';
+import { InstanceChecker } from '../../instances/instance-checker.ts';
 import { NodeController } from '../../instances/node-controller.ts';
 import { TaggingController } from '../../instances/tagging-controller.ts';
 import { ServiceController } from '../../loadbalancer/controller.ts';
@@ -67,8 +67,8 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     probes: () => ['read-instances'],
     migrates: true,
     create(context, cloud, flags) {
-      const findings = new LifecycleFindings(cloud, new InstancesV2(cloud));
-      return new LifecycleController(context, findings, flags['node-monitor-period']);
+      const checker = new InstanceChecker(cloud, new InstancesV2(cloud));
+      return new LifecycleController(context, checker, flags['node-monitor-period']);
     },
   },
   {

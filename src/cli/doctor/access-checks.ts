@@ -47,7 +47,7 @@ export function checkClock(notes: Notes, skews: ReadonlyMap<string, number>): vo
   );
 }
 
-/** Resolves to whether the cloud takes the keys. If it does not, more calls would only bring a lockout nearer. */
+/** Resolves to whether the cloud accepts the keys. If not, more calls could get the account locked. */
 export async function checkKeys(
   ctx: Context,
   notes: Notes,

@@ -47,10 +47,10 @@ export function checkSubnets(
     ...subnetsFor(scheme),
   }));
   // A private cluster has no use for one of the schemes.
-  const complain = schemes.some(({ subnets }) => subnets.length > 0) ? notes.warning : notes.error;
+  const report = schemes.some(({ subnets }) => subnets.length > 0) ? notes.warning : notes.error;
   for (const { scheme, subnets, whyNone } of schemes) {
     if (subnets.length === 0) {
-      complain(whyNone);
+      report(whyNone);
       continue;
     }
     notes.ok(
@@ -91,9 +91,9 @@ export function checkNodeGroups(
   }
 
   for (const group of nodeGroups) {
-    const [held, more] = [countedRules(group.rules), planned(group)];
-    const room = USUAL_RULE_QUOTA - held - more;
-    const facts = `${titleOf(group)} holds ${counted(held, 'rule')}${more > 0 ? ` and is to get ${more} more` : ''}`;
+    const [existing, more] = [countedRules(group.rules), planned(group)];
+    const room = USUAL_RULE_QUOTA - existing - more;
+    const facts = `${titleOf(group)} holds ${counted(existing, 'rule')}${more > 0 ? ` and is to get ${more} more` : ''}`;
     if (room >= LOW_HEADROOM)
       notes.ok(`${facts}, which leaves ${room} of the usual quota of ${USUAL_RULE_QUOTA}.`);
     else {
@@ -105,7 +105,7 @@ export function checkNodeGroups(
   }
 }
 
-/** The quota holds for each IP family, and a rule from a group counts in both. */
+/** The quota applies to each IP family, and a rule from a group counts in both. */
 function countedRules(rules: readonly Rule[]): number {
   const countLacking = (mark: string): number => rules.filter(({ source }) => !source.includes(mark)).length;
   return Math.max(countLacking(':'), countLacking('.'));

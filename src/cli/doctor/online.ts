@@ -24,7 +24,7 @@ import { checkRbac } from './rbac.ts';
 import { type CapabilityRow, capabilityRows, checkCloudRights, FURTHER_PROBES } from './rights-checks.ts';
 import { cloudSettings, type EffectiveSetting } from './settings.ts';
 
-export interface Visit {
+export interface OnlineChecks {
   readonly tool: ToolContext;
   readonly checks: CheckRunner;
   readonly controllers: readonly ControllerDef[];
@@ -35,8 +35,8 @@ export interface Visit {
 }
 
 /** The checks that need the API server or the cloud. Each side is checked even if the other is out of reach. */
-export async function checkOnline(visit: Visit, hasConfig: boolean): Promise<void> {
-  const { tool, checks, controllers } = visit;
+export async function checkOnline(online: OnlineChecks, hasConfig: boolean): Promise<void> {
+  const { tool, checks, controllers } = online;
   const { ctx, flags } = tool;
   const client = await checks.run('kubernetes', () => openKube(tool));
   const objects =
@@ -50,17 +50,17 @@ export async function checkOnline(visit: Visit, hasConfig: boolean): Promise<voi
 
   // Without the Secret, other credentials would be tried in place of the right ones.
   if (!hasConfig || (flags['credentials-secret'] && !client)) return;
-  const connection = await checkAccess(visit, client);
+  const connection = await checkAccess(online, client);
   if (!connection) return;
   await connection.checkCapabilities(ctx, FURTHER_PROBES);
   if (client && objects)
-    await checkCluster(visit, { client, cloud: connection.open(), controllers, ...objects });
+    await checkCluster(online, { client, cloud: connection.open(), controllers, ...objects });
   await checks.run('cloud rights', (notes) => checkCloudRights(notes, connection));
-  visit.capabilities.push(...capabilityRows(connection));
+  online.capabilities.push(...capabilityRows(connection));
 }
 
 async function checkAccess(
-  { tool, checks, settings }: Visit,
+  { tool, checks, settings }: OnlineChecks,
   client: KubeClient | undefined,
 ): Promise<CloudConnection | undefined> {
   const { ctx, flags } = tool;
@@ -81,18 +81,20 @@ async function checkAccess(
   });
 }
 
-async function checkCluster({ tool, checks, manifests }: Visit, view: ClusterView): Promise<void> {
+async function checkCluster({ tool, checks, manifests }: OnlineChecks, view: ClusterView): Promise<void> {
   const { ctx, flags } = tool;
   const { cloud } = view;
   const previewer = new Previewer(tool, view);
   const nodeSet = await checks.run('nodes', async (notes) => {
     const previews = await previewer.nodes();
-    const doomed = previews.filter(({ steps }) => steps.some(({ action }) => action.kind === 'delete-node'));
-    for (const { name } of doomed)
+    const toDelete = previews.filter(({ steps }) =>
+      steps.some(({ action }) => action.kind === 'delete-node'),
+    );
+    for (const { name } of toDelete)
       notes.warning(
         `${name}: Its instance is gone, so the controller would delete it. Check that it should.`,
       );
-    if (noteRemarks(notes, previews) && doomed.length === 0)
+    if (noteRemarks(notes, previews) && toDelete.length === 0)
       notes.ok(`Nothing is wrong with ${counted(previews.length, 'Node')} and their instances.`);
     return readNodeSet(ctx, cloud, (await previewer.scope()).nodes, CACHED);
   });

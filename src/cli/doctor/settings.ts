@@ -30,7 +30,8 @@ export function flagSettings(flags: Flags): EffectiveSetting[] {
     const isInert = noticesOfNoEffect(table, [name]).length > 0;
     if (isInert || (!given.has(name) && ['', 'false'].includes(usual))) return [];
     if (!given.has(name)) return { name: `--${name}`, value: usual, origin: 'default' };
-    const value = type.placeholder === 'DURATION' ? `${Number(values[name]) / 1000}s` : spell(values[name]);
+    const value =
+      type.placeholder === 'DURATION' ? `${Number(values[name]) / 1000}s` : formatValue(values[name]);
     return {
       name: `--${name}`,
       value: type.placeholder === 'URL' ? withoutUser(value) : value,
@@ -42,7 +43,9 @@ export function flagSettings(flags: Flags): EffectiveSetting[] {
 export function configSettings({ config, origins }: LoadedConfig): EffectiveSetting[] {
   const globals = Object.entries(GLOBAL_KEYS).flatMap(([field, { name }]) => {
     const value = config[field as keyof typeof GLOBAL_KEYS];
-    return value === undefined ? [] : { name, value: spell(value), origin: origins.get(field) ?? 'default' };
+    return value === undefined
+      ? []
+      : { name, value: formatValue(value), origin: origins.get(field) ?? 'default' };
   });
   const overrides = config.overrides.map(({ service, region, url, origin }) => ({
     name: `ServiceOverride ${SERVICE_NAMES[service][0]} in ${region}`,
@@ -89,7 +92,7 @@ function withoutUser(url: string): string {
   return url.replace(USER_IN_URL, `$1${HIDDEN}@`);
 }
 
-function spell(value: unknown): string {
+function formatValue(value: unknown): string {
   if (value instanceof RegExp) return value.source;
   if (value instanceof Map) return Array.from(value, (pair) => pair.join('=')).join();
   if (Array.isArray(value)) return value.join();

@@ -2,9 +2,9 @@ import type { CloudConnection } from '../../cloud/connect.ts';
 import type { Election } from '../../kube/election.ts';
 import type { Checks } from '../../metrics/health.ts';
 
-/** A sound watch is heard from every minute, and a dead one is replaced within another. */
+/** A healthy watch responds every minute, and a dead one is replaced within another. */
 const STALE_WATCH_MS = 3 * 60_000;
-/** Longer, since a restart does not help while the API server is away. */
+/** Longer, since a restart does not help while the API server is down. */
 const STUCK_WATCH_MS = 10 * 60_000;
 
 /** What the checks look at. The port opens first, and start-up fills this in as it goes. */
@@ -16,22 +16,22 @@ export interface HealthState {
 
 export function healthChecks(health: HealthState): { live: Checks; ready: Checks } {
   const watches = (limitMs: number) => (): string | undefined => {
-    const silent = health.caches?.filter(({ watchAgeMs }) => watchAgeMs > limitMs);
+    const stale = health.caches?.filter(({ watchAgeMs }) => watchAgeMs > limitMs);
     return listed(
-      `no news for ${limitMs / 60_000} minutes of`,
-      silent?.map(({ resource }) => resource.plural),
+      `no response for ${limitMs / 60_000} minutes from the watch of`,
+      stale?.map(({ resource }) => resource.plural),
     );
   };
-  const overstayed = (): string | undefined =>
-    health.elections.some(({ hasOverstayed }) => hasOverstayed) ? 'the Lease was not renewed' : undefined;
+  const leaseExpired = (): string | undefined =>
+    health.elections.some(({ isLeaseExpired }) => isLeaseExpired) ? 'the Lease was not renewed' : undefined;
   return {
-    live: { leaderElection: overstayed, watches: watches(STUCK_WATCH_MS) },
+    live: { leaderElection: leaseExpired, watches: watches(STUCK_WATCH_MS) },
     ready: {
       startup: () => (health.caches ? undefined : 'not finished'),
       leaderElection: () =>
         health.elections.some(({ isFailing }) => isFailing)
           ? 'the Lease cannot be read or written'
-          : overstayed(),
+          : leaseExpired(),
       watches: watches(STALE_WATCH_MS),
       cloudCredentials: () => listed('refused by', health.cloud?.refusingApis()),
       cloudRights: () => listed('the policy denies', health.cloud?.missingRights()),
@@ -39,6 +39,6 @@ export function healthChecks(health: HealthState): { live: Checks; ready: Checks
   };
 }
 
-function listed(complaint: string, items: readonly string[] = []): string | undefined {
-  return items.length > 0 ? `${complaint} ${items.join(', ')}` : undefined;
+function listed(problem: string, items: readonly string[] = []): string | undefined {
+  return items.length > 0 ? `${problem} ${items.join(', ')}` : undefined;
 }

@@ -1,8 +1,8 @@
 import type { User } from '../../kube/reviews.ts';
-import type { Answer } from '../../metrics/health.ts';
-import type { Visit } from '../../metrics/server.ts';
+import type { HttpResponse } from '../../metrics/health.ts';
+import type { RequestInfo } from '../../metrics/server.ts';
 
-export interface Rules {
+export interface AuthOptions {
   /** A path that ends in `*` is a prefix. */
   readonly openPaths: readonly string[];
   /** Each is missing when there is no API server to ask. */
@@ -12,13 +12,13 @@ export interface Rules {
 
 const ANONYMOUS: User = { username: 'system:anonymous', groups: ['system:unauthenticated'] };
 
-/** Who may use the HTTPS port, by the rules of the Kubernetes components. Resolves to the refusal, if any. */
-export async function refusalOf(visit: Visit, rules: Rules): Promise<Answer | undefined> {
-  const { verb, path } = visit;
-  if (rules.openPaths.some((open) => opens(open.replace(/^\/?/, '/'), path))) return undefined;
-  const user = await identify(visit, rules);
+/** Who may use the HTTPS port, as in the Kubernetes components. Resolves to a 401 or 403 response, if any. */
+export async function authorize(request: RequestInfo, auth: AuthOptions): Promise<HttpResponse | undefined> {
+  const { verb, path } = request;
+  if (auth.openPaths.some((open) => opens(open.replace(/^\/?/, '/'), path))) return undefined;
+  const user = await authenticate(request, auth);
   if (!user) return { status: 401, body: 'Unauthorized\n' };
-  if (user.groups?.includes('system:masters') || (await rules.reviewAccess?.({ user, verb, path })))
+  if (user.groups?.includes('system:masters') || (await auth.reviewAccess?.({ user, verb, path })))
     return undefined;
   return { status: 403, body: `Forbidden: user "${user.username}" cannot ${verb} path "${path}"\n` };
 }
@@ -27,7 +27,10 @@ function opens(open: string, path: string): boolean {
   return open.endsWith('*') ? path.startsWith(open.slice(0, -1)) : path === open;
 }
 
-async function identify({ certificate, token }: Visit, { reviewToken }: Rules): Promise<User | undefined> {
+async function authenticate(
+  { certificate, token }: RequestInfo,
+  { reviewToken }: AuthOptions,
+): Promise<User | undefined> {
   if (typeof certificate === 'object') {
     return { username: certificate.name, groups: [...certificate.groups, 'system:authenticated'] };
   }

@@ -8,7 +8,7 @@ import { asServiceAccount } from '../../kube/service-account.ts';
 import type { ControllerDef } from '../controllers/definition.ts';
 import type { Flags } from '../flags/flags.ts';
 
-/** A process that has started up, and can run controllers as soon as it may. */
+/** A process that has started up, and can launch controllers as soon as it leads. */
 export class Replica {
   #cloud: Cloud | undefined;
 

@@ -7,12 +7,12 @@ import { connectKube, type KubeClient } from '../../kube/client.ts';
 import { every } from '../../kube/periodic.ts';
 import { accessReviewer, readClusterClientCa, tokenReviewer } from '../../kube/reviews.ts';
 import { readNamedKeyPair, readPem, servingCertificate } from '../../metrics/certificates.ts';
-import { type Answer, type Checks, healthAnswer } from '../../metrics/health.ts';
+import { type HttpResponse, type Checks, healthResponse } from '../../metrics/health.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { type Certificates, SecureServer, type ServerOptions } from '../../metrics/server.ts';
 import { tlsPolicy } from '../../metrics/tls-policy.ts';
 import type { Flags } from '../flags/flags.ts';
-import { refusalOf, type Rules } from './metrics-auth.ts';
+import { authorize, type AuthOptions } from './metrics-auth.ts';
 
 const RELOAD_PERIOD_MS = 60_000;
 const REVIEW_LIMITS = { concurrency: 4, requestTimeoutMs: 5000 };
@@ -34,11 +34,16 @@ export async function serve(ctx: Context, options: ServingOptions): Promise<Secu
     flags['tls-curve-preferences'],
   );
   const authenticator = await reviewClient('authentication-kubeconfig', options);
-  const rules = rulesOf(ctx, flags, authenticator, await reviewClient('authorization-kubeconfig', options));
+  const auth = authOptionsOf(
+    ctx,
+    flags,
+    authenticator,
+    await reviewClient('authorization-kubeconfig', options),
+  );
   const server = new SecureServer({
     policy,
     routes: routesOf(options),
-    guard: (visit) => refusalOf(visit, rules),
+    authorize: (request) => authorize(request, auth),
     onError: (error) => log.error(`Cannot answer on the HTTPS port. ${messageOf(error)}`),
   });
 
@@ -68,10 +73,10 @@ export async function serve(ctx: Context, options: ServingOptions): Promise<Secu
 }
 
 function routesOf({ health, metrics: { registry } }: ServingOptions): ServerOptions['routes'] {
-  return new Map<string, (query: URLSearchParams) => Answer | Promise<Answer>>([
-    ['/healthz', (query) => healthAnswer('healthz', health.live, query)],
-    ['/livez', (query) => healthAnswer('livez', health.live, query)],
-    ['/readyz', (query) => healthAnswer('readyz', health.ready, query)],
+  return new Map<string, (query: URLSearchParams) => HttpResponse | Promise<HttpResponse>>([
+    ['/healthz', (query) => healthResponse('healthz', health.live, query)],
+    ['/livez', (query) => healthResponse('livez', health.live, query)],
+    ['/readyz', (query) => healthResponse('readyz', health.ready, query)],
     [
       '/metrics',
       async () => ({ status: 200, body: await registry.metrics(), contentType: registry.contentType }),
@@ -79,7 +84,12 @@ function routesOf({ health, metrics: { registry } }: ServingOptions): ServerOpti
   ]);
 }
 
-function rulesOf(ctx: Context, flags: Flags, authenticator?: KubeClient, authorizer?: KubeClient): Rules {
+function authOptionsOf(
+  ctx: Context,
+  flags: Flags,
+  authenticator?: KubeClient,
+  authorizer?: KubeClient,
+): AuthOptions {
   const ttl = {
     allowedMs: flags['authorization-webhook-cache-authorized-ttl'],
     deniedMs: flags['authorization-webhook-cache-unauthorized-ttl'],

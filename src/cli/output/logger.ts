@@ -36,7 +36,7 @@ function levelOf(verbosity: number): Level {
   return verbosity >= 2 ? 'debug' : 'info';
 }
 
-/** Picks fields by name, because the errors of HTTP clients drag the signed request along. */
+/** Picks fields by name, because the errors of HTTP clients include the signed request. */
 function describeError(error: unknown, depth = 0): unknown {
   if (!(error instanceof Error)) return typeof error === 'string' ? error : { type: typeof error };
   const { code, reason } = error as { code?: unknown; reason?: unknown };

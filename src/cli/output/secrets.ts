@@ -9,7 +9,7 @@ const SECRETS = [
   /(:\/\/)[^\s"\\/]+(?=@)/g,
 ];
 
-/** The last line of defence, for secrets inside messages that others wrote. */
+/** Redacts secrets in messages from libraries and servers. */
 export function hideSecrets(text: string): string {
   return SECRETS.reduce((result, secret) => result.replace(secret, `$1${HIDDEN}`), text);
 }

@@ -14,7 +14,7 @@ export type Output = NodeJS.WritableStream & { readonly isTTY?: boolean; readonl
 const UNPRINTABLE = /[\p{C}\u2028\u2029]/gu;
 const CLEAR_LINE = '\r\x1b[K';
 const REDRAW_MS = 100;
-/** A log is told only of slow work, and seldom. */
+/** Without a terminal, progress is printed only this often. */
 const LOG_PROGRESS_MS = 5000;
 
 /** Escapes as JSON does, so that it also serves for JSON text. */
@@ -54,7 +54,7 @@ export class Terminal {
     return this.#write(this.out, `${json.split('\n').map(printable).join('\n')}\n`);
   }
 
-  aside(lines: readonly Line[]): Promise<void> {
+  printToStderr(lines: readonly Line[]): Promise<void> {
     return this.#write(this.err, this.#render(this.err, lines));
   }
 
@@ -94,7 +94,7 @@ export class Terminal {
     return lines.map((line) => `${line.map(show).join('')}\n`).join('');
   }
 
-  /** Resolves once the text has left, since an exit would cut a long report short. */
+  /** Resolves once the text is flushed, since an exit would cut a long report short. */
   #write(stream: Output, text: string): Promise<void> {
     if (this.#ticker && this.#redraws) this.err.write(CLEAR_LINE);
     clearInterval(this.#ticker);

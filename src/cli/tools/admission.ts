@@ -36,11 +36,11 @@ export function admit(manifests: readonly Manifest[], existing: readonly Service
 
 function admitOne(manifest: Manifest, live: Service | undefined, freePort: () => number): Admitted {
   const { metadata, spec } = manifest.service;
-  const isBalanced = spec.type === 'LoadBalancer';
-  const standIns: number[] = [];
+  const isLoadBalancer = spec.type === 'LoadBalancer';
+  const placeholders: number[] = [];
   const allocate = (): number => {
     const port = freePort();
-    standIns.push(port);
+    placeholders.push(port);
     return port;
   };
 
@@ -50,11 +50,11 @@ function admitOne(manifest: Manifest, live: Service | undefined, freePort: () =>
     const kept = port.nodePort ?? live?.spec.ports.find(({ name }) => name === port.name)?.nodePort;
     const nodePort =
       kept ??
-      (isBalanced && manifest.allocatesNodePorts ? (nodePorts.get(port.port) ?? allocate()) : undefined);
+      (isLoadBalancer && manifest.allocatesNodePorts ? (nodePorts.get(port.port) ?? allocate()) : undefined);
     nodePorts.set(port.port, nodePort);
     return { ...port, nodePort };
   });
-  const isLocal = isBalanced && spec.externalTrafficPolicy === 'Local';
+  const isLocal = isLoadBalancer && spec.externalTrafficPolicy === 'Local';
   const healthCheckNodePort = isLocal
     ? (spec.healthCheckNodePort ?? live?.spec.healthCheckNodePort ?? allocate())
     : undefined;
@@ -66,13 +66,13 @@ function admitOne(manifest: Manifest, live: Service | undefined, freePort: () =>
     (key) => !Object.hasOwn(annotations, key) && /load-?balancer|^outrigger\./i.test(key),
   );
   const assumptions = [
-    isBalanced && !live && 'The Service is new, so names that come from its UID will differ.',
-    standIns.length > 0 &&
-      `Kubernetes will choose node ports in place of ${formatList(standIns.map(String))}.`,
+    isLoadBalancer && !live && 'The Service is new, so names that come from its UID will differ.',
+    placeholders.length > 0 &&
+      `Kubernetes will choose node ports in place of ${formatList(placeholders.map(String))}.`,
     dropped.length > 0 &&
       `The manifest lacks ${formatList(dropped)}, shown as removed. kubectl apply keeps what it did not set.`,
   ];
-  const identity = live?.metadata ?? { ...metadata, uid: standInUid(keyOf(manifest.service)) };
+  const identity = live?.metadata ?? { ...metadata, uid: placeholderUid(keyOf(manifest.service)) };
   return {
     service: {
       ...(live ?? manifest.service),
@@ -85,6 +85,6 @@ function admitOne(manifest: Manifest, live: Service | undefined, freePort: () =>
   };
 }
 
-function standInUid(key: string): string {
+function placeholderUid(key: string): string {
   return createHash('sha256').update(key).digest('hex').slice(0, 32);
 }

@@ -48,8 +48,8 @@ export const orphans = commandOf({
     const listing = listingOf(found, unproven);
     if (!own.delete || found.length === 0) return listing;
 
-    // With JSON, the list goes beside the question.
-    await (own.output === 'json' ? terminal.aside(listing.lines) : terminal.print(listing.lines));
+    // With JSON output, the list goes to stderr with the prompt.
+    await (own.output === 'json' ? terminal.printToStderr(listing.lines) : terminal.print(listing.lines));
     const question = `Delete ${counted(found.length, 'resource')} of cluster ${view.cloud.cluster.id} for good?`;
     if (!own.yes && !(await terminal.confirm(question, process.stdin)))
       return { ...listing, lines: [['Nothing was deleted. In a script, add --yes.']] };
@@ -77,8 +77,8 @@ async function checkSameCluster(
           'so its Services may be elsewhere. Check --kubeconfig. To delete all the same, leave out --yes.',
       );
     }
-    const doubt = ` No Node shows that this is the API server of cluster ${cluster.id}: check --kubeconfig.`;
-    return terminal.aside([[['yellow', 'warning:'], doubt]]);
+    const warning = ` No Node shows that this is the API server of cluster ${cluster.id}: check --kubeconfig.`;
+    return terminal.printToStderr([[['yellow', 'warning:'], warning]]);
   }
   throw new UserError(
     `No Node has an instance that is tagged for cluster ${cluster.id}, so these may be another cluster's ` +
@@ -114,22 +114,24 @@ async function deleteAll(
   found: readonly Orphan[],
   waitMs: number,
 ): Promise<Result> {
-  const fates: DeletionResult[] = [];
-  const showProgress = (): void => terminal.progress(`Deleting: ${fates.length} of ${found.length} done`);
+  const outcomes: DeletionResult[] = [];
+  const showProgress = (): void => terminal.progress(`Deleting: ${outcomes.length} of ${found.length} done`);
   showProgress();
-  // Each is told at once, so that an interrupted run leaves a record.
-  for await (const fate of search.delete(ctx, found, waitMs, log)) {
-    const { orphan, outcome, error } = fate;
+  // Each result is printed at once, so that an interrupted run leaves a record.
+  for await (const result of search.delete(ctx, found, waitMs, log)) {
+    const { orphan, outcome, error } = result;
     const why = outcome === 'kept' ? ': it is gone already, or needed after all' : error ? `: ${error}` : '';
-    fates.push(fate);
-    await terminal.aside([[[OUTCOME_STYLES[outcome], outcome], ` ${orphan.title}${why}`]]);
+    outcomes.push(result);
+    await terminal.printToStderr([[[OUTCOME_STYLES[outcome], outcome], ` ${orphan.title}${why}`]]);
     showProgress();
   }
   const count = (wanted: DeletionResult['outcome']): number =>
-    fates.filter(({ outcome }) => outcome === wanted).length;
+    outcomes.filter(({ outcome }) => outcome === wanted).length;
   return {
     exitCode: count('failed') > 0 ? EXIT.failed : EXIT.clean,
     lines: [[['bold', `${count('deleted')} deleted, ${count('kept')} kept, ${count('failed')} failed.`]]],
-    json: { orphans: fates.map(({ orphan, outcome, error }) => ({ ...orphanJson(orphan), outcome, error })) },
+    json: {
+      orphans: outcomes.map(({ orphan, outcome, error }) => ({ ...orphanJson(orphan), outcome, error })),
+    },
   };
 }

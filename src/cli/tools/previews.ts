@@ -1,6 +1,6 @@
 import type { Preview } from '../../base/preview.ts';
 import { InstancesV2 } from '../../instances/instances-v2.ts';
-import { LifecycleFindings } from '../../instances/lifecycle-findings.ts';
+import { InstanceChecker } from '../../instances/instance-checker.ts';
 import { previewNodes } from '../../instances/preview.ts';
 import { ENDPOINT_SLICES, type Node, type Service } from '../../kube/objects.ts';
 import type { Scope } from '../../loadbalancer/tools/observe-all.ts';
@@ -60,7 +60,7 @@ export class Previewer {
     const instances = new InstancesV2(view.cloud, extraLabelsOf(flags));
     return (this.#ofNodes = previewNodes(ctx, view.nodes, {
       instances: runs(view, 'cloud-node') ? instances : undefined,
-      findings: runs(view, 'cloud-node-lifecycle') ? new LifecycleFindings(view.cloud, instances) : undefined,
+      checker: runs(view, 'cloud-node-lifecycle') ? new InstanceChecker(view.cloud, instances) : undefined,
       tags: runs(view, 'tagging') ? flags.tags : undefined,
     }));
   }

@@ -66,15 +66,15 @@ export interface Tool<Own extends FlagTable> {
   run(context: ToolContext, own: ParsedFlags<Own & typeof OUTPUT_FLAG>): Promise<Result>;
 }
 
-/** Makes a command that takes the controller's flags besides its own, and prints nothing unchecked. */
+/** Makes a command that takes the controller's flags besides its own, and sanitises all that it prints. */
 export function commandOf<Own extends FlagTable>(
   tool: Tool<Own>,
 ): { help: string; run(args: string[]): Promise<number> } {
   const run = async (args: string[]): Promise<number> => {
     const terminal = new Terminal(process.stdout, process.stderr, process.env);
     const warnings: string[] = [];
-    const tell = (): Promise<void> =>
-      terminal.aside(warnings.map((text): Line => [['yellow', 'warning:'], ` ${text}`]));
+    const printWarnings = (): Promise<void> =>
+      terminal.printToStderr(warnings.map((text): Line => [['yellow', 'warning:'], ` ${text}`]));
     let isJson = false;
     try {
       const given: Record<string, unknown> = parseFlags({ ...FLAGS, ...tool.flags }, args);
@@ -87,13 +87,13 @@ export function commandOf<Own extends FlagTable>(
         { ...context, log },
         withDefaults(tool.flags, given as never),
       );
-      await tell();
+      await printWarnings();
       await (isJson ? terminal.printJson(json) : terminal.print(lines));
       return exitCode;
     } catch (error) {
-      await tell();
+      await printWarnings();
       const [first, ...details] = messageOf(error).split('\n  ');
-      await terminal.aside([[`outrigger: ${first}`], ...details.map((detail) => [`  ${detail}`])]);
+      await terminal.printToStderr([[`outrigger: ${first}`], ...details.map((detail) => [`  ${detail}`])]);
       if (isJson) await terminal.printJson({ error: messageOf(error) });
       return EXIT.failed;
     }
@@ -115,7 +115,7 @@ async function printHelp<Own extends FlagTable>(tool: Tool<Own>, terminal: Termi
   return EXIT.clean;
 }
 
-/** A signal ends a command in the usual way, since it holds nothing that it must give back. */
+/** A command has no Lease to release, so SIGINT and SIGTERM keep their default effect. */
 function neverAborted(): Context {
   const { signal } = new AbortController();
   setMaxListeners(0, signal);
@@ -127,9 +127,9 @@ function toolLogger(verbosity: number, terminal: Terminal, warnings: string[]): 
   const log = createLogger(verbosity, {
     write(line) {
       const { level, msg, action } = JSON.parse(line) as { level: string; msg: string; action?: string };
-      // A missing right is named by the read that it fails.
+      // A missing permission is reported by the read that fails, so it is not repeated here.
       if (level === 'warn' && action === undefined) warnings.push(msg);
-      else if (log.isLevelEnabled('trace')) void terminal.aside([[line.trimEnd()]]);
+      else if (log.isLevelEnabled('trace')) void terminal.printToStderr([[line.trimEnd()]]);
     },
   });
   process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));

@@ -47,7 +47,7 @@ describe('the HTTPS port', () => {
     ['start-up is under way', { caches: undefined }, 200, 500],
     ['a watch is stale', { caches: [{ watchAgeMs: 200_000, resource: { plural: 'nodes' } }] }, 200, 500],
     ['a watch is stuck', { caches: [{ watchAgeMs: 700_000, resource: { plural: 'nodes' } }] }, 500, 500],
-    ['the leader has overstayed', { elections: [{ hasOverstayed: true }] }, 500, 500],
+    ["the leader's Lease has expired", { elections: [{ isLeaseExpired: true }] }, 500, 500],
   ]) {
     it(`is ${live === 200 ? 'alive but not' : 'neither alive nor'} ready when ${what}`, async () => {
       const { get } = await start([], { elections: [], caches: [], ...health });

@@ -30,7 +30,7 @@ describe('planLifecycle', () => {
   ] as const) {
     it(`answers ${title} with ${expected ?? 'nothing'}`, () => {
       const step = planLifecycle(node(current), finding);
-      assert.equal(step?.kind === 'hold' ? step.reason : step?.kind, expected);
+      assert.equal(step?.kind === 'keep' ? step.reason : step?.kind, expected);
     });
   }
 });

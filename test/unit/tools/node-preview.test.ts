@@ -21,9 +21,9 @@ describe('the preview of a Node that is not Ready', () => {
     ['is incomplete if the cloud does not answer', { kind: 'error', why: 'Denied.' }, [], ['unknown']],
   ]) {
     it(title, async () => {
-      const findings = { chooseWitnesses: () => undefined, about: async () => finding };
+      const checker = { chooseSampleNodes: () => undefined, check: async () => finding };
       const node = NODES.trim({ metadata: { name: 'n1', uid: 'u1' } });
-      const { previews, nodesAfter } = await previewNodes(ctx, [node], { findings });
+      const { previews, nodesAfter } = await previewNodes(ctx, [node], { checker });
       const [preview] = previews;
       assert.deepEqual(
         preview.steps.map(({ action, change }) => [action.kind, change.after].join(' ').trim()),

@@ -1,19 +1,19 @@
-/** First in, first out, and an item may leave from anywhere. Every operation takes constant time. */
-export class Line<T> {
+/** A FIFO queue without duplicates, from which any item can be deleted. Every operation takes constant time. */
+export class FifoSet<T> {
   readonly #items = new Set<T>();
-  /** A new iterator would step over the hole of every item that has left, so one is kept. */
+  /** Reused, because a new iterator would have to skip the slot of every deleted item. */
   #cursor: Iterator<T, undefined> | undefined;
 
   get size(): number {
     return this.#items.size;
   }
 
-  /** An item that is already in line keeps its place. */
-  join(item: T): void {
+  /** An item that is already queued keeps its position. */
+  add(item: T): void {
     this.#items.add(item);
   }
 
-  leave(item: T): void {
+  delete(item: T): void {
     this.#items.delete(item);
     if (this.#items.size === 0) this.#cursor = undefined;
   }
@@ -22,7 +22,7 @@ export class Line<T> {
     if (this.#items.size === 0) return undefined;
     this.#cursor ??= this.#items.values();
     const { value } = this.#cursor.next();
-    if (value !== undefined) this.leave(value);
+    if (value !== undefined) this.delete(value);
     return value;
   }
 }

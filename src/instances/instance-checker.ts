@@ -6,28 +6,31 @@ import { isLocalProviderId } from '../cloud/identity/provider-id.ts';
 import { FRESH } from '../cloud/inventory/list-cache.ts';
 import { ageMs, isReady, type Node } from '../kube/objects.ts';
 import type { InstancesV2 } from './instances-v2.ts';
-import type { Finding } from './lifecycle-plan.ts';
+import type { InstanceCheck } from './lifecycle-plan.ts';
 
-const WITNESS_COUNT = 10;
+const SAMPLE_SIZE = 10;
 /** Matching by name reads the whole network, and never finds an absence that could delete a Node. */
 const NAME_MATCH_MAX_AGE_MS = 60_000;
 
 /** Asks the cloud about Nodes that are not Ready, and remembers since when an instance has been missing. */
-export class LifecycleFindings {
+export class InstanceChecker {
   /** By the Node's UID. */
   readonly #firstMissedAt = new Map<string, number>();
-  #witnesses: readonly Node[] = [];
+  #sampleNodes: readonly Node[] = [];
 
   constructor(
     private readonly cloud: Pick<CloudInfo, 'profile' | 'region'>,
     private readonly instances: InstancesV2,
   ) {}
 
-  /** Their instances are asked for in the same read. They are drawn anew each time, as some may be gone too. */
-  chooseWitnesses(nodes: readonly Node[]): void {
+  /**
+   * Picks Nodes to look up in the same read, as proof that the credentials can see the cluster's instances.
+   * The sample changes each time, because some of those may be gone too.
+   */
+  chooseSampleNodes(nodes: readonly Node[]): void {
     const named = nodes.filter(({ spec }) => spec.providerID);
     const likeliestFirst = sortBy(named, (node) => [this.#isLocal(node), isReady(node), Math.random()]);
-    this.#witnesses = likeliestFirst.slice(0, WITNESS_COUNT);
+    this.#sampleNodes = likeliestFirst.slice(0, SAMPLE_SIZE);
   }
 
   forget({ metadata }: Node): void {
@@ -35,16 +38,16 @@ export class LifecycleFindings {
   }
 
   /** Undefined while it is too early to tell. */
-  async about(ctx: Context, node: Node): Promise<Finding | undefined> {
+  async check(ctx: Context, node: Node): Promise<InstanceCheck | undefined> {
     const maxAgeMs = node.spec.providerID ? FRESH : NAME_MATCH_MAX_AGE_MS;
     const askedAt = performance.now();
     try {
-      const [existence, isStopped, witnessCount] = await Promise.all([
+      const [existence, isStopped, listedSamples] = await Promise.all([
         this.instances.instanceExists(ctx, node, maxAgeMs),
         this.instances.instanceShutdown(ctx, node, maxAgeMs),
-        this.instances.countListed(ctx, node.spec.providerID ? this.#witnesses : []),
+        this.instances.countListed(ctx, node.spec.providerID ? this.#sampleNodes : []),
       ]);
-      if (existence === 'unlisted') return this.#absence(node, witnessCount > 0, askedAt);
+      if (existence === 'unlisted') return this.#absence(node, listedSamples > 0, askedAt);
       this.forget(node);
       return { kind: isStopped ? 'stopped' : existence };
     } catch (error) {
@@ -56,7 +59,7 @@ export class LifecycleFindings {
     }
   }
 
-  #absence(node: Node, seesOthers: boolean, askedAt: number): Finding {
+  #absence(node: Node, seesOthers: boolean, askedAt: number): InstanceCheck {
     const { uid } = node.metadata;
     const firstMissedAt = this.#firstMissedAt.get(uid) ?? performance.now();
     // A read that shows nothing at all is no evidence.
