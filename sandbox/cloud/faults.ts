@@ -25,7 +25,7 @@ export type RemoveFault = () => void;
 
 export type InjectedFailure =
   | { kind: 'error'; code: string; status: number; message: string }
-  | { kind: 'throttled' | 'denied' | 'hang' | 'lostReply' | 'hangMidBody' | 'emptyReply' };
+  | { kind: 'throttled' | 'denied' | 'hang' | 'lostReply' | 'hangMidBody' | 'emptyReply' | 'errorInOk' };
 
 interface Fault<Effect> {
   matches: (call: Call) => boolean;
@@ -99,6 +99,20 @@ export class Faults {
   /** Does nothing and answers 200 with no body, as a broken proxy might. */
   emptyReply(match: Match, options?: FaultOptions): RemoveFault {
     return this.#add(this.#failures, match, { kind: 'emptyReply' }, options);
+  }
+
+  /** Does nothing and answers 200 with the service's error envelope, as a gateway that drops the status might. */
+  errorInOk(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#failures, match, { kind: 'errorInOk' }, options);
+  }
+
+  /** As AWS documents: DescribeInstances fails unless it names instance IDs, all outside the zone. */
+  zoneOutage(zone: string): RemoveFault {
+    return this.fail(({ action, params }) => {
+      const ids = Object.entries(params).flatMap(([key, id]) => (key.startsWith('InstanceId.') ? id : []));
+      const isInZone = (id: string) => this.account.state.instances.get(id)?.zone === zone;
+      return action === 'DescribeInstances' && (ids.length === 0 || ids.some(isInZone));
+    }, 'InternalError');
   }
 
   /** Adds latency before the call takes effect. */

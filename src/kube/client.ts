@@ -1,12 +1,13 @@
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
-import { PRIORITY_RANK, type Context } from '../base/context.ts';
+import { type Context, PRIORITY_RANK } from '../base/context.ts';
+import { MEBIBYTE, tooLarge } from '../base/size-limit.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { pause, unlessAborted } from './abort.ts';
-import { findConnection, type Connection, type ConnectionFlags } from './connection.ts';
-import { KubeError, type Status } from './errors.ts';
+import { type Connection, type ConnectionFlags, findConnection } from './connection.ts';
+import { isConflict, isNotFound, KubeError, type Status } from './errors.ts';
 import type { PatchType, Untrimmed } from './objects.ts';
-import { Transport, type Request } from './transport.ts';
+import { type Request, Transport } from './transport.ts';
 
 export { KubeError, isConflict, isNotFound } from './errors.ts';
 
@@ -36,7 +37,10 @@ const PATCH_TYPES = {
   strategic: 'application/strategic-merge-patch+json',
   merge: 'application/merge-patch+json',
 };
+const IS_IT_THE_SERVER = 'Is this address that of a Kubernetes API server?';
 const MAX_ATTEMPTS = 10;
+/** For one reply once it is decompressed, and for one event of a watch. */
+const MAX_REPLY_BYTES = 64 * MEBIBYTE;
 
 export async function connectKube(options: ConnectionFlags & ClientOptions): Promise<KubeClient> {
   return new KubeClient(await findConnection(options), options);
@@ -101,12 +105,15 @@ export class KubeClient {
     });
     const deadlineMs = timeoutSeconds * 1000 + this.#timeoutMs;
     const request = { method: 'GET', path: `${path}?${query.toString()}`, deadlineMs } as const;
-    let unfinishedLine = '';
+    let unfinishedLine = new LimitedText();
     return this.#transport.exchange(ctx.signal, request, (text) => {
-      const lines = (unfinishedLine + text).split('\n');
-      unfinishedLine = lines.pop() ?? '';
-      for (const line of lines) {
-        const event = parseJson(line) as WatchEvent | { type: 'ERROR'; object: Status };
+      // Only the new text is searched, so a long line costs no more than its length.
+      const [continuation = '', ...beginnings] = text.split('\n');
+      unfinishedLine.add(continuation);
+      for (const beginning of beginnings) {
+        const event = parseJson(unfinishedLine.text) as WatchEvent | { type: 'ERROR'; object: Status };
+        unfinishedLine = new LimitedText();
+        unfinishedLine.add(beginning);
         if (event.type === 'ERROR') throw new KubeError(event.object);
         onEvent(event);
       }
@@ -150,10 +157,10 @@ export class KubeClient {
     const labels = { verb: request.method, host: this.#host };
     const stopTimer = this.#metrics.restClientRequestDuration.startTimer(labels);
     this.#metrics.restClientRequestSize.observe(labels, Buffer.byteLength(request.body ?? ''));
-    let body = '';
-    await this.#transport.exchange(signal, request, (text) => (body += text)).finally(stopTimer);
-    this.#metrics.restClientResponseSize.observe(labels, Buffer.byteLength(body));
-    return parseJson(body);
+    const body = new LimitedText();
+    await this.#transport.exchange(signal, request, (text) => body.add(text)).finally(stopTimer);
+    this.#metrics.restClientResponseSize.observe(labels, body.bytes);
+    return responseTo(request, parseJson(body.text));
   }
 }
 
@@ -165,6 +172,25 @@ function retryDelayMs({ status, retryAfterMs }: KubeError, attempt: number): num
   return status >= 500 ? retryAfterMs : undefined;
 }
 
+class LimitedText {
+  text = '';
+  bytes = 0;
+
+  add(piece: string): void {
+    this.bytes += Buffer.byteLength(piece);
+    if (this.bytes > MAX_REPLY_BYTES) throw tooLarge(MAX_REPLY_BYTES);
+    this.text += piece;
+  }
+}
+
+/** Other JSON under a 200 would pass for a Lease with no holder, a Secret with no keys, or a deletion. */
+function responseTo({ method, path }: Request, reply: unknown): unknown {
+  const { kind, status } = (reply ?? {}) as { kind?: unknown; status?: unknown };
+  const isDeletion = method === 'DELETE' && status === 'Success';
+  if (!path.startsWith('/api') || (kind === 'Status' ? isDeletion : typeof kind === 'string')) return reply;
+  throw new Error(`The answer is not the object that was asked for. ${IS_IT_THE_SERVER}`);
+}
+
 function payload(contentType: string, value: object): Pick<Request, 'headers' | 'body'> {
   return { headers: { 'Content-Type': contentType }, body: JSON.stringify(value) };
 }
@@ -174,6 +200,6 @@ function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Error('The answer is not JSON. Is this address that of a Kubernetes API server?');
+    throw new Error(`The answer is not JSON. ${IS_IT_THE_SERVER}`);
   }
 }

@@ -4,6 +4,7 @@ import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '../base/errors.ts';
+import { MAX_REFUSAL_BYTES, upTo } from '../base/size-limit.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { onAbort, unlessAborted } from './abort.ts';
 import type { Connection, Credentials } from './connection.ts';
@@ -127,7 +128,7 @@ function bodyOf(response: IncomingMessage): Readable {
 }
 
 async function errorOf(response: IncomingMessage): Promise<KubeError> {
-  const status = parseStatus(await text(bodyOf(response)));
+  const status = parseStatus(await text(upTo(MAX_REFUSAL_BYTES, bodyOf(response))));
   const retryAfterSeconds = Number.parseInt(response.headers['retry-after'] ?? '', 10);
   return new KubeError({
     code: response.statusCode ?? 0,

@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
-import { backoffMs, type Backoff } from '../base/backoff.ts';
+import { type Backoff, backoffMs } from '../base/backoff.ts';
 import type { Context } from '../base/context.ts';
-import { UserError, messageOf } from '../base/errors.ts';
+import { messageOf, UserError } from '../base/errors.ts';
 import { pause } from './abort.ts';
 import type { KubeClient, WatchEvent } from './client.ts';
-import { KubeError, hasStatus, stackField } from './errors.ts';
+import { hasStatus, KubeError, stackField } from './errors.ts';
 import type { KubeObject, Resource, Untrimmed } from './objects.ts';
 import { collectionPath } from './resource.ts';
-import { Store, type ChangeHandler } from './store.ts';
+import { type ChangeHandler, Store } from './store.ts';
 
 export interface WatchSettings {
   /** Limits a namespaced resource to one namespace, for which a Role is enough. */
@@ -31,6 +31,7 @@ const DEFAULT_SETTINGS: WatchSettings = {
 const HEALTHY_WATCH_MS = 900;
 
 interface Page {
+  readonly kind: string;
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
   readonly items: readonly Untrimmed[];
 }
@@ -46,7 +47,8 @@ export async function listAll<T extends KubeObject>(
   const path = collectionPath(resource, namespace);
   const query = new URLSearchParams({ limit: String(pageSize) });
   for (;;) {
-    const { items, metadata } = await client.get<Page>(ctx, `${path}?${query.toString()}`);
+    const { kind, items, metadata } = await client.get<Page>(ctx, `${path}?${query.toString()}`);
+    if (kind !== `${resource.kind}List`) throw new Error(`The answer is not a list of ${resource.plural}.`);
     for (const item of items) objects.push(resource.trim(item));
     if (!metadata.continue) return { objects, version: metadata.resourceVersion };
     query.set('continue', metadata.continue);

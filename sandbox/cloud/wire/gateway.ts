@@ -118,6 +118,10 @@ export class Gateway {
     switch (injected?.kind) {
       case 'error':
         return new CloudError(injected.code, injected.message, injected.status);
+      case 'errorInOk': {
+        const { code, message } = this.#refusal(api, 'internal', 'An internal error has occurred.');
+        return new CloudError(code, message, 200);
+      }
       case 'throttled':
         return this.#refusal(api, 'throttled', 'Rate exceeded.');
       case 'denied':

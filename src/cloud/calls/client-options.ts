@@ -1,6 +1,6 @@
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { ApiService } from '../profiles/profile.ts';
-import type { HttpHandler } from './query-replies.ts';
+import type { HttpHandler } from './transport.ts';
 
 export interface Endpoint {
   readonly url: string;

@@ -62,6 +62,11 @@ export function ignoring(...codes: string[]): (error: unknown) => undefined {
   };
 }
 
+/** For a 200 that is not the call's own response. Nothing in it is believed, not even an error code. */
+export function badReply(): Error {
+  return Object.assign(new Error('the answer is not a whole reply to this call'), { code: 'BadReply' });
+}
+
 /** How the AWS SDK describes a refusal. Its `name` differs between clients, so `Code` is what counts. */
 export interface Refusal {
   readonly Code?: string;

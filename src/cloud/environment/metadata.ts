@@ -1,15 +1,17 @@
 import { once } from 'node:events';
-import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf, UserError } from '../../base/errors.ts';
+import { MEBIBYTE, upTo } from '../../base/size-limit.ts';
 import { ENDPOINT_URL_FORM, parseEndpointUrl } from '../config/endpoint-url.ts';
 import type { ServiceOverride } from '../config/overrides.ts';
 import type { Environment } from './environment.ts';
 
 const ENDPOINT_VARIABLE = 'AWS_EC2_METADATA_SERVICE_ENDPOINT';
 const TOKEN_TTL_SECONDS = 21_600;
+const MAX_REPLY_BYTES = MEBIBYTE;
 const RETRY_DELAYS_MS = [100, 400];
 
 export interface MetadataOptions {
@@ -84,6 +86,7 @@ export class Metadata {
     }
     if (reply.status !== 200) throw new Error(`HTTP ${reply.status}`);
     if (!reply.body) throw new Error('the answer was empty');
+    if (reply.body.startsWith('<')) throw new Error('the answer was a web page, not a value');
     return reply.body;
   }
 
@@ -102,7 +105,7 @@ export class Metadata {
   async #requestToken(): Promise<string | undefined> {
     const headers = { 'x-aws-ec2-metadata-token-ttl-seconds': String(TOKEN_TTL_SECONDS) };
     const reply = await this.#send('PUT', 'api/token', headers).catch(() => undefined);
-    return reply?.status === 200 && /^[!-~]+$/.test(reply.body) ? reply.body : undefined;
+    return reply?.status === 200 && /^(?!<)[!-~]+$/.test(reply.body) ? reply.body : undefined;
   }
 
   async #send(method: string, path: string, headers: Record<string, string>): Promise<Reply> {
@@ -115,7 +118,7 @@ export class Metadata {
     request.on('error', () => {}).end();
     try {
       const [response] = (await once(request, 'response')) as [IncomingMessage];
-      return { status: response.statusCode ?? 0, body: (await text(response)).trim() };
+      return { status: response.statusCode ?? 0, body: (await text(upTo(MAX_REPLY_BYTES, response))).trim() };
     } catch (error) {
       throw signal.aborted ? new Error(`no answer in ${timeoutMs} ms`) : error;
     }

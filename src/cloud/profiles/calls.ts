@@ -45,7 +45,7 @@ export function isRead(action: string): boolean {
 }
 
 const QUERY_API_CODES: CallProfile['errorCodes'] = [
-  [/^(RequestLimitExceeded|Throttling(Exception)?)$/, 'throttled'],
+  [/^(RequestLimitExceeded|Throttling(Exception)?|DependencyThrottle)$/, 'throttled'],
   [/^(AuthFailure|SignatureDoesNotMatch|IncompleteSignature|InvalidClientTokenId)$/, 'unauthenticated'],
   [/^(RequestExpired|ExpiredToken|MissingAuthenticationToken)$/, 'unauthenticated'],
   [/^(UnauthorizedOperation|AccessDenied(Exception)?)$/, 'denied'],

@@ -1,4 +1,3 @@
-import type { Readable } from 'node:stream';
 import { HttpRequest } from '@smithy/core/protocols';
 import type { ApiService } from '../profiles/profile.ts';
 import type { Access } from './access.ts';
@@ -40,7 +39,6 @@ export async function reach(access: Access, service: ApiService): Promise<Answer
   const { response } = await access.transport.handle(request, { abortSignal }).catch((error: unknown) => {
     throw abortSignal.aborted ? new Error(`no answer within ${TIMEOUT_MS / 1000} s`) : error;
   });
-  (response.body as Readable).resume();
   const skewMs = Date.now() - Date.parse(response.headers.date ?? '');
   return { status: response.statusCode, skewMs: Number.isNaN(skewMs) ? undefined : skewMs };
 }

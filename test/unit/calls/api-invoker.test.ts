@@ -111,6 +111,7 @@ describe('ApiInvoker', () => {
 describe('toCloudError', () => {
   for (const [profile, code, status, kind] of [
     [awsCalls, 'RequestLimitExceeded', 503, 'throttled'],
+    [awsCalls, 'DependencyThrottle', 400, 'throttled'],
     [awsCalls, 'RulesPerSecurityGroupLimitExceeded', 400, 'quota'],
     [awsCalls, 'InvalidGroup.NotFound', 400, 'not-found'],
     [awsCalls, 'InvalidPermission.Duplicate', 400, 'exists'],

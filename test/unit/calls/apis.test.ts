@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/api-invoker.ts';
 import { eventually } from '../../support/eventually.ts';
 import { clientsFor, ctx } from '../drivers/fixture.ts';
-import { accessFor, override, serve, ZONE } from '../startup/fixture.ts';
+import { accessFor, flood, override, serve, ZONE } from '../startup/fixture.ts';
 
 const emptyList = ({ form }) => {
   const action = form.get('Action');
@@ -14,7 +14,7 @@ async function connect(provider, answer, { signing = {}, deadlineMs = 10_000 } =
   const { url, requests } = await serve(answer);
   const overrides = ['ec2', 'elb'].map((name) => override(name, `${url}/${name}`, signing));
   const access = await accessFor(provider, { config: ZONE + overrides.join('') });
-  return { requests, ...clientsFor(access, { deadlineMs }) };
+  return { access, requests, ...clientsFor(access, { deadlineMs }) };
 }
 
 describe('the SDK clients', () => {
@@ -59,6 +59,10 @@ describe('the SDK clients', () => {
   for (const [what, body] of Object.entries({
     nothing: '',
     "a proxy's page": '<html><body>Welcome</body></html>',
+    'an error': '<ErrorResponse><Error><Code>LoadBalancerNotFound</Code></Error></ErrorResponse>',
+    "another action's response": '<DescribeVpcsResponse><vpcSet/></DescribeVpcsResponse>',
+    'an error inside the response':
+      '<DescribeSubnetsResponse><Errors><Error><Code>InternalError</Code></Error></Errors></DescribeSubnetsResponse>',
     'half a list': '<DescribeSubnetsResponse><subnetSet><item><subnetId>s</subnetId></item>',
   })) {
     it(`do not treat a 200 with ${what} as an empty list or a successful write`, async () => {
@@ -71,6 +75,29 @@ describe('the SDK clients', () => {
       await Promise.all(calls.map((call) => assert.rejects(call, { kind: 'unavailable' })));
     });
   }
+
+  it('stop reading a reply at its size limit', async () => {
+    const { ec2 } = await connect('aws', ({ form }, response) =>
+      flood(response, form.get('Action') === 'CreateTags' ? 502 : 200),
+    );
+    await assert.rejects(ec2(ctx, 'CreateTags', {}), { kind: 'unavailable', message: /limit of 1 MiB/ });
+    await assert.rejects(ec2(ctx, 'DeleteTags', {}), { kind: 'unavailable', message: /limit of 64 MiB/ });
+  });
+
+  it('lose one call when every pooled connection falls silent, and send waiting reads again', async () => {
+    const silent = new Set();
+    const answer = (request) => (silent.has(request.socket) ? undefined : emptyList(request));
+    const { access, ec2, requests } = await connect('aws', answer);
+    await Promise.all(Array.from({ length: 8 }, () => ec2(ctx, 'DescribeSubnets', {})));
+    for (const { socket } of requests.splice(0)) silent.add(socket);
+    assert.ok(silent.size > 2);
+
+    const waiting = ec2(ctx, 'DescribeSubnets', {});
+    await eventually(() => requests.length === 1);
+    const hasty = clientsFor(access, { deadlineMs: 200 });
+    await assert.rejects(hasty.ec2(ctx, 'CreateTags', {}), { code: 'DeadlineExceeded' });
+    await Promise.all([waiting, ec2(ctx, 'DeleteTags', {})]);
+  });
 
   it('recover when every connection hangs, some in mid-body, and send no write twice', async () => {
     let isHanging = true;

@@ -80,7 +80,7 @@ describe('credentials', () => {
     });
   }
 
-  it('on AWS goes on to web identity, the container agent and the instance role, in that order', async () => {
+  it('on AWS tries web identity, the shared files, the container agent and the instance role, in that order', async () => {
     const sts = await serveSts();
     const agent = await serve(() => roleJson('agent'));
     const roles = { 'iam/security-credentials/': 'r', 'iam/security-credentials/r': roleJson('instance') };
@@ -90,7 +90,15 @@ describe('credentials', () => {
     assert.equal(await keyUsed('aws', { env }), 'agent');
     Object.assign(env, { AWS_WEB_IDENTITY_TOKEN_FILE: scratchFile('token', 'jwt'), AWS_ROLE_ARN: ROLE });
     assert.equal(await keyUsed('aws', { env }), 'AssumeRoleWithWebIdentity');
-    assert.equal(await keyUsed('aws', { env, files }), 'aws-file');
+    for (const AWS_PROFILE of ['', 'a.b'])
+      assert.equal(
+        await keyUsed('aws', { env: { ...env, AWS_PROFILE }, files }),
+        'AssumeRoleWithWebIdentity',
+      );
+    assert.equal(
+      await keyUsed('aws', { env: { ...env, AWS_WEB_IDENTITY_TOKEN_FILE: '' }, files }),
+      'aws-file',
+    );
   });
 
   it('does not fall back to the instance role when a source that is set up fails', async () => {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
+import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { PROFILES } from '../../../src/cloud/profile.ts';
 import type { ProviderName } from '../../../src/cloud/profiles/profile.ts';
@@ -54,6 +55,12 @@ export async function serve(answer: (request, response) => unknown) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterTest(() => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+/** Answers with 100 MiB on one line, or as much of it as the client takes. */
+export function flood(response, status: number) {
+  const body = Readable.from(Array(100).fill(Buffer.alloc(2 ** 20, 'x')));
+  pipeline(body, response.writeHead(status), () => {});
 }
 
 /** A metadata service without tokens that knows these paths, and the variable that leads to it. */

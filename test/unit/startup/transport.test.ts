@@ -34,7 +34,11 @@ async function hiddenCloud() {
       calls.push([action ?? request.url, request.socket.getPeerCertificate().subject?.CN]);
       const keys = '<AccessKeyId>a</AccessKeyId><SecretAccessKey>b</SecretAccessKey>';
       const result = `<${action}Result><Credentials>${keys}</Credentials></${action}Result>`;
-      response.end(action ? `<${action}Response>${result}</${action}Response>` : '{"ResponseContext": {}}');
+      response.end(
+        action
+          ? `<${action}Response>${result}</${action}Response>`
+          : '{"ResponseContext": {}, "PublicIps": []}',
+      );
     }),
   );
   const proxy = createPlainServer().on('connect', ({ url, headers }, client) => {

@@ -1,5 +1,6 @@
 import { type ClientOptions, clientOptions } from '../../calls/client-options.ts';
-import { checkingReplies, type HttpHandler } from '../../calls/query-replies.ts';
+import { checkingReplies } from '../../calls/query-replies.ts';
+import type { HttpHandler } from '../../calls/transport.ts';
 import type { Driver, Implementations } from '../driver.ts';
 
 interface SdkCommand {

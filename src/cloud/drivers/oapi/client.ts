@@ -1,17 +1,19 @@
-import type { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { HttpRequest } from '@smithy/core/protocols';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { ApiInvoker } from '../../calls/api-invoker.ts';
 import type { Connection } from '../../calls/client-options.ts';
-import type { Refusal } from '../../calls/cloud-error.ts';
+import { badReply, type Refusal } from '../../calls/cloud-error.ts';
 import type { Client } from '../driver.ts';
 import { MEANINGS } from './meanings.ts';
 
 export const OAPI_PREFIX = 'api';
 
+/** These return a list that is named after them, even when it is empty. */
+const LISTINGS = /^Read(Vms|Subnets|SecurityGroups|RouteTables|PublicIps|LoadBalancers)$/;
+
 interface Envelope {
+  readonly [field: string]: unknown;
   readonly ResponseContext?: { readonly RequestId?: string };
   readonly Errors?: readonly { readonly Code?: string; readonly Type?: string; readonly Details?: string }[];
   /** From an `application/problem+json` body. */
@@ -42,14 +44,18 @@ export function connectToOapi(connection: Connection, invoker: ApiInvoker): Clie
         body,
       });
       const { response } = await transport.handle(new HttpRequest(request), { abortSignal });
-      const reply = parse(await text(response.body as Readable));
+      const reply = parse(String(response.body));
       if (response.statusCode !== 200) throw refusalIn(reply, response.statusCode);
-      // Do not mistake a proxy's response for an empty list.
-      if (!reply.ResponseContext)
-        throw Object.assign(new Error('the answer is not a whole reply of this API'), { code: 'BadReply' });
+      if (!isResponseTo(action, reply)) throw badReply();
       return reply;
     });
   };
+}
+
+function isResponseTo(action: string, reply: Envelope): boolean {
+  if (!reply.ResponseContext || reply.Errors?.length) return false;
+  const list = LISTINGS.exec(action)?.[1];
+  return list === undefined || Array.isArray(reply[list]);
 }
 
 /** The parser's own message quotes the body, which may hold a VM's user data. */

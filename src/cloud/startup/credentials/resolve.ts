@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { Logger } from 'pino';
 import { messageOf, UserError } from '../../../base/errors.ts';
-import type { HttpHandler } from '../../calls/query-replies.ts';
+import type { HttpHandler } from '../../calls/transport.ts';
 import type { CloudConfig } from '../../config/cloud-config.ts';
 import type { Endpoints } from '../../environment/endpoints.ts';
 import type { Environment } from '../../environment/environment.ts';
@@ -71,8 +71,9 @@ async function keysOrRoles(sources: Sources): Promise<CredentialSource> {
   const sts = stsOptions(region, endpoints.redirection('roles'), environment, transport);
   const base = keys ??
     keysFromEnvironment(profile, environment) ??
-    (await fromSharedFiles(environment, sts)) ??
+    // As in the Go SDK, a token file wins over any profile, even one that AWS_PROFILE names.
     fromWebIdentity(environment, sts) ??
+    (await fromSharedFiles(environment, sts)) ??
     fromContainerAgent(environment) ?? {
       origin: 'the instance role',
       remedy: `Attach a role to the instance, or use keys. ${howToGiveKeys(profile, environment)}`,

@@ -2,7 +2,8 @@ import { fromHttp, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/cred
 import type { Pluggable } from '@smithy/types';
 import { UserError } from '../../../base/errors.ts';
 import { type Endpoint, endpointOptions, PINNED_SDK_OPTIONS } from '../../calls/client-options.ts';
-import type { HttpHandler } from '../../calls/query-replies.ts';
+import { checkingReplies } from '../../calls/query-replies.ts';
+import type { HttpHandler } from '../../calls/transport.ts';
 import { endpointVariants } from '../../environment/endpoints.ts';
 import { type Environment, isObject } from '../../environment/environment.ts';
 import type { CredentialSource } from './source.ts';
@@ -27,7 +28,7 @@ export function stsOptions(
     maxAttempts: 2,
     requestHandler: {
       handle: (request: Parameters<HttpHandler['handle']>[0]) =>
-        transport.handle(request, { abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS) }),
+        checkingReplies(transport).handle(request, { abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS) }),
     },
   };
 }
