@@ -36,7 +36,7 @@ const ROUTE_PROBES: readonly Operation[] = [
   'disable-source-check',
 ];
 
-export const CONTROLLERS: readonly ControllerDef[] = [
+export const CONTROLLERS = Object.freeze<ControllerDef[]>([
   {
     name: 'cloud-node-controller',
     alias: 'cloud-node',
@@ -44,13 +44,13 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     account: 'node-controller',
     rbac: [...rbacRules('patch', 'nodes'), ...rbacRules('patch', 'nodes/status')],
     probes: () => ['read-instances'],
-    checkFlags(flags, _isEnabled, log) {
+    checkFlags: (flags, _isEnabled, log) => {
       for (const { key } of parseExtraLabels(flags['extra-node-labels'])) {
         if (isReservedKey(key))
           log.warn(`--extra-node-labels does not set ${key}, whose domain is Kubernetes' own`);
       }
     },
-    create(context, cloud, flags) {
+    create: (context, cloud, flags) => {
       const periodMs = Math.min(
         flags['node-status-update-frequency'],
         flags['cloud-resync-period'] || Infinity,
@@ -66,7 +66,7 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     rbac: rbacRules('patch delete', 'nodes'),
     probes: () => ['read-instances'],
     migrates: true,
-    create(context, cloud, flags) {
+    create: (context, cloud, flags) => {
       const checker = new InstanceChecker(cloud, new InstancesV2(cloud));
       return new LifecycleController(context, checker, flags['node-monitor-period']);
     },
@@ -100,12 +100,12 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     rbac: rbacRules('patch', 'nodes/status'),
     probes: (flags) => (podRangesOf(flags) ? ROUTE_PROBES : []),
     migrates: true,
-    checkFlags(flags, isEnabled, log) {
+    checkFlags: (flags, isEnabled, log) => {
       if (!isEnabled || podRangesOf(flags) || !flags['configure-cloud-routes']) return;
       const level = flags.given.has('configure-cloud-routes') ? 'warn' : 'info';
       log[level]('no pod routes are managed, because --cluster-cidr is not set');
     },
-    create(context, cloud, flags) {
+    create: (context, cloud, flags) => {
       const ranges = podRangesOf(flags);
       const periodMs = flags['route-reconciliation-period'] || flags['cloud-resync-period'];
       return ranges && new RouteController(context, cloud, ranges, periodMs);
@@ -119,7 +119,7 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     rbac: rbacRules('patch', 'nodes'),
     probes: () => ['add-instance-tags', 'remove-instance-tags'],
     isOffByDefault: true,
-    checkFlags({ tags }, isEnabled, log) {
+    checkFlags: ({ tags }, isEnabled, log) => {
       if (isEnabled && tags.size === 0)
         throw new UserError('The tagging controller needs tags: add --tags=KEY=VALUE.');
       if (tags.has('')) throw new UserError('--tags holds a tag without a key. Write each as KEY=VALUE.');
@@ -128,4 +128,4 @@ export const CONTROLLERS: readonly ControllerDef[] = [
     create: (context, cloud, flags) =>
       new TaggingController(context, cloud.inventory.instanceTags, flags.tags),
   },
-];
+]);
