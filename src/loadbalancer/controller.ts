@@ -16,7 +16,7 @@ import { Drains } from './drains.ts';
 import { GarbageCollector } from './gc/garbage-collector.ts';
 import { findOrphans, type Orphan } from './gc/orphans.ts';
 import { PendingDeletions } from './gc/pending-deletions.ts';
-import { NodeTracker, type Reach } from './node-tracker.ts';
+import { type Affected, NodeTracker } from './node-tracker.ts';
 import type { BalancerOptions } from './observe/inputs.ts';
 import { Observer } from './observe/observer.ts';
 import { readSnapshot } from './observe/snapshot.ts';
@@ -54,7 +54,7 @@ export class ServiceController implements Controller {
   ) {
     const { client, services, signal, metrics, log } = context;
     const applier = new Applier(cloud.inventory);
-    this.#nodeTracker = new NodeTracker(context, cloud, (reach) => this.#followNodes(reach));
+    this.#nodeTracker = new NodeTracker(context, cloud, (affected) => this.#followNodes(affected));
     this.#podHosts = new PodHosts(context, (key) => this.#edit(key, 'urgent'));
     const shared = new SharedGroups(context, cloud, applier);
     this.#serviceMetrics = new ServiceMetrics(metrics, cloud.profile.balancing);
@@ -161,9 +161,9 @@ export class ServiceController implements Controller {
     if (message && !wasTold) this.#deps.reporter.events.warning(service, 'LeftToAnotherController', message);
   }
 
-  #followNodes(reach: Reach): void {
+  #followNodes(affected: Affected): void {
     for (const service of this.#reconciledServices()) {
-      if (reach === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
+      if (affected === 'all' || peekSettings(service, this.cloud.profile.balancing).nodeLabels)
         this.#edit(keyOf(service), 'urgent');
     }
   }
@@ -190,8 +190,8 @@ export class ServiceController implements Controller {
   async #findOrphans(ctx: Context): Promise<Orphan[]> {
     const { cloud, context } = this;
     const { groupIds: nodeGroupIds } = await this.#nodeTracker.read(ctx);
-    const [snapshot, capabilities] = [cloud.inventory.snapshot(), cloud.inventory.capabilities()];
-    return findOrphans({ cloud, snapshot, capabilities, services: context.services.list(), nodeGroupIds });
+    const snapshot = cloud.inventory.snapshot();
+    return findOrphans({ cloud, snapshot, services: context.services.list(), nodeGroupIds });
   }
 
   async #cleanUp(ctx: Context): Promise<void> {

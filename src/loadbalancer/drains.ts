@@ -11,8 +11,8 @@ const DRAINED = 'LoadBalancersDrained';
 const CONCURRENCY = 32;
 const MAX_WAIT_MS = 1000;
 
-/** What a Service's balancers held when it was last observed. */
-interface Holding {
+/** What a Service's balancers had registered when it was last observed. */
+interface Registrations {
   readonly nodeSet: NodeSet;
   /** Undefined if that could not be read. */
   readonly registries:
@@ -25,7 +25,7 @@ interface Holding {
  */
 export class Drains {
   readonly queue: WorkQueue;
-  readonly #holdings = new Map<string, Holding>();
+  readonly #byService = new Map<string, Registrations>();
   /** By Node name. Only those that some Service has yet to drop are absent. */
   readonly #droppedAt = new Map<string, { readonly at: number; readonly drainingMs: number }>();
   readonly #waiting = new Set<string>();
@@ -60,12 +60,12 @@ export class Drains {
   }
 
   note(key: string, observed: Observed): void {
-    this.#holdings.set(key, { nodeSet: observed.nodeSet, registries: registriesOf(observed) });
+    this.#byService.set(key, { nodeSet: observed.nodeSet, registries: registriesOf(observed) });
     this.#wake();
   }
 
   forget(key: string): void {
-    this.#holdings.delete(key);
+    this.#byService.delete(key);
     this.#wake();
   }
 
@@ -110,20 +110,20 @@ export class Drains {
   }
 
   #findDropped(name: string): { at: number; drainingMs: number } | undefined {
-    const holdings = [...this.#holdings.values()];
+    const all = [...this.#byService.values()];
     // A Service that was observed before the Node began to leave may be registering it right now.
-    const isCurrent = ({ nodeSet, registries }: Holding): boolean =>
+    const isCurrent = ({ nodeSet, registries }: Registrations): boolean =>
       registries !== undefined && nodeSet.members.every((member) => member.name !== name || member.excluded);
-    const isKnown = this.reconciledKeys().every((key) => this.#holdings.has(key));
-    if (!isKnown || !holdings.every(isCurrent) || this.#isRegistered(name)) return undefined;
-    const seconds = holdings.flatMap(({ registries = [] }) =>
+    const isKnown = this.reconciledKeys().every((key) => this.#byService.has(key));
+    if (!isKnown || !all.every(isCurrent) || this.#isRegistered(name)) return undefined;
+    const seconds = all.flatMap(({ registries = [] }) =>
       registries.map(({ drainingSeconds }) => drainingSeconds),
     );
     return { at: performance.now(), drainingMs: 1000 * Math.max(0, ...seconds) };
   }
 
   #isRegistered(name: string): boolean {
-    return [...this.#holdings.values()].some(({ nodeSet, registries = [] }) => {
+    return [...this.#byService.values()].some(({ nodeSet, registries = [] }) => {
       const location = nodeSet.members.find((member) => member.name === name)?.location;
       const id =
         location?.kind === 'found'
@@ -161,7 +161,7 @@ function registriesOf({
   networkAttributes,
   targets,
   failures,
-}: Observed): Holding['registries'] {
+}: Observed): Registrations['registries'] {
   if (failures.length > 0) return undefined;
   const classic = owned.balancers.flatMap((balancer) => {
     if (balancer.kind !== 'classic') return [];

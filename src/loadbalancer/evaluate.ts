@@ -123,7 +123,7 @@ function* updateBackends(context: PlanContext, backends: Backends): Planning<Cha
   };
 }
 
-/** It claims nothing and commits to nothing, so its rules in shared groups stay, whatever is mended by hand. */
+/** It claims nothing and commits to nothing, so its rules in shared groups stay, whatever is repaired by hand. */
 function* pause({ options }: PlanContext): Planning<Changes> {
   const cause = options.paused
     ? 'the controller runs with --pause-load-balancers'

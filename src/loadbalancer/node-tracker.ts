@@ -3,7 +3,7 @@ import type { Cloud } from '../cloud/cloud.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
 import type { ControllerContext } from '../kube/controller.ts';
 import type { BackendNode, NodeSet } from './observe/inputs.ts';
-import { reachOf, readNodeSet } from './observe/node-set.ts';
+import { readNodeSet, servicesAffectedBy } from './observe/node-set.ts';
 
 /** Nodes join and leave in bursts, and each round costs a call for every balancer. */
 const GATHER_MS = 20;
@@ -11,32 +11,32 @@ const GATHER_MS = 20;
 const AWAIT_PERIOD_MS = 3000;
 const AWAIT_FOR_MS = 5 * 60_000;
 
-export type Reach = 'all' | 'selective';
+export type Affected = 'all' | 'selective';
 
-/** The current fleet, and word of when it changes. */
+/** Tracks the Nodes that can be backends, and notifies on change. */
 export class NodeTracker {
   #nodeSet?: Promise<NodeSet>;
-  #reach?: Reach;
-  /** The members that the last fleet found no running instance for. */
+  #affected?: Affected;
+  /** The Nodes that had no running instance at the last read. */
   #notRunning: readonly BackendNode[] = [];
   #awaiting?: NodeJS.Timeout;
 
   constructor(
     private readonly context: ControllerContext,
     private readonly cloud: Cloud,
-    private readonly onChange: (reach: Reach) => void,
+    private readonly onChange: (affected: Affected) => void,
   ) {}
 
   start(): void {
     this.context.nodes.onChange((before, after) => {
-      const reach = reachOf(before, after);
-      if (reach !== 'none') this.#changed(reach);
+      const affected = servicesAffectedBy(before, after);
+      if (affected !== 'none') this.#changed(affected);
     });
   }
 
   /** Whether Nodes have changed a moment ago, and the Services are yet to be told. */
   get isChanging(): boolean {
-    return this.#reach !== undefined;
+    return this.#affected !== undefined;
   }
 
   read(ctx: Context): Promise<NodeSet> {
@@ -61,15 +61,15 @@ export class NodeTracker {
     }
   }
 
-  #changed(reach: Reach): void {
+  #changed(affected: Affected): void {
     this.#nodeSet = undefined;
-    if (this.#reach === undefined) {
+    if (this.#affected === undefined) {
       setTimeout(() => {
-        this.onChange(this.#reach ?? reach);
-        this.#reach = undefined;
+        this.onChange(this.#affected ?? affected);
+        this.#affected = undefined;
       }, GATHER_MS).unref();
     }
-    if (this.#reach !== 'all') this.#reach = reach;
+    if (this.#affected !== 'all') this.#affected = affected;
   }
 
   #pollNotRunning(): void {

@@ -15,7 +15,7 @@ export function hostsAmong(slices: readonly EndpointSlice[], service: Service): 
 }
 
 /**
- * Where pods run, and word of when that changes. Few clusters need to know, and the Go controllers' roles do
+ * Tracks where pods run, and notifies on change. Few clusters need to know, and the Go controllers' roles do
  * not allow it, so the watch starts with the first question.
  */
 export class PodHosts {

@@ -2,7 +2,7 @@ import type { Outcome } from '../kube/work-queue.ts';
 import { evaluate } from './evaluate.ts';
 import { FROM_CACHE } from './observe/observer.ts';
 import { report } from './report.ts';
-import { type Evaluation, ServiceRun } from './service-run.ts';
+import type { Evaluation, ServiceRun } from './service-run.ts';
 import { addsBackends } from './steps/steps.ts';
 
 /** Brings one Service's cloud resources and status in line with it. No failure goes unexplained. */
@@ -22,6 +22,8 @@ export async function reconcile(run: ServiceRun): Promise<Outcome> {
 /** A plan from the cache may add backends. Anything more, and any complaint, needs a newer read. */
 function needsFreshRead({ inputs: { intent, observed }, plan }: Evaluation): boolean {
   if (intent !== 'ensure') return intent === 'delete';
-  const hasComplaints = plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined;
+  const lacksSubnet = plan.notices.some(({ reason }) => reason === 'NodesUnreachable');
+  const hasComplaints =
+    plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined || lacksSubnet;
   return hasComplaints || !plan.steps.every(addsBackends);
 }

@@ -6,7 +6,7 @@ import { entriesInStatus, targetGroupEntry } from './adoption/state-codec.ts';
 import { storedStateOf } from './adoption/stored-state.ts';
 import { kindOf } from './kinds.ts';
 import { isAttachedTo } from './observe/find-owned.ts';
-import { isRetained } from './observe/group-proof.ts';
+import { isRetained, whyMayBeRetained } from './observe/group-proof.ts';
 import { isPublished } from './observe/ownership.ts';
 import { isManaged } from './observe/rule-ownership.ts';
 import { NO_BACKENDS } from './plan/backends.ts';
@@ -48,19 +48,20 @@ export function* planRemoval(context: PlanContext): Planning<Changes> {
 }
 
 /** A second balancer of our own making comes from a crash and was never announced. Any other is only reported. */
-export function* planSurplus({ service, observed, serving, stored }: PlanContext): Planning<Step[]> {
+export function* planSurplus({ cloud, service, observed, serving, stored }: PlanContext): Planning<Step[]> {
   const surplus = without(observed.owned.balancers, serving);
-  const isAccident = (balancer: AnyBalancer): boolean =>
+  const isLeftByCrash = (balancer: AnyBalancer): boolean =>
     !(balancer.tagsUnknown ? stored : storedStateOf([balancer])).adopted &&
     !isRetained(balancer, observed.groups) &&
+    (balancer.tagsUnknown === true || whyMayBeRetained(cloud, balancer, observed.groups) === undefined) &&
     !isPublished(service, balancer, observed) &&
     serving.some((live) => isPublished(service, live, observed));
-  const kept = formatList(surplus.filter((balancer) => !isAccident(balancer)).map(({ name }) => name));
+  const kept = formatList(surplus.filter((balancer) => !isLeftByCrash(balancer)).map(({ name }) => name));
   if (kept) {
     const message = `${kept} is tagged for this Service too, but does not serve it: delete it if it is unused, or it goes when the Service does.`;
     yield notice('SurplusLoadBalancer', message);
   }
-  return surplus.filter(isAccident).map(deleteBalancer);
+  return surplus.filter(isLeftByCrash).map(deleteBalancer);
 }
 
 /** A Service may be deleted before we ever served it. These rules are what its predecessor would have revoked. */

@@ -11,7 +11,7 @@ import { unsureForMs } from './observe/snapshot.ts';
 import { RETAINED } from './plan/retention.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
 import { type Diagnostic, notice, PROVISIONING, wait } from './spec/diagnostics.ts';
-import { isOthers } from './spec/mode.ts';
+import { isManagedElsewhere } from './spec/mode.ts';
 import { conditionFor, explain, isWait, READY, readyConditionOf } from './status/status.ts';
 import { isAboutBackends } from './steps/steps.ts';
 
@@ -36,7 +36,7 @@ export async function report(run: ServiceRun, evaluation: Evaluation, result: Re
 async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result): Promise<Outcome> {
   const { pendingDeletions, collector } = run.deps;
   const { steps } = before.plan;
-  const { retry, warnings } = await pendingDeletions.judge(run.ctx, result.blocked, run.log);
+  const { retry, warnings } = await pendingDeletions.handle(run.ctx, result.blocked, run.log);
   if (warnings.length > 0 || steps.some(({ action }) => 'groupIds' in action)) void collector.collect();
 
   const { plan, inputs } = steps.length > 0 ? await run.evaluate(FROM_CACHE, 'ensure') : before;
@@ -75,7 +75,7 @@ async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Resu
   throwUnlessWaits(result.failures);
 
   const [busy] = result.failures.map((error) => ({ ...explain(error), retryAfterMs: LOOK_AGAIN_MS }));
-  const { retry = busy ?? waitForLateWrites(run), warnings } = await pendingDeletions.judge(
+  const { retry = busy ?? waitForLateWrites(run), warnings } = await pendingDeletions.handle(
     ctx,
     result.blocked,
     log,
@@ -88,7 +88,7 @@ async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Resu
 
   await collector.collect();
   const { service } = run;
-  const isOurs = !isOthers(service, cloud.profile.balancing);
+  const isOurs = !isManagedElsewhere(service, cloud.profile.balancing);
   await status.removeFinalizer(ctx, service, isOurs);
   for (const { reason, message } of plan.notices)
     reporter.events[reason === RETAINED ? 'normal' : 'warning'](service, reason, message);
@@ -112,7 +112,7 @@ function waitForLateWrites({ deps: { cloud }, service }: ServiceRun): Retry | un
   if (
     retryAfterMs === 0 ||
     !(hadNoAddress || namesTargetGroups) ||
-    isOthers(service, cloud.profile.balancing)
+    isManagedElsewhere(service, cloud.profile.balancing)
   )
     return undefined;
   return { ...wait('Deleting', 'Waiting a few seconds for the cloud to show any late write.'), retryAfterMs };

@@ -33,9 +33,9 @@ export class Resync {
     const due = this.#dueForDetails(keys);
     const comparisons = Promise.allSettled(keys.map((key) => compare(key, startedAt, due.has(key))));
 
-    const patience = new AbortController();
-    await Promise.race([comparisons, pause(Math.max(MIN_WAIT_MS, this.periodMs / 2), patience.signal)]);
-    patience.abort();
+    const deadline = new AbortController();
+    await Promise.race([comparisons, pause(Math.max(MIN_WAIT_MS, this.periodMs / 2), deadline.signal)]);
+    deadline.abort();
   }
 
   async #read(ctx: Context, hasServices: boolean): Promise<void> {

@@ -72,7 +72,7 @@ const SABOTAGE = [
     promise: 7,
     what: 'changes to Nodes wait for the sweep',
     file: 'loadbalancer/controller.ts',
-    swap: ['(reach) => this.#followNodes(reach)', '() => undefined'],
+    swap: ['(affected) => this.#followNodes(affected)', '() => undefined'],
   },
   {
     promise: 8,

@@ -1,7 +1,7 @@
+import { counted, type Line } from '../output/terminal.ts';
 import type { Diagnosis } from './check-runner.ts';
 import type { CapabilityRow } from './rights-checks.ts';
 import type { EffectiveSetting } from './settings.ts';
-import { counted, type Line } from '../output/terminal.ts';
 
 const STYLES = { ok: 'green', skipped: 'dim', warning: 'yellow', error: 'red' } as const;
 
@@ -42,7 +42,7 @@ function capabilityLines(capabilities: readonly CapabilityRow[]): Line[] {
   const nameWidth = widest(capabilities.map(({ name }) => name));
   const rows = capabilities.map(({ name, state, remedy }): Line => {
     const advice =
-      state === 'off' ? `To turn it on, ${remedy}.` : `Not known until first tried. For it, ${remedy}.`;
+      state === 'off' ? `To turn it on, ${remedy}.` : `Not tried yet. If it turns out to be off, ${remedy}.`;
     const text = state === 'on' ? name : `${name.padEnd(nameWidth)}  ${advice}`;
     return ['  ', [state === 'on' ? 'green' : 'dim', state.padEnd('unknown'.length)], `  ${text}`];
   });

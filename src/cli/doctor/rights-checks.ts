@@ -42,5 +42,7 @@ export function checkCloudRights(notes: Notes, connection: CloudConnection): voi
     return api ? `${what} by ${endpoints.services[api]?.title ?? api}` : [];
   });
   if (served.length > 0) notes.ok(`Served: ${served.join(', ')}.`);
-  notes.skipped(`Required writes are not tried: compare the ${calls.policyName} with config/policies.`);
+  notes.skipped(
+    `Required writes are not tried: docs/rights.md lists the published policies that allow them all.`,
+  );
 }

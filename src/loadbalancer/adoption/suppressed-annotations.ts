@@ -32,25 +32,22 @@ export function mayHaveBeenIgnored(
 
 /**
  * Which release of the predecessor ran last cannot be told, but the balancer shows what it did. A candidate was
- * ignored if it is refused, or if the balancer differs from it and agrees with its absence.
+ * ignored if it is refused or the balancer differs from it, and the balancer agrees with its absence.
  */
 export function findIgnored(
   candidates: readonly RawAnnotation[],
   effectsWithout: (annotations: readonly RawAnnotation[]) => Effects,
-  refused: readonly RawAnnotation[] = [],
 ): RawAnnotation[] {
-  const about = (settings: readonly SettingName[]): RawAnnotation[] =>
-    without(candidates, refused).filter(({ setting }) => settings.includes(setting));
-  const effects = effectsWithout(refused);
-  if (effects.refused) {
-    // One refusal can hide the next.
-    const more = about(effects.refused);
-    return more.length > 0 ? findIgnored(candidates, effectsWithout, [...refused, ...more]) : [];
-  }
-  const differing = about(effects.differing);
-  if (differing.length === 0) return [...refused];
-  const absent = effectsWithout([...refused, ...differing]);
-  return [...refused, ...(absent.refused ? [] : without(differing, about(absent.differing)))];
+  const about = (settings: readonly SettingName[] = []): RawAnnotation[] =>
+    candidates.filter(({ setting }) => settings.includes(setting));
+  const asWritten = effectsWithout([]);
+  const refused = about(asWritten.refused);
+  const rest = refused.length > 0 ? effectsWithout(refused) : asWritten;
+  // A second refusal hides what the other candidates do.
+  const suspects = without(rest.refused ? candidates : about(rest.differing), refused);
+  const absent = suspects.length > 0 ? effectsWithout([...refused, ...suspects]) : rest;
+  if (absent.refused) return rest.refused ? [] : refused;
+  return [...refused, ...without(suspects, about(absent.differing))];
 }
 
 export function* reportSuppressed(suppressed: readonly RawAnnotation[]): Planning {

@@ -66,13 +66,13 @@ export class SharedGroups {
     };
   }
 
-  /** From now on nothing in the stake is revoked, and whatever was being revoked is put back. */
+  /** From now on nothing that it claims is revoked, and whatever was being revoked is put back. */
   async claim(ctx: Context, key: string, ruleClaims: RuleClaims): Promise<void> {
     this.#claimIndex.add(key, ruleClaims);
     await this.#outlastRevocations(ctx, ruleClaims);
   }
 
-  /** The stake is now all that the Service needs. Resolves once what it no longer needs is revoked. */
+  /** These claims are now all that the Service needs. Resolves once what it no longer needs is revoked. */
   async commit(
     ctx: Context,
     key: string,

@@ -14,7 +14,7 @@ import { planCollection } from './collection.ts';
 const CONCURRENCY = 8;
 const BLOCKED_RETRY_MS = 30_000;
 
-/** Deletes our groups and target groups that no Service answers for any more. It never deletes a balancer. */
+/** Deletes our groups and target groups that no Service needs any more. It never deletes a balancer. */
 export class GarbageCollector {
   readonly queue: WorkQueue;
   readonly #findUnused = batched(() => [...planCollection(this.shared.inputs).keys()]);

@@ -57,13 +57,12 @@ export class OrphanSearch {
       status.loadBalancer.ingress.some(({ hostname }) => !hostname),
     );
     const addresses = showsOnlyIps ? await unlessOff(publicIps?.addresses.read(ctx, FRESH)) : undefined;
-    const capabilities = cloud.inventory.capabilities();
+
     return {
       cloud,
       snapshot: { ...snapshot, addresses },
       services,
       nodeGroupIds: this.nodeSet.groupIds,
-      capabilities,
     };
   }
 
@@ -97,8 +96,8 @@ export class OrphanSearch {
             await applier.applyAll(ctx, [orphan.deletion], log);
             result = { orphan, outcome: 'deleted' };
           } catch (error) {
-            const isHeld = isCloudError(error, 'in-use') && orphan.kind !== 'load_balancer';
-            if (isHeld && performance.now() < (deadline ??= performance.now() + waitMs)) continue;
+            const isInUse = isCloudError(error, 'in-use') && orphan.kind !== 'load_balancer';
+            if (isInUse && performance.now() < (deadline ??= performance.now() + waitMs)) continue;
             result = { orphan, outcome: 'failed', error: messageOf(error) };
           }
         }

@@ -6,14 +6,14 @@ import { balancerInMark, MTU_RULE_MARK } from '../observe/names.ts';
 import { isManaged, ruleEntry, storedRules } from '../observe/rule-ownership.ts';
 import { changeRules } from '../steps/builders.ts';
 import { titleOfGroup } from '../steps/describe.ts';
-import type { Claimants } from './claimants.ts';
 import type { Orphan, OrphanInputs } from './orphans.ts';
+import type { ServiceIndex } from './service-index.ts';
 
 const USUAL_NODE_PORTS = { min: 30_000, max: 32_767 };
 
 /** What has been decided about balancers and groups. */
-interface Verdicts extends OrphanInputs {
-  readonly claimants: Claimants;
+interface RuleInputs extends OrphanInputs {
+  readonly serviceIndex: ServiceIndex;
   readonly survivors: readonly AnyBalancer[];
   /** Of the orphaned network balancers. */
   readonly orphanedNames: ReadonlySet<string>;
@@ -26,17 +26,17 @@ export function shortNameInDescription(description: string): string | undefined 
 }
 
 /** The orphaned rules of the groups that stay, and for each group, those whose other rules refer to it. */
-export function findOrphanedRules(verdicts: Verdicts): {
+export function findOrphanedRules(inputs: RuleInputs): {
   rules: Orphan[];
   referrersOf: (groupId: string) => string[];
 } {
-  const { snapshot, orphanedGroups } = verdicts;
-  const judge = new RuleJudge(verdicts);
+  const { snapshot, orphanedGroups } = inputs;
+  const ruleEvidence = new RuleEvidence(inputs);
   const rules: Orphan[] = [];
   const references: { source: string; id: string }[] = [];
   for (const group of snapshot.groups.values()) {
     if (orphanedGroups.has(group.id)) continue;
-    const evidenceOf = judge.rulesOf(group);
+    const evidenceOf = ruleEvidence.rulesOf(group);
     for (const rule of group.rules) {
       const evidence = evidenceOf(rule);
       if (!evidence) references.push({ source: rule.source, id: group.id });
@@ -54,13 +54,13 @@ function orphanedRule(group: SecurityGroup, rule: Rule, evidence: string[]): Orp
   return steps.map((deletion) => ({ kind: 'rule', id, title, evidence, deletion }));
 }
 
-class RuleJudge {
+class RuleEvidence {
   /** The groups of the balancers that stay, or for one outside a network the cloud's own. */
   readonly #liveSources: ReadonlySet<string>;
   readonly #livePorts: ReadonlySet<number>;
 
-  constructor(private readonly verdicts: Verdicts) {
-    const { cloud, snapshot, claimants, survivors } = verdicts;
+  constructor(private readonly inputs: RuleInputs) {
+    const { cloud, snapshot, serviceIndex, survivors } = inputs;
     const outside = cloud.profile.balancing.outsideSource?.name ?? '';
     this.#liveSources = new Set(
       survivors.flatMap(({ groupIds }) => (groupIds.length > 0 ? groupIds : outside)),
@@ -70,21 +70,21 @@ class RuleJudge {
       balancerArns.some((arn) => arns.has(arn)),
     );
     this.#livePorts = new Set([
-      ...claimants.networkPorts,
+      ...serviceIndex.networkPorts,
       ...inUse.flatMap(({ port, healthCheck }) => [port, Number(healthCheck.port)]),
     ]);
   }
 
   /** Gives the evidence against each of the group's rules, where there is enough. */
   rulesOf(group: SecurityGroup): (rule: Rule) => string[] | undefined {
-    const { cloud, claimants, orphanedGroups } = this.verdicts;
-    const memory = storedRules(cloud, group);
-    const isStored = (rule: Rule): boolean => memory.size > 0 && memory.has(ruleEntry(rule));
+    const { cloud, serviceIndex, orphanedGroups } = this.inputs;
+    const stored = storedRules(cloud, group);
+    const isStored = (rule: Rule): boolean => stored.size > 0 && stored.has(ruleEntry(rule));
     const isOurNodes = this.#isForNodes(group) && !cloud.cluster.isSharedOrForeign(group.tags);
     const staying = group.rules.filter((rule) => balancerInMark(rule) && !this.#marked(rule, isOurNodes));
     const clientRanges = new Set(staying.map(({ source }) => source));
     // A Service in the making may count on a rule that is there already.
-    const isQuiet = claimants.unfinished.size === 0;
+    const isQuiet = serviceIndex.unfinished.size === 0;
     const isOwnGroup = isManaged(cloud, group);
 
     return (rule) => {
@@ -111,20 +111,20 @@ class RuleJudge {
 
   /** A rule names the NLB that came first, and serves every other that uses its port. */
   #marked(rule: Rule, isOurs: boolean): string[] | undefined {
-    const { snapshot, claimants, orphanedNames } = this.verdicts;
+    const { snapshot, serviceIndex, orphanedNames } = this.inputs;
     const name = balancerInMark(rule) ?? '';
     if (this.#livePorts.has(rule.fromPort)) return undefined;
     const named = `its description names the NLB ${name}`;
     const unused = 'no NLB that stays uses its port';
     if (orphanedNames.has(name)) return [named, 'that NLB is orphaned', unused];
-    const isGone = !snapshot.networkBalancers.has(name) && !claimants.balancerNames.has(name);
+    const isGone = !snapshot.networkBalancers.has(name) && !serviceIndex.balancerNames.has(name);
     return isOurs && isGone
       ? [named, 'that NLB does not exist, and no Service asks for it', unused]
       : undefined;
   }
 
   #isControllersWay(group: SecurityGroup, rule: Rule, source: SecurityGroup): boolean {
-    const { disableSecurityGroupIngress } = this.verdicts.cloud.config;
+    const { disableSecurityGroupIngress } = this.inputs.cloud.config;
     if (disableSecurityGroupIngress || rule.description !== undefined || !this.#isForNodes(group))
       return false;
     if (rule.protocol === ALL_PROTOCOLS) return true;
@@ -135,7 +135,7 @@ class RuleJudge {
   }
 
   #isForNodes({ id, tags }: SecurityGroup): boolean {
-    return this.verdicts.cloud.cluster.owns(tags) || this.verdicts.nodeGroupIds.has(id);
+    return this.inputs.cloud.cluster.owns(tags) || this.inputs.nodeGroupIds.has(id);
   }
 }
 

@@ -1,13 +1,17 @@
 import { formatList } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
-import type { Capabilities } from '../../cloud/model/capabilities.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
 import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import type { Service } from '../../kube/objects.ts';
-import { stateOf } from '../observe/capabilities.ts';
 import { isBehind } from '../observe/find-owned.ts';
-import { attachedGroups, isRetained, mayHideRetention, ownerOfBalancer } from '../observe/group-proof.ts';
+import {
+  attachedGroups,
+  isRetained,
+  mayBeThisClusters,
+  ownerOfBalancer,
+  whyMayBeRetained,
+} from '../observe/group-proof.ts';
 import { childPrefixIn, classicGroupName, serviceInDescription } from '../observe/names.ts';
 import {
   isBackendGroup,
@@ -21,8 +25,8 @@ import { isManaged } from '../observe/rule-ownership.ts';
 import { deleteBalancer, deleteGroup, deleteTargetGroup } from '../steps/builders.ts';
 import { describeStep } from '../steps/describe.ts';
 import type { Step } from '../steps/steps.ts';
-import { Claimants } from './claimants.ts';
 import { findOrphanedRules, shortNameInDescription } from './orphaned-rules.ts';
+import { ServiceIndex } from './service-index.ts';
 
 /** In the order in which they can be deleted. */
 export const ORPHAN_KINDS = ['load_balancer', 'rule', 'target_group', 'security_group'] as const;
@@ -40,10 +44,10 @@ export interface Orphan {
 export interface OrphanInputs {
   readonly cloud: CloudInfo;
   readonly snapshot: CloudSnapshot;
-  /** Listed after the estate was read, so that no resource is newer than our view of who needs it. */
+  /** Listed after the cloud was read, so that no resource is newer than our view of who needs it. */
   readonly services: readonly Service[];
   readonly nodeGroupIds: ReadonlySet<string>;
-  readonly capabilities: Capabilities;
+
   /** The ARNs of target groups that an orphaned balancer proved to be ours before it was deleted. */
   readonly proven?: ReadonlySet<string>;
   /** The IDs of orphaned balancers that are to stay, with all that they use. */
@@ -56,11 +60,13 @@ const OTHER_MANAGERS =
 const GO_NLB_GROUP_DESCRIPTION = '[k8s] Managed SecurityGroup for LoadBalancer';
 
 /** What was made for a Service that is gone. Whatever is uncertain is left out. Linear in Services, resources and rules. */
-export function findOrphans(holdings: OrphanInputs): Orphan[] {
-  const { cloud, snapshot, services, nodeGroupIds, spared } = holdings;
-  const claimants = new Claimants(cloud, services);
+export function findOrphans(inputs: OrphanInputs): Orphan[] {
+  const { cloud, snapshot, services, nodeGroupIds, spared } = inputs;
+  const serviceIndex = new ServiceIndex(cloud, services);
   const balancers = allBalancers(snapshot).flatMap((balancer) => {
-    const why = spared?.has(balancer.dnsName) ? undefined : judgeBalancer(holdings, claimants, balancer);
+    const why = spared?.has(balancer.dnsName)
+      ? undefined
+      : evidenceForBalancer(inputs, serviceIndex, balancer);
     return why ? { balancer, why } : [];
   });
 
@@ -79,12 +85,12 @@ export function findOrphans(holdings: OrphanInputs): Orphan[] {
 
   const targetGroups = [...snapshot.targetGroups.values()].flatMap((group) => {
     const isUnused = isFree(group) && !group.balancerArns.some((arn) => usedIds.has(arn));
-    const isProven = group.tagsUnknown && (isBehind([...orphaned], group) || holdings.proven?.has(group.arn));
+    const isProven = group.tagsUnknown && (isBehind([...orphaned], group) || inputs.proven?.has(group.arn));
     const why =
       isUnused &&
       (isProven
         ? ['its balancer is orphaned']
-        : cloud.cluster.owns(group.tags) && judgeChild(cloud, claimants, group));
+        : cloud.cluster.owns(group.tags) && evidenceForChild(cloud, serviceIndex, group));
     return why ? { group, why } : [];
   });
   const groups = [...snapshot.groups.values()].flatMap((group) => {
@@ -92,8 +98,8 @@ export function findOrphans(holdings: OrphanInputs): Orphan[] {
       usedIds.has(group.id) ||
       nodeGroupIds.has(group.id) ||
       group.id === cloud.config.elbSecurityGroup ||
-      claimants.refersTo(group);
-    const why = !isUsed && isFree(group) && judgeGroup(cloud, claimants, group);
+      serviceIndex.refersTo(group);
+    const why = !isUsed && isFree(group) && evidenceForGroup(cloud, serviceIndex, group);
     return why ? { group, why } : [];
   });
 
@@ -109,8 +115,8 @@ export function findOrphans(holdings: OrphanInputs): Orphan[] {
     };
   };
   const { rules, referrersOf } = findOrphanedRules({
-    ...holdings,
-    claimants,
+    ...inputs,
+    serviceIndex,
     survivors,
     orphanedNames: new Set([...orphaned].flatMap(({ kind, name }) => (kind === 'network' ? name : []))),
     orphanedGroups: new Map(groups.map(({ group }) => [group.id, group])),
@@ -139,48 +145,35 @@ function isSomeoneElses({ cluster }: CloudInfo, tags: Tags): boolean {
 
 export function mayBeOrphan(
   { cloud, snapshot }: OrphanInputs,
-  claimants: Claimants,
+  serviceIndex: ServiceIndex,
   live: AnyBalancer,
 ): boolean {
   const tagged = live.tagsUnknown
     ? attachedGroups(live, snapshot.groups).filter((group) => isManaged(cloud, group))
     : [live];
   return (
-    (live.tagsUnknown === true || cloud.cluster.owns(live.tags)) &&
+    mayBeThisClusters(cloud, live, snapshot.groups) &&
     !tagged.some(({ tags }) => isSomeoneElses(cloud, tags)) &&
     !isBeingDeleted(live) &&
     !isRetained(live, snapshot.groups) &&
-    !claimants.shows(live, snapshot)
+    !serviceIndex.shows(live, snapshot)
   );
 }
 
-/** Why the balancer cannot be told from a retained one or from someone else's, if it cannot. */
-export function whyUnproven(inputs: OrphanInputs, live: AnyBalancer): string | undefined {
-  const { cloud, snapshot } = inputs;
-  if (mayHideRetention(cloud, live, snapshot.groups))
-    return 'its tags cannot be read, and no security group records whose it is or whether it was retained';
-  // Retaining empties a balancer, and without a group of its own only its tags could have recorded that.
-  const mayBeUnmarked =
-    stateOf(inputs, 'change-balancer-tags') !== 'on' &&
-    live.kind === 'classic' &&
-    live.instanceIds.length === 0 &&
-    !attachedGroups(live, snapshot.groups).some(
-      (group) => isManaged(cloud, group) || group.name === classicGroupName(live.name),
-    );
-  return mayBeUnmarked
-    ? 'it has no backends, so it may have been retained while its tags could not be changed'
-    : undefined;
-}
-
-function judgeBalancer(inputs: OrphanInputs, claimants: Claimants, live: AnyBalancer): string[] | undefined {
+function evidenceForBalancer(
+  inputs: OrphanInputs,
+  serviceIndex: ServiceIndex,
+  live: AnyBalancer,
+): string[] | undefined {
   const { cloud, snapshot } = inputs;
   const { tags } = live;
-  if (!mayBeOrphan(inputs, claimants, live) || whyUnproven(inputs, live)) return undefined;
+  if (!mayBeOrphan(inputs, serviceIndex, live) || whyMayBeRetained(cloud, live, snapshot.groups))
+    return undefined;
   const unshown = `no Service shows its address, ${live.dnsName}`;
   const key = ownerOfBalancer(cloud, live, snapshot.groups);
   if (key !== undefined) {
-    const why = judgeKey(
-      claimants,
+    const why = evidenceForKey(
+      serviceIndex,
       key,
       key === tags.get(SERVICE_TAG) ? `its tag ${SERVICE_TAG}` : 'its security group',
     );
@@ -188,49 +181,55 @@ function judgeBalancer(inputs: OrphanInputs, claimants: Claimants, live: AnyBala
   }
   const { shortNameTag = SERVICE_TAG } = cloud.profile.balancing;
   const serviceName = tags.get(shortNameTag);
-  if (!serviceName || claimants.mayBeNamedBy(serviceName, live, snapshot)) return undefined;
+  if (!serviceName || serviceIndex.mayBeNamedBy(serviceName, live, snapshot)) return undefined;
   return [`its tag ${shortNameTag} names ${serviceName}`, 'no Service asks for its name', unshown];
 }
 
-function judgeKey(claimants: Claimants, key: string, origin: string): string[] | undefined {
-  const why = claimants.whyGone(key);
+function evidenceForKey(serviceIndex: ServiceIndex, key: string, origin: string): string[] | undefined {
+  const why = serviceIndex.whyGone(key);
   return why === undefined ? undefined : [`${origin} names ${key}`, why];
 }
 
 /** For a target group, or the group of a network balancer. */
-function judgeChild(
+function evidenceForChild(
   cloud: CloudInfo,
-  claimants: Claimants,
+  serviceIndex: ServiceIndex,
   child: SecurityGroup | TargetGroup,
 ): string[] | undefined {
   if (isMarkedForCollection(cloud, child)) return ['a controller has tagged it for deletion'];
   const key = child.tags.get(SERVICE_TAG);
-  if (key !== undefined) return judgeKey(claimants, key, `its tag ${SERVICE_TAG}`);
+  if (key !== undefined) return evidenceForKey(serviceIndex, key, `its tag ${SERVICE_TAG}`);
   const prefix = childPrefixIn(child.name);
-  if (prefix === undefined || claimants.childPrefixes.has(prefix)) return undefined;
+  if (prefix === undefined || serviceIndex.childPrefixes.has(prefix)) return undefined;
   return ["its name is one that is derived from a Service's", `no Service has a name that gives ${prefix}`];
 }
 
-function judgeGroup(cloud: CloudInfo, claimants: Claimants, group: SecurityGroup): string[] | undefined {
+function evidenceForGroup(
+  cloud: CloudInfo,
+  serviceIndex: ServiceIndex,
+  group: SecurityGroup,
+): string[] | undefined {
   const { name, description, tags } = group;
   if (isBackendGroup(cloud, group))
-    return claimants.isEmpty ? ['it is the shared backend group', 'no Service wants a balancer'] : undefined;
+    return serviceIndex.isEmpty
+      ? ['it is the shared backend group', 'no Service wants a balancer']
+      : undefined;
   if (!cloud.cluster.owns(tags)) {
     const key = ownerOfGroup(cloud, group);
-    return key === undefined ? undefined : judgeKey(claimants, key, 'its description');
+    return key === undefined ? undefined : evidenceForKey(serviceIndex, key, 'its description');
   }
   if (
     isMarkedForCollection(cloud, group) ||
     tags.has(SERVICE_TAG) ||
     description === GO_NLB_GROUP_DESCRIPTION
   )
-    return judgeChild(cloud, claimants, group);
+    return evidenceForChild(cloud, serviceIndex, group);
 
   const prefix = classicGroupName('');
-  if (!name.startsWith(prefix) || claimants.balancerNames.has(name.slice(prefix.length))) return undefined;
+  if (!name.startsWith(prefix) || serviceIndex.balancerNames.has(name.slice(prefix.length))) return undefined;
   const key = serviceInDescription(description);
-  if (key !== undefined) return judgeKey(claimants, key, 'its description');
+  if (key !== undefined) return evidenceForKey(serviceIndex, key, 'its description');
   const serviceName = shortNameInDescription(description);
-  if (serviceName === undefined || claimants.unfinished.has(serviceName)) return undefined;
+  if (serviceName === undefined || serviceIndex.unfinished.has(serviceName)) return undefined;
   return [`its description names the Service ${serviceName}`, 'no Service asks for the balancer in its name'];
 }

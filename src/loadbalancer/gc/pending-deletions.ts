@@ -3,7 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { formatList } from '../../base/lists.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { allBalancers } from '../../cloud/model/snapshot.ts';
-import { Applier } from '../apply/applier.ts';
+import type { Applier } from '../apply/applier.ts';
 import { titleOf } from '../plan/references.ts';
 import { type Diagnostic, notice, wait } from '../spec/diagnostics.ts';
 import type { Step } from '../steps/steps.ts';
@@ -27,7 +27,7 @@ export class PendingDeletions {
   ) {}
 
   /** Says whether to wait for any of them, and gives a warning for each that is handed over. */
-  async judge(
+  async handle(
     ctx: Context,
     blocked: readonly Step[],
     log: Logger,

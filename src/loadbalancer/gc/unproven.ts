@@ -1,9 +1,9 @@
 import { allBalancers } from '../../cloud/model/snapshot.ts';
-import { ownerOfBalancer } from '../observe/group-proof.ts';
+import { ownerOfBalancer, whyMayBeRetained } from '../observe/group-proof.ts';
 import { childPrefixIn } from '../observe/names.ts';
 import { titleOfBalancer, titleOfTargetGroup } from '../steps/describe.ts';
-import { Claimants } from './claimants.ts';
-import { mayBeOrphan, type OrphanInputs, whyUnproven } from './orphans.ts';
+import { mayBeOrphan, type OrphanInputs } from './orphans.ts';
+import { ServiceIndex } from './service-index.ts';
 
 /** A name that a controller derives from a Service's UID. */
 const DERIVED_NAME = /^[\da-f]{32}$|^[\da-f]{30}-[abc]$/;
@@ -18,15 +18,15 @@ export interface Unproven {
 
 export function findUnproven(inputs: OrphanInputs): Unproven[] {
   const { cloud, snapshot, services } = inputs;
-  const claimants = new Claimants(cloud, services);
+  const serviceIndex = new ServiceIndex(cloud, services);
   const balancers = allBalancers(snapshot).flatMap((live): Unproven[] => {
-    const why = mayBeOrphan(inputs, claimants, live) && whyUnproven(inputs, live);
+    const why = mayBeOrphan(inputs, serviceIndex, live) && whyMayBeRetained(cloud, live, snapshot.groups);
     const key = ownerOfBalancer(cloud, live, snapshot.groups);
     // The network holds other balancers too, such as the API server's.
     const looksLeftBehind =
       key === undefined
-        ? !claimants.balancerNames.has(live.name) && DERIVED_NAME.test(live.name)
-        : claimants.whyGone(key) !== undefined;
+        ? !serviceIndex.balancerNames.has(live.name) && DERIVED_NAME.test(live.name)
+        : serviceIndex.whyGone(key) !== undefined;
     if (!why || !looksLeftBehind) return [];
     const evidence = [`no Service shows its address, ${live.dnsName}`, why];
     return [{ kind: 'load_balancer', id: live.dnsName, title: titleOfBalancer(live), evidence }];
@@ -34,7 +34,7 @@ export function findUnproven(inputs: OrphanInputs): Unproven[] {
   const targetGroups = [...snapshot.targetGroups.values()].flatMap((group): Unproven[] => {
     const prefix =
       group.tagsUnknown && group.balancerArns.length === 0 ? childPrefixIn(group.name) : undefined;
-    if (prefix === undefined || claimants.childPrefixes.has(prefix)) return [];
+    if (prefix === undefined || serviceIndex.childPrefixes.has(prefix)) return [];
     const evidence = [
       'no balancer uses it',
       `no Service has a name that gives ${prefix}`,

@@ -49,7 +49,7 @@ export function withAdopted(
   ]);
   if (!winner || keyOf(winner) !== keyOf(service)) return owned;
 
-  const wasFormers = (resource: Parameters<typeof ownerOf>[1]): boolean =>
+  const wasFormerServices = (resource: Parameters<typeof ownerOf>[1]): boolean =>
     ownerOf(cloud, resource) === formerKey && !isMarkedForCollection(cloud, resource);
   const balancers = allBalancers(snapshot).filter(
     (balancer) =>
@@ -57,11 +57,11 @@ export function withAdopted(
       ownerOfBalancer(cloud, balancer, snapshot.groups) === formerKey,
   );
   const targetGroups = [...snapshot.targetGroups.values()].filter(
-    (group) => wasFormers(group) || (group.tagsUnknown && isBehind(balancers, group)),
+    (group) => wasFormerServices(group) || (group.tagsUnknown && isBehind(balancers, group)),
   );
   return {
     balancers: unique([...owned.balancers, ...balancers]),
     targetGroups: unique([...owned.targetGroups, ...targetGroups]),
-    groups: [...owned.groups, ...[...snapshot.groups.values()].filter(wasFormers)],
+    groups: [...owned.groups, ...[...snapshot.groups.values()].filter(wasFormerServices)],
   };
 }

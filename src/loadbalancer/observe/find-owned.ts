@@ -10,8 +10,8 @@ import {
   entriesInStatus,
   targetGroupEntry,
 } from '../adoption/state-codec.ts';
-import { isOthers } from '../spec/mode.ts';
-import { attachedGroups, ownerOfBalancer, recordingGroup } from './group-proof.ts';
+import { isManagedElsewhere } from '../spec/mode.ts';
+import { attachedGroups, mayBeThisClusters, ownerOfBalancer, recordingGroup } from './group-proof.ts';
 import { classicGroupName, derivedNames, isChildName, serviceInDescription } from './names.ts';
 import {
   isBackendGroup,
@@ -72,7 +72,7 @@ function ownsBalancer(search: Search): (balancer: AnyBalancer) => boolean {
   const derived = derivedNames(service, cloud.profile.balancing);
   return (balancer) => {
     if (isBeingDeleted(balancer)) return false;
-    if (!balancer.tagsUnknown && !cloud.cluster.owns(balancer.tags)) return false;
+    if (!mayBeThisClusters(cloud, balancer, snapshot.groups)) return false;
     const owner = ownerOfBalancer(cloud, balancer, snapshot.groups);
     if (recordingGroup(balancer, snapshot.groups)) return owner === key;
 
@@ -97,7 +97,7 @@ function wasBuiltFor({ cloud, service, snapshot, isAlone }: Search, balancer: An
   const tagged = balancer.tagsUnknown ? attachedGroups(balancer, snapshot.groups) : [balancer];
   const isAnotherControllers =
     tagged.some(({ tags }) => [...tags.keys()].some((key) => key.includes(OTHER_CONTROLLERS_TAG))) ||
-    (balancer.tagsUnknown && (isOthers(service, balancing) || isChildName(service, balancer.name)));
+    (balancer.tagsUnknown && (isManagedElsewhere(service, balancing) || isChildName(service, balancer.name)));
   const shows = (other: Service): boolean =>
     (balancer.tagsUnknown || other.spec.loadBalancerClass === undefined) &&
     isPublished(other, balancer, snapshot);

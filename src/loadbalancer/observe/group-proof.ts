@@ -2,9 +2,10 @@ import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
+import { balancerEntry, entriesInGroup } from '../adoption/state-codec.ts';
 import { balancerInDescription, classicGroupName, serviceInDescription } from './names.ts';
 import { ownerOf, ownerOfGroup, RETAINED_TAG, SERVICE_TAG } from './ownership.ts';
-import { balancerEntry, entriesInGroup } from '../adoption/state-codec.ts';
+import { isManaged } from './rule-ownership.ts';
 
 // What a balancer's security groups prove about it. Their tags can be read and changed under every policy.
 
@@ -21,10 +22,7 @@ export function recordingGroup(balancer: AnyBalancer, groups: Groups): SecurityG
 /** The attached group that was made for this very balancer. One that it merely borrows proves nothing. */
 function groupMadeFor(cloud: CloudInfo, balancer: AnyBalancer, groups: Groups): SecurityGroup | undefined {
   return attachedGroups(balancer, groups).find(
-    (group) =>
-      serviceOfGroup(cloud, group) !== undefined &&
-      (balancerInDescription(group.description) === balancer.name ||
-        (balancer.kind === 'classic' && group.name === classicGroupName(balancer.name))),
+    (group) => serviceOfGroup(cloud, group) !== undefined && isMadeFor(balancer, group),
   );
 }
 
@@ -40,10 +38,47 @@ export function isRetained(balancer: AnyBalancer, groups: Groups): boolean {
   return (recordingGroup(balancer, groups) ?? balancer).tags.has(RETAINED_TAG);
 }
 
-/** Whether the balancer's unreadable tags could say that it is retained. A predecessor's never do. */
-export function mayHideRetention(cloud: CloudInfo, balancer: AnyBalancer, groups: Groups): boolean {
-  if (!balancer.tagsUnknown || recordingGroup(balancer, groups)) return false;
-  return groupMadeFor(cloud, balancer, groups)?.tags.has(SERVICE_TAG) ?? true;
+/** Why the balancer may have been retained although nothing readable says so. Undefined if it cannot have been. */
+export function whyMayBeRetained(
+  cloud: CloudInfo,
+  balancer: AnyBalancer,
+  groups: Groups,
+): string | undefined {
+  if (recordingGroup(balancer, groups)) return undefined;
+  if (balancer.tagsUnknown) {
+    const isPredecessors = groupMadeFor(cloud, balancer, groups)?.tags.has(SERVICE_TAG) === false;
+    return isPredecessors
+      ? undefined
+      : 'its tags cannot be read, and no security group records whose it is or whether it was retained';
+  }
+  // Retaining empties a balancer, and without a group of its own only its tags could have recorded that.
+  const isEmpty = 'instanceIds' in balancer && balancer.instanceIds.length === 0;
+  const hasOwnGroup = attachedGroups(balancer, groups).some(
+    (group) => isManaged(cloud, group) || group.name === classicGroupName(balancer.name),
+  );
+  return isEmpty && !hasOwnGroup && mayHaveFixedTags(cloud)
+    ? 'it has no backends, so it may have been retained while its tags could not be changed'
+    : undefined;
+}
+
+/** Whether a published policy of this cloud denies changing a balancer's tags. */
+export function mayHaveFixedTags({ profile }: CloudInfo): boolean {
+  return profile.rights.capabilities.includes('change-balancer-tags');
+}
+
+/** Where the balancer's tags cannot be read, the group that was made for it may still name another cluster. */
+export function mayBeThisClusters({ cluster }: CloudInfo, balancer: AnyBalancer, groups: Groups): boolean {
+  if (!balancer.tagsUnknown) return cluster.owns(balancer.tags);
+  return !attachedGroups(balancer, groups).some(
+    (group) => isMadeFor(balancer, group) && cluster.namesAnyCluster(group.tags) && !cluster.owns(group.tags),
+  );
+}
+
+function isMadeFor({ kind, name }: AnyBalancer, group: SecurityGroup): boolean {
+  return (
+    balancerInDescription(group.description) === name ||
+    (kind === 'classic' && group.name === classicGroupName(name))
+  );
 }
 
 export function attachedGroups({ groupIds }: AnyBalancer, groups: Groups): SecurityGroup[] {

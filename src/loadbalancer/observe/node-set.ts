@@ -32,10 +32,13 @@ export async function readNodeSet(
 }
 
 /** Which Services a change to a Node concerns. Readiness and cordoning concern none. */
-export function reachOf(before: Node | undefined, after: Node | undefined): 'all' | 'selective' | 'none' {
-  const standing = (node: Node | undefined): unknown =>
+export function servicesAffectedBy(
+  before: Node | undefined,
+  after: Node | undefined,
+): 'all' | 'selective' | 'none' {
+  const identity = (node: Node | undefined): unknown =>
     node && isCandidate(node) && [node.spec.providerID, isExcluded(node)];
-  const [was, is] = [standing(before) ?? false, standing(after) ?? false];
+  const [was, is] = [identity(before) ?? false, identity(after) ?? false];
   if (!isDeepStrictEqual(was, is)) return 'all';
   return is !== false && !isDeepStrictEqual(before?.metadata.labels, after?.metadata.labels)
     ? 'selective'

@@ -2,12 +2,12 @@ import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { ALL_PROTOCOLS, ruleKey } from '../../cloud/model/rules.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
-import { isBackendGroup, isMarkedForCollection, ownerOfGroup } from './ownership.ts';
 import { digest, type Entries, readEntries } from '../adoption/state-codec.ts';
+import { isBackendGroup, isMarkedForCollection, ownerOfGroup } from './ownership.ts';
 
 // Which rules are ours in a group that is not. Outscale's rules have no description to say so.
 
-/** Clusters may share a group, so each has a memory of its own there. */
+/** Clusters may share a group, so each has a tag of its own there. */
 export function rulesTag({ cluster }: CloudInfo): string {
   return `${OWN_TAG_PREFIX}rules-${digest(cluster.id)}`;
 }

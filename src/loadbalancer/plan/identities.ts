@@ -3,7 +3,7 @@ import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
 import { DEFAULT_NAME, isKnownToUs, PREFIX } from '../adoption/state-codec.ts';
 import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
-import { MISSING_RIGHT, remedyIfOff } from '../observe/capabilities.ts';
+import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
 import { ownerOfBalancer } from '../observe/group-proof.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import { cutName, defaultNames, derivedNames, MAX_NAME_LENGTH } from '../observe/names.ts';
@@ -19,13 +19,13 @@ export const RECREATE = 'or delete the Service and create it again';
 /** Of the balancers tagged for a Service, those that serve it. An earlier Service may have left others. */
 export function findServing({ cloud, service, observed }: Inputs): AnyBalancer[] {
   const derived = derivedNames(service, cloud.profile.balancing);
-  const merits = (balancer: AnyBalancer): boolean[] => [
+  const proofs = (balancer: AnyBalancer): boolean[] => [
     isPublished(service, balancer, observed),
     derived.includes(balancer.name),
     isKnownToUs(balancer),
   ];
-  const all = sortBy(observed.owned.balancers, (balancer) => [...merits(balancer), balancer.name]);
-  const current = all.filter((balancer) => merits(balancer).includes(true));
+  const all = sortBy(observed.owned.balancers, (balancer) => [...proofs(balancer), balancer.name]);
+  const current = all.filter((balancer) => proofs(balancer).includes(true));
   const count =
     storedStateOf(all.slice(0, 1), fallbackEntries(service, observed.owned.groups)).count ??
     Math.max(1, current.length);
@@ -124,12 +124,17 @@ export function* desireNames(context: PlanContext): Planning<Names> {
  */
 function* mayChooseName({ cloud, settings, observed, serving, stored }: PlanContext): Planning<boolean> {
   if (!settings.names || !cloud.profile.balancing.acceptsRepeatedCreate) return true;
+  if (serving.length === 0 && stateOf(observed, 'read-balancer-tags') === 'unknown')
+    refuse(
+      PROVISIONING,
+      'Waiting for the cloud to show whether tags may be read, which a chosen name needs.',
+    );
   const remedy = remedyIfOff(observed, 'read-balancer-tags');
   if (!stored.entries.has(DEFAULT_NAME) && (remedy === undefined || serving.length > 0)) return true;
   yield { store: DEFAULT_NAME };
   yield notice(
     MISSING_RIGHT,
-    `The balancer has the default name, because ${settings.keyOf('names')} needs the right to read tags: remove it, ` +
+    `The balancer has the default name, because ${settings.keyOf('names')} needs the right to read tags: remove the annotation, ` +
       `or ${remedy ? `${remedy} and ` : ''}create the Service again.`,
   );
   return false;

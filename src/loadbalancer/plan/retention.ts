@@ -10,7 +10,7 @@ import {
 } from '../adoption/state-codec.ts';
 import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
 import { namesBalancer } from '../observe/find-owned.ts';
-import { isRetained, mayHideRetention, recordingGroup } from '../observe/group-proof.ts';
+import { isRetained, recordingGroup, whyMayBeRetained } from '../observe/group-proof.ts';
 import { derivedNames } from '../observe/names.ts';
 import { isPublished, RETAINED_TAG } from '../observe/ownership.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
@@ -30,12 +30,19 @@ export function wasRetainedEarlier({ cloud, service, observed }: PlanContext, li
   const wasServing =
     isPublished(service, live, observed) ||
     derivedNames(service, cloud.profile.balancing).includes(live.name);
-  return isRetained(live, observed.groups) || (!wasServing && mayHideRetention(cloud, live, observed.groups));
+  return (
+    isRetained(live, observed.groups) ||
+    (!wasServing && whyMayBeRetained(cloud, live, observed.groups) !== undefined)
+  );
 }
 
 export function markRetained(context: PlanContext, live: AnyBalancer): Step[] {
   const tags = [...missingOwnerTags(context, live), [RETAINED_TAG, 'true'] as const];
-  return usesOwnTags(context, live) ? addOwnTags(live, tags) : [];
+  if (usesOwnTags(context, live)) return addOwnTags(live, tags);
+  // Nothing reads the tag today, but it protects the balancer once the right to read tags is granted.
+  const isOnlyRecord =
+    !hasOwnGroup(context, live) && stateOf(context.observed, 'change-balancer-tags') !== 'off';
+  return isOnlyRecord ? addOwnTags(live, tags) : [];
 }
 
 /** Tags the group for the Service, and has it record the balancers whose own tags cannot say what becomes of them. */
@@ -62,8 +69,7 @@ export function markOwnGroup(
 
 export function* reportRetention(context: PlanContext, kept: readonly AnyBalancer[]): Planning {
   const { observed } = context;
-  const isMarked = (live: AnyBalancer): boolean =>
-    usesOwnTags(context, live) || observed.owned.groups.some(({ id }) => live.groupIds.includes(id));
+  const isMarked = (live: AnyBalancer): boolean => usesOwnTags(context, live) || hasOwnGroup(context, live);
   const names = (balancers: readonly AnyBalancer[]): string => formatList(balancers.map(({ name }) => name));
   const marked = kept.filter(isMarked);
   const unmarked = without(kept, marked);
@@ -84,4 +90,8 @@ export function* reportRetention(context: PlanContext, kept: readonly AnyBalance
 function usesOwnTags({ observed }: PlanContext, live: AnyBalancer): boolean {
   const isChangeable = stateOf(observed, 'change-balancer-tags') !== 'off';
   return isChangeable && !live.tagsUnknown && !recordingGroup(live, observed.groups);
+}
+
+function hasOwnGroup({ observed }: PlanContext, live: AnyBalancer): boolean {
+  return observed.owned.groups.some(({ id }) => live.groupIds.includes(id));
 }

@@ -19,12 +19,14 @@ import {
   writeEntries,
 } from '../adoption/state-codec.ts';
 import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
+import { mayHaveFixedTags } from '../observe/group-proof.ts';
 import { derivedNames } from '../observe/names.ts';
 import { RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
 import { changeOwnTags, isEmpty } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import type { Desired, ManagedGroup, PlanContext, UserTagDiff } from './context.ts';
+import { isAnnounced } from './ingress.ts';
 import { creationTags, ownTagChange, planTags, planUserTags } from './tags.ts';
 
 // Where a Service's state is stored: in the first place that can be both read and written.
@@ -51,7 +53,12 @@ export function* planStoredState(
   const keys = balancerDiffs.flatMap(({ ourKeys, remove }) => [...ourKeys, ...remove]).map(tagKeyEntry);
   const state = [FORMAT, ...entries, ...keys, ...(unread?.entries ?? [])];
   const members = [...balancers, ...observed.owned.balancers].map(balancerEntry);
-  const proofs = storage === 'balancer-tags' ? [] : proofsFor(context, planned, own !== undefined);
+  // Until it has backends, such a balancer cannot be told from one that an earlier Service retained.
+  const looksRetained = !own && mayHaveFixedTags(context.cloud) && !isAnnounced(context);
+  const proofs =
+    storage === 'balancer-tags' && !looksRetained
+      ? []
+      : proofsFor(context, planned, own !== undefined, looksRetained);
   const inGroup = storage === 'group-tags' ? [...state, ...members, ...unseen(context, PREFIX.balancer)] : [];
   const inStatus = [...proofs, ...(storage === 'status' ? state : [])];
   const record = writeEntries(own?.live?.tags ?? new Map(), inGroup, BALANCER_STATE_TAG);
@@ -115,7 +122,7 @@ function chooseStorage(
   const { service, observed } = context;
   const changing = stateOf(observed, 'change-balancer-tags');
   const isStoredElsewhere =
-    entriesInStatus(service).size > 0 ||
+    entriesInStatus(service).has(FORMAT) ||
     observed.owned.groups.some((group) => entriesInGroup(group).size > 0);
   // Tags that cannot be changed still serve for as long as they say what they were created with.
   const needsNoChange = diffs.every((diff) => isEmpty(ownTagChange(context, diff, entries)));
@@ -126,11 +133,16 @@ function chooseStorage(
 }
 
 /** The entries for the status that prove what the resources' own tags and names do not. */
-function proofsFor(context: PlanContext, planned: readonly Step[], hasOwnGroup: boolean): string[] {
+function proofsFor(
+  context: PlanContext,
+  planned: readonly Step[],
+  hasOwnGroup: boolean,
+  looksRetained: boolean,
+): string[] {
   const { cloud, service, observed } = context;
   const derived = derivedNames(service, cloud.profile.balancing);
   const isProven = ({ name, tags, tagsUnknown }: AnyBalancer): boolean =>
-    tagsUnknown
+    tagsUnknown || looksRetained
       ? derived.includes(name)
       : tags.get(SERVICE_TAG) === keyOf(service) && !tags.has(RETAINED_TAG);
   const creations = planned.flatMap(({ action }) => {
@@ -141,7 +153,7 @@ function proofsFor(context: PlanContext, planned: readonly Step[], hasOwnGroup: 
   return [
     ...observed.owned.balancers.filter((live) => !isProven(live)).map(addressEntry),
     ...observed.owned.targetGroups.map(targetGroupEntry),
-    ...(canReadTags(context) ? [] : creations),
+    ...(canReadTags(context) && !looksRetained ? [] : creations),
     ...unseen(context, PREFIX.creation, PREFIX.targetGroup),
   ];
 }

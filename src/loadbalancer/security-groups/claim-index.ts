@@ -2,11 +2,11 @@ import type { Rule } from '../../cloud/model/resources.ts';
 import { ruleKey } from '../../cloud/model/rules.ts';
 import type { RuleClaims } from '../steps/steps.ts';
 
-const COMMITTED = 'settled';
+const COMMITTED = 'committed';
 
 /**
  * What every Service counts on in shared groups. It lives in memory and starts empty, so silence means
- * "unknown": a rule may go only when all that could depend on it have settled without it.
+ * "unknown": a rule may go only when all that could depend on it have committed without it.
  */
 export class ClaimIndex {
   readonly #entries = new Map<string, ReadonlySet<string>>();
@@ -18,7 +18,7 @@ export class ClaimIndex {
     this.#replace(key, new Set([...earlier, ...marksOf(ruleClaims)]));
   }
 
-  /** Returns whether that is news. */
+  /** Returns true if the claims changed. */
   commit(key: string, ruleClaims: RuleClaims): boolean {
     const committed = [
       `${COMMITTED} service ${key}`,

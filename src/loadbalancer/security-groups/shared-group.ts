@@ -60,7 +60,7 @@ export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup,
   );
   const existing = [...storedRules(cloud, group)];
   const present = existing.length > 0 ? new Set(group.rules.map(ruleEntry)) : new Set();
-  const entries = without(existing, needless.map(ruleEntry)).filter((word) => !isSure || present.has(word));
+  const entries = without(existing, needless.map(ruleEntry)).filter((entry) => !isSure || present.has(entry));
   return [...changeRules('revoke', group.id, needless), ...planRulesTag(cloud, group, entries)];
 }
 

@@ -32,7 +32,7 @@ export function isReconciled(service: Service | undefined, profile: BalancingPro
 }
 
 /** Whether the addresses in its status are another controller's to write. */
-export function isOthers(service: Service, profile: BalancingProfile): boolean {
+export function isManagedElsewhere(service: Service, profile: BalancingProfile): boolean {
   return (
     service.spec.loadBalancerClass !== undefined || isForAnotherController(peekSettings(service, profile))
   );

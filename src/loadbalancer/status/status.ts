@@ -97,10 +97,10 @@ export class StatusWriter {
   ): Promise<void> {
     const earlier = readyConditionOf(service);
     const observedGeneration = service.metadata.generation;
-    const isNews = !saysTheSame(earlier, condition) || earlier?.observedGeneration !== observedGeneration;
+    const hasChanged = !saysTheSame(earlier, condition) || earlier?.observedGeneration !== observedGeneration;
     const hasMoved =
       ingress !== undefined && !isDeepStrictEqual(ingress, service.status.loadBalancer.ingress);
-    if (!isNews && !hasMoved) return;
+    if (!hasChanged && !hasMoved) return;
 
     const lastTransitionTime =
       earlier?.status === condition.status ? earlier.lastTransitionTime : new Date().toISOString();
@@ -117,7 +117,7 @@ export class StatusWriter {
   }
 }
 
-/** The same failure under another request ID is no news. */
+/** The same failure under another request ID counts as the same. */
 export function saysTheSame(
   earlier: Condition | undefined,
   { status, reason, message = '' }: Condition,

@@ -19,7 +19,7 @@ export class DryRun {
   }
 
   /** The writes behind the plan, less those that an earlier Service has made for it. */
-  play(key: string, plan: Plan): PreviewStep[] {
+  apply(key: string, plan: Plan): PreviewStep[] {
     const { claimIndex } = this.#inputs;
     if (plan.backendsOnly) claimIndex.add(key, plan.ruleClaims);
     else claimIndex.commit(key, plan.ruleClaims);

@@ -19,7 +19,7 @@ export interface Scope {
   readonly onProgress?: (done: number, total: number) => void;
 }
 
-/** Observes each Service that the controller answers for, as its first reconcile would. */
+/** Observes each Service that the controller reconciles, as its first reconcile would. */
 export async function observeAll(ctx: Context, scope: Scope): Promise<Inputs[]> {
   const { cloud, options, nodes, listEndpointSlices, onProgress } = scope;
   const services = [...scope.services];

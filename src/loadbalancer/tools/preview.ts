@@ -28,7 +28,7 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
     const plan = evaluate(each);
     return {
       ...subject,
-      steps: [...dryRun.play(subject.name, plan), ...stepsOnService(each, plan)],
+      steps: [...dryRun.apply(subject.name, plan), ...stepsOnService(each, plan)],
       remarks: [
         ...remarks('unknown', each.intent === 'pause' ? [] : each.observed.failures.map(explain)),
         ...remarks('problem', plan.problems),
@@ -71,10 +71,10 @@ function stepsOnService({ service, intent }: Inputs, plan: Plan): PreviewStep[] 
   const published = service.status.loadBalancer.ingress;
   const isBuilding = createdBy(plan).length > 0;
   if (isBuilding || (ingress && !isDeepStrictEqual(ingress, published))) {
-    const after = isBuilding ? 'known once the balancer exists' : spell(ingress);
+    const after = isBuilding ? 'known once the balancer exists' : formatIngress(ingress);
     writes.push({
       action: { kind: 'set-ingress', ingress: isBuilding ? undefined : ingress },
-      change: { resource, part: 'address', before: spell(published), after },
+      change: { resource, part: 'address', before: formatIngress(published), after },
       disruptive: published.some(({ hostname, ip }) => {
         const stays = ingress?.some((entry) => (hostname ? entry.hostname === hostname : entry.ip === ip));
         return !stays;
@@ -84,7 +84,7 @@ function stepsOnService({ service, intent }: Inputs, plan: Plan): PreviewStep[] 
   return writes;
 }
 
-function spell(ingress: readonly LoadBalancerIngress[] = []): string | undefined {
+function formatIngress(ingress: readonly LoadBalancerIngress[] = []): string | undefined {
   const entries = ingress.map(({ hostname, ip, ipMode }) => [hostname, ip, ipMode && `(${ipMode})`]);
   return entries.map((entry) => entry.filter(Boolean).join(' ')).join(', ') || undefined;
 }

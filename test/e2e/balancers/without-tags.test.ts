@@ -43,6 +43,61 @@ describe('without balancer tags', () => {
     const { orphans, unproven } = await deleteOrphans(world);
     assert.deepEqual([orphans, unproven.map(({ id }) => id)], [[], [addressOf(service)]]);
     assert.deepEqual([world.balancersOf().length, world.targetGroupsOf().length], [1, 1]);
+
+    world.cloud.policy = undefined;
+    assert.deepEqual((await deleteOrphans(world)).orphans, [], 'granting a right lost the retention');
+  });
+
+  it("keeps an LBU that was retained in a user's group, whose tags could not record that", async () => {
+    const world = await createPolicyWorld('osc-1.x');
+    const settings = { 'security-groups': world.addGroup({ rules: [tcp(80, '0.0.0.0/0')] }).id };
+    await world.startUnderPolicy();
+    await world.serve({ settings: { ...settings, ...RETAIN } });
+    await world.deleteService();
+
+    await world.refused('InvalidAnnotation', {
+      settings: { ...settings, 'connection-idle-timeout': 'soon' },
+    });
+    await world.deleteService();
+    world.cloud.policy = undefined;
+    await deleteOrphans(world);
+    assert.equal(world.balancersOf().length, 1);
+  });
+
+  it('never takes a balancer whose group names another cluster, even if a restored status shows it', async () => {
+    const world = await createPolicyWorld('aws-documented');
+    const name = 'b'.repeat(32);
+    const group = world.addGroup({
+      name: `k8s-elb-${name}`,
+      tags: { 'kubernetes.io/cluster/blue': 'owned' },
+    });
+    const foreign = world.cloud.addBalancer({
+      name,
+      subnetIds: [world.cluster.subnets[0].id],
+      groupIds: [group.id],
+      listeners: [{ port: 80, instancePort: 30000 }],
+    });
+    const before = structuredClone(foreign);
+    await world.createService();
+    await world.kube.patchStatus('services', 'web', {
+      loadBalancer: { ingress: [{ hostname: foreign.dnsName }] },
+    });
+
+    await world.startUnderPolicy();
+    assert.notEqual(addressOf(await world.ready()), foreign.dnsName);
+    await world.deleteService();
+    assert.deepEqual(world.cloud.state.balancers.get(name), before);
+    assert.deepEqual((await deleteOrphans(world)).unproven, []);
+  });
+
+  it('builds nothing under a chosen name until it knows whether tags may be read', async () => {
+    const world = await createPolicyWorld('aws-documented');
+    const repair = world.cloud.faults.fail('DescribeTags', 'ServiceUnavailable');
+    await world.startUnderPolicy();
+    await world.refused('Provisioning', { settings: { type: 'nlb', name: 'shop' } });
+    assert.deepEqual(world.balancersOf(), []);
+    repair();
+    await world.readySaying(/has the default name/);
   });
 
   it('lets orphans delete a balancer whose group proves ownership, along with its other resources', async () => {

@@ -3,17 +3,17 @@ import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { FINALIZER } from '../spec/mode.ts';
+import { entriesInStatus } from '../adoption/state-codec.ts';
 import { namesBalancer } from '../observe/find-owned.ts';
 import { childPrefix, cutName, derivedNames, MAX_NAME_LENGTH } from '../observe/names.ts';
-import { entriesInStatus } from '../adoption/state-codec.ts';
+import { FINALIZER } from '../spec/mode.ts';
 import { peekSettings } from '../spec/settings.ts';
 
 /** Some installers tag the balancer of the Kubernetes API for this Service. */
 const API_SERVICE = 'default/kubernetes';
 
 /** All that the cluster's Services have, ask for or are about to get, indexed so that each question is cheap. */
-export class Claimants {
+export class ServiceIndex {
   /** Balancer names that a Service has or would be given. */
   readonly balancerNames = new Set<string>();
   /** Of the names of target groups and of NLBs' groups. */
