@@ -7,6 +7,7 @@ import type { Result } from './apply/execute.ts';
 import type { Retry } from './gc/pending-deletions.ts';
 import { isFirstDenial } from './observe/capabilities.ts';
 import { FROM_CACHE } from './observe/observer.ts';
+import { nextPollMs } from './observe/provisioning.ts';
 import { unsureForMs } from './observe/snapshot.ts';
 import { RETAINED } from './plan/retention.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
@@ -19,6 +20,7 @@ const LOOK_AGAIN_MS = 2000;
 /** The same for all, so that postponed Services return together and share their reads. */
 const POSTPONE_MS = 15_000;
 const NO_ADDRESS_YET = wait(PROVISIONING, 'The cloud has not given the balancer its address yet.');
+const NOT_ACTIVE_YET = wait(PROVISIONING, 'The cloud is still setting the balancer up, which takes minutes.');
 
 /** Writes the outcome of an apply to the Service, and says when to reconcile it again. */
 export async function report(run: ServiceRun, evaluation: Evaluation, result: Result): Promise<Outcome> {
@@ -47,6 +49,7 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
   const isServing =
     Boolean(plan.ingress?.length) && !isPremature && readyConditionOf(run.service)?.status !== 'False';
   const waits = isServing ? failures.filter(isWait) : [];
+  const pollMs = nextPollMs(run.service, inputs.observed.owned);
   const problems = [
     ...failures.filter((error) => !isWait(error)).map(explain),
     ...plan.problems,
@@ -54,14 +57,19 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
     ...(lacksAddress ? [NO_ADDRESS_YET] : []),
   ];
   const notices = [...waits.map(explain), ...plan.notices, ...rejections(result), ...warnings];
-  await run.report(problems, notices, isPremature ? undefined : plan.ingress);
+  await run.report(
+    [...problems, ...(pollMs ? [NOT_ACTIVE_YET] : [])],
+    notices,
+    isPremature ? undefined : plan.ingress,
+  );
 
   if (hasCode(failures[0], POSTPONED)) return { retryAfterMs: POSTPONE_MS };
   throwUnlessWaits(failures);
   const isUnfinished =
     [...problems, ...notices].some((each) => each.isWait) ||
     (steps.length > 0 && !plan.steps.every(isAboutBackends));
-  return retry ?? (isUnfinished ? { retryAfterMs: LOOK_AGAIN_MS } : undefined);
+  const retryAfterMs = isUnfinished ? LOOK_AGAIN_MS : pollMs;
+  return retry ?? (retryAfterMs ? { retryAfterMs } : undefined);
 }
 
 /** Removes the finalizer once nothing is left but what is retained. */

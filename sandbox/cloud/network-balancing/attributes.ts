@@ -20,6 +20,7 @@ const isSwitch = oneOf('true', 'false');
 const PRESERVES_CLIENT_IP = 'preserve_client_ip.enabled';
 const ENDS_DRAINED = 'deregistration_delay.connection_termination.enabled';
 const ENDS_UNHEALTHY = 'target_health_state.unhealthy.connection_termination.enabled';
+const UNHEALTHY_DRAINING = 'target_health_state.unhealthy.draining_interval_seconds';
 
 const OF_BALANCERS: Table = {
   'access_logs.s3.enabled': ['false', isSwitch],
@@ -55,7 +56,7 @@ const OF_TARGET_GROUPS: Table = {
     between(1, 100, 'off'),
   ],
   [ENDS_UNHEALTHY]: ['true', isSwitch],
-  'target_health_state.unhealthy.draining_interval_seconds': ['0', between(0, 360_000)],
+  [UNHEALTHY_DRAINING]: ['0', between(0, 360_000)],
 };
 
 export function balancerDefaults(scheme: NetworkBalancer['scheme']): Attributes {
@@ -104,6 +105,8 @@ export function modifyTargetGroupAttributes(request: ApiRequest): Reply {
     forbid(ENDS_UNHEALTHY, 'true');
   }
   if (group.protocol === 'TLS') forbid('stickiness.enabled', 'true');
+  if (attributes[ENDS_UNHEALTHY] === 'true' && attributes[UNHEALTHY_DRAINING] !== '0')
+    misconfigured(`${UNHEALTHY_DRAINING} needs ${ENDS_UNHEALTHY} to be false.`);
   group.attributes = attributes;
   return describe(attributes);
 }

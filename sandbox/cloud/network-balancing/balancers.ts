@@ -5,16 +5,16 @@ import { usableGroups } from '../balancing/placement.ts';
 import { isProvisioning, linger } from '../relations.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import { buildNetworkBalancer, type MappingSeed } from './build.ts';
-import { balancerAt, requireOneSelector, findByArn, notFound, paged, readReferences } from './lookup.ts';
+import { balancerAt, findByArn, notFound, paged, readReferences, requireOneSelector } from './lookup.ts';
 import {
   type Addressing,
-  validateMappings,
   describeAddressing,
   describeMappings,
   isSameMapping,
   readAddressing,
   readMappings,
   releaseAddresses,
+  validateMappings,
 } from './placement.ts';
 import type { NetworkBalancer } from './state.ts';
 import { tagsAtCreation } from './tags.ts';
@@ -37,15 +37,13 @@ export function createLoadBalancer(request: ApiRequest): Reply {
   if (wanted.name.startsWith('internal-')) params.invalid('Name', "cannot begin with 'internal-'");
 
   const existing = state.networkBalancers.get(wanted.name);
-  if (!existing)
-    return { LoadBalancers: [describeBalancer(provision(account, wanted), { Code: 'provisioning' })] };
-  if (!matchesRequest(existing, wanted)) {
+  if (existing && !matchesRequest(existing, wanted)) {
     refuse(
       'DuplicateLoadBalancerName',
       `A load balancer named '${wanted.name}' exists, but with different settings.`,
     );
   }
-  return { LoadBalancers: [describeBalancer(existing, describeState(account, existing))] };
+  return { LoadBalancers: [describeBalancer(account, existing ?? provision(account, wanted))] };
 }
 
 /** Its listeners go with it, and its target groups stay. */
@@ -80,7 +78,7 @@ export function describeLoadBalancers(request: ApiRequest): Reply {
   ];
   const { page, nextToken } = paged(request, named.length > 0 ? named : [...state.networkBalancers.values()]);
   return {
-    LoadBalancers: page.map((balancer) => describeBalancer(balancer, describeState(account, balancer))),
+    LoadBalancers: page.map((balancer) => describeBalancer(account, balancer)),
     NextMarker: nextToken,
   };
 }
@@ -117,15 +115,16 @@ function matchesRequest(balancer: NetworkBalancer, wanted: CreateRequest): boole
 
 function describeState(account: Account, balancer: NetworkBalancer): Reply {
   if (balancer.failure) return { Code: 'failed', Reason: balancer.failure };
+  if (balancer.impairment) return { Code: 'active_impaired', Reason: balancer.impairment };
   return { Code: isProvisioning(account, balancer) ? 'provisioning' : 'active' };
 }
 
-function describeBalancer(balancer: NetworkBalancer, State: Reply): Reply {
+function describeBalancer(account: Account, balancer: NetworkBalancer): Reply {
   return {
     LoadBalancerArn: balancer.arn,
     LoadBalancerName: balancer.name,
     Type: balancer.type,
-    State,
+    State: describeState(account, balancer),
     DNSName: balancer.dnsName,
     Scheme: balancer.scheme,
     VpcId: balancer.vpcId,

@@ -47,6 +47,8 @@ export interface NetworkBalancer {
   attributes: Attributes;
   /** Set it to emulate a balancer that failed to provision. */
   failure?: string;
+  /** Set it to emulate a balancer that carries traffic but cannot scale. */
+  impairment?: string;
   createdAt: number;
   tags: Tags;
 }

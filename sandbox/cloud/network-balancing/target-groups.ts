@@ -7,7 +7,7 @@ import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import type { Params } from '../wire/params.ts';
 import { buildTargetGroup, defaultHealthCheck } from './build.ts';
 import {
-  requireOneSelector,
+  balancerUsing,
   findByArn,
   forwardsTo,
   notFound,
@@ -16,8 +16,8 @@ import {
   readReferences,
   requestedBalancer,
   requestedTargetGroup,
+  requireOneSelector,
   targetGroupAt,
-  balancerUsing,
 } from './lookup.ts';
 import type { TargetGroup, TargetHealthCheck } from './state.ts';
 import { tagsAtCreation } from './tags.ts';
@@ -112,6 +112,9 @@ function readHealthCheck(params: Params, old?: TargetHealthCheck): TargetHealthC
     const misplaced = ['HealthCheckPath', 'Matcher'].find((name) => params.has(name));
     return misplaced ? params.invalid(misplaced, 'is not supported for TCP health checks') : check;
   }
+  // A new group gets default codes, but one that has probed over TCP does not.
+  if (old?.protocol === 'TCP' && !params.child('Matcher'))
+    refuse('ValidationError', 'Health check matcher HTTP code cannot be empty.');
   const path = params.text('HealthCheckPath') ?? base.path ?? '/';
   if (!/^\/[!-~]{0,1023}$/.test(path))
     params.invalid('HealthCheckPath', "must begin with '/' and have no spaces");

@@ -36,6 +36,7 @@ export interface Created {
   /** An ID or an ARN. */
   readonly id?: string;
   readonly dnsName?: string;
+  readonly isProvisioning?: boolean;
 }
 
 export interface Listed<T> {

@@ -14,12 +14,14 @@ export function recordNetworkEffects(stores: Stores, action: NetworkAction, outc
 function recordCreation(
   stores: Stores,
   action: Extract<NetworkAction, { spec: unknown }>,
-  { id: arn = '', dnsName = '' }: Outcome,
+  { id: arn = '', dnsName = '', isProvisioning }: Outcome,
 ): void {
   const { name, tags } = action.spec;
   if (action.kind === 'create-network-balancer') {
     stores.networkBalancers.record(name, (seen) =>
-      seen?.arn === arn ? withTags(seen, tags) : { ...action.spec, kind: 'network', arn, dnsName },
+      seen?.arn === arn
+        ? withTags(seen, tags)
+        : { ...action.spec, kind: 'network', arn, dnsName, isProvisioning },
     );
     stores.listeners.record(arn, (seen) => seen ?? []);
     stores.networkAttributes.record(arn, (seen) => seen ?? INITIAL_BALANCER_ATTRIBUTES);

@@ -19,6 +19,7 @@ export interface Outcome {
   /** The ID or ARN of what it created. */
   readonly id?: string;
   readonly dnsName?: string;
+  readonly isProvisioning?: boolean;
   /** The network of a new balancer. */
   readonly vpcId?: string;
   /** The address that was chosen for a balancer. */

@@ -63,7 +63,7 @@ export class Writer {
       const result = await this.dispatcher.run(ctx, operation, input, this.#targetOf(ctx, action));
       const created = operation.startsWith('create-') ? ((result ?? {}) as Created) : {};
       recordEffects(this.#stores, action, {
-        id: created.id,
+        ...created,
         dnsName: created.dnsName ?? dnsName,
         vpcId: this.vpcId,
         publicIp: 'address' in input ? input.address : undefined,

@@ -25,6 +25,10 @@ export interface NetworkBalancer extends NetworkBalancerSpec {
   readonly tagsUnknown?: boolean;
   /** Why the cloud could not set it up. */
   readonly failure?: string;
+  /** Why it cannot scale, though it carries traffic. */
+  readonly impairment?: string;
+  /** Whether the cloud is still setting it up, so that it carries no traffic yet. */
+  readonly isProvisioning?: boolean;
 }
 
 export interface NetworkListenerSpec {

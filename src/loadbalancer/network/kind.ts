@@ -49,6 +49,11 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
         'ProvisioningFailed',
         `AWS could not set up ${live.name} (${live.failure}): delete it there, and it is made again.`,
       );
+    if (live?.impairment)
+      yield problem(
+        'BalancerImpaired',
+        `${live.name} cannot scale (${live.impairment}): check its subnets' free addresses.`,
+      );
     if (!observed.owned.targetGroups.every(({ arn }) => observed.networkAttributes.has(arn)))
       yield* wasTrueAtAdoption(stored, UNREAD_ATTRIBUTES, true);
     return {

@@ -20,6 +20,7 @@ import {
 } from './inputs.ts';
 import { DEFAULT_LIMITS, mayNeedPodHosts } from './limits.ts';
 import { networkBalancersIn, type Owned, ownerOf } from './ownership.ts';
+import { nextPollMs } from './provisioning.ts';
 import { candidatesFor, readSnapshot, unsureForMs } from './snapshot.ts';
 
 /** Quotas change by request, a few times in an account's life. */
@@ -106,11 +107,14 @@ export class Observer {
     const stored = storedStateOf(owned.balancers, fallbackEntries(service, owned.groups));
     const choosesIp = asksForPublicIp(service, settings) || stored.entries.has(CHOSEN_IP);
     const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
+    const pollMs = nextPollMs(service, owned);
     const [details, publicIps, addresses = knownAddresses, limits] = await Promise.all([
       this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating),
       choosesIp ? tolerating(inventory.publicIps?.listing.read(ctx, maxAgeMs)) : undefined,
       choosesIp || showsIp ? tolerating(inventory.publicIps?.addresses.read(ctx, maxAgeMs)) : undefined,
       settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
+      // All Services that wait share the reads of this one listing.
+      pollMs && tolerating(inventory.network?.listing.read(ctx, pollMs / 2)),
     ]);
     // Only the plan can tell whether not knowing them matters, and it then names the missing right.
     const podHosts = mayNeedPodHosts(service, nodeSet, limits)

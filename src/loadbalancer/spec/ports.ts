@@ -70,7 +70,7 @@ function assertSupported(
   { cloud, service, settings, balancerType }: SpecContext,
   protocols: readonly string[],
 ): void {
-  const { ports, sessionAffinity = 'None', loadBalancerIP } = service.spec;
+  const { ports, sessionAffinity = 'None', loadBalancerIP, ipFamilies } = service.spec;
   const { balancerTypes, hasOapi } = cloud.profile.balancing;
   for (const { protocol, port } of ports.filter(({ protocol }) => !protocols.includes(protocol))) {
     unsupported(
@@ -79,6 +79,11 @@ function assertSupported(
         : `${cloud.profile.title} has no load balancer for ${protocol}: remove port ${port}, or use a NodePort Service.`,
     );
   }
+  if (ipFamilies.join() === 'IPv6')
+    unsupported(
+      'The balancer reaches the Nodes over IPv4, where kube-proxy does not serve a Service that is IPv6 only: set ' +
+        'spec.ipFamilyPolicy to RequireDualStack.',
+    );
   if (sessionAffinity !== 'None')
     unsupported('The balancer cannot keep a client on one Node: set spec.sessionAffinity to None.');
   if (loadBalancerIP && !hasOapi)

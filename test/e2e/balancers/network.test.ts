@@ -137,6 +137,8 @@ describe('a network load balancer', () => {
       'proxy-protocol': '*',
       'target-group-attributes': 'deregistration_delay.timeout_seconds=30',
     };
+    // kube-proxy cannot read the header that goes with the probes, so all targets are unhealthy.
+    world.cloud.behaviour.failsOpen = true;
     await world.annotate(settings);
     const { spec } = await world.kube.patch('services', 'web', { spec: { externalTrafficPolicy: 'Local' } });
     await eventually(async () => {

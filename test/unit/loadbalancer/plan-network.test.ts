@@ -39,6 +39,14 @@ describe('the plan for a new network balancer', () => {
     ]);
   });
 
+  it('refuses a Service that is IPv6 only, as for a classic balancer', () => {
+    for (const planner of [planNlb, plan]) {
+      const { kinds, text } = planner({ ...DUAL_STACK, spec: { ipFamilies: ['IPv6'] } });
+      assert.deepEqual(kinds, []);
+      assert.match(text, /over IPv4.*RequireDualStack/);
+    }
+  });
+
   it('refuses TCP and UDP on one port with two node ports', () => {
     const { kinds, text } = planNlb({ ports: [53, { port: 53, protocol: 'UDP', nodePort: 31000 }] });
     assert.deepEqual(kinds, []);

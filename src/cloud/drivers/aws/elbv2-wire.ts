@@ -20,6 +20,8 @@ export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer
       ).find(Boolean),
     }),
   );
+  const reasonFor = (code: sdk.LoadBalancerStateEnum): string | undefined =>
+    wire.State?.Code === code ? (wire.State.Reason ?? 'no reason was given') : undefined;
   return {
     kind: 'network',
     arn: wire.LoadBalancerArn ?? '',
@@ -29,7 +31,9 @@ export function fromWireNetworkBalancer(wire: sdk.LoadBalancer): NetworkBalancer
     ...placed(mappings),
     groupIds: wire.SecurityGroups ?? [],
     dualStack: wire.IpAddressType === 'dualstack',
-    failure: wire.State?.Code === 'failed' ? (wire.State.Reason ?? 'no reason was given') : undefined,
+    isProvisioning: wire.State?.Code === 'provisioning',
+    failure: reasonFor('failed'),
+    impairment: reasonFor('active_impaired'),
     tags: new Map(),
   };
 }

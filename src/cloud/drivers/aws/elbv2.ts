@@ -19,7 +19,11 @@ const WRITES: Implementations = {
       SecurityGroups: spec.groupIds.length > 0 ? [...spec.groupIds] : undefined,
       Tags: toWireTags(spec.tags),
     });
-    return { id: made?.LoadBalancerArn, dnsName: made?.DNSName };
+    return {
+      id: made?.LoadBalancerArn,
+      dnsName: made?.DNSName,
+      isProvisioning: made?.State?.Code === 'provisioning',
+    };
   }),
   'delete-network-balancer': elbv2('DeleteLoadBalancer', (call, { balancer }) =>
     call({ LoadBalancerArn: balancer.arn }).catch(ignoring(...NO_SUCH_BALANCER)),
@@ -72,7 +76,12 @@ const WRITES: Implementations = {
     call({ TargetGroupArn: group.arn }).catch(ignoring('TargetGroupNotFound')),
   ),
   'set-target-health-check': elbv2('ModifyTargetGroup', (call, { group, healthCheck }) =>
-    call({ TargetGroupArn: group.arn, ...toWireHealthCheck(healthCheck) }),
+    call({
+      TargetGroupArn: group.arn,
+      ...toWireHealthCheck(healthCheck),
+      // A new group gets these by default, but a change from TCP is refused without them.
+      Matcher: healthCheck.protocol === 'TCP' ? undefined : { HttpCode: '200-399' },
+    }),
   ),
   'set-target-attributes': elbv2('ModifyTargetGroupAttributes', (call, { group, attributes }) =>
     call({ TargetGroupArn: group.arn, Attributes: toWireTags(attributes) }),

@@ -1,0 +1,17 @@
+import type { Service } from '../../kube/objects.ts';
+import { readyConditionOf } from '../status/status.ts';
+import { networkBalancersIn, type Owned } from './ownership.ts';
+
+const FIRST_POLL_MS = 250;
+const LONGEST_POLL_MS = 15_000;
+
+/**
+ * How long until a balancer that is provisioning is worth another look, or undefined if there is none. It
+ * grows with the time that the Service has waited, so it backs off with nothing to remember.
+ */
+export function nextPollMs(service: Service, { balancers }: Owned): number | undefined {
+  if (!networkBalancersIn(balancers).some(({ isProvisioning }) => isProvisioning)) return undefined;
+  const { status, lastTransitionTime = '' } = readyConditionOf(service) ?? {};
+  const waitedMs = status === 'False' ? Date.now() - Date.parse(lastTransitionTime) || 0 : 0;
+  return Math.min(LONGEST_POLL_MS, Math.max(FIRST_POLL_MS, waitedMs / 3));
+}
