@@ -151,6 +151,7 @@ spec:
             httpGet: { scheme: HTTPS, host: 127.0.0.1, port: https, path: /readyz }
             timeoutSeconds: 10
       serviceAccountName: outrigger
+      terminationGracePeriodSeconds: 40
       # The pod network and the cluster's DNS may both be waiting for Nodes to be initialised.
       hostNetwork: true
       dnsPolicy: Default

@@ -168,6 +168,7 @@ spec:
               cpu: 100m
               memory: 160Mi
       serviceAccountName: outrigger
+      terminationGracePeriodSeconds: 40
       # The pod network and the cluster's DNS may both be waiting for Nodes to be initialised.
       hostNetwork: true
       dnsPolicy: Default

@@ -20,3 +20,10 @@ export function messageOf(error: unknown): string {
 export function toError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }
+
+/** The abort reason of an orderly stop. Unlike any other, it lets the cloud writes that were sent finish. */
+export class Stopping extends Error {
+  constructor() {
+    super('The controller is stopping');
+  }
+}

@@ -3,6 +3,7 @@ import { messageOf, UserError } from '../base/errors.ts';
 import { sortBy } from '../base/lists.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { ApiInvoker } from './calls/api-invoker.ts';
+import { isCloudError } from './calls/cloud-error.ts';
 import type { Cloud, CloudInfo, CloudOptions } from './cloud.ts';
 import { CAPABILITIES, capabilitiesOf } from './dispatch/capability-table.ts';
 import { type ApiPreference, catalogueOf, DRIVERS } from './dispatch/catalogue.ts';
@@ -42,6 +43,8 @@ export interface CloudConnection {
   checkCapabilities(ctx: Context, more?: readonly Operation[]): Promise<void>;
   /** Retries denied calls, so that a corrected policy or key is noticed even when there is no work to do. */
   recheck(ctx: Context): Promise<void>;
+  /** Waits for the writes in flight, and resolves to whether no write can still take effect. */
+  settleWrites(): Promise<boolean>;
   capabilities(): Capabilities;
   /** The API that has served an operation. */
   apiOf(operation: Operation): ApiService | undefined;
@@ -104,6 +107,7 @@ export async function connectWith(
       await probeKeys(ctx, dispatcher, invoker.refusingApis);
       await probeRefused(ctx, dispatcher);
     },
+    settleWrites: () => invoker.sentWrites.settle(),
     capabilities: () => dispatcher.capabilities,
     apiOf: (operation) =>
       rights.candidatesFor(operation).find((each) => rights.statusOf(each) === 'allowed')?.api,

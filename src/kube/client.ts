@@ -5,7 +5,7 @@ import { MEBIBYTE, tooLarge } from '../base/size-limit.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { pause, unlessAborted } from './abort.ts';
 import { type Connection, type ConnectionFlags, findConnection } from './connection.ts';
-import { isConflict, isNotFound, KubeError, type Status } from './errors.ts';
+import { KubeError, type Status } from './errors.ts';
 import type { PatchType, Untrimmed } from './objects.ts';
 import { type Request, Transport } from './transport.ts';
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import { messageOf } from '../base/errors.ts';
+import { messageOf, toError } from '../base/errors.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { onAbort, pause, unlessAborted } from './abort.ts';
 import { KubeClient } from './client.ts';
@@ -16,7 +16,9 @@ export interface ElectionSettings extends LockSettings {
   readonly retryPeriodMs: number;
 }
 
-/** How long the controllers get to stop. Releasing the Lease gets as long again. */
+/** How long the work gets to end: a little over the deadline of a cloud write that was just sent. */
+const WORK_END_TIMEOUT_MS = 32_000;
+/** For releasing the Lease, or for the work to end once the Lease is lost. */
 const SHUTDOWN_TIMEOUT_MS = 5000;
 const FAILURES_UNTIL_UNREADY = 3;
 
@@ -63,7 +65,8 @@ export class Election {
 
   /**
    * Runs `work` once the Lease is ours. Its signal aborts with `stop`, or before the Lease can expire, in
-   * which case this rejects. The Lease is released only after `work` has ended.
+   * which case this rejects. The Lease is renewed until `work` has ended, and released only if it resolved:
+   * work that failed may have left a write on its way.
    */
   async lead(stop: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
     if (!(await this.#standBy(stop))) return;
@@ -78,13 +81,15 @@ export class Election {
     const ended = Promise.allSettled([working]);
     const loss = await unlessAborted(term.signal, lost).catch(() => undefined);
     term.abort(loss);
-    const hasEnded = await unlessAborted(AbortSignal.timeout(SHUTDOWN_TIMEOUT_MS), ended).catch(() => false);
+    const timeout = AbortSignal.timeout(loss ? SHUTDOWN_TIMEOUT_MS : WORK_END_TIMEOUT_MS);
+    const [outcome] = await unlessAborted(timeout, ended).catch(() => []);
     renewals.abort();
     this.metrics.leaderStatus.set(this.#labels, 0);
     if (loss) throw loss;
-    if (!hasEnded) throw new Error('The controllers did not stop in time, so the Lease is left to expire.');
-    await this.#release(lost);
-    await working;
+    if (outcome?.status === 'fulfilled') return this.#release(lost);
+    const failure = outcome ? toError(outcome.reason) : new Error('The controllers did not stop in time.');
+    this.#log.warn(`The Lease is left to expire. ${failure.message}`);
+    throw failure;
   }
 
   async #standBy(stop: AbortSignal): Promise<boolean> {

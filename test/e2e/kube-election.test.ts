@@ -97,6 +97,34 @@ describe('leader election', () => {
     await expectTimeline();
   });
 
+  it('keeps the Lease on SIGTERM until a cloud write is answered, and for good if the reply is lost', async () => {
+    const world = await createWorld({ dialect: 'aws' });
+    const args = ['--leader-elect', '--leader-elect-retry-period=100ms'];
+    const spec = async () => (await world.kube.get('leases', LEASE)).spec;
+    async function stopDuring(action: string) {
+      const release = world.cloud.faults.hold(action);
+      const leader = await world.start({ args });
+      await eventually(() => world.cloud.calls.some((call) => call.action === action));
+      const stopped = leader.stop();
+      await leader.untilLogged('stopping');
+      const { renewTime, holderIdentity } = await spec();
+      await eventually(async () => assert.notEqual((await spec()).renewTime, renewTime));
+      assert.ok(holderIdentity && (await spec()).holderIdentity === holderIdentity);
+      release();
+      assert.equal((await stopped).code, 0);
+      assert.equal(world.cloud.writes().at(-1).action, action);
+      return (await spec()).holderIdentity === holderIdentity ? 'kept' : 'released';
+    }
+    await world.joinNode();
+    await world.kube.create('services', {
+      metadata: { name: 's', namespace: 'default' },
+      spec: { type: 'LoadBalancer', ports: [{ port: 80 }] },
+    });
+    assert.equal(await stopDuring('CreateSecurityGroup'), 'released');
+    world.cloud.faults.loseReply('CreateLoadBalancer');
+    assert.equal(await stopDuring('CreateLoadBalancer'), 'kept');
+  });
+
   it('hands over on SIGTERM with no wait for a poll or the Lease, and exits on losing it', async () => {
     const world = await createWorld({ dialect: 'aws' });
     const times = ['lease-duration=3h', 'renew-deadline=2h', 'retry-period=1h'];

@@ -46,6 +46,8 @@ volumeMounts:
 
 {{- define "outrigger.controller.pod" -}}
 serviceAccountName: {{ .Values.serviceAccount.name }}
+{{- /* A leader waits up to 32 s for its last cloud writes, and then releases its Lease. */}}
+terminationGracePeriodSeconds: 40
 {{ include "outrigger.pod" . }}
 {{- range $field := list "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
 {{- with index $.Values $field }}

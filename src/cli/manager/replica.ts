@@ -19,7 +19,7 @@ export class Replica {
     private readonly flags: Flags,
   ) {}
 
-  /** Resolves once `signal` has aborted and the last write has ended. */
+  /** Resolves once `signal` has aborted and the last write has ended. Rejects if one may yet take effect. */
   async run(controllers: readonly ControllerDef[], signal: AbortSignal): Promise<void> {
     const { metrics, log } = this.shared;
     const cloud = (this.#cloud ??= this.cloudConnection.open(this.flags['leader-elect']));
@@ -37,6 +37,8 @@ export class Replica {
       ...started.map(({ running }) => running),
       new Promise((resolve) => onAbort(signal, resolve)),
     ]);
+    if (!(await this.cloudConnection.settleWrites()))
+      throw new Error('The result of a cloud write is unknown.');
   }
 
   #clientFor(account: string, signal: AbortSignal): KubeClient {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
+import { Stopping } from '../../base/errors.ts';
 import { connectToCloud } from '../../cloud/connect.ts';
 import { pause } from '../../kube/abort.ts';
 import { KubeClient } from '../../kube/client.ts';
@@ -9,8 +10,8 @@ import { NODES, SERVICES } from '../../kube/objects.ts';
 import { every } from '../../kube/periodic.ts';
 import { WatchCache } from '../../kube/watch-cache.ts';
 import { createMetrics } from '../../metrics/metrics.ts';
-import { cloudOptionsOf } from '../controllers/cloud-options.ts';
 import { enabledControllers } from '../controllers/choice.ts';
+import { cloudOptionsOf } from '../controllers/cloud-options.ts';
 import type { Flags } from '../flags/flags.ts';
 import { healthChecks, type HealthState } from './health-checks.ts';
 import { type ControllerGroup, groupByLease, runGroups } from './leadership.ts';
@@ -78,7 +79,7 @@ export function untilTerminated(log: Logger): AbortSignal {
   for (const name of ['SIGTERM', 'SIGINT'] as const) {
     process.once(name, () => {
       log.info({ signal: name }, 'stopping');
-      stop.abort(new Error('The controller is stopping'));
+      stop.abort(new Stopping());
     });
   }
   return stop.signal;

@@ -3,12 +3,13 @@ import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { type Backoff, backoffMs } from '../../base/backoff.ts';
 import { type Context, PRIORITY_RANK } from '../../base/context.ts';
-import { toError, UserError } from '../../base/errors.ts';
+import { Stopping, toError, UserError } from '../../base/errors.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { type CallProfile, isRead } from '../profiles/calls.ts';
 import { AuthCircuitBreaker, type Keys } from './auth-circuit-breaker.ts';
 import { acceptedTheKeys, CloudError, type Refusal, toCloudError } from './cloud-error.ts';
 import { RateLimiters } from './rate-limiters.ts';
+import { SentWrites } from './sent-writes.ts';
 
 export const MAX_CONCURRENT_CALLS = 64;
 const DEADLINE_MS = 30_000;
@@ -45,6 +46,7 @@ export class ApiInvoker {
   readonly #authBreaker: AuthCircuitBreaker;
   readonly #queue = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
   readonly #rateLimiters: RateLimiters;
+  readonly sentWrites = new SentWrites(DEADLINE_MS);
 
   constructor(private readonly options: ApiInvokerOptions) {
     const { keys = FIXED_KEYS, metrics } = options;
@@ -68,7 +70,10 @@ export class ApiInvoker {
       const sendOnce = async (): Promise<T> => {
         recordWait();
         keyVersion = await this.#authBreaker.admit(api);
-        return this.#timed(ctx, requestLabel(action), send);
+        ctx.signal.throwIfAborted();
+        const reply = this.#timed(ctx, action, send);
+        if (!isRead(action)) this.sentWrites.follow(reply, (thrown) => toCloudError(thrown, action, profile));
+        return reply;
       };
       const report = await this.#rateLimiters.draw(ctx, buckets);
       try {
@@ -118,20 +123,22 @@ export class ApiInvoker {
    * Enforces the deadline with Promise.race as well as an abort signal, because the SDK does not check its
    * signal at every stage.
    */
-  async #timed<T>(ctx: Context, request: string, send: Send<T>): Promise<T> {
+  async #timed<T>(ctx: Context, action: string, send: Send<T>): Promise<T> {
     const { metrics, deadlineMs = DEADLINE_MS } = this.options;
-    ctx.signal.throwIfAborted();
     const attempt = new AbortController();
     const aborted = new Promise<never>((_, reject) => {
       attempt.signal.addEventListener('abort', () => reject(toError(attempt.signal.reason)));
     });
-    const stop = (): void => attempt.abort(ctx.signal.reason);
+    // Hanging up does not take a write back. It only hides when the write lands.
+    const stop = (): void => {
+      if (isRead(action) || !(ctx.signal.reason instanceof Stopping)) attempt.abort(ctx.signal.reason);
+    };
     const deadline = setTimeout(() => {
       attempt.abort(Object.assign(new Error(`no answer within ${deadlineMs / 1000} s`), { code: TIMED_OUT }));
     }, deadlineMs);
     ctx.signal.addEventListener('abort', stop);
     try {
-      const recordDuration = metrics.cloudRequestDuration.startTimer({ request });
+      const recordDuration = metrics.cloudRequestDuration.startTimer({ request: requestLabel(action) });
       const reply = await Promise.race([aborted, send(attempt.signal)]);
       recordDuration();
       return reply;

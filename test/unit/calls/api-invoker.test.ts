@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { getEventListeners, setMaxListeners } from 'node:events';
-import { UserError } from '../../../src/base/errors.ts';
+import { Stopping, UserError } from '../../../src/base/errors.ts';
 import { ApiInvoker, MAX_CONCURRENT_CALLS } from '../../../src/cloud/calls/api-invoker.ts';
 import { toCloudError } from '../../../src/cloud/calls/cloud-error.ts';
 import { awsCalls, outscaleCalls } from '../../../src/cloud/profiles/calls.ts';
@@ -24,7 +24,7 @@ function setUp(profile = awsCalls) {
       sent.push({ action, signal, at: performance.now() });
       return send();
     });
-  return { ...time, stop, metrics, sent, call };
+  return { ...time, stop, metrics, sent, call, invoker };
 }
 
 describe('ApiInvoker', () => {
@@ -77,6 +77,42 @@ describe('ApiInvoker', () => {
       sent.map(({ signal }) => signal.aborted),
       Array(20).fill(true),
     );
+  });
+
+  for (const [end, answer, isKnown] of [
+    ['succeeds', () => 'reply', true],
+    ['is refused', () => Promise.reject(refused('InvalidGroup.NotFound', 400)), true],
+    ['meets an internal error', () => Promise.reject(refused('InternalError', 500)), false],
+    ['is never answered', never, false],
+  ] as const) {
+    it(`on an orderly stop, waits for a sent write that ${end}, and sends no other`, async () => {
+      const { call, sent, stop, invoker, advance, finish } = setUp();
+      const slowly = () => new Promise((resolve) => setTimeout(resolve, 24_000)).then(answer);
+      const calls = Promise.allSettled([call('CreateTags', slowly), call('DescribeSubnets', never)]);
+      await advance(0);
+      stop.abort(new Stopping());
+      await Promise.all([calls, assert.rejects(call('DeleteTags'), Stopping)]);
+      assert.deepEqual(
+        sent.map(({ signal }) => signal.aborted),
+        [false, true],
+      );
+      const settled = invoker.sentWrites.settle();
+      await advance(23_000);
+      assert.equal(await Promise.race([settled, advance(0).then(() => 'waiting')]), 'waiting');
+      assert.equal(await finish(settled), isKnown);
+    });
+  }
+
+  it('doubts a write whose reply was lost for 30 s, and never one that could not connect', async () => {
+    const { call, invoker, advance } = setUp();
+    const failWith = (code: string) =>
+      assert.rejects(call('CreateTags', () => Promise.reject(Object.assign(new Error(code), { code }))));
+    await failWith('ECONNREFUSED');
+    assert.equal(await invoker.sentWrites.settle(), true);
+    await failWith('ECONNRESET');
+    assert.equal(await invoker.sentWrites.settle(), false);
+    await advance(30_001);
+    assert.equal(await invoker.sentWrites.settle(), true);
   });
 
   for (const [cloud, profile, lastAt] of [
