@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
 import type { KeyPair, NamedKeyPair } from './certificates.ts';
+import { limitConnections } from './connection-limit.ts';
 import type { HttpResponse } from './health.ts';
 import type { TlsPolicy } from './tls-policy.ts';
 
@@ -48,7 +49,7 @@ export class SecureServer {
       SNICallback: (name, use) =>
         use(null, this.#named.find(({ pair }) => pair.serves(name.toLowerCase()))?.context),
     });
-    this.#server.maxConnections = MAX_CONNECTIONS;
+    limitConnections(this.#server, MAX_CONNECTIONS);
     this.#server.on('request', (request, response) => {
       void this.#answer(request).then(({ status, body, contentType = 'text/plain; charset=utf-8' }) => {
         response

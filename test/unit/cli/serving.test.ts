@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { freePort } from '../../../sandbox/processes/ports.ts';
-import { parseFlags, withDefaults } from '../../../src/cli/flags/parser.ts';
 import { FLAGS } from '../../../src/cli/flags/flags.ts';
+import { parseFlags, withDefaults } from '../../../src/cli/flags/parser.ts';
 import { healthChecks } from '../../../src/cli/manager/health-checks.ts';
 import { serve } from '../../../src/cli/manager/serving.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
@@ -35,6 +37,21 @@ describe('the HTTPS port', () => {
       '[+]leaderElection ok\n[+]watches ok\nlivez check passed\n',
     );
     assert.deepEqual([(await get('/metrics')).status, (await get('/debug/pprof/')).status], [403, 404]);
+  });
+
+  it('answers while 300 connections are held open, and closes only those of the greediest address', async () => {
+    const { port, get } = await start();
+    const open = async (localAddress: string) => {
+      const socket = connect({ host: '127.0.0.1', port, localAddress }).on('error', () => {});
+      afterTest(() => socket.destroy());
+      await once(socket.resume(), 'connect');
+      return socket;
+    };
+    const modest = await open('127.0.0.1');
+    const greedy = await Promise.all(Array.from({ length: 300 }, () => open('127.0.0.2')));
+    assert.equal((await get()).body, 'ok');
+    await eventually(() => assert.equal(greedy.filter(({ destroyed }) => !destroyed).length, 254));
+    assert.equal(modest.destroyed, false);
   });
 
   it('refuses a request with more than 16 KiB of headers, and answers the next', async () => {
