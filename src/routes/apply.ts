@@ -10,6 +10,8 @@ export interface Failure {
   readonly message: string;
   /** Whether the only cause is a permission that is denied or not yet probed. */
   readonly lacksRight: boolean;
+  /** Whether the cloud said that it has no place for the route. */
+  readonly isRefused?: boolean;
 }
 
 export function failureOf(error: unknown, message = messageOf(error)): Failure {
@@ -34,7 +36,8 @@ export async function applyRouteSteps(
           log.info({ step }, 'route step taken');
         } catch (error) {
           ctx.signal.throwIfAborted();
-          return failureOf(error, explain(step, error));
+          const isRefused = step.kind === 'create-route' && isCloudError(error, 'quota', 'invalid');
+          return { ...failureOf(error, explain(step, error)), isRefused };
         }
       }
       return undefined;

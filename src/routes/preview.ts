@@ -44,7 +44,7 @@ export async function previewRoutes(
     return {
       kind: 'Routes',
       name: `of ${node.metadata.name}`,
-      steps: [...steps.map(shown), ...(reports ? conditionStep(node, obstacles) : [])],
+      steps: [...steps.map(shown), ...(reports ? conditionStep(node, obstacles, isRunning) : [])],
       remarks: obstacles.map((message) => ({ level: 'problem', reason: 'FailedToCreateRoute', message })),
     };
   });
@@ -69,8 +69,8 @@ function describe(action: RouteStep, tables: ReadonlyMap<string, RouteTable>): P
   return { action: { ...action }, change: { ...about, before }, disruptive: isLive };
 }
 
-function conditionStep(node: Node, obstacles: readonly string[]): PreviewStep[] {
-  const condition = planNetworkCondition(node, obstacles);
+function conditionStep(node: Node, obstacles: readonly string[], isRefused: boolean): PreviewStep[] {
+  const condition = planNetworkCondition(node, obstacles, isRefused);
   if (!condition) return [];
   const present = nodeCondition(node, 'NetworkUnavailable');
   return [

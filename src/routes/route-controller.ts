@@ -9,12 +9,12 @@ import type { RouteTable } from '../cloud/model/resources.ts';
 import type { Controller, ControllerContext } from '../kube/controller.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
-import { cluesOf, type Node, nodeCondition } from '../kube/objects.ts';
+import { cluesOf, type Node } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
-import { applyRouteSteps, type Failure, failureOf } from './apply.ts';
-import { planNetworkCondition } from './network-condition.ts';
+import { applyRouteSteps, failureOf } from './apply.ts';
+import { isRouted, planNetworkCondition } from './network-condition.ts';
 import type { PodRanges } from './pod-ranges.ts';
 import {
   chooseTables,
@@ -36,8 +36,8 @@ export class RouteController implements Controller {
   readonly #events: EventRecorder;
   /** The maximum age of a cached read. Writes are planned from a fresh one. */
   readonly #recentMs: number;
-  /** The last event about a missing permission, by the Node's UID. */
-  readonly #reportedDenials = new Map<string, string>();
+  /** The last obstacles that an event named, by the Node's UID. */
+  readonly #reported = new Map<string, string>();
 
   constructor(
     private readonly context: ControllerContext,
@@ -63,7 +63,7 @@ export class RouteController implements Controller {
   run(): Promise<void> {
     const { nodes, signal, log } = this.context;
     nodes.onChange((before, after) => {
-      if (before && !after) this.#reportedDenials.delete(before.metadata.uid);
+      if (before && !after) this.#reported.delete(before.metadata.uid);
       if (isDeepStrictEqual(this.#inputsOf(before), this.#inputsOf(after))) return;
       this.#queue.add(after ? after.metadata.name : STALE_ROUTES);
     });
@@ -97,36 +97,27 @@ export class RouteController implements Controller {
       if (plan.steps.length > 0) plan = await this.#plan(ctx, node, FRESH);
     } catch (error) {
       ctx.signal.throwIfAborted();
-      if (failureOf(error).lacksRight) return this.#reportDenial(node, [failureOf(error)]);
-      // A lost tag or a failed read breaks no route, so it must not mark a working Node as unavailable.
-      if (!isRouted(node)) await this.#report(ctx, node, [messageOf(error)], log);
-      if (!(error instanceof UserError)) throw error;
+      await this.#report(ctx, node, [messageOf(error)], false, log);
+      if (!(error instanceof UserError) && !failureOf(error).lacksRight) throw error;
       return this.#retryUnlessSwept();
     }
     // The pod CIDR of a Node that left meanwhile may already be another's.
     if (this.context.nodes.get(name)?.metadata.uid !== node.metadata.uid) return;
+    // The read may still show the route that this Node's has replaced.
+    const { unsureForMs } = this.cloud.inventory.routeTables;
+    if (unsureForMs > 0 && isRouted(node) && plan.steps.some(({ kind }) => kind === 'delete-route'))
+      return { retryAfterMs: unsureForMs };
 
     const failures = await applyRouteSteps(ctx, this.cloud.inventory, plan.steps, log);
     if (!this.context.nodes.get(name)) this.#queue.add(STALE_ROUTES);
-    if (failures.some(({ lacksRight }) => lacksRight)) return this.#reportDenial(node, failures);
-    this.#reportedDenials.delete(node.metadata.uid);
     const obstacles = [...plan.obstacles, ...failures.map(({ message }) => message)];
-    if (plan.isRunning || obstacles.length > 0) await this.#report(ctx, node, obstacles, log);
+    const hasConflict = plan.isRunning && plan.obstacles.length > 0;
+    const isRefused = hasConflict || failures.some((failure) => failure.isRefused);
+    if (plan.isRunning || obstacles.length > 0) await this.#report(ctx, node, obstacles, isRefused, log);
     log.trace('node routes checked');
+    if (failures.some(({ lacksRight }) => lacksRight)) return this.#retryUnlessSwept();
     if (obstacles.length > 0) throw new Error(obstacles.join(' '));
     return undefined;
-  }
-
-  /**
-   * Leaves the Node's condition alone. cloud-provider-osc 1.x makes no routes whatever its flags, so a cluster that
-   * it served works without them, and marking its Nodes unavailable would stop all scheduling.
-   */
-  #reportDenial(node: Node, failures: readonly Failure[]): Outcome {
-    const message = failures.map((failure) => failure.message).join(' ');
-    if (this.#reportedDenials.get(node.metadata.uid) !== message)
-      this.#events.warning(node, 'FailedToCreateRoute', message);
-    this.#reportedDenials.set(node.metadata.uid, message);
-    return this.#retryUnlessSwept();
   }
 
   #retryUnlessSwept(): Outcome {
@@ -147,11 +138,22 @@ export class RouteController implements Controller {
     return chooseTables(await this.cloud.inventory.routeTables.read(ctx, maxAgeMs), this.cloud);
   }
 
-  async #report(ctx: Context, original: Node, obstacles: readonly string[], log: Logger): Promise<void> {
-    const node = this.context.nodes.get(original.metadata.name);
-    const condition = node?.metadata.uid === original.metadata.uid && planNetworkCondition(node, obstacles);
-    if (!node || !condition) return;
-    if (obstacles.length > 0) this.#events.warning(node, 'FailedToCreateRoute', obstacles.join(' '));
+  async #report(
+    ctx: Context,
+    original: Node,
+    obstacles: readonly string[],
+    isRefused: boolean,
+    log: Logger,
+  ): Promise<void> {
+    const { name, uid } = original.metadata;
+    const node = this.context.nodes.get(name);
+    if (node?.metadata.uid !== uid) return;
+    const message = obstacles.join(' ');
+    if (message && this.#reported.get(uid) !== message)
+      this.#events.warning(node, 'FailedToCreateRoute', message);
+    this.#reported.set(uid, message);
+    const condition = planNetworkCondition(node, obstacles, isRefused);
+    if (!condition) return;
     const now = new Date().toISOString();
     const conditions = [{ ...condition, lastHeartbeatTime: now, lastTransitionTime: now }];
     try {
@@ -179,10 +181,6 @@ export class RouteController implements Controller {
     if (errors.length > 0) throw new Error(errors.join(' '));
     return failures.length > 0 ? this.#retryUnlessSwept() : undefined;
   }
-}
-
-function isRouted(node: Node): boolean {
-  return nodeCondition(node, 'NetworkUnavailable')?.status === 'False';
 }
 
 function ignoreDenial(error: unknown): undefined {

@@ -66,7 +66,8 @@ export function planNodeRoutes(
   );
 
   if (location.kind !== 'found' || location.instance.state !== 'running') {
-    const isGone = location.kind === 'absent' || (location.kind === 'found' && isEnding(location.instance));
+    // A read that leaves the instance out proves nothing. If it is gone, its routes go with its Node.
+    const isGone = location.kind === 'found' && isEnding(location.instance);
     // A stopped instance's routes are blackholes too, and work again by themselves when it starts.
     // OAPI shows no blackholes: there a route may go on naming its terminated instance.
     const isDead = (route: Route): boolean =>

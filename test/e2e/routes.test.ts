@@ -121,7 +121,7 @@ describe('The route controller', () => {
     });
   });
 
-  it('explains tables that are unreadable or untagged, and marks no working or Fargate Node unavailable', async () => {
+  it('explains tables that are unreadable, untagged or stale, and marks no Node unavailable', async () => {
     const world = await createWorld({ dialect: 'aws' });
     const fargate = await join(world, ['100.96.9.0/24'], {
       tainted: false,
@@ -134,14 +134,29 @@ describe('The route controller', () => {
 
     const allow = world.cloud.faults.deny('DescribeRouteTables');
     const waiting = await join(world, ['100.96.2.0/24']);
-    await network(world, waiting, 'True', /Allow ec2:DescribeRouteTables/);
+    await eventAbout(world, waiting, 'FailedToCreateRoute', /Allow ec2:DescribeRouteTables/);
     world.cluster.routeTable.tags = {};
     allow();
     await world.controller.advanceClock(MINUTE_MS);
-    await network(world, waiting, 'True', /kubernetes.io\/cluster\/demo.*RouteTableID/);
+    await eventAbout(world, waiting, 'FailedToCreateRoute', /kubernetes.io\/cluster\/demo.*RouteTableID/);
     await moreCalls(world, 'DescribeRouteTables', 2);
     assert.equal(await versionOf(world, working.name), version);
-    assert.deepEqual((await world.kube.node(fargate.name)).status.conditions, fargate.node.status.conditions);
+    for (const { name, node } of [fargate, waiting])
+      assert.deepEqual((await world.kube.node(name)).status.conditions, node.status.conditions);
+
+    // The table is read as it was before the routes, and the cloud says that each exists.
+    const { routeTable, clusterTags } = world.cluster;
+    world.cloud.faults.fail('CreateRoute', 'RouteAlreadyExists');
+    Object.assign(routeTable, {
+      tags: clusterTags,
+      routes: routeTable.routes.filter((each) => !each.instanceId),
+    });
+    await world.controller.advanceClock(MINUTE_MS);
+    for (const each of [working, waiting])
+      await eventAbout(world, each, 'FailedToCreateRoute', /RouteAlreadyExists/);
+    await moreCalls(world, 'DescribeRouteTables', 2);
+    assert.equal(await versionOf(world, working.name), version);
+    assert.deepEqual((await world.kube.node(waiting.name)).status.conditions, waiting.node.status.conditions);
   });
 
   it('manages no routes without --cluster-cidr', async () => {

@@ -56,6 +56,7 @@ describe('planNodeRoutes', () => {
       /terminated/,
     ],
     ['keeps a working route to an instance that is not listed', absent, [{ instanceId: 'i-1' }], []],
+    ['keeps the blackhole of an instance that one read leaves out', absent, [hole], []],
     ['touches nothing for an unmatched Node', { kind: 'unmatched', why: '' }, [hole], []],
   ] as const) {
     it(title, () => {
@@ -94,12 +95,28 @@ describe('planStaleRoutes', () => {
 });
 
 describe('planNetworkCondition', () => {
-  it('writes each condition value once', () => {
-    const verdicts = [[], ['Table full.'], ['Denied.']];
-    for (const written of verdicts) {
-      const current = node({ conditions: [planNetworkCondition(node(), written)] });
-      for (const next of verdicts)
-        assert.equal(planNetworkCondition(current, next) === undefined, next === written);
-    }
-  });
+  const FULL = ['Table full.'];
+  function aged(minutes: number, ...conditions: object[]) {
+    const { metadata, ...rest } = node({ conditions });
+    const creationTimestamp = new Date(Date.now() - minutes * 60_000).toISOString();
+    return { ...rest, metadata: { ...metadata, creationTimestamp } };
+  }
+  const routed = planNetworkCondition(aged(0), [], false);
+  const refused = planNetworkCondition(aged(0), FULL, true);
+  const ofPlugin = (status: string) => ({ type: 'NetworkUnavailable', status, reason: 'CalicoIsUp' });
+
+  for (const [title, before, obstacles, isRefused, status] of [
+    ['marks a new Node whose route is refused', aged(0), FULL, true, 'True'],
+    ['spares a new Node over our own trouble', aged(0), ['No table.'], false],
+    ['spares a Node that has worked without routes', aged(6), FULL, true],
+    ['spares a routed Node', aged(0, routed), FULL, true],
+    ['spares a Node that its network plugin calls available', aged(0, ofPlugin('False')), FULL, true],
+    ["keeps a network plugin's own complaint", aged(0, ofPlugin('True')), FULL, true],
+    ['writes a refusal once', aged(0, refused), FULL, true],
+    ['keeps the message of a marked Node current', aged(6, refused), ['Denied.'], false, 'True'],
+    ['clears the mark', aged(6, refused), [], false, 'False'],
+    ['writes success once', aged(0, routed), [], false],
+  ] as const) {
+    it(title, () => assert.equal(planNetworkCondition(before, obstacles, isRefused)?.status, status));
+  }
 });
