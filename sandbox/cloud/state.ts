@@ -53,6 +53,8 @@ export type InstanceState =
 export interface NetworkInterface {
   id: string;
   deviceIndex: number;
+  /** Zero if unset. Each card counts its devices from zero. */
+  networkCardIndex?: number;
   subnetId: string;
   status: 'in-use' | 'attaching' | 'detaching';
   mac: string;

@@ -72,7 +72,14 @@ export async function connectWith(
   };
 
   const { self, cluster } = await discoverSelf(access, {
-    instance: async (id) => (await dispatcher.run(ctx, 'read-instances-by-id', { ids: [id] }))[0],
+    instance: async (id) => {
+      const read = (isNamed: boolean) => dispatcher.run(ctx, 'read-instances-by-id', { ids: [id], isNamed });
+      const found = await read(false).catch((error: unknown) => {
+        if (!profile.nodes.needsIdsInZoneOutage || !isCloudError(error, 'unavailable')) throw error;
+        return read(true);
+      });
+      return found[0];
+    },
     subnet: async (id) => (await dispatcher.run(ctx, 'read-subnets-by-id', { ids: [id] }))[0],
   }).catch(async (error: unknown) => {
     if (rights.missing.length === 0) throw error;

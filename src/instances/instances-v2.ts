@@ -6,7 +6,14 @@ import { parseFargateId, providerIdOf } from '../cloud/identity/provider-id.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
 import { locate, type Location, preferringRecent } from '../cloud/locate.ts';
 import type { Instance } from '../cloud/model/resources.ts';
-import { cluesOf, hasTaint, type Node, type NodeAddress, UNINITIALIZED_TAINT } from '../kube/objects.ts';
+import {
+  cluesOf,
+  hasTaint,
+  isReady,
+  type Node,
+  type NodeAddress,
+  UNINITIALIZED_TAINT,
+} from '../kube/objects.ts';
 import { fargateAddresses, instanceAddresses } from './addresses.ts';
 import type { ExtraLabel } from './extra-labels.ts';
 import { additionalLabels, type DesiredLabels, type StandardFacts } from './labels.ts';
@@ -65,15 +72,18 @@ export class InstancesV2 {
       this.#zoneIdOf(ctx, node, instance),
       isFargate ? [] : this.#networkLayersOf(ctx, node, instance, maxAgeMs === FRESH),
     ]);
+    const addresses = isFargate
+      ? fargateAddresses(instance)
+      : instanceAddresses(instance, config.nodeIpFamilies);
+    // A stopped instance has no public address. If its Node is at work, the read is older than the restart.
+    const isOutdated = instance.state !== 'running' && isReady(node) && !hasTaint(node, UNINITIALIZED_TAINT);
     const machine = { instance, region, zoneId, networkLayers };
     return {
       providerID: node.spec.providerID ?? providerIdOf(instance),
       instanceType: instance.type,
       zone: instance.zone,
       region,
-      nodeAddresses: isFargate
-        ? fargateAddresses(instance)
-        : instanceAddresses(instance, config.nodeIpFamilies),
+      nodeAddresses: isOutdated ? [] : addresses,
       additionalLabels: additionalLabels(machine, node.metadata.labels, profile.nodes, this.extraLabels),
     };
   }

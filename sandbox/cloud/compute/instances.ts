@@ -136,7 +136,7 @@ function describeInstance(request: ApiRequest, instance: Instance): Reply {
 }
 
 function describeInterface({ account, state }: ApiRequest, instance: Instance, nic: NetworkInterface): Reply {
-  const isPrimary = nic.deviceIndex === 0;
+  const isPrimary = nic.deviceIndex === 0 && !nic.networkCardIndex;
   const { publicIp, publicDnsName } = instance;
   return {
     networkInterfaceId: nic.id,
@@ -146,7 +146,11 @@ function describeInterface({ account, state }: ApiRequest, instance: Instance, n
     macAddress: nic.mac,
     sourceDestCheck: isPrimary ? instance.sourceDestCheck : (nic.sourceDestCheck ?? true),
     groupSet: groupSet(state, instance.groupIds),
-    attachment: { deviceIndex: nic.deviceIndex, status: nic.status === 'in-use' ? 'attached' : nic.status },
+    attachment: {
+      deviceIndex: nic.deviceIndex,
+      networkCardIndex: nic.networkCardIndex,
+      status: nic.status === 'in-use' ? 'attached' : nic.status,
+    },
     ...describeAddresses(account, nic, isPrimary && publicIp ? { publicIp, publicDnsName } : undefined),
   };
 }

@@ -65,7 +65,8 @@ interface RouteKey {
 /** The input and the output of each. Tags come in the order asked. */
 interface Reads {
   'read-instances': [Network, Instance[]];
-  'read-instances-by-id': [Ids, readonly Instance[]];
+  /** With `isNamed` the IDs go in a list, not in a filter: dearer if one is unknown, but it outlasts a zone. */
+  'read-instances-by-id': [Ids & { readonly isNamed?: boolean }, readonly Instance[]];
   'read-subnets': [Network, Subnet[]];
   'read-subnets-by-id': [Ids, Subnet[]];
   'read-route-tables': [Network, RouteTable[]];

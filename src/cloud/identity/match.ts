@@ -79,6 +79,14 @@ function rulesOf({ profile }: MatchContext): Rule[] {
     ofNode: wholeName,
     ofInstance: ({ tags }) => [tags.get(tag)?.toLowerCase()],
   });
+  const byAddress = (ofNode: (clues: Clues) => string[]): Rule => ({
+    title: 'the address',
+    ofNode: (clues) => ofNode(clues).map(canonicalIp),
+    ofInstance: ({ privateIp, interfaces }) => [
+      privateIp,
+      ...interfaces.flatMap(({ ipv4, ipv6 }) => [...ipv4, ...ipv6.map(canonicalIp)]),
+    ],
+  });
   return [
     {
       title: 'the private DNS name',
@@ -91,14 +99,8 @@ function rulesOf({ profile }: MatchContext): Rule[] {
       ofNode: ({ name }) => [name.split('.')[0]],
       ofInstance: ({ privateDnsName }) => [privateDnsName?.toLowerCase().split('.')[0]],
     },
-    {
-      title: 'the address',
-      ofNode: ({ providedIp = '' }) => providedIp.split(',').map(canonicalIp),
-      ofInstance: ({ privateIp, interfaces }) => [
-        privateIp,
-        ...interfaces.flatMap(({ ipv4, ipv6 }) => [...ipv4, ...ipv6.map(canonicalIp)]),
-      ],
-    },
+    byAddress(({ providedIp = '' }) => providedIp.split(',')),
+    byAddress(wholeName),
   ];
 }
 

@@ -64,6 +64,9 @@ export function createInventory(
     {
       inNetwork: (ctx) => dispatcher.run(ctx, 'read-instances', { vpcId }),
       withIds: (ctx, ids) => dispatcher.run(ctx, 'read-instances-by-id', { ids }),
+      inOneZone: profile.nodes.needsIdsInZoneOutage
+        ? (ctx, ids) => dispatcher.run(ctx, 'read-instances-by-id', { ids, isNamed: true })
+        : undefined,
     },
     lagMs,
   );

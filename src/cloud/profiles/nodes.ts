@@ -8,6 +8,8 @@ export interface NodeProfile {
   /** The tag in which installers record the name of an instance's Node. */
   readonly nameTag?: string;
   readonly hasFargate: boolean;
+  /** Whether, while a zone is down, instances can be read only by a list of IDs that all lie elsewhere. */
+  readonly needsIdsInZoneOutage: boolean;
   readonly networkLabel?: string;
   readonly roles?: { readonly tagPrefix: string; readonly labelPrefix: string };
   readonly zoneIdLabel?: string;
@@ -22,6 +24,7 @@ export const awsNodes: NodeProfile = {
   providerIdSchemes: ['aws'],
   ownInstanceId: /^i-[0-9a-f]{17}$/,
   hasFargate: true,
+  needsIdsInZoneOutage: true,
   zoneIdLabel: 'topology.k8s.aws/zone-id',
   networkLayerLabelPrefix: 'topology.k8s.aws/network-node-layer-',
   placementLabels: {},
@@ -33,6 +36,7 @@ export const outscaleNodes: NodeProfile = {
   ownInstanceId: /^i-[0-9a-f]{8}$/,
   nameTag: 'OscK8sNodeName',
   hasFargate: false,
+  needsIdsInZoneOutage: false,
   networkLabel: 'topology.outscale.com/net',
   roles: { tagPrefix: 'OscK8sRole/', labelPrefix: 'role.outscale.com/' },
   placementLabels: {

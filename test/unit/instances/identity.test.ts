@@ -98,6 +98,14 @@ describe('matching a Node without a providerID', () => {
     ['prefers a cluster-tagged machine', 'shared', undefined, /^tagged$/],
     ['overlooks a terminated machine', 'reborn', undefined, /^reborn$/],
     ['does not settle a tie with a weaker clue', 'twin', '10.0.0.8', /several.*twin1, twin2/],
+    ['takes a name that is a private IP', '10.0.0.8', undefined, /^plain$/],
+    ['puts --node-ip ahead of such a name', '10.0.0.8', '10.0.0.9', /^dual$/],
+    [
+      'finds nothing for an IP that no machine has',
+      '10.0.0.7',
+      undefined,
+      /no live instance.*address 10.0.0.7/,
+    ],
     ['compares addresses as parsed', 'x', '2001:DB8:0::9,10.0.0.9', /^dual$/],
     ['refuses addresses of two machines', 'x', '2001:db8::9,10.0.0.8', /several.*dual, plain/],
   ] as const) {

@@ -1,11 +1,11 @@
-// These go by filters, never by ID lists: one unknown ID in a list fails the whole call.
+// These go by filters where they can: one unknown ID in a list fails the whole call.
 import type { Filter } from '@aws-sdk/client-ec2';
-import { isCloudError } from '../../calls/cloud-error.ts';
-import { readInParts } from '../../calls/isolate.ts';
+import { type CloudError, hasCode, isCloudError } from '../../calls/cloud-error.ts';
+import { isolating, readInParts } from '../../calls/isolate.ts';
 import type { Instance, Subnet } from '../../model/resources.ts';
 import type { Profile } from '../../profiles/profile.ts';
 import type { Call, Implementations } from '../driver.ts';
-import { allPages, nonEmpty } from '../wire.ts';
+import { allPages, MALFORMED_ID, nonEmpty } from '../wire.ts';
 import { ec2, type Ec2Calls } from './ec2-commands.ts';
 import { toFargateMachine, toGroup, toInstance, toRouteTable, toSubnet } from './ec2-wire.ts';
 
@@ -21,12 +21,14 @@ export const EC2_READS: Implementations = {
   'read-instances-by-id': ec2(
     'DescribeInstances',
     // Outscale does not say how many values a filter may hold.
-    (call, { ids }, profile) =>
-      readInParts(
-        ids,
-        (part) => instances(call, filter('instance-id', part), profile),
-        (error) => isCloudError(error, 'quota', 'invalid'),
-      ),
+    (call, { ids, isNamed }, profile) =>
+      isNamed
+        ? namedInstances(call, ids)
+        : readInParts(
+            ids,
+            (part) => instances(call, filter('instance-id', part), profile),
+            (error) => isCloudError(error, 'quota', 'invalid'),
+          ),
     NO_INSTANCE,
   ),
   'read-subnets': ec2(
@@ -80,7 +82,7 @@ export const EC2_READS: Implementations = {
   ),
   'read-topology': ec2(
     'DescribeInstanceTopology',
-    // The one read by ID list, since it has no such filter. An instance without a topology is left out.
+    // By ID list, since it has no such filter. An instance without a topology is left out.
     async (call, { ids }) => {
       const found = await allPages(async (NextToken) => {
         const page = await call({ InstanceIds: [...ids], NextToken });
@@ -108,6 +110,21 @@ function instances(
       page.NextToken,
     ];
   });
+}
+
+async function namedInstances(
+  call: Call<Ec2Calls, 'DescribeInstances'>,
+  ids: readonly string[],
+): Promise<Instance[]> {
+  const found: Instance[] = [];
+  const read = async (part: readonly string[]): Promise<void> => {
+    const { Reservations = [] } = await call({ InstanceIds: [...part] });
+    found.push(...Reservations.flatMap(({ Instances = [] }) => Instances.map(toInstance)));
+  };
+  await isolating(ids, read, (error): error is CloudError =>
+    hasCode(error, 'InvalidInstanceID.NotFound', ...MALFORMED_ID),
+  );
+  return found;
 }
 
 function subnets(

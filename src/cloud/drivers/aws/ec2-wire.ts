@@ -18,11 +18,19 @@ export function toInstance(instance: wire.Instance): Instance {
     publicIp: nonEmpty(instance.PublicIpAddress),
     privateDnsName: nonEmpty(instance.PrivateDnsName),
     publicDnsName: nonEmpty(instance.PublicDnsName),
-    interfaces: sortBy(inUse.map(toInterface), ({ deviceIndex, id }) => [deviceIndex, id]),
+    interfaces: sortBy(inUse, positionOf).map(toInterface),
     groupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
     sourceDestCheck: instance.SourceDestCheck ?? true,
     tags: fromWireTags(instance.Tags),
   };
+}
+
+/** Each network card counts its devices from zero. */
+function positionOf({
+  Attachment,
+  NetworkInterfaceId = '',
+}: wire.InstanceNetworkInterface): [number, number, string] {
+  return [Attachment?.DeviceIndex ?? Infinity, Attachment?.NetworkCardIndex ?? 0, NetworkInterfaceId];
 }
 
 function toInterface(nic: wire.InstanceNetworkInterface): NetworkInterface {
