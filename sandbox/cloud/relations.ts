@@ -44,10 +44,19 @@ export function isStarting({ behaviour }: Account, { createdAt }: Balancer): boo
 }
 
 export function isPublicSubnet(state: State, subnet: Subnet): boolean {
+  return hasRouteTo('igw-', state, subnet);
+}
+
+/** Its traffic reaches the gateway through a firewall's endpoint. */
+export function isBehindFirewall(state: State, subnet: Subnet): boolean {
+  return hasRouteTo('vpce-', state, subnet);
+}
+
+function hasRouteTo(prefix: string, state: State, subnet: Subnet): boolean {
   const tables = [...state.routeTables.values()].filter(({ vpcId }) => vpcId === subnet.vpcId);
   const table =
     tables.find(({ subnetIds }) => subnetIds.includes(subnet.id)) ?? tables.find(({ main }) => main);
-  return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith('igw-')) ?? false;
+  return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith(prefix)) ?? false;
 }
 
 /** The instance or balancer that holds each public address. */

@@ -16,6 +16,7 @@ import { desireIdentities, desireNames, desireScheme, type Names } from './plan/
 import { desirePlaces, subnetIdsOf } from './plan/placement.ts';
 import { desireUserTags, diffUserTags } from './plan/tags.ts';
 import { desireGroups, GROUP_SETTINGS, NO_GROUPS } from './security-groups/attached-groups.ts';
+import { withoutGuardedPorts } from './security-groups/guarded-ports.ts';
 import { assertContainsNoUnseenNode } from './security-groups/node-groups.ts';
 import { desireOwnRules, findUnwantedGroups } from './security-groups/own-group.ts';
 import { checkSuppliedGroups, listenerRules } from './security-groups/rules.ts';
@@ -69,7 +70,9 @@ export function* desire(context: PlanContext, candidates: Backends): Planning<De
   const ranges = yield* admittedRanges(asked, ports, first.spec.dualStack);
   const groups = yield* groupsFor(context, first, asked !== undefined && !asked.includes(EVERYONE));
   yield* checkSuppliedGroups(groups, ports, asked);
-  const needs = new Map(yield* kind.nodeRules(context, first, groups, ranges));
+  const needs = new Map(
+    yield* withoutGuardedPorts(context, yield* kind.nodeRules(context, first, groups, ranges)),
+  );
   if (groups.opened) {
     const rules = listenerRules(ports, ranges);
     if (without(rules, groups.opened.rules, ruleKey).length > 0)

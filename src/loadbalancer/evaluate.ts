@@ -17,6 +17,7 @@ import { withoutDeniedSteps } from './plan/missing-rights.ts';
 import { planStoredState } from './plan/stored-state.ts';
 import { planRemoval, planSurplus } from './removal.ts';
 import { groupsAsAttached } from './security-groups/attached-groups.ts';
+import { withoutGuardedPorts } from './security-groups/guarded-ports.ts';
 import { planOpening } from './security-groups/opening.ts';
 import { planGroups } from './security-groups/own-group.ts';
 import type { SettingName } from './spec/annotations.ts';
@@ -110,7 +111,7 @@ function* updateBackends(context: PlanContext, backends: Backends): Planning<Cha
   const serving = isKept ? context.serving : [];
   const groups = groupsAsAttached(context);
   const needs: Needs = serving[0]
-    ? yield* kind.nodeRulesAsIs(context, serving[0], groups, backends)
+    ? yield* withoutGuardedPorts(context, yield* kind.nodeRulesAsIs(context, serving[0], groups, backends))
     : new Map();
   const steps = planOpening(context, needs);
   for (const live of serving) steps.push(...(yield* kind.planBackends(context, live, backends)));

@@ -2,7 +2,7 @@
 // share.
 import ipaddr from 'ipaddr.js';
 import type { Transport } from '../cloud.ts';
-import { isPublicSubnet } from '../relations.ts';
+import { isBehindFirewall, isPublicSubnet } from '../relations.ts';
 import type { Instance, State } from '../state.ts';
 
 export interface ConnectionAttempt {
@@ -58,7 +58,9 @@ export function checkClientRoute(
 ): string {
   if (!frontend.isPrivate) {
     const subnets = frontend.subnetIds.flatMap((id) => state.subnets.get(id) ?? []);
-    const cutOff = subnets.find((subnet) => !isPublicSubnet(state, subnet));
+    const cutOff = subnets.find(
+      (subnet) => !isPublicSubnet(state, subnet) && !isBehindFirewall(state, subnet),
+    );
     if (cutOff)
       throwUnreachable(
         `The subnet ${cutOff.id} of the balancer ${frontend.name} has no route to an internet gateway.`,

@@ -11,6 +11,7 @@ export function balancerOptionsOf(flags: Flags): BalancerOptions {
     clusterName: flags['cluster-name'],
     extraTags: flags['extra-loadbalancer-tags'],
     sharedBackendGroup: flags['shared-backend-security-group'],
+    allowedProbePorts: flags['allowed-probe-ports'],
     paused: flags['pause-load-balancers'],
   };
 }

@@ -12,6 +12,7 @@ import {
   optionalNamespacedName,
   optionalText,
   period,
+  ports,
   positiveNumber,
   text,
   versionRequest,
@@ -104,6 +105,12 @@ export const FLAGS = {
     type: boolean,
     default: 'false',
     help: 'Write nothing to the cloud for any Service. Nodes are still initialised.',
+  },
+  'allowed-probe-ports': {
+    group: 'Controllers',
+    type: ports,
+    default: '',
+    help: "Ports of a Node's own services, such as 22 or 10250, that a Service may have opened for its probe.",
   },
   'shared-backend-security-group': {
     group: 'Controllers',

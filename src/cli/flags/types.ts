@@ -132,6 +132,19 @@ export const list: FlagType<readonly string[]> = {
   parse: (value, earlier = []) => [...earlier, ...csvFields(value)],
 };
 
+/** Comma-separated. Repeating the flag appends. */
+export const ports: FlagType<readonly number[]> = {
+  placeholder: 'PORT,...',
+  parse: (value, earlier = []) => [
+    ...earlier,
+    ...csvFields(value).map((port) =>
+      /^[1-9]\d*$/.test(port) && +port <= 65_535
+        ? +port
+        : expected('ports from 1 to 65535, separated by commas'),
+    ),
+  ],
+};
+
 /** One item for each use of the flag, commas and all. */
 export const repeated: FlagType<readonly string[]> = {
   placeholder: 'TEXT',

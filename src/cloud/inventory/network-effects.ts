@@ -1,6 +1,6 @@
 import { unique, without } from '../../base/lists.ts';
 import type { NetworkAction } from '../model/actions.ts';
-import { INITIAL_BALANCER_ATTRIBUTES, INITIAL_TARGET_ATTRIBUTES } from '../model/defaults.ts';
+import { INITIAL_BALANCER_ATTRIBUTES, initialTargetAttributes } from '../model/defaults.ts';
 import { type Handle, type NetworkBalancer, placed, type TargetGroup } from '../model/network-balancers.ts';
 import { withTags } from '../model/tags.ts';
 import type { Outcome, Stores } from './stores.ts';
@@ -30,7 +30,7 @@ function recordCreation(
       seen?.arn === arn ? withTags(seen, tags) : { ...action.spec, arn, balancerArns: [] },
     );
     stores.targets.record(arn, (seen) => seen ?? []);
-    stores.networkAttributes.record(arn, (seen) => seen ?? INITIAL_TARGET_ATTRIBUTES);
+    stores.networkAttributes.record(arn, (seen) => seen ?? initialTargetAttributes(action.spec.protocol));
   }
 }
 

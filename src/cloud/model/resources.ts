@@ -37,6 +37,7 @@ export interface Subnet {
   readonly zone: string;
   readonly cidr: string;
   readonly hasIpv6: boolean;
+  readonly isOnOutpost?: boolean;
   readonly freeAddresses?: number;
   readonly tags: Tags;
 }

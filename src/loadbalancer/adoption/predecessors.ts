@@ -1,4 +1,4 @@
-import { DRAINING_SECONDS } from '../../cloud/model/defaults.ts';
+import { PRESERVES_CLIENT_IP, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
 import type { Predecessor, SettingName } from '../spec/annotations.ts';
 import type { Settings } from '../spec/settings.ts';
 
@@ -122,9 +122,19 @@ export const GAPS: readonly Gap[] = [
   {
     setting: 'targetGroupAttributes',
     in: ['NLB'],
-    when: ({ targetGroupAttributes }) => targetGroupAttributes?.has(DRAINING_SECONDS) ?? false,
-    effect: `is refused with ${DRAINING_SECONDS} in it`,
-    undo: 'Remove that key.',
+    when: ({ targetGroupAttributes }) =>
+      [...(targetGroupAttributes?.keys() ?? [])].some(
+        (key) => key !== PRESERVES_CLIENT_IP && key !== SENDS_PROXY_HEADER,
+      ),
+    effect: `is refused with any key but ${PRESERVES_CLIENT_IP} and ${SENDS_PROXY_HEADER}`,
+    undo: 'Remove the other keys.',
+  },
+  {
+    setting: 'certificate',
+    in: ['NLB'],
+    when: (_, raw) => raw.includes(','),
+    effect: 'is read as one ARN',
+    undo: 'Keep the first certificate only.',
   },
   {
     setting: 'backendProtocol',

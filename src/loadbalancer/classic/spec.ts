@@ -5,7 +5,7 @@ import type { DesiredBalancer, KindSpec } from '../plan/context.ts';
 import type { SettingName } from '../spec/annotations.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
 import type { Port, Ports } from '../spec/ports.ts';
-import { assertTimeoutFits, desireProbe } from '../spec/probe.ts';
+import { desireProbe, desireTimeout } from '../spec/probe.ts';
 import { accessLogOf, type Settings, type SpecContext } from '../spec/settings.ts';
 
 export const TLS_POLICY_PREFIX = 'k8s-SSLNegotiationPolicy-';
@@ -47,7 +47,7 @@ export function* buildClassic(context: SpecContext, ports: Ports): Planning<Clas
     dualStack: false,
     listeners: ports.map((port) => listenerFor(settings, port)),
     healthCheck: yield* healthCheckOf(context, listenerFor(settings, ports[0])),
-    attributes: attributesOf(context),
+    attributes: yield* attributesOf(context),
     tlsPolicy: tlsPolicyOf(settings),
     keptTlsPolicyPorts: [],
     proxiedPorts: ports.filter(({ isProxied }) => isProxied).map(({ nodePort }) => nodePort),
@@ -70,8 +70,7 @@ function* healthCheckOf(context: SpecContext, first: Listener): Planning<HealthC
   const speaksTls = first.backendProtocol === 'HTTPS' || first.backendProtocol === 'SSL';
   const { protocol, port, path = '' } = yield* desireProbe(context, speaksTls ? 'SSL' : 'TCP');
   const intervalSeconds = settings.healthInterval ?? 10;
-  const timeoutSeconds = settings.healthTimeout ?? Math.min(5, intervalSeconds - 1);
-  assertTimeoutFits(context, timeoutSeconds, Math.min(MAX_TIMEOUT_SECONDS, intervalSeconds - 1));
+  const timeoutSeconds = yield* desireTimeout(context, 5, Math.min(MAX_TIMEOUT_SECONDS, intervalSeconds - 1));
   return {
     target: `${protocol}:${port === 'traffic-port' ? first.backendPort : port}${path}`,
     intervalSeconds,
@@ -81,17 +80,19 @@ function* healthCheckOf(context: SpecContext, first: Listener): Planning<HealthC
   };
 }
 
-function attributesOf({ cloud, settings }: SpecContext): Attributes {
-  const { draining = false, accessLog = false } = settings;
+function* attributesOf(context: SpecContext): Planning<Attributes> {
+  const { cloud, settings } = context;
+  const { draining = false } = settings;
+  const log = yield* accessLogOf(context);
   const { idleTimeoutSeconds, drainingTimeoutSeconds, accessLogIntervalMinutes } = INITIAL_ATTRIBUTES;
   return {
     idleTimeoutSeconds: settings.idleTimeout ?? idleTimeoutSeconds,
     ...(cloud.profile.balancing.crossZoneIsOptional && { crossZone: settings.crossZone ?? false }),
     draining,
     ...(draining && { drainingTimeoutSeconds: settings.drainingTimeout ?? drainingTimeoutSeconds }),
-    accessLog,
-    ...accessLogOf(settings),
-    ...(accessLog && {
+    accessLog: log !== undefined,
+    ...(log && {
+      ...log,
       accessLogIntervalMinutes: Number(settings.accessLogInterval ?? accessLogIntervalMinutes),
     }),
   };

@@ -1,9 +1,9 @@
-import { sameMembers } from '../../base/lists.ts';
 import { INITIAL_TARGET_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { NetworkBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Difference } from '../adoption/inherit.ts';
 import { encodeHealthCheck } from '../adoption/state-codec.ts';
 import type { PlanContext } from '../plan/context.ts';
+import type { SettingName } from '../spec/annotations.ts';
 import { differingProbeSettings } from '../spec/probe.ts';
 import type { ListenerSpec, NetworkSpec } from './spec.ts';
 import { targetGroupFor } from './target-groups.ts';
@@ -60,15 +60,25 @@ function* diffListener(
     };
   }
 
-  // It leaves the probe's timeout to the cloud.
+  // It leaves the probe's timeout to the cloud, and probes a UDP port itself.
   const group = targetGroupFor(observed, live, wanted);
   const differing = differingProbeSettings(group?.healthCheck, wanted.healthCheck);
+  const probesUdp =
+    wanted.protocol === 'UDP' && group?.healthCheck.port === 'traffic-port' && !settings.healthPort;
+  const isTheirWay = (setting: SettingName): boolean =>
+    setting === 'healthPort' ? probesUdp : setting === 'healthTimeout' && !settings.healthTimeout;
   if (group && differing.length > 0) {
     yield {
       field: 'health check',
       observed: encodeHealthCheck(group.healthCheck),
-      desired: encodeHealthCheck(wanted.healthCheck),
-      isPredecessorsWay: !settings.healthTimeout && sameMembers(differing, ['healthTimeout']),
+      // Naming the port that we would choose anyway must end the difference.
+      desired: probesUdp
+        ? [encodeHealthCheck(wanted.healthCheck), 'UDP']
+        : encodeHealthCheck(wanted.healthCheck),
+      isPredecessorsWay: differing.every(isTheirWay),
+      notice: probesUdp
+        ? `No probe of UDP port ${wanted.port} can pass, so dead Nodes get traffic too: set ${settings.keyOf('healthPort')} to ${wanted.healthCheck.port}.`
+        : undefined,
       accept: (listener) => ({ ...listener, healthCheck: group.healthCheck }),
     };
   }

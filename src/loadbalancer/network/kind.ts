@@ -10,7 +10,8 @@ import { diffNetwork } from './differences.ts';
 import { assignAddresses, whyPlacementIsFixed } from './mappings.ts';
 import { nlbNodeRules, nlbNodeRulesAsIs } from './node-rules.ts';
 import { orderTargets, planNetwork } from './plan.ts';
-import { buildNetwork, type NetworkSpec } from './spec.ts';
+import { buildNetwork, type ListenerSpec, type NetworkSpec } from './spec.ts';
+import { withResets } from './target-attributes.ts';
 import { isInUse, keptTargetGroups, planTargets } from './target-groups.ts';
 import { assertListenersFit, withinTargetQuota } from './target-quota.ts';
 
@@ -56,8 +57,14 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
       );
     if (!observed.owned.targetGroups.every(({ arn }) => observed.networkAttributes.has(arn)))
       yield* wasTrueAtAdoption(stored, UNREAD_ATTRIBUTES, true);
+    const listeners: ListenerSpec[] = [];
+    for (const each of spec.listeners)
+      listeners.push({
+        ...each,
+        targetAttributes: yield* withResets(context, each.targetAttributes, each.targetProtocol),
+      });
     return {
-      spec: { ...spec, dualStack: yield* allowedDualStack(context, spec.dualStack, live) },
+      spec: { ...spec, listeners, dualStack: yield* allowedDualStack(context, spec.dualStack, live) },
       backends: yield* withinTargetQuota(context, backends, spec.listeners.length),
     };
   },
@@ -110,6 +117,14 @@ function* allowedDualStack(
   wanted: boolean,
   live?: NetworkBalancer,
 ): Planning<boolean> {
+  if (wanted && !live?.dualStack && ![...observed.subnets.values()].some(({ hasIpv6 }) => hasIpv6)) {
+    yield notice(
+      'IgnoredSetting',
+      'The NLB is IPv4 only, as no subnet has an IPv6 range: give them one.',
+      'ipAddressType',
+    );
+    return false;
+  }
   const remedy = remedyIfOff(observed, 'change-nlb-ip-families');
   if (!live || !remedy || live.dualStack === wanted) return wanted;
   const message = `The NLB stays ${live.dualStack ? 'dual-stack' : 'IPv4 only'}: to change its IP families, ${remedy}.`;

@@ -1,5 +1,5 @@
-import { formatList, groupBy } from '../../base/lists.ts';
-import { DRAINING_SECONDS, PRESERVES_CLIENT_IP, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
+import { groupBy } from '../../base/lists.ts';
+import { PRESERVES_CLIENT_IP, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
 import type {
   NetworkAttributes,
   NetworkBalancer,
@@ -7,20 +7,14 @@ import type {
 } from '../../cloud/model/network-balancers.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
 import type { DesiredBalancer, KindSpec } from '../plan/context.ts';
-import { notice, type Planning, quote, refuse } from '../spec/diagnostics.ts';
+import { notice, type Planning, refuse } from '../spec/diagnostics.ts';
 import { type Port, type Ports, unsupported } from '../spec/ports.ts';
-import { assertTimeoutFits, desireProbe } from '../spec/probe.ts';
-import { accessLogOf, type Settings, type SpecContext } from '../spec/settings.ts';
-import * as value from '../spec/values.ts';
+import { desireProbe, desireTimeout } from '../spec/probe.ts';
+import { accessLogOf, type SpecContext } from '../spec/settings.ts';
+import { askedTargetAttributes } from './target-attributes.ts';
 
 /** What AWS gives a listener that names no policy. */
 const DEFAULT_TLS_POLICY = 'ELBSecurityPolicy-2016-08';
-
-const TARGET_ATTRIBUTE_TYPES = new Map<string, value.ValueType<boolean | number>>([
-  [PRESERVES_CLIENT_IP, value.boolean],
-  [SENDS_PROXY_HEADER, value.boolean],
-  [DRAINING_SECONDS, value.integer(0, 3600)],
-]);
 
 /** A listener and the target group behind it. */
 export interface ListenerSpec {
@@ -51,10 +45,9 @@ export type DesiredNlb = DesiredBalancer<NetworkSpec, NetworkBalancer>;
 export function* buildNetwork(context: SpecContext, ports: Ports, scheme: Scheme): Planning<NetworkSpec> {
   const { settings } = context;
   const asked = askedTargetAttributes(settings);
-  const healthCheck = yield* healthCheckOf(context);
-  const listeners = [...groupBy(ports, ({ port }) => port).values()].flatMap(([first, twin]) =>
-    first ? { ...listenerFor(settings, first, twin, asked), healthCheck } : [],
-  );
+  const listeners: ListenerSpec[] = [];
+  for (const [first, twin] of groupBy(ports, ({ port }) => port).values())
+    if (first) listeners.push(yield* listenerFor(context, first, twin, asked));
   const hasTcpOnly = listeners.some(({ protocol }) => !protocol.includes('UDP'));
   if (scheme === 'internal' && !asked.has(PRESERVES_CLIENT_IP) && hasTcpOnly) {
     yield notice(
@@ -71,7 +64,7 @@ export function* buildNetwork(context: SpecContext, ports: Ports, scheme: Scheme
   }
   return {
     listeners,
-    attributes: attributesOf(settings),
+    attributes: yield* attributesOf(context),
     dualStack: yield* wantsDualStack(context),
     preservesClientIps: asked.get(PRESERVES_CLIENT_IP) !== 'false',
     addresses: settings[addressSetting(scheme)],
@@ -82,10 +75,10 @@ export function addressSetting(scheme: Scheme): 'privateIps' | 'elasticIps' {
   return scheme === 'internal' ? 'privateIps' : 'elasticIps';
 }
 
-function attributesOf(settings: Settings): NetworkAttributes {
-  const log = accessLogOf(settings);
+function* attributesOf(context: SpecContext): Planning<NetworkAttributes> {
+  const log = yield* accessLogOf(context);
   const attributes = new Map([
-    ['load_balancing.cross_zone.enabled', String(settings.crossZone ?? false)],
+    ['load_balancing.cross_zone.enabled', String(context.settings.crossZone ?? false)],
     ['access_logs.s3.enabled', String(log !== undefined)],
   ]);
   if (log)
@@ -100,17 +93,18 @@ function* wantsDualStack({ service: { spec }, settings }: SpecContext): Planning
   const isWanted = ipAddressType ? ipAddressType === 'dualstack' : spec.ipFamilies.includes('IPv6');
   if (!isWanted || !spec.ports.some(({ protocol }) => protocol === 'UDP')) return isWanted;
   const message = `An NLB cannot pass UDP from IPv6 clients to IPv4 Nodes: set ${settings.keyOf('ipAddressType')} to ipv4.`;
-  yield ipAddressType ? unsupported(message, 'ipAddressType') : notice('IgnoredSetting', message);
+  yield notice('IgnoredSetting', message, 'ipAddressType');
   return false;
 }
 
 /** `twin` is the same port with the other protocol. */
-function listenerFor(
-  settings: Settings,
+function* listenerFor(
+  context: SpecContext,
   first: Port,
   twin: Port | undefined,
   asked: NetworkAttributes,
-): Omit<ListenerSpec, 'healthCheck'> {
+): Planning<ListenerSpec> {
+  const { settings } = context;
   const { port, nodePort, isProxied } = first;
   const certificate = first.certificate ?? twin?.certificate;
   const attributesKey = settings.keyOf('targetGroupAttributes');
@@ -129,10 +123,13 @@ function listenerFor(
       'targetGroupAttributes',
     );
   if (isProxied && asked.get(SENDS_PROXY_HEADER) === 'false')
-    unsupported(
-      `${settings.keyOf('proxyProtocol')} and ${attributesKey} disagree: remove one of them.`,
-      'proxyProtocol',
+    yield notice(
+      'IgnoredSetting',
+      `${settings.keyOf('proxyProtocol')} has no effect, as ${attributesKey} turns the header off: remove one of them.`,
     );
+  const targetAttributes: NetworkAttributes = isProxied
+    ? new Map([[SENDS_PROXY_HEADER, 'true'], ...asked])
+    : asked;
   const [tlsPolicy = DEFAULT_TLS_POLICY, ...others] = settings.tlsPolicy ?? [];
   if (others.length > 0)
     unsupported(
@@ -145,35 +142,25 @@ function listenerFor(
     ...(certificate !== undefined && { certificate, tlsPolicy }),
     nodePort,
     targetProtocol: protocol === 'TLS' && settings.backendProtocol !== 'ssl' ? 'TCP' : protocol,
-    targetAttributes: isProxied ? new Map(asked).set(SENDS_PROXY_HEADER, 'true') : asked,
+    targetAttributes,
+    healthCheck: yield* healthCheckOf(context, protocol, targetAttributes.get(SENDS_PROXY_HEADER) === 'true'),
   };
 }
 
-function askedTargetAttributes(settings: Settings): NetworkAttributes {
-  const entries = [...(settings.targetGroupAttributes ?? [])].map(([key, text]): [string, string] => {
-    const type = TARGET_ATTRIBUTE_TYPES.get(key.toLowerCase());
-    const parsed = type?.parse(text, text);
-    if (parsed !== undefined) return [key.toLowerCase(), String(parsed)];
-    const remedy = type
-      ? `write ${type.expects}`
-      : `the keys are ${formatList([...TARGET_ATTRIBUTE_TYPES.keys()])}`;
-    const message = `${settings.keyOf('targetGroupAttributes')} holds ${quote(`${key}=${text}`)}: ${remedy}.`;
-    return refuse('InvalidAnnotation', message, 'targetGroupAttributes');
-  });
-  return new Map(entries);
-}
-
-function* healthCheckOf(context: SpecContext): Planning<TargetHealthCheck> {
+function* healthCheckOf(
+  context: SpecContext,
+  carried: string,
+  isProxied: boolean,
+): Planning<TargetHealthCheck> {
   const { service, settings } = context;
-  const { protocol, port, path } = yield* desireProbe(context, 'TCP');
+  const { protocol, port, path } = yield* desireProbe(context, carried === 'UDP' ? 'UDP' : 'TCP', isProxied);
   if (protocol === 'SSL') {
     const message = `An NLB has no SSL probe: set ${settings.keyOf('healthProtocol')} to TCP, HTTP or HTTPS.`;
     refuse('InvalidAnnotation', message, 'healthProtocol');
   }
   const [interval, threshold] = service.spec.externalTrafficPolicy === 'Local' ? [10, 2] : [30, 3];
   const intervalSeconds = settings.healthInterval ?? interval;
-  const timeoutSeconds = settings.healthTimeout ?? Math.min(intervalSeconds, protocol === 'HTTP' ? 6 : 10);
-  assertTimeoutFits(context, timeoutSeconds, intervalSeconds);
+  const timeoutSeconds = yield* desireTimeout(context, protocol === 'HTTP' ? 6 : 10, intervalSeconds);
   const { healthyThreshold = threshold, unhealthyThreshold = threshold } = settings;
   return {
     protocol,

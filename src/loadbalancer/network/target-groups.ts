@@ -1,5 +1,9 @@
 import { sortBy, without } from '../../base/lists.ts';
-import { INITIAL_TARGET_ATTRIBUTES, SENDS_PROXY_HEADER } from '../../cloud/model/defaults.ts';
+import {
+  INITIAL_TARGET_ATTRIBUTES,
+  initialTargetAttributes,
+  SENDS_PROXY_HEADER,
+} from '../../cloud/model/defaults.ts';
 import type { Handle, NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import { isKnownToUs } from '../adoption/state-codec.ts';
 import type { Observed } from '../observe/inputs.ts';
@@ -50,7 +54,7 @@ export function planTargetGroup(
   }
 
   const present = new Map([
-    ...INITIAL_TARGET_ATTRIBUTES,
+    ...initialTargetAttributes(protocol),
     ...(observed.networkAttributes.get(group.arn) ?? []),
   ]);
   const wanted = new Map([...INITIAL_TARGET_ATTRIBUTES, ...listener.targetAttributes]);

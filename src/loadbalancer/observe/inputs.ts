@@ -11,6 +11,7 @@ export interface BalancerOptions {
   readonly clusterName: string;
   readonly extraTags: Tags;
   readonly sharedBackendGroup: boolean;
+  readonly allowedProbePorts: readonly number[];
   readonly paused: boolean;
 }
 

@@ -122,13 +122,30 @@ export function* desireNames(context: PlanContext): Planning<Names> {
  * Where a repeated create is answered with the balancer that has the name, only its tags can tell whether it is
  * someone else's. Without the right to read them the default name is used, and it then stays for good.
  */
-function* mayChooseName({ cloud, settings, observed, serving, stored }: PlanContext): Planning<boolean> {
+function* mayChooseName({
+  cloud,
+  settings,
+  observed,
+  serving,
+  stored,
+  balancerType,
+}: PlanContext): Planning<boolean> {
   if (!settings.names || !cloud.profile.balancing.acceptsRepeatedCreate) return true;
   if (serving.length === 0 && stateOf(observed, 'read-balancer-tags') === 'unknown')
     refuse(
       PROVISIONING,
       'Waiting for the cloud to show whether tags may be read, which a chosen name needs.',
     );
+  const [name = '', ...others] = settings.names;
+  // AWS's Go controller never reads the key, so it builds the balancer whatever that holds.
+  if (others.length > 0 || (balancerType === 'NLB' && name.startsWith('internal-'))) {
+    yield notice(
+      'IgnoredSetting',
+      `${settings.keyOf('names')} has no effect: write one name, which for an NLB may not start with internal-.`,
+      'names',
+    );
+    return false;
+  }
   const remedy = remedyIfOff(observed, 'read-balancer-tags');
   if (!stored.entries.has(DEFAULT_NAME) && (remedy === undefined || serving.length > 0)) return true;
   yield { store: DEFAULT_NAME };

@@ -1,6 +1,7 @@
 import { formatList, sortBy, unique } from '../../base/lists.ts';
-import type { Scheme, Subnet } from '../../cloud/model/resources.ts';
+import type { Route, Scheme, Subnet } from '../../cloud/model/resources.ts';
 import { remedyIfOff } from '../observe/capabilities.ts';
+import { EVERYONE } from '../spec/source-ranges.ts';
 import type { PlanContext } from './context.ts';
 import { resolve, titleOf } from './references.ts';
 
@@ -60,6 +61,7 @@ function checkSubnet(
     }
     // An ordinary zone is the region and one letter.
     if (subnet.zone.startsWith(`${region}-`)) return 'is in a local or wavelength zone';
+    if (subnet.isOnOutpost) return 'is on an Outpost';
     if (scheme === 'internet-facing' && !isPublic(context, subnet)) {
       const remedy = remedyIfOff(context.observed, 'route-tables');
       return remedy
@@ -87,6 +89,19 @@ function isPublic({ cloud, observed }: PlanContext, { id, tags }: Subnet): boole
     return hasPublicRole ? external.some((tag) => tags.has(tag)) : !internal.some((tag) => tags.has(tag));
   }
   const tables = [...observed.routeTables.values()];
-  const table = tables.find(({ subnetIds }) => subnetIds.includes(id)) ?? tables.find(({ main }) => main);
-  return table?.routes.some(({ gatewayId }) => gatewayId?.startsWith('igw')) ?? false;
+  const routesOf = (subnetId: string): readonly Route[] =>
+    (tables.find(({ subnetIds }) => subnetIds.includes(subnetId)) ?? tables.find(({ main }) => main))
+      ?.routes ?? [];
+  const isDirect = (subnetId: string): boolean =>
+    routesOf(subnetId).some(({ gatewayId }) => gatewayId?.startsWith('igw'));
+  if (isDirect(id)) return true;
+  // The way to the gateway may lead through a firewall, whose own subnet may have the only direct route.
+  const [roleTag = ''] = cloud.profile.balancing.subnetRoleTags['internet-facing'];
+  return (
+    tags.has(roleTag) &&
+    (routesOf(id).some(
+      ({ destination, gatewayId }) => destination === EVERYONE && gatewayId?.startsWith('vpce-'),
+    ) ||
+      ![...observed.subnets.keys()].some(isDirect))
+  );
 }

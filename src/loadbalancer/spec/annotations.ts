@@ -14,6 +14,15 @@ export interface Annotation<T = unknown> {
   readonly ignoredBy?: readonly Predecessor[];
   /** Another setting, without which this one has no effect. */
   readonly needs?: string;
+  /**
+   * Whether an invalid value gives a notice, and not a refusal: where a Go controller builds the balancer all
+   * the same, and doing without the setting exposes nothing. `others` holds a key for each that is written.
+   */
+  readonly isForgiven?: (
+    on: BalancerType | undefined,
+    others: Readonly<Record<string, unknown>>,
+    raw: string,
+  ) => boolean;
   readonly default: string;
   readonly help: string;
 }
@@ -24,6 +33,10 @@ const LBU = ['LBU'] as const;
 const NLB = ['NLB'] as const;
 const BOTH_LBUS = ['LBU 0.x', 'LBU 1.x'] as const;
 const EVERYONE = [...AWS, ...BOTH_LBUS] as const;
+
+const always = (): boolean => true;
+/** The Go controllers refuse a number that does not parse, even where they make no use of it. */
+const isNumber = (raw: string): boolean => /^[+-]?\d+$/.test(raw);
 
 const port = value.integer(1, 65535);
 const threshold = value.integer(2, 10);
@@ -55,6 +68,7 @@ export const ANNOTATIONS = {
     names: ['name'],
     type: value.listOf(value.matching(/^-*[a-z\d][a-z\d-]*$/i, 'a name of letters, digits and hyphens')),
     ignoredBy: [...AWS, 'LBU 0.x'],
+    isForgiven: always,
     default: "from the Service's UID",
     help: 'One name for each balancer, cut to `name-length`. Fixed once it exists.',
   },
@@ -63,6 +77,7 @@ export const ANNOTATIONS = {
     type: value.integer(1, 255),
     balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
+    isForgiven: always,
     default: '32',
     help: 'The longest that a name may be. More than 32 counts as 32.',
   },
@@ -133,19 +148,23 @@ export const ANNOTATIONS = {
   backendProtocol: {
     names: ['backend-protocol'],
     type: value.oneOf('tcp', 'http', 'https', 'ssl'),
+    isForgiven: (on, others) => on === 'NLB' || !('certificate' in others),
     default: 'tcp',
     help: 'What the balancer speaks to the Nodes. `https` and `ssl` count only on ports with a certificate.',
   },
   certificate: {
     names: ['ssl-cert'],
-    type: value.matching(/^[!-~]{1,2048}$/, "a certificate's ARN or ORN"),
+    type: value.listOf(value.matching(/^[!-~]{1,2048}$/, "a certificate's ARN or ORN")),
     default: 'none',
-    help: 'Ends TLS at the balancer. Given the right, a new certificate is swapped in without dropping the listener.',
+    help:
+      'Ends TLS at the balancer. Given the right, a new certificate is swapped in without dropping the listener. ' +
+      'Only an NLB takes several, and serves the first by default.',
   },
   tlsPorts: {
     names: ['ssl-ports'],
     needs: 'certificate',
     type: value.listOf(value.matching(/^(\*|[a-z\d-]+)$/i, "a port's number or name, or *")),
+    isForgiven: (_, others) => !('certificate' in others),
     default: '*',
     help: 'The ports that get the certificate.',
   },
@@ -154,6 +173,7 @@ export const ANNOTATIONS = {
     needs: 'certificate',
     type: value.listOf(value.matching(/^[\w.-]{1,128}$/, 'a policy, protocol or cipher name')),
     ignoredBy: ['LBU 1.x'],
+    isForgiven: (_, others) => !('certificate' in others),
     default: "the cloud's",
     help:
       'A predefined TLS policy. A classic balancer also takes the name of a policy defined on it, or a ' +
@@ -163,6 +183,7 @@ export const ANNOTATIONS = {
     names: ['proxy-protocol'],
     type: value.either(value.oneOf('*'), value.listOf(port)),
     ignoredBy: NLB,
+    isForgiven: (on) => on === 'NLB',
     default: 'off',
     help: 'Sends a PROXY header to these node ports: version 1 from a classic balancer, 2 from an NLB.',
   },
@@ -177,13 +198,14 @@ export const ANNOTATIONS = {
     names: ['healthcheck-port'],
     type: value.either(port, value.oneOf('traffic-port')),
     ignoredBy: ['NLB', 'LBU 0.x'],
-    default: 'traffic-port',
+    default: "traffic-port; kube-proxy's for UDP",
     help: "The port probed. A classic balancer's `traffic-port` is the first node port.",
   },
   healthPath: {
     names: ['healthcheck-path'],
     type: value.matching(/^\/[!-~]{0,1000}$/, 'a path that starts with /'),
     ignoredBy: EVERYONE,
+    isForgiven: (_, { healthProtocol }) => healthProtocol !== 'HTTP' && healthProtocol !== 'HTTPS',
     default: '/',
     help: 'The path of an HTTP or HTTPS probe.',
   },
@@ -197,6 +219,7 @@ export const ANNOTATIONS = {
     names: ['healthcheck-timeout'],
     type: value.integer(2, 120),
     ignoredBy: NLB,
+    isForgiven: (on, _, raw) => on === 'NLB' && isNumber(raw),
     default: "5; NLB the cloud's",
     help: 'Seconds that a probe may take: less than the interval, and at most 60 on a classic balancer.',
   },
@@ -231,6 +254,7 @@ export const ANNOTATIONS = {
     needs: 'draining',
     type: value.integer(1, 3600),
     balancerTypes: CLASSIC,
+    isForgiven: (_, { draining }, raw) => !draining && isNumber(raw),
     default: '300',
     help: 'Seconds that draining may take.',
   },
@@ -252,6 +276,7 @@ export const ANNOTATIONS = {
     names: ['access-log-s3-bucket-name', 'access-log-oos-bucket-name'],
     needs: 'accessLog',
     type: value.matching(/^[\w.-]{1,255}$/, "a bucket's name"),
+    isForgiven: (_, { accessLog }) => !accessLog,
     default: 'none',
     help: 'The bucket for access logs.',
   },
@@ -265,6 +290,7 @@ export const ANNOTATIONS = {
     names: ['access-log-emit-interval'],
     type: value.oneOf('5', '60'),
     balancerTypes: CLASSIC,
+    isForgiven: (_, { accessLog }, raw) => !accessLog && isNumber(raw),
     default: '60',
     help: 'Minutes between log files.',
   },
@@ -321,6 +347,7 @@ export const ANNOTATIONS = {
     type: value.oneOf('ipv4', 'dualstack'),
     balancerTypes: NLB,
     ignoredBy: NLB,
+    isForgiven: always,
     default: 'from `spec.ipFamilies`',
     help: 'Whether the NLB also takes IPv6 clients.',
   },
@@ -330,9 +357,7 @@ export const ANNOTATIONS = {
     balancerTypes: NLB,
     ignoredBy: NLB,
     default: "the cloud's",
-    help:
-      '`preserve_client_ip.enabled`, `proxy_protocol_v2.enabled` and ' +
-      '`deregistration_delay.timeout_seconds`.',
+    help: "Any attribute that AWS documents for an NLB's target group, such as `preserve_client_ip.enabled`.",
   },
   deletionPolicy: {
     names: ['outrigger.ccm/deletion-policy'],

@@ -1,10 +1,13 @@
-import { formatList, without } from '../../base/lists.ts';
+import { formatList, unique, without } from '../../base/lists.ts';
 import type { ServicePort } from '../../kube/objects.ts';
 import type { SettingName } from './annotations.ts';
 import { notice, type Planning, refuse } from './diagnostics.ts';
 import { BALANCER_TYPE_TITLES, type SpecContext } from './settings.ts';
 
 // Which ports the Service offers.
+
+/** The default one, and AWS's quota of further ones. */
+const MAX_NLB_CERTIFICATES = 26;
 
 export interface Port extends ServicePort {
   readonly nodePort: number;
@@ -17,9 +20,16 @@ export type Ports = readonly [Port, ...Port[]];
 
 /** `protocols` are those that the balancer can carry. */
 export function* desirePorts(context: SpecContext, protocols: readonly string[]): Planning<Ports> {
-  const { service, settings } = context;
+  const { service, settings, balancerType } = context;
   assertSupported(context, protocols);
-  const { certificate, tlsPorts = ['*'], proxyProtocol = [] } = settings;
+  const { tlsPorts = ['*'], proxyProtocol = [] } = settings;
+  const [certificate, ...more] = unique(settings.certificate ?? []);
+  const most = balancerType === 'NLB' ? MAX_NLB_CERTIFICATES : 1;
+  if (more.length >= most)
+    unsupported(
+      `${settings.keyOf('certificate')} lists ${more.length + 1}, and ${BALANCER_TYPE_TITLES[balancerType]} takes ${most}: remove the others.`,
+      'certificate',
+    );
   const names = ({ name, port }: ServicePort, word: string): boolean =>
     word === '*' || word.toLowerCase() === name || Number(word) === port;
 

@@ -1,7 +1,7 @@
 import type { TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
 import type { HealthCheck } from '../../cloud/model/resources.ts';
 import type { SettingName } from './annotations.ts';
-import { notice, type Planning, refuse } from './diagnostics.ts';
+import { type Diagnostic, notice, type Planning, refuse } from './diagnostics.ts';
 import type { SpecContext } from './settings.ts';
 
 const KUBE_PROXY_PATH = '/healthz';
@@ -13,8 +13,12 @@ export interface Probe {
   readonly path?: string;
 }
 
-/** What the health check asks the Nodes. `usualProtocol` is that of a probe of the traffic port. */
-export function* desireProbe(context: SpecContext, usualProtocol: string): Planning<Probe> {
+/** What the health check asks the Nodes. `spoken` is what the traffic port speaks. */
+export function* desireProbe(
+  context: SpecContext,
+  spoken: 'TCP' | 'SSL' | 'UDP',
+  isProxied = false,
+): Planning<Probe> {
   const { cloud, settings } = context;
   const { healthProtocol, healthPort, healthPath, healthInterval = 0 } = settings;
   const most = cloud.profile.balancing.maxHealthIntervalSeconds;
@@ -25,11 +29,24 @@ export function* desireProbe(context: SpecContext, usualProtocol: string): Plann
       'healthInterval',
     );
 
-  const base = kubeProxyProbe(context);
+  const base = kubeProxyProbe(context, spoken);
   const isTrafficPort = healthPort === undefined || healthPort === 'traffic-port';
-  const protocol =
-    healthProtocol ?? base?.protocol ?? (healthPath ? 'HTTP' : isTrafficPort ? usualProtocol : 'TCP');
+  const [plain, withPath] = isTrafficPort && spoken === 'SSL' ? ['SSL', 'HTTPS'] : ['TCP', 'HTTP'];
+  const protocol = healthProtocol ?? base?.protocol ?? (healthPath ? withPath : plain);
   const port = healthPort ?? base?.port ?? 'traffic-port';
+  const [protocolKey, portKey] = [settings.keyOf('healthProtocol'), settings.keyOf('healthPort')];
+  const warn = (reason: string): Diagnostic =>
+    notice('ProbeCannotPass', `Every Node will count as unhealthy, as ${reason}.`);
+  if (port === 'traffic-port' && spoken === 'UDP')
+    yield warn(`a UDP port cannot be probed: remove ${portKey}`);
+  if (protocol !== 'TCP' && (port === base?.port || port === cloud.config.sharedProbePort)) {
+    if (isProxied)
+      yield warn(
+        `probes carry the PROXY header too, which kube-proxy cannot read: set ${protocolKey} to TCP${spoken === 'UDP' ? '' : ` and ${portKey} to traffic-port`}`,
+      );
+    else if (protocol !== 'HTTP')
+      yield warn(`kube-proxy does not speak TLS on port ${port}: set ${protocolKey} to HTTP`);
+  }
   if (protocol.startsWith('HTTP')) return { protocol, port, path: healthPath ?? base?.path ?? '/' };
   if (healthPath)
     yield notice(
@@ -40,21 +57,29 @@ export function* desireProbe(context: SpecContext, usualProtocol: string): Plann
 }
 
 /** Under the Local policy only kube-proxy knows whether a Node has endpoints. */
-function kubeProxyProbe({ cloud, service }: SpecContext): Probe | undefined {
+function kubeProxyProbe({ cloud, service }: SpecContext, spoken: string): Probe | undefined {
   const { externalTrafficPolicy, healthCheckNodePort } = service.spec;
   if (externalTrafficPolicy === 'Local' && healthCheckNodePort) {
     return { protocol: 'HTTP', port: healthCheckNodePort, path: KUBE_PROXY_PATH };
   }
   const { healthProbeMode, sharedProbePort, sharedProbePath } = cloud.config;
-  return healthProbeMode === 'Shared'
-    ? { protocol: 'HTTP', port: sharedProbePort, path: sharedProbePath }
-    : undefined;
+  const shared = { protocol: 'HTTP', port: sharedProbePort, path: sharedProbePath };
+  if (healthProbeMode === 'Shared') return shared;
+  // Nothing answers a probe on a UDP port. A bare connection to kube-proxy passes with a PROXY header too.
+  return spoken === 'UDP' ? { ...shared, protocol: 'TCP' } : undefined;
 }
 
-export function assertTimeoutFits({ settings }: SpecContext, timeoutSeconds: number, most: number): void {
-  if (timeoutSeconds <= most) return;
+export function* desireTimeout(
+  { settings, balancerType }: SpecContext,
+  usual: number,
+  most: number,
+): Planning<number> {
+  const timeoutSeconds = settings.healthTimeout ?? Math.min(usual, most);
+  if (timeoutSeconds <= most) return timeoutSeconds;
   const message = `${settings.keyOf('healthTimeout')} is ${timeoutSeconds}: write at most ${most}, or raise ${settings.keyOf('healthInterval')}.`;
-  refuse('InvalidAnnotation', message, 'healthTimeout');
+  // The Go controller never sends an NLB's timeout.
+  yield (balancerType === 'NLB' ? notice : refuse)('InvalidAnnotation', message, 'healthTimeout');
+  return Math.min(usual, most);
 }
 
 /** A health check of either kind of balancer, by the setting that decides each part. */

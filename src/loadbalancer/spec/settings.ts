@@ -42,13 +42,23 @@ export function* parseSettings(
     );
 
   for (const annotation of unknown) yield notice('UnknownAnnotation', describeUnknown(annotation));
-  for (const { setting, key, raw } of written) {
-    const { type, balancerTypes }: Annotation = ANNOTATIONS[setting];
-    const value = type.parse(raw.trim(), raw);
+  const parsed = written.map((entry) => ({
+    ...entry,
+    value: ANNOTATIONS[entry.setting].type.parse(entry.raw.trim(), entry.raw),
+  }));
+  const others = Object.fromEntries(parsed.map(({ setting, value }) => [setting, value]));
+  for (const { setting, key, raw, value } of parsed) {
+    const { type, balancerTypes, isForgiven }: Annotation = ANNOTATIONS[setting];
     if (balancerType && balancerTypes?.includes(balancerType) === false) {
       yield notice(
         'IgnoredSetting',
         `${shortKey(key)} has no effect on ${BALANCER_TYPE_TITLES[balancerType]}: remove it.`,
+      );
+    } else if (value === undefined && isForgiven?.(balancerType, others, raw.trim())) {
+      yield notice(
+        'IgnoredSetting',
+        `${shortKey(key)} is ${quote(raw)}, and has no effect: write ${type.expects}.`,
+        setting,
       );
     } else if (value !== undefined && (!(setting in values) || isDeepStrictEqual(values[setting], value))) {
       values[setting] = value;
@@ -94,14 +104,17 @@ export function oneForEach<T>(
 }
 
 /** Where access logs go, if they are on. */
-export function accessLogOf(
-  settings: Settings,
-): { accessLogBucket: string; accessLogPrefix: string } | undefined {
+export function* accessLogOf({
+  settings,
+  balancerType,
+}: SpecContext): Planning<{ accessLogBucket: string; accessLogPrefix: string } | undefined> {
   const { accessLog, accessLogBucket, accessLogPrefix = '' } = settings;
   if (!accessLog) return undefined;
   if (accessLogBucket !== undefined) return { accessLogBucket, accessLogPrefix };
   const message = `${settings.keyOf('accessLog')} needs a bucket: name one in ${settings.keyOf('accessLogBucket')}.`;
-  return refuse('InvalidAnnotation', message, 'accessLog');
+  // Outscale's early controller builds the balancer without logs.
+  yield (balancerType === 'LBU' ? notice : refuse)('InvalidAnnotation', message, 'accessLog');
+  return undefined;
 }
 
 export function asksForPublicIp(service: Service, settings: Settings): boolean {

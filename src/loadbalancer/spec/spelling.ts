@@ -86,7 +86,11 @@ export function mayHaveIgnored(predecessor: Predecessor, { setting, key, raw }: 
 function guess(name: string, prefix: string): UnknownAnnotation['meant'] {
   const tail = (known: string): string => known.replace(/^.*\/(load-balancer-)?/, '');
   const names = [...SETTINGS_BY_NAME.keys()];
-  const best = nearest(tail(name), names.map(tail));
+  // Words may be added or left out in front. One word alone, such as `type`, ends too many other keys.
+  const endsIn = (long: string, short: string): boolean => short.includes('-') && long.endsWith(`-${short}`);
+  const best =
+    nearest(tail(name), names.map(tail)) ??
+    names.map(tail).find((known) => endsIn(name, known) || endsIn(known, name));
   const meant = names.find((known) => tail(known) === best) ?? '';
   const setting = SETTINGS_BY_NAME.get(meant);
   return setting && { setting, key: keyFor(meant, prefix) };

@@ -55,7 +55,7 @@ describe('a name that every JavaScript object has', () => {
         [{ 'security-groups': word }, 'UnknownReference'],
         [{ subnets: word }, 'UnknownReference'],
         [{ type: 'nlb', 'target-group-attributes': `${word}=true` }, 'InvalidAnnotation'],
-        [{ 'backend-protocol': word }, 'InvalidAnnotation'],
+        [{ 'backend-protocol': word }, 'IgnoredSetting'],
         [{ [word]: 'true' }, 'UnknownAnnotation'],
       ]) {
         assert.ok(plan({ settings }).reasons.includes(reason), JSON.stringify(settings));

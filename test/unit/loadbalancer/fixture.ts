@@ -175,7 +175,13 @@ export function inputsOf({
     capabilities: capabilitiesOf(off),
     showsAllWrites: true,
   };
-  const flags = { clusterName: 'kubernetes', extraTags: new Map(), sharedBackendGroup: false, ...options };
+  const flags = {
+    clusterName: 'kubernetes',
+    extraTags: new Map(),
+    sharedBackendGroup: false,
+    allowedProbePorts: [],
+    ...options,
+  };
   return { intent: 'ensure', cloud: info, options: flags, service, observed };
 }
 
