@@ -6,6 +6,11 @@ import {
   modifyTargetGroupAttributes,
 } from './attributes.ts';
 import { createLoadBalancer, deleteLoadBalancer, describeLoadBalancers } from './balancers.ts';
+import {
+  addListenerCertificates,
+  describeListenerCertificates,
+  removeListenerCertificates,
+} from './certificates.ts';
 import { describeAccountLimits } from './limits.ts';
 import { createListener, deleteListener, describeListeners, modifyListener } from './listeners.ts';
 import { setIpAddressType, setSecurityGroups, setSubnets } from './placement.ts';
@@ -24,6 +29,7 @@ export const networkBalancing: ActionSet = {
   namespace: 'http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/',
   refusalStatus: 400,
   actions: {
+    AddListenerCertificates: addListenerCertificates,
     AddTags: addTags,
     CreateListener: createListener,
     CreateLoadBalancer: createLoadBalancer,
@@ -33,6 +39,7 @@ export const networkBalancing: ActionSet = {
     DeleteTargetGroup: deleteTargetGroup,
     DeregisterTargets: deregisterTargets,
     DescribeAccountLimits: describeAccountLimits,
+    DescribeListenerCertificates: describeListenerCertificates,
     DescribeListeners: describeListeners,
     DescribeLoadBalancerAttributes: describeLoadBalancerAttributes,
     DescribeLoadBalancers: describeLoadBalancers,
@@ -45,6 +52,7 @@ export const networkBalancing: ActionSet = {
     ModifyTargetGroup: modifyTargetGroup,
     ModifyTargetGroupAttributes: modifyTargetGroupAttributes,
     RegisterTargets: registerTargets,
+    RemoveListenerCertificates: removeListenerCertificates,
     RemoveTags: removeTags,
     SetIpAddressType: setIpAddressType,
     SetSecurityGroups: setSecurityGroups,

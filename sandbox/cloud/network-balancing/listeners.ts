@@ -176,7 +176,13 @@ function readTls({ account, params }: ApiRequest, old: Partial<Settings>): Parti
   const [alpnPolicy = old.alpnPolicy] = params.texts('AlpnPolicy');
   if (alpnPolicy && !ALPN_POLICIES.includes(alpnPolicy))
     refuse('ALPNPolicyNotFound', `ALPN policy '${alpnPolicy}' not found.`);
-  return { certificateId, tlsPolicy, ...(alpnPolicy && { alpnPolicy }) };
+  const { listedCertificateIds } = old;
+  return {
+    certificateId,
+    tlsPolicy,
+    ...(alpnPolicy && { alpnPolicy }),
+    ...(listedCertificateIds && { listedCertificateIds }),
+  };
 }
 
 function describeListener(balancer: NetworkBalancer, listener: NetworkListener): Reply {

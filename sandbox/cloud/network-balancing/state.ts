@@ -25,6 +25,8 @@ export interface NetworkListener {
   port: number;
   targetGroupArn: string;
   certificateId?: string;
+  /** The certificate list, from which a client picks by server name. It may hold the default one too. */
+  listedCertificateIds?: string[];
   tlsPolicy?: string;
   alpnPolicy?: string;
   tags: Tags;

@@ -97,6 +97,11 @@ export const CAPABILITIES: Readonly<Record<Capability, CapabilityEntry>> = {
     adds: 'Target group attributes, such as the PROXY protocol on an NLB',
     without: "The cloud's defaults",
   },
+  'several-certificates': {
+    operations: ['read-listener-certificates', 'add-listener-certificate', 'remove-listener-certificate'],
+    adds: 'An NLB serves every certificate in `ssl-cert`',
+    without: 'It serves the first',
+  },
   'account-limits': {
     operations: ['read-account-limits'],
     adds: "The account's own NLB quotas",

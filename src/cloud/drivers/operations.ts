@@ -84,6 +84,7 @@ interface Reads {
   'read-target-groups': [Network, Listed<TargetGroup>[]];
   'read-network-tags': [Ids, Tags[]];
   'read-network-listeners': [NetworkBalancer, NetworkListener[]];
+  'read-listener-certificates': [NetworkListener, string[]];
   'read-network-attributes': [NetworkBalancer, NetworkAttributes];
   'read-target-attributes': [TargetGroup, NetworkAttributes];
   'read-targets': [TargetGroup, string[]];
@@ -113,6 +114,8 @@ type Writes = { [Kind in Exclude<Action['kind'], SplitKind>]: Of<Kind> & Network
   'create-tls-policy': Of<'create-policy'>;
   'create-network-listener': Of<'put-network-listener'>;
   'change-network-listener': Of<'put-network-listener'>;
+  'add-listener-certificate': { readonly listenerArn?: string };
+  'remove-listener-certificate': { readonly listenerArn?: string };
   'create-route': RouteKey & { readonly target: RouteTarget };
   'delete-route': RouteKey;
   'disable-source-check': { readonly instanceId: string };

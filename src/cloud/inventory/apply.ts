@@ -48,7 +48,7 @@ async function createGroup(
 function change(ctx: Context, writer: Writer, action: Action): Promise<unknown> {
   if ('change' in action) return applyTags(ctx, writer, action);
   if ('rules' in action) return applyRules(ctx, writer, action);
-  const { publicIps } = writer.caches;
+  const { publicIps, network } = writer.caches;
   switch (action.kind) {
     case 'create-balancer': {
       const { spec, publicIp } = action;
@@ -69,6 +69,17 @@ function change(ctx: Context, writer: Writer, action: Action): Promise<unknown> 
     case 'put-network-listener': {
       const isNew = action.listenerArn === undefined;
       return writer.send(ctx, action, isNew ? 'create-network-listener' : 'change-network-listener', action);
+    }
+    case 'add-listener-certificate':
+    case 'remove-listener-certificate': {
+      const listener = network.listeners.items
+        .get(action.balancer.arn)
+        ?.find(({ port }) => port === action.port);
+      return writer.send(ctx, action, action.kind, {
+        ...action,
+        listenerArn: listener?.arn,
+        vpcId: writer.vpcId,
+      });
     }
     default:
       return writer.send(ctx, action, action.kind, { ...action, vpcId: writer.vpcId });

@@ -1,4 +1,5 @@
 import type { Context } from '../../base/context.ts';
+import { isCapabilityOff } from '../calls/cloud-error.ts';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type {
   Handle,
@@ -56,13 +57,28 @@ export class NetworkBalancers {
     this.limits = new ListCache((ctx) => dispatcher.run(ctx, 'read-account-limits', undefined), lagMs);
   }
 
+  /** Further certificates cost a call for each TLS listener, so they are read only on request. */
   listenersOf(
     ctx: Context,
     balancer: NetworkBalancer,
     maxAgeMs: number,
+    withCertificates = false,
   ): Promise<readonly NetworkListener[]> {
-    return this.listeners.read(ctx, balancer.arn, maxAgeMs, () =>
-      this.dispatcher.run(ctx, 'read-network-listeners', balancer),
+    const lacks = ({ protocol, moreCertificates }: NetworkListener): boolean =>
+      withCertificates && protocol === 'TLS' && !moreCertificates;
+    const complete = async (listener: NetworkListener): Promise<NetworkListener> => {
+      if (!lacks(listener)) return listener;
+      const moreCertificates = await this.dispatcher
+        .run(ctx, 'read-listener-certificates', listener)
+        .catch((error: unknown) => {
+          if (isCapabilityOff(error)) return undefined;
+          throw error;
+        });
+      return { ...listener, moreCertificates };
+    };
+    const isPartial = this.listeners.items.get(balancer.arn)?.some(lacks);
+    return this.listeners.read(ctx, balancer.arn, isPartial ? -Infinity : maxAgeMs, async () =>
+      Promise.all((await this.dispatcher.run(ctx, 'read-network-listeners', balancer)).map(complete)),
     );
   }
 

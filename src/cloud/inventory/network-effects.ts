@@ -1,7 +1,13 @@
 import { unique, without } from '../../base/lists.ts';
 import type { NetworkAction } from '../model/actions.ts';
 import { INITIAL_BALANCER_ATTRIBUTES, initialTargetAttributes } from '../model/defaults.ts';
-import { type Handle, type NetworkBalancer, placed, type TargetGroup } from '../model/network-balancers.ts';
+import {
+  type Handle,
+  type NetworkBalancer,
+  type NetworkListener,
+  placed,
+  type TargetGroup,
+} from '../model/network-balancers.ts';
 import { withTags } from '../model/tags.ts';
 import type { Outcome, Stores } from './stores.ts';
 
@@ -63,7 +69,23 @@ function recordOnBalancer(
       return;
     case 'put-network-listener': {
       const put = { ...action.listener, arn: action.listenerArn ?? id };
-      listeners.record(arn, (seen) => seen && [...seen.filter(({ port }) => port !== put.port), put]);
+      listeners.record(arn, (seen) => {
+        const old = seen?.find(({ port }) => port === put.port);
+        const moreCertificates =
+          put.protocol === 'TLS' && old?.protocol === 'TLS' ? old.moreCertificates : [];
+        return seen && [...seen.filter((each) => each !== old), { ...put, moreCertificates }];
+      });
+      return;
+    }
+    case 'add-listener-certificate':
+    case 'remove-listener-certificate': {
+      const { port, certificate } = action;
+      const added = action.kind === 'add-listener-certificate' ? [certificate] : [];
+      const changed = (listener: NetworkListener): NetworkListener => ({
+        ...listener,
+        moreCertificates: [...without(listener.moreCertificates ?? [], [certificate]), ...added],
+      });
+      listeners.record(arn, (seen) => seen?.map((each) => (each.port === port ? changed(each) : each)));
       return;
     }
     case 'remove-network-listener':

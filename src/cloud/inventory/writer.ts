@@ -97,7 +97,11 @@ export class Writer {
       network.targetGroups.noteFailedWrite(error);
     } else {
       network.listing.noteFailedWrite(error);
-      if (action.kind === 'put-network-listener' || action.kind === 'remove-network-listener')
+      if (
+        action.kind === 'put-network-listener' ||
+        action.kind === 'remove-network-listener' ||
+        'certificate' in action
+      )
         network.listeners.noteFailedWrite(action.balancer.arn, error);
     }
   }

@@ -58,6 +58,12 @@ export type NetworkAction =
       /** Creates the listener with `tags`, or with `listenerArn` changes it in place. */
       | { kind: 'put-network-listener'; listener: NetworkListenerSpec; listenerArn?: string; tags?: Tags }
       | { kind: 'remove-network-listener'; listenerArn: string }
+      /** By port, since the listener may be made by the same plan. */
+      | {
+          kind: 'add-listener-certificate' | 'remove-listener-certificate';
+          port: number;
+          certificate: string;
+        }
     ))
   | ({ group: Handle } & (
       | { kind: 'delete-target-group' }

@@ -16,6 +16,7 @@ export type Capability =
   | 'change-nlb-subnets'
   | 'change-nlb-ip-families'
   | 'target-group-attributes'
+  | 'several-certificates'
   | 'account-limits'
   | 'public-ips'
   | 'balancer-addresses'
@@ -54,6 +55,8 @@ const CAPABILITY_BY_KIND: Readonly<Partial<Record<Action['kind'], Capability>>> 
   'set-network-groups': 'change-nlb-groups',
   'set-subnets': 'change-nlb-subnets',
   'set-dual-stack': 'change-nlb-ip-families',
+  'add-listener-certificate': 'several-certificates',
+  'remove-listener-certificate': 'several-certificates',
   'set-target-attributes': 'target-group-attributes',
 };
 

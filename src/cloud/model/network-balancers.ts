@@ -42,6 +42,8 @@ export interface NetworkListenerSpec {
 
 export interface NetworkListener extends NetworkListenerSpec {
   readonly arn: string;
+  /** Those beside the default one, where they have been read. */
+  readonly moreCertificates?: readonly string[];
 }
 
 export interface TargetHealthCheck {

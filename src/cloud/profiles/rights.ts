@@ -24,6 +24,7 @@ export const awsRights: RightsProfile = {
     'change-nlb-subnets',
     'change-nlb-ip-families',
     'target-group-attributes',
+    'several-certificates',
     'account-limits',
     'routes',
     'interface-source-check',

@@ -35,6 +35,8 @@ export const UNREAD_ATTRIBUTES = 'unread-attributes';
 
 /** The start of each kind of entry that is looked for by its kind. */
 export const PREFIX = {
+  certificate: 'c:',
+  attribute: 'a:',
   count: 'n:',
   tagKey: 't:',
   balancer: 'lb:',

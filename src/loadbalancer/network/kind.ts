@@ -6,6 +6,7 @@ import { networkGroupName } from '../observe/names.ts';
 import type { BalancerKind, PlanContext } from '../plan/context.ts';
 import { GROUP_SETTINGS } from '../security-groups/attached-groups.ts';
 import { notice, type Planning, problem, refuse } from '../spec/diagnostics.ts';
+import { recordCertificates } from './certificates.ts';
 import { diffNetwork } from './differences.ts';
 import { assignAddresses, whyPlacementIsFixed } from './mappings.ts';
 import { nlbNodeRules, nlbNodeRulesAsIs } from './node-rules.ts';
@@ -57,6 +58,7 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
       );
     if (!observed.owned.targetGroups.every(({ arn }) => observed.networkAttributes.has(arn)))
       yield* wasTrueAtAdoption(stored, UNREAD_ATTRIBUTES, true);
+    yield* recordCertificates(context, live?.arn);
     const listeners: ListenerSpec[] = [];
     for (const each of spec.listeners)
       listeners.push({

@@ -15,6 +15,7 @@ import { GROUP_SETTINGS } from '../security-groups/attached-groups.ts';
 import { accessLogHint } from '../spec/settings.ts';
 import { handleOf, symbolFor } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
+import { planCertificates } from './certificates.ts';
 import type { DesiredNlb, ListenerSpec } from './spec.ts';
 import { planTargetGroup, planUnusedTargetGroups } from './target-groups.ts';
 import { hasRoomFor } from './target-quota.ts';
@@ -55,6 +56,9 @@ export function planNetwork(
     ...groups.flatMap((group) => group.steps),
     ...(registersLast ? [] : targets),
     ...groups.flatMap(({ listener, arn }) => planListener(context, desired, handle, listener, arn)),
+    ...spec.listeners.flatMap(({ port, certificate }) =>
+      certificate ? planCertificates(context, handle, port) : [],
+    ),
     ...(isCrowded ? [] : removals),
   ];
   return { steps, last: [...(registersLast ? targets : []), ...planUnusedTargetGroups(context, balancer)] };

@@ -5,7 +5,7 @@ import {
   TARGET_ATTRIBUTES,
 } from '../../cloud/model/defaults.ts';
 import type { NetworkAttributes } from '../../cloud/model/network-balancers.ts';
-import { digest } from '../adoption/state-codec.ts';
+import { digest, PREFIX } from '../adoption/state-codec.ts';
 import type { PlanContext } from '../plan/context.ts';
 import { type Planning, quote, refuse } from '../spec/diagnostics.ts';
 import type { Settings } from '../spec/settings.ts';
@@ -39,7 +39,7 @@ export function* withResets(
   const wanted = new Map(asked);
   const groups = observed.owned.targetGroups.filter((group) => group.protocol === protocol);
   for (const [key, initial] of initialTargetAttributes(protocol)) {
-    const entry = `a:${digest(key)}`;
+    const entry = PREFIX.attribute + digest(key);
     const isLeft =
       stored.entries.has(entry) &&
       groups.some(({ arn }) => observed.networkAttributes.get(arn)?.get(key) !== initial);

@@ -3,7 +3,7 @@ import { toError } from '../../base/errors.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { CHOSEN_IP } from '../adoption/state-codec.ts';
+import { CHOSEN_IP, ofKind, PREFIX } from '../adoption/state-codec.ts';
 import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
 import { isPaused, keepsBalancer, modeOf } from '../spec/mode.ts';
 import { asksForPublicIp, peekSettings } from '../spec/settings.ts';
@@ -107,9 +107,12 @@ export class Observer {
     const stored = storedStateOf(owned.balancers, fallbackEntries(service, owned.groups));
     const choosesIp = asksForPublicIp(service, settings) || stored.entries.has(CHOSEN_IP);
     const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
+    const readsCertificates =
+      (settings.certificate?.[1] !== undefined || ofKind(stored.entries, PREFIX.certificate).length > 0) &&
+      stateOf({ capabilities: inventory.capabilities() }, 'several-certificates') !== 'off';
     const pollMs = nextPollMs(service, owned);
     const [details, publicIps, addresses = knownAddresses, limits] = await Promise.all([
-      this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating),
+      this.#readDetails(ctx, owned, detailMaxAgeMs, tolerating, readsCertificates),
       choosesIp ? tolerating(inventory.publicIps?.listing.read(ctx, maxAgeMs)) : undefined,
       choosesIp || showsIp ? tolerating(inventory.publicIps?.addresses.read(ctx, maxAgeMs)) : undefined,
       settings.type === 'nlb' ? this.#readLimits(ctx) : undefined,
@@ -152,7 +155,13 @@ export class Observer {
     };
   }
 
-  async #readDetails(ctx: Context, owned: Owned, maxAgeMs: number, tolerating: Tolerating): Promise<Details> {
+  async #readDetails(
+    ctx: Context,
+    owned: Owned,
+    maxAgeMs: number,
+    tolerating: Tolerating,
+    readsCertificates: boolean,
+  ): Promise<Details> {
     const { balancers, network } = this.cloud.inventory;
     const each = async <Item extends { readonly arn?: string; readonly dnsName?: string }, T>(
       items: readonly Item[],
@@ -169,7 +178,7 @@ export class Observer {
     const classics = owned.balancers.filter((balancer) => balancer.kind === 'classic');
     const [attributes, listeners, ofNlbs, targets, ofTargetGroups] = await Promise.all([
       each(classics, (balancer) => balancers.attributesOf(ctx, balancer, maxAgeMs)),
-      each(nlbs, (nlb) => network?.listenersOf(ctx, nlb, maxAgeMs)),
+      each(nlbs, (nlb) => network?.listenersOf(ctx, nlb, maxAgeMs, readsCertificates)),
       each(nlbs, (nlb) => network?.attributesOf(ctx, nlb, maxAgeMs)),
       each(owned.targetGroups, (group) => network?.targetsOf(ctx, group, maxAgeMs)),
       each(owned.targetGroups, (group) => network?.targetAttributesOf(ctx, group, maxAgeMs)),

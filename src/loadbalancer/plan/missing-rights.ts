@@ -9,6 +9,7 @@ const OPTIONAL_SETTINGS: Partial<Record<Capability, string>> = {
   'tls-policy': 'The TLS policy',
   'proxy-protocol': 'The PROXY protocol',
   'balancer-attributes': 'The idle timeout, connection draining and access log',
+  'several-certificates': 'The certificates after the first',
   'target-group-attributes': "The target groups' attributes, such as the PROXY protocol,",
 };
 

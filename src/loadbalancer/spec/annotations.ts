@@ -154,7 +154,7 @@ export const ANNOTATIONS = {
   },
   certificate: {
     names: ['ssl-cert'],
-    type: value.listOf(value.matching(/^[!-~]{1,2048}$/, "a certificate's ARN or ORN")),
+    type: value.setOf(value.matching(/^[!-~]{1,2048}$/, "a certificate's ARN or ORN")),
     default: 'none',
     help:
       'Ends TLS at the balancer. Given the right, a new certificate is swapped in without dropping the listener. ' +

@@ -1,4 +1,4 @@
-import { formatList, unique, without } from '../../base/lists.ts';
+import { formatList, without } from '../../base/lists.ts';
 import type { ServicePort } from '../../kube/objects.ts';
 import type { SettingName } from './annotations.ts';
 import { notice, type Planning, refuse } from './diagnostics.ts';
@@ -23,7 +23,7 @@ export function* desirePorts(context: SpecContext, protocols: readonly string[])
   const { service, settings, balancerType } = context;
   assertSupported(context, protocols);
   const { tlsPorts = ['*'], proxyProtocol = [] } = settings;
-  const [certificate, ...more] = unique(settings.certificate ?? []);
+  const [certificate, ...more] = settings.certificate ?? [];
   const most = balancerType === 'NLB' ? MAX_NLB_CERTIFICATES : 1;
   if (more.length >= most)
     unsupported(

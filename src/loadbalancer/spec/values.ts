@@ -61,6 +61,18 @@ export function listOf<T>(item: ValueType<T>): ValueType<readonly T[]> {
   };
 }
 
+/** A list without its repeats. */
+export function setOf<T>(item: ValueType<T>): ValueType<readonly T[]> {
+  const list = listOf(item);
+  return {
+    expects: list.expects,
+    parse(text, raw) {
+      const items = list.parse(text, raw);
+      return items && unique(items);
+    },
+  };
+}
+
 const pair: ValueType<[string, string]> = {
   expects: 'key=value',
   parse(item) {
@@ -96,13 +108,7 @@ export const cidr: ValueType<string> = {
   },
 };
 
-export const cidrs: ValueType<readonly string[]> = {
-  expects: listOf(cidr).expects,
-  parse(list, raw) {
-    const ranges = listOf(cidr).parse(list, raw);
-    return ranges && unique(ranges);
-  },
-};
+export const cidrs = setOf(cidr);
 
 /** The Go controllers disagree on `False`, `no` and `0`: some read them as internal, some as public. */
 export const internal: ValueType<Scheme | 'unclear'> = {

@@ -205,6 +205,10 @@ function networkPart(
         before: listenerText(action.listenerArn),
         after: networkListenerText(action.listener),
       };
+    case 'add-listener-certificate':
+      return { part: 'certificate', after: `${action.certificate} on port ${action.port}` };
+    case 'remove-listener-certificate':
+      return { part: 'certificate', before: `${action.certificate} on port ${action.port}` };
     case 'remove-network-listener':
       return { part: 'listener', before: listenerText(action.listenerArn) ?? action.listenerArn };
   }

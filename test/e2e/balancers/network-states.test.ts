@@ -40,14 +40,39 @@ describe('a network load balancer, as AWS answers for it', () => {
     await reasonIs('BalancerImpaired');
   });
 
-  it('follows edits to its probe', async () => {
+  it('follows edits to its probe, attributes and certificates, and keeps what was set by hand', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const { cloud, kube } = world;
+    const [first, second, third, byHand] = [1, 2, 3, 4].map(() => cloud.addCertificate().id);
+    const ENDS = 'deregistration_delay.connection_termination.enabled';
+    const ZONES = 'load_balancing.cross_zone.enabled';
     await world.start();
-    const address = addressOf(await world.serve({ settings: NLB }));
+    const settings = { ...NLB, 'ssl-cert': `${first}, ${second}`, 'target-group-attributes': `${ENDS}=true` };
+    const address = addressOf(await world.serve({ settings }));
     const [group] = world.targetGroupsOf();
+    const listener = () => world.balancerOf().listeners[0];
+    const state = () => [listener().certificateId, listener().listedCertificateIds, group.attributes[ENDS]];
+    assert.deepEqual(state(), [first, [second], 'true']);
+
+    listener().listedCertificateIds.push(byHand);
+    group.attributes[ZONES] = 'true';
+    await world.annotate({ 'ssl-cert': `${third},${first}` });
+    await eventually(() => assert.deepEqual(state(), [third, [byHand, first], 'true']));
+    await world.annotate({ 'ssl-cert': third, 'target-group-attributes': null });
+    await eventually(() => assert.deepEqual(state(), [third, [byHand], 'false']));
 
     await kube.patch('services', 'web', { spec: { externalTrafficPolicy: 'Local' } });
     await eventually(() => group.healthCheck.protocol === 'HTTP' && cloud.hasPath(address, 80));
+    assert.deepEqual([listener().listedCertificateIds, group.attributes[ZONES]], [[byHand], 'true']);
+
+    cloud.policy = {
+      Statement: [
+        { Effect: 'Allow', Action: '*', Resource: '*' },
+        { Effect: 'Deny', Action: '*:*ListenerCertificates', Resource: '*' },
+      ],
+    };
+    const denied = await world.serve({ name: 'denied', settings });
+    assert.match(readyConditionOf(denied).message, /certificates after the first.*ListenerCertificates/);
+    assert.equal(world.balancerOf('denied').listeners[0].certificateId, first);
   });
 });

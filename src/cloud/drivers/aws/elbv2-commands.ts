@@ -4,6 +4,7 @@ import type { CallsOf } from './sdk.ts';
 
 /** Every call we make to ELBv2. */
 export const ELBV2_COMMANDS = {
+  AddListenerCertificates: sdk.AddListenerCertificatesCommand,
   AddTags: sdk.AddTagsCommand,
   CreateListener: sdk.CreateListenerCommand,
   CreateLoadBalancer: sdk.CreateLoadBalancerCommand,
@@ -13,6 +14,7 @@ export const ELBV2_COMMANDS = {
   DeleteTargetGroup: sdk.DeleteTargetGroupCommand,
   DeregisterTargets: sdk.DeregisterTargetsCommand,
   DescribeAccountLimits: sdk.DescribeAccountLimitsCommand,
+  DescribeListenerCertificates: sdk.DescribeListenerCertificatesCommand,
   DescribeListeners: sdk.DescribeListenersCommand,
   DescribeLoadBalancerAttributes: sdk.DescribeLoadBalancerAttributesCommand,
   DescribeLoadBalancers: sdk.DescribeLoadBalancersCommand,
@@ -25,6 +27,7 @@ export const ELBV2_COMMANDS = {
   ModifyTargetGroup: sdk.ModifyTargetGroupCommand,
   ModifyTargetGroupAttributes: sdk.ModifyTargetGroupAttributesCommand,
   RegisterTargets: sdk.RegisterTargetsCommand,
+  RemoveListenerCertificates: sdk.RemoveListenerCertificatesCommand,
   RemoveTags: sdk.RemoveTagsCommand,
   SetIpAddressType: sdk.SetIpAddressTypeCommand,
   SetSecurityGroups: sdk.SetSecurityGroupsCommand,

@@ -5,6 +5,7 @@ import { elbv2 } from './elbv2-commands.ts';
 import { fromWireListener, fromWireNetworkBalancer, fromWireTargetGroup } from './elbv2-wire.ts';
 
 const NO_TARGET_GROUP = `arn:aws:elasticloadbalancing:us-east-1:000000000000:targetgroup/${NO_SUCH_NAME}/0000000000000000`;
+const NO_LISTENER = `arn:aws:elasticloadbalancing:us-east-1:000000000000:listener/net/${NO_SUCH_NAME}/0000000000000000/0000000000000000`;
 
 export const ELBV2_READS: Implementations = {
   'read-network-balancers': elbv2('DescribeLoadBalancers', (call, { vpcId }) =>
@@ -46,6 +47,18 @@ export const ELBV2_READS: Implementations = {
       const { Listeners = [], NextMarker } = await call({ LoadBalancerArn: arn, Marker });
       return [Listeners.map(fromWireListener), NextMarker];
     }),
+  ),
+  'read-listener-certificates': elbv2(
+    'DescribeListenerCertificates',
+    (call, { arn }) =>
+      allPages(async (Marker) => {
+        const { Certificates = [], NextMarker } = await call({ ListenerArn: arn, Marker });
+        return [
+          Certificates.flatMap(({ CertificateArn = [], IsDefault }) => (IsDefault ? [] : CertificateArn)),
+          NextMarker,
+        ];
+      }),
+    { ListenerArn: NO_LISTENER },
   ),
   'read-network-attributes': elbv2('DescribeLoadBalancerAttributes', async (call, { arn }) =>
     fromWireTags((await call({ LoadBalancerArn: arn })).Attributes),

@@ -60,6 +60,12 @@ const WRITES: Implementations = {
   'remove-network-listener': elbv2('DeleteListener', (call, { listenerArn }) =>
     call({ ListenerArn: listenerArn }).catch(ignoring('ListenerNotFound')),
   ),
+  'add-listener-certificate': elbv2('AddListenerCertificates', (call, { listenerArn, certificate }) =>
+    call({ ListenerArn: listenerArn, Certificates: [{ CertificateArn: certificate }] }),
+  ),
+  'remove-listener-certificate': elbv2('RemoveListenerCertificates', (call, { listenerArn, certificate }) =>
+    call({ ListenerArn: listenerArn, Certificates: [{ CertificateArn: certificate }] }),
+  ),
   'create-target-group': elbv2('CreateTargetGroup', async (call, { spec, vpcId }) => {
     const { TargetGroups: [made] = [] } = await call({
       Name: spec.name,
