@@ -82,7 +82,7 @@ export class Election {
     const loss = await unlessAborted(term.signal, lost).catch(() => undefined);
     term.abort(loss);
     const timeout = AbortSignal.timeout(loss ? SHUTDOWN_TIMEOUT_MS : WORK_END_TIMEOUT_MS);
-    const [outcome] = await unlessAborted(timeout, ended).catch(() => []);
+    const outcome = (await unlessAborted(timeout, ended).catch(() => undefined))?.[0];
     renewals.abort();
     this.metrics.leaderStatus.set(this.#labels, 0);
     if (loss) throw loss;

@@ -13,6 +13,10 @@ export interface User {
 const AUTHENTICATION_CONFIG = '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication';
 /** Unauthenticated clients choose the keys, so their number is bounded. */
 const MAX_CACHE_ENTRIES = 1000;
+/** They also choose how many requests wait for a review, and each holds memory until it is answered. */
+const MAX_PENDING_REVIEWS = 256;
+
+export class TooManyReviews extends Error {}
 
 /** Authenticates a token with a TokenReview. Resolves to undefined if it is rejected. */
 export function tokenReviewer(
@@ -69,11 +73,14 @@ function cached<Request, Result>(
   ttlMsOf: (result: Result) => number,
 ): (request: Request) => Promise<Result> {
   const results = new Map<string, { readonly result: Result; readonly until: number }>();
+  let pending = 0;
   return async (request) => {
     const key = createHash('sha256').update(JSON.stringify(request)).digest('base64');
     const known = results.get(key);
     if (known && performance.now() < known.until) return known.result;
-    const result = await review(request);
+    if (pending >= MAX_PENDING_REVIEWS) throw new TooManyReviews();
+    pending++;
+    const result = await review(request).finally(() => pending--);
     if (results.size >= MAX_CACHE_ENTRIES) results.clear();
     results.set(key, { result, until: performance.now() + ttlMsOf(result) });
     return result;

@@ -51,6 +51,8 @@ export async function listAll<T extends KubeObject>(
     if (kind !== `${resource.kind}List`) throw new Error(`The answer is not a list of ${resource.plural}.`);
     for (const item of items) objects.push(resource.trim(item));
     if (!metadata.continue) return { objects, version: metadata.resourceVersion };
+    if (metadata.continue === query.get('continue'))
+      throw new Error('The API server returned the same page twice.');
     query.set('continue', metadata.continue);
   }
 }

@@ -159,6 +159,20 @@ describe('The route controller', () => {
     assert.deepEqual((await world.kube.node(waiting.name)).status.conditions, waiting.node.status.conditions);
   });
 
+  it("replaces a routed Node's route only once a read is too late to predate the last leader", async () => {
+    const world = await createWorld({ dialect: 'aws' });
+    const { name, instance } = await join(world, ['100.96.1.0/24'], { tainted: false });
+    const conditions = [{ type: 'NetworkUnavailable', status: 'False', reason: 'RouteCreated' }];
+    await world.kube.patchStatus('nodes', name, { conditions });
+    const { routeTable } = world.cluster;
+    routeTable.routes.push({ destination: '100.96.1.0/24', instanceId: world.cluster.launch().id });
+    await world.start({ args: [...ARGS, FAST_SWEEPS] });
+    await moreCalls(world, 'DescribeRouteTables', 6);
+    assert.deepEqual(callsOf(world, 'DeleteRoute'), []);
+    await world.controller.advanceClock(MINUTE_MS);
+    await eventually(() => assert.deepEqual(instanceRoutes(routeTable), { '100.96.1.0/24': instance.id }));
+  });
+
   it('manages no routes without --cluster-cidr', async () => {
     const world = await createWorld({ dialect: 'osc' });
     const { name } = await join(world, ['100.96.1.0/24']);

@@ -1,4 +1,4 @@
-import type { User } from '../../kube/reviews.ts';
+import { TooManyReviews, type User } from '../../kube/reviews.ts';
 import type { HttpResponse } from '../../metrics/health.ts';
 import type { RequestInfo } from '../../metrics/server.ts';
 
@@ -12,10 +12,17 @@ export interface AuthOptions {
 
 const ANONYMOUS: User = { username: 'system:anonymous', groups: ['system:unauthenticated'] };
 
-/** Who may use the HTTPS port, as in the Kubernetes components. Resolves to a 401 or 403 response, if any. */
+/** Who may use the HTTPS port, as in the Kubernetes components. Resolves to the refusal, if any. */
 export async function authorize(request: RequestInfo, auth: AuthOptions): Promise<HttpResponse | undefined> {
+  if (auth.openPaths.some((open) => opens(open.replace(/^\/?/, '/'), request.path))) return undefined;
+  return review(request, auth).catch((error: unknown) => {
+    if (!(error instanceof TooManyReviews)) throw error;
+    return { status: 429, body: 'Too many requests\n' };
+  });
+}
+
+async function review(request: RequestInfo, auth: AuthOptions): Promise<HttpResponse | undefined> {
   const { verb, path } = request;
-  if (auth.openPaths.some((open) => opens(open.replace(/^\/?/, '/'), path))) return undefined;
   const user = await authenticate(request, auth);
   if (!user) return { status: 401, body: 'Unauthorized\n' };
   if (user.groups?.includes('system:masters') || (await auth.reviewAccess?.({ user, verb, path })))

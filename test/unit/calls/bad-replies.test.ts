@@ -65,6 +65,13 @@ describe('a 200 that is not the response to the call', () => {
 });
 
 describe('a reply without end', () => {
+  it('is cut off when the API server repeats a page', async () => {
+    let pages = 0;
+    const page = JSON.stringify({ kind: 'NodeList', items: [], metadata: { continue: 'again' } });
+    const client = await kubeClient(() => (++pages > 10 ? 400 : page));
+    await assert.rejects(listAll(ctx, client, NODES), /same page twice/);
+  });
+
   it('is cut off when it comes from metadata', async () => {
     const { url } = await serve((_, response) => flood(response, 200));
     await assert.rejects(new Metadata({ url, timeoutMs: 30_000 }).get('instance-id'), /limit of 1 MiB/);
