@@ -140,6 +140,25 @@ const BALANCERS: Case<NetworkFixture>[] = [
 const LISTENERS: Case<NetworkFixture>[] = [
   ['the same listener again', 'ok', ({ listen }) => listen()],
   [
+    'a turn to TLS with no policy',
+    'ValidationError',
+    ({ cloud, elbv2, ListenerArn }) =>
+      elbv2.modifyListener({
+        ListenerArn,
+        Protocol: 'TLS',
+        Certificates: [{ CertificateArn: cloud.addCertificate().id }],
+      }),
+  ],
+  [
+    'a further certificate on TCP',
+    'ValidationError',
+    ({ cloud, elbv2, ListenerArn }) =>
+      elbv2.addListenerCertificates({
+        ListenerArn,
+        Certificates: [{ CertificateArn: cloud.addCertificate().id }],
+      }),
+  ],
+  [
     'UDP on the port of a TCP listener',
     'DuplicateListener',
     async ({ listen, createGroup }) =>
@@ -194,6 +213,17 @@ const TARGET_GROUPS: Case<NetworkFixture>[] = [
     'a path in a TCP health check',
     'ValidationError',
     ({ elbv2, TargetGroupArn }) => elbv2.modifyTargetGroup({ TargetGroupArn, HealthCheckPath: '/healthz' }),
+  ],
+  [
+    'a turn to an HTTP probe with no status codes',
+    'ValidationError',
+    ({ elbv2, TargetGroupArn }) => elbv2.modifyTargetGroup({ TargetGroupArn, HealthCheckProtocol: 'HTTP' }),
+  ],
+  [
+    'draining unhealthy targets whose connections are ended',
+    MISCONFIGURED,
+    ({ setGroupAttribute }) =>
+      setGroupAttribute('target_health_state.unhealthy.draining_interval_seconds', '30'),
   ],
   [
     'UDP without client addresses',

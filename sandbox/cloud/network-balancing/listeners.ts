@@ -171,6 +171,8 @@ function readTls({ account, params }: ApiRequest, old: Partial<Settings>): Parti
   const certificateId = certificate
     ? knownCertificate(account, certificate.required('CertificateArn'))
     : (old.certificateId ?? params.missing('Certificates'));
+  // A new listener gets a default policy, but one that turns to TLS does not.
+  if (old.protocol && old.protocol !== 'TLS') params.required('SslPolicy');
   const tlsPolicy = params.text('SslPolicy') ?? old.tlsPolicy ?? DEFAULT_TLS_POLICY;
   if (!TLS_POLICIES.includes(tlsPolicy)) refuse('SSLPolicyNotFound', `SSL policy '${tlsPolicy}' not found.`);
   const [alpnPolicy = old.alpnPolicy] = params.texts('AlpnPolicy');

@@ -115,16 +115,14 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
 };
 
 function* allowedDualStack(
-  { observed }: PlanContext,
+  { observed, settings }: PlanContext,
   wanted: boolean,
   live?: NetworkBalancer,
 ): Planning<boolean> {
-  if (wanted && !live?.dualStack && ![...observed.subnets.values()].some(({ hasIpv6 }) => hasIpv6)) {
-    yield notice(
-      'IgnoredSetting',
-      'The NLB is IPv4 only, as no subnet has an IPv6 range: give them one.',
-      'ipAddressType',
-    );
+  // A dual-stack Service is served over IPv4, unless its annotation insists.
+  const mayDoWithout = !live?.dualStack && !settings.ipAddressType;
+  if (wanted && mayDoWithout && ![...observed.subnets.values()].some(({ hasIpv6 }) => hasIpv6)) {
+    yield notice('NoIpv6Subnet', 'The NLB is IPv4 only, as no subnet has an IPv6 range: give them one.');
     return false;
   }
   const remedy = remedyIfOff(observed, 'change-nlb-ip-families');

@@ -26,7 +26,7 @@ describe('a manifest that a Go controller builds', () => {
       ],
       [nlb({ 'healthcheck-interval': '5', 'healthcheck-timeout': '10' }), /at most 5/],
       [nlb({ 'healthcheck-timeout': '1' }), /timeout is "1"/],
-      [nlb({ 'ip-address-type': 'dualstack' }), /no subnet has an IPv6 range/],
+      [nlb({}), /no subnet has an IPv6 range/, { spec: { ipFamilies: ['IPv4', 'IPv6'] } }],
       [nlb({ 'ip-address-type': 'dualstack' }), /cannot pass UDP/, UDP],
       [nlb({ 'ip-address-type': 'dualstack-without-public-ipv4' }), /ip-address-type is/],
       [{ 'healthcheck-path': 'healthz' }, /path is "healthz"/],
