@@ -61,6 +61,15 @@ const BLOCKED_CASES: [string, RegExp, (fixture: Setup) => unknown][] = [
     /does not answer/,
     ({ cloud }) => cloud.state.instances.forEach((instance) => (instance.failsProbes = true)),
   ],
+  [
+    'backends that have just been registered',
+    /still in progress/,
+    async ({ cloud, elb, balancer }) => {
+      cloud.behaviour.backendWarmupMs = 60_000;
+      const Instances = balancer.instanceIds.splice(0).map((InstanceId) => ({ InstanceId }));
+      await elb.registerInstancesWithLoadBalancer({ LoadBalancerName: balancer.name, Instances });
+    },
+  ],
   ['a closed node port', /port 30080 is closed/, ({ cloud }) => cloud.serveNodePorts(() => undefined)],
   [
     'a node rule that covers only the health check',

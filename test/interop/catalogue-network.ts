@@ -35,6 +35,7 @@ function catalogue({ cloud, certificate, bucket }) {
     },
     udp: {
       ports: [{ port: 80, protocol: 'UDP' }],
+      settings: { 'healthcheck-port': '10256' },
       transport: 'udp',
       check: ({ listeners }) => assert.equal(listeners[0].protocol, 'UDP'),
     },

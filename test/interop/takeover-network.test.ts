@@ -47,6 +47,27 @@ describe('takeover from and rollback to the Go peer, with network balancers', ()
     assert.deepEqual(snapshot(world.cloud), emptyCloud);
   });
 
+  it('keeps the probe of a UDP port, which cannot pass, until the Service names another', async () => {
+    const world = await createCatalogueWorld();
+    const annotations = annotated({ type: 'nlb', 'backend-protocol': 'udp' });
+    await world.createService({ ports: [{ port: 53, protocol: 'UDP' }], annotations });
+    const peer = await startPeer(world);
+    await untilEnsured(peer, 'default/web');
+    await peer.kill();
+
+    await assertTakeoverChangesNothing(
+      world,
+      ['web'],
+      [/backend-protocol is "udp"/, /No probe of UDP port 53/],
+    );
+    const address = addressOf(await world.ready());
+    assert.match(world.cloud.obstacle(address, 53, undefined, 'udp'), /serves only UDP/);
+    await world.kube.patch('services', 'web', {
+      metadata: { annotations: annotated({ 'healthcheck-port': '10256' }) },
+    });
+    await eventually(() => world.cloud.hasPath(address, 53, undefined, 'udp'));
+  });
+
   it('does not apply an annotation that the peer ignored, until its value changes', async () => {
     const world = await createCatalogueWorld();
     const emptyCloud = snapshot(world.cloud);

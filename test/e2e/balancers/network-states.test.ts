@@ -46,7 +46,7 @@ describe('a network load balancer, as AWS answers for it', () => {
     const [first, second, third, byHand] = [1, 2, 3, 4].map(() => cloud.addCertificate().id);
     const ENDS = 'deregistration_delay.connection_termination.enabled';
     const ZONES = 'load_balancing.cross_zone.enabled';
-    await world.start();
+    await world.start({ args: ['--allowed-probe-ports=10250'] });
     const settings = { ...NLB, 'ssl-cert': `${first}, ${second}`, 'target-group-attributes': `${ENDS}=true` };
     const address = addressOf(await world.serve({ settings }));
     const [group] = world.targetGroupsOf();
@@ -64,6 +64,13 @@ describe('a network load balancer, as AWS answers for it', () => {
     await kube.patch('services', 'web', { spec: { externalTrafficPolicy: 'Local' } });
     await eventually(() => group.healthCheck.protocol === 'HTTP' && cloud.hasPath(address, 80));
     assert.deepEqual([listener().listedCertificateIds, group.attributes[ZONES]], [[byHand], 'true']);
+
+    const opens = (port) => world.cluster.nodeGroup.rules.some(({ fromPort }) => fromPort === port);
+    await world.annotate({ 'healthcheck-port': '22' });
+    await world.notReady('ProbePortClosed');
+    assert.ok(!opens(22));
+    await world.annotate({ 'healthcheck-port': '10250' });
+    await eventually(() => opens(10250));
 
     cloud.policy = {
       Statement: [
