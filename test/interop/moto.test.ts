@@ -81,7 +81,10 @@ function networkExpectation(service, nodes) {
   const ids = nodes.map(({ instance }) => instance.id).sort();
   const rulesFor = ({ protocol, nodePort }) => [
     `${protocol.toLowerCase()} ${nodePort}-${nodePort} from ${range}`,
-    ...['10.0.0.0/24', '10.0.1.0/24'].map((subnet) => `tcp ${nodePort}-${nodePort} from ${subnet}`),
+    ...['10.0.0.0/24', '10.0.1.0/24'].map((subnet) => {
+      const probed = protocol === 'UDP' ? 10256 : nodePort;
+      return `tcp ${probed}-${probed} from ${subnet}`;
+    }),
   ];
   return {
     address: addressOf(service),

@@ -1,5 +1,4 @@
 import type { Service } from '../../kube/objects.ts';
-import { readyConditionOf } from '../status/status.ts';
 import { networkBalancersIn, type Owned } from './ownership.ts';
 
 const FIRST_POLL_MS = 250;
@@ -11,7 +10,7 @@ const LONGEST_POLL_MS = 15_000;
  */
 export function nextPollMs(service: Service, { balancers }: Owned): number | undefined {
   if (!networkBalancersIn(balancers).some(({ isProvisioning }) => isProvisioning)) return undefined;
-  const { status, lastTransitionTime = '' } = readyConditionOf(service) ?? {};
-  const waitedMs = status === 'False' ? Date.now() - Date.parse(lastTransitionTime) || 0 : 0;
+  const since = service.status.conditions.find(({ status }) => status === 'False')?.lastTransitionTime;
+  const waitedMs = since ? Date.now() - Date.parse(since) : 0;
   return Math.min(LONGEST_POLL_MS, Math.max(FIRST_POLL_MS, waitedMs / 3));
 }
