@@ -89,7 +89,8 @@ export class Terminal {
     const show = (span: Span): string => {
       if (typeof span === 'string') return printable(span);
       const [style, text] = span;
-      return text && styleText(style, printable(text), { stream });
+      // Node lets FORCE_COLOR win.
+      return text && !process.env.NO_COLOR ? styleText(style, printable(text), { stream }) : printable(text);
     };
     return lines.map((line) => `${line.map(show).join('')}\n`).join('');
   }

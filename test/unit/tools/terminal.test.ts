@@ -26,6 +26,7 @@ describe('the terminal', () => {
     ['colours a terminal', true, { TERM: 'xterm' }, true],
     ['leaves a pipe plain', false, { TERM: 'xterm' }, false],
     ['respects NO_COLOR', true, { TERM: 'xterm', NO_COLOR: '1' }, false],
+    ['lets NO_COLOR win over FORCE_COLOR', true, { FORCE_COLOR: '1', NO_COLOR: '1' }, false],
     ['leaves a dumb terminal plain', true, { TERM: 'dumb' }, false],
     ['colours a pipe when forced to', false, { FORCE_COLOR: '1' }, true],
   ]) {
