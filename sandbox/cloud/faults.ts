@@ -4,6 +4,7 @@ import { actionOf } from './access/requests.ts';
 import type { Account } from './account.ts';
 import type { Call } from './calls.ts';
 import { statusOf } from './oapi/errors.ts';
+import type { State } from './state.ts';
 import { awsRateLimits, type RateLimits, TokenBuckets } from './token-buckets.ts';
 import { wildcard } from './wildcard.ts';
 
@@ -25,7 +26,18 @@ export type RemoveFault = () => void;
 
 export type InjectedFailure =
   | { kind: 'error'; code: string; status: number; message: string }
-  | { kind: 'throttled' | 'denied' | 'hang' | 'lostReply' | 'hangMidBody' | 'emptyReply' | 'errorInOk' };
+  | {
+      kind:
+        | 'throttled'
+        | 'denied'
+        | 'hang'
+        | 'lostReply'
+        | 'hangMidBody'
+        | 'emptyReply'
+        | 'errorInOk'
+        | 'emptyList';
+    }
+  | { kind: 'staleRead'; state: State };
 
 interface Fault<Effect> {
   matches: (call: Call) => boolean;
@@ -99,6 +111,21 @@ export class Faults {
   /** Does nothing and answers 200 with no body, as a broken proxy might. */
   emptyReply(match: Match, options?: FaultOptions): RemoveFault {
     return this.#add(this.#failures, match, { kind: 'emptyReply' }, options);
+  }
+
+  /** Answers a read with a well-formed reply that lists nothing. */
+  emptyList(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(this.#failures, match, { kind: 'emptyList' }, options);
+  }
+
+  /** Answers a read from the state as it is now, whatever has changed by then. */
+  staleRead(match: Match, options?: FaultOptions): RemoveFault {
+    return this.#add(
+      this.#failures,
+      match,
+      { kind: 'staleRead', state: structuredClone(this.account.state) },
+      options,
+    );
   }
 
   /** Does nothing and answers 200 with the service's error envelope, as a gateway that drops the status might. */

@@ -1,12 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { State } from './state.ts';
 
 const SAMPLES_PER_LAG = 10;
 const SHORTEST_SAMPLE_MS = 20;
 
+const PINNABLE = ['balancers', 'networkBalancers', 'targetGroups', 'groups'] as const;
+
 /** Eventual consistency: stale reads, and new resources that cannot be found yet. */
 export class Lag {
   readonly #state: State;
   readonly #hiddenUntil = new Map<string, number>();
+  #pinned: { kind: (typeof PINNABLE)[number]; key: string; shown: unknown; until: number }[] = [];
   #ms = 0;
   #history: { at: number; state: State }[] = [];
   #sampler: NodeJS.Timeout | undefined;
@@ -42,6 +46,25 @@ export class Lag {
     return () => void this.#hiddenUntil.delete(id);
   }
 
+  /** Runs a write. For `forMs`, reads show the balancers and groups that it changed as they were before. */
+  async delayWrite<T>(forMs: number, write: () => Promise<T>): Promise<T> {
+    const before = structuredClone(this.#state);
+    const result = await write();
+    for (const kind of PINNABLE) {
+      for (const key of new Set([...before[kind].keys(), ...this.#state[kind].keys()])) {
+        const shown = before[kind].get(key);
+        if (!isDeepStrictEqual(shown, structuredClone(this.#state[kind].get(key))))
+          this.#pinned.push({ kind, key, shown, until: Date.now() + forMs });
+      }
+    }
+    return result;
+  }
+
+  /** Lets reads show the delayed writes. */
+  catchUp(): void {
+    this.#pinned = [];
+  }
+
   hides(id: string): boolean {
     return (this.#hiddenUntil.get(id) ?? 0) > Date.now();
   }
@@ -49,10 +72,20 @@ export class Lag {
   /** The state as a read finds it now. */
   view(): State {
     this.#forgetOldSamples();
-    const state = this.#history[0]?.state ?? this.#state;
+    const state = this.#withPinned(this.#history[0]?.state ?? this.#state);
     for (const id of this.#hiddenUntil.keys()) if (!this.hides(id)) this.#hiddenUntil.delete(id);
     if (this.#hiddenUntil.size === 0) return state;
     return { ...state, instances: this.#visible(state.instances), groups: this.#visible(state.groups) };
+  }
+
+  #withPinned(current: State): State {
+    this.#pinned = this.#pinned.filter(({ until }) => until > Date.now());
+    return this.#pinned.reduceRight((state, { kind, key, shown }) => {
+      const resources = new Map<string, unknown>(state[kind]);
+      if (shown === undefined) resources.delete(key);
+      else resources.set(key, shown);
+      return { ...state, [kind]: resources };
+    }, current);
   }
 
   #visible<Resource>(resources: Map<string, Resource>): Map<string, Resource> {

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { buffer } from 'node:stream/consumers';
 import { actionOf, deniedAction } from '../access/requests.ts';
 import type { Account } from '../account.ts';
 import type { Call, CallLog } from '../calls.ts';
@@ -8,7 +7,7 @@ import type { Api } from '../dialects.ts';
 import type { Faults, InjectedFailure } from '../faults.ts';
 import type { Keys } from '../keys.ts';
 import type { Lag } from '../lag.ts';
-import { type ActionSet, type ApiRequest, CloudError } from './action.ts';
+import { type ActionSet, type ApiRequest, CloudError, type Reply } from './action.ts';
 import { Authenticator } from './authenticator.ts';
 import { Params } from './params.ts';
 import type { Protocol } from './protocols.ts';
@@ -35,6 +34,11 @@ const READ_ONLY = /^(Describe|Read|Get|List|AssumeRole)/;
 /** The balancing APIs have no dry run: they ignore the parameter and act. */
 function isDryRun(api: Api, params: Call['params']): boolean {
   return (api === 'compute' || api === 'oapi') && params.DryRun === 'true';
+}
+
+function emptied(reply: Reply): Reply {
+  const lists = Object.entries(reply).filter(([, value]) => typeof value === 'object');
+  return Object.fromEntries(lists.map(([key, value]) => [key, Array.isArray(value) ? [] : {}]));
 }
 
 /** Takes each API call through the log, authentication, the injected faults, the policy and then its action. */
@@ -67,7 +71,7 @@ export class Gateway {
       this.#injectedError(api, call, injected) ??
       (injected?.kind === 'emptyReply'
         ? ''
-        : this.#runAction(endpoint, call, { document, headers: message.headers }));
+        : this.#runAction(endpoint, call, { document, headers: message.headers }, injected));
     if (!rejection) this.#authenticator.recordOutcome(call);
     const isRefused = outcome instanceof CloudError;
     call.status = isRefused ? outcome.status : 200;
@@ -89,7 +93,7 @@ export class Gateway {
     { api, protocol, sets }: Endpoint,
     message: IncomingMessage,
   ): Promise<{ call: Call; document?: object; rejection?: CloudError }> {
-    const body = await buffer(message);
+    const body = Buffer.concat(await message.toArray());
     const url = new URL(`http://cloud${message.url ?? '/'}`);
     const { action, params, document, parseError } = protocol.decode(url, body.toString());
     const signature = readSignature(message);
@@ -135,6 +139,7 @@ export class Gateway {
     { api, protocol, sets }: Endpoint,
     call: Call,
     sent: Pick<ApiRequest, 'document' | 'headers'>,
+    injected: InjectedFailure | undefined,
   ): string | CloudError {
     const { account, keys, lag, log } = this.deps;
     const { checksVersion, unknownActions } = account.dialect;
@@ -145,7 +150,7 @@ export class Gateway {
       return this.#refusal(api, 'unknownAction', `The action ${call.action} is not valid for this service.`);
     }
     try {
-      const state = call.write ? account.state : lag.view();
+      const state = call.write ? account.state : injected?.kind === 'staleRead' ? injected.state : lag.view();
       const params = Params.from(call.params, protocol.codes);
       const denied = deniedAction(account, call, params);
       if (denied) return this.#deny(api, call, denied);
@@ -157,7 +162,7 @@ export class Gateway {
         );
       }
       const reply = action({ account, state, params, ...sent, accessKeyId: call.accessKeyId, keys, lag });
-      return protocol.reply(reply, call, set);
+      return protocol.reply(injected?.kind === 'emptyList' ? emptied(reply) : reply, call, set);
     } catch (failure) {
       if (failure instanceof CloudError) {
         return new CloudError(failure.code, failure.message, set.refusalStatus ?? failure.status);
