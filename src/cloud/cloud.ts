@@ -26,6 +26,7 @@ export interface CloudOptions {
   readonly callsPerSecond: number;
   /** 0 when there are no sweeps. */
   readonly resyncPeriodMs: number;
+  readonly readLagMs: number;
   readonly metrics: Metrics;
   readonly log: Logger;
 }

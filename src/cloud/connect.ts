@@ -11,14 +11,13 @@ import { Dispatcher } from './dispatch/dispatcher.ts';
 import { probeKeys, probeRefused, probeUnknown, SPARE_DENIALS } from './dispatch/probes.ts';
 import { isReadOperation, type Operation } from './drivers/operations.ts';
 import { createInventory, type Inventory, mainCaches } from './inventory/inventory.ts';
+import { readLagFor } from './inventory/read-lag.ts';
 import { FRESH, type ListCache } from './inventory/list-cache.ts';
 import type { Capabilities } from './model/capabilities.ts';
 import type { ApiService } from './profiles/profile.ts';
 import { type Access, type AccessOptions, resolveAccess } from './startup/access.ts';
 import { discoverSelf } from './startup/self.ts';
 
-/** Reads rarely trail a write by more than a few seconds. */
-const READ_LAG_MS = 15_000;
 /**
  * A process that becomes leader within this time of starting keeps its first reads. A standby reads again.
  */
@@ -61,7 +60,7 @@ export async function connectWith(
   access: Access,
   options: ConnectOptions,
 ): Promise<CloudConnection> {
-  const { profile, callsPerSecond, resyncPeriodMs, operations = [], metrics, log } = options;
+  const { profile, callsPerSecond, readLagMs, resyncPeriodMs, operations = [], metrics, log } = options;
   const invoker = new ApiInvoker({ profile: profile.calls, callsPerSecond, keys: access.keys, metrics, log });
   const dispatcher = createDispatcher(access, invoker, options);
   const { rights } = dispatcher;
@@ -89,9 +88,8 @@ export async function connectWith(
   });
 
   const info = { profile, config: access.config, region: access.region, self, cluster };
-  // Trusting our own writes for longer than a period would hide drift from the sweep.
-  const lagMs = Math.min(READ_LAG_MS, resyncPeriodMs || Infinity);
-  const inventory = createInventory(dispatcher, { profile, cluster, vpcId: self.vpcId, lagMs });
+  const lag = readLagFor(readLagMs, resyncPeriodMs);
+  const inventory = createInventory(dispatcher, { profile, cluster, vpcId: self.vpcId, lag });
   return {
     info,
     open(wasElected) {

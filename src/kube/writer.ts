@@ -49,14 +49,19 @@ export class ObjectWriter<T extends KubeObject> {
     return written;
   }
 
-  /** Writes nothing if the object has the finalizer already. */
-  async addFinalizer(ctx: Context, object: T, finalizer: string): Promise<T> {
+  /** Writes nothing if the object has the finalizer already. `status` is as for `removeFinalizer`. */
+  async addFinalizer(ctx: Context, object: T, finalizer: string, status?: object): Promise<T> {
     const { finalizers } = object.metadata;
     if (finalizers.includes(finalizer)) return object;
-    return this.#patchFinalizers(ctx, object, {
-      strategic: { finalizers: [finalizer] },
-      merge: { finalizers: [...finalizers, finalizer] },
-    });
+    return this.#patchFinalizers(
+      ctx,
+      object,
+      {
+        strategic: { finalizers: [finalizer] },
+        merge: { finalizers: [...finalizers, finalizer] },
+      },
+      status,
+    );
   }
 
   /** `status` is patched in the same write. That needs a resource whose `finalizerSubresource` is `status`. */

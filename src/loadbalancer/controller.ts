@@ -11,11 +11,13 @@ import { every } from '../kube/periodic.ts';
 import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { Applier } from './apply/applier.ts';
+import { NameLocks } from './apply/name-locks.ts';
 import { SharedGroups } from './apply/shared-groups.ts';
 import { Drains } from './drains.ts';
 import { GarbageCollector } from './gc/garbage-collector.ts';
 import { findOrphans, type Orphan } from './gc/orphans.ts';
 import { PendingDeletions } from './gc/pending-deletions.ts';
+import { findRetained } from './gc/unproven.ts';
 import { type Affected, NodeTracker } from './node-tracker.ts';
 import type { BalancerOptions } from './observe/inputs.ts';
 import { Observer } from './observe/observer.ts';
@@ -24,11 +26,12 @@ import { PodHosts } from './pod-hosts.ts';
 import { reconcile } from './reconcile.ts';
 import { Resync } from './resync.ts';
 import { type Deps, ServiceRun } from './service-run.ts';
-import { FINALIZER, type Mode, modeOf, whyUnserved } from './spec/mode.ts';
+import { FINALIZER, type Mode, modeOf, readyConditionOf, whyUnserved } from './spec/mode.ts';
 import { peekSettings } from './spec/settings.ts';
 import { EventReporter } from './status/event-reporter.ts';
 import { ServiceMetrics } from './status/service-metrics.ts';
-import { readyConditionOf, StatusWriter } from './status/status.ts';
+import { StatusWriter } from './status/status.ts';
+import { SuccessorWaits } from './successor-waits.ts';
 
 export interface ServiceControllerOptions extends BalancerOptions {
   readonly concurrency: number;
@@ -69,6 +72,8 @@ export class ServiceController implements Controller {
         podHosts: (service) => this.#podHosts.of(service),
       }),
       pendingDeletions: new PendingDeletions(cloud, applier),
+      successorWaits: new SuccessorWaits(),
+      nameLocks: new NameLocks(),
       status: new StatusWriter(new ObjectWriter(client, services)),
       reporter: new EventReporter(new EventRecorder(client, 'service-controller', signal, log), metrics),
       // Only the node controller's account may write to Nodes.
@@ -122,9 +127,8 @@ export class ServiceController implements Controller {
     };
     const service = this.context.services.get(key);
     if (!service || this.#modeOf(service) === 'none') {
-      this.#deps.shared.forget(key);
-      this.#deps.drains.forget(key);
-      this.#podHosts.forget(key);
+      const { shared, drains, observer, successorWaits } = this.#deps;
+      for (const part of [shared, drains, observer, successorWaits, this.#podHosts]) part.forget(key);
       return;
     }
 
@@ -150,7 +154,8 @@ export class ServiceController implements Controller {
     // Our own writes change only the status and the finalizer, and need no second look.
     const lostFinalizer =
       before?.metadata.finalizers.includes(FINALIZER) && !after?.metadata.finalizers.includes(FINALIZER);
-    if (lostFinalizer || !isDeepStrictEqual(inputsOf(before), inputsOf(after)))
+    const hasNewMode = this.#modeOf(before) !== this.#modeOf(after);
+    if (lostFinalizer || hasNewMode || !isDeepStrictEqual(inputsOf(before), inputsOf(after)))
       this.#edit(keyOf(service), 'urgent');
   }
 
@@ -183,6 +188,9 @@ export class ServiceController implements Controller {
     });
     await this.#cleanUp(ctx);
     this.#serviceMetrics.countOrphans(await this.#findOrphans(ctx));
+    this.context.metrics.retainedBalancers.set(
+      findRetained({ cloud: this.cloud, snapshot: this.cloud.inventory.snapshot() }).length,
+    );
     this.context.log.debug({ services: keys.length }, 'sweep finished');
   }
 

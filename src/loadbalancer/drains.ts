@@ -161,8 +161,9 @@ function registriesOf({
   networkAttributes,
   targets,
   failures,
+  isIncomplete,
 }: Observed): Registrations['registries'] {
-  if (failures.length > 0) return undefined;
+  if (failures.length > 0 || isIncomplete) return undefined;
   const classic = owned.balancers.flatMap((balancer) => {
     if (balancer.kind !== 'classic') return [];
     const { draining, drainingTimeoutSeconds = 300 } = attributes.get(balancer.dnsName) ?? {};

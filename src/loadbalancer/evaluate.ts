@@ -10,7 +10,7 @@ import {
 import { desire, validate } from './desired.ts';
 import { createPlanContext } from './kinds.ts';
 import type { Inputs } from './observe/inputs.ts';
-import { desireBackends } from './plan/backends.ts';
+import { AWAITING_SUCCESSOR, desireBackends } from './plan/backends.ts';
 import type { Backends, Desired, PlanContext } from './plan/context.ts';
 import { desireIngress, isAnnounced } from './plan/ingress.ts';
 import { withoutDeniedSteps } from './plan/missing-rights.ts';
@@ -18,13 +18,14 @@ import { planStoredState } from './plan/stored-state.ts';
 import { planRemoval, planSurplus } from './removal.ts';
 import { groupsAsAttached } from './security-groups/attached-groups.ts';
 import { withoutGuardedPorts } from './security-groups/guarded-ports.ts';
+import { afterNarrowing, planNarrowing } from './security-groups/narrowing.ts';
 import { planOpening } from './security-groups/opening.ts';
 import { planGroups } from './security-groups/own-group.ts';
 import type { SettingName } from './spec/annotations.ts';
 import { attempt, collect, type Diagnostic, notice, type Planning } from './spec/diagnostics.ts';
 import { type RawAnnotation, spellingsOf } from './spec/spelling.ts';
 import { deleteGroup } from './steps/builders.ts';
-import { type Changes, type Needs, NO_CLAIMS, type Plan, type Step } from './steps/steps.ts';
+import { balancerKey, type Changes, type Needs, NO_CHANGES, type Plan, type Step } from './steps/steps.ts';
 
 /**
  * The steps from what the cloud shows to what the Service asks for, with the diagnostics and the addresses for
@@ -35,14 +36,16 @@ export function evaluate(inputs: Inputs): Plan {
   switch (inputs.intent) {
     case 'pause':
       return toPlan(pause(context));
-    case 'delete':
-      return toPlan(
-        planRemoval(
-          collect(
-            createPlanContext(inputs, spellingsOf(inputs.service, inputs.cloud.profile.balancing).written),
-          ).value,
-        ),
-      );
+    case 'delete': {
+      // No annotation counts but the deletion policy.
+      const { written } = spellingsOf(inputs.service, inputs.cloud.profile.balancing);
+      return toPlan(planRemoval(collect(createPlanContext(inputs, written)).value));
+    }
+    case 'narrow-ranges': {
+      const { value } = collect(createPlanContext(inputs, chooseSuppressed(context)));
+      return { ...NO_CHANGES, steps: planNarrowing(value), problems: [], notices: [], awaitsHealth: false };
+    }
+
     case 'ensure':
     case 'update-backends': {
       const suppressed = chooseSuppressed(context);
@@ -57,7 +60,17 @@ export function checkSpec(inputs: Inputs): Pick<Plan, 'problems' | 'notices'> {
   return bySeverity([...diagnostics, ...collect(validate(context)).diagnostics]);
 }
 
+/** A narrower source range lands whatever else is wrong, so it comes first. The rest is planned on its result. */
 function* ensure(inputs: Inputs, suppressed: readonly RawAnnotation[]): Planning<Changes> {
+  const narrowing = planNarrowing(collect(createPlanContext(inputs, suppressed)).value);
+  const changes = yield* ensureSettings(
+    { ...inputs, observed: afterNarrowing(inputs.observed, narrowing) },
+    suppressed,
+  );
+  return { ...changes, steps: [...narrowing, ...changes.steps] };
+}
+
+function* ensureSettings(inputs: Inputs, suppressed: readonly RawAnnotation[]): Planning<Changes> {
   const { value: context, diagnostics } = collect(createPlanContext(inputs, suppressed));
   const { kind, observed, serving, stored } = context;
   yield* diagnostics;
@@ -65,7 +78,8 @@ function* ensure(inputs: Inputs, suppressed: readonly RawAnnotation[]): Planning
   const backends = yield* desireBackends(context, isRefused);
   // Adoption fixes for good what counts as the predecessor's way, so it needs every read.
   const hasFailedReads = observed.failures.length > 0;
-  const seesEnough = kind.isFullyRead(observed, serving[0]) && !(hasFailedReads && stored.adopting);
+  const seesEnough =
+    !observed.isIncomplete && kind.isFullyRead(observed, serving[0]) && !(hasFailedReads && stored.adopting);
   if (inputs.intent !== 'ensure' || isRefused || !seesEnough) return yield* updateBackends(context, backends);
 
   const desired = collect(attempt(desire(context, backends)));
@@ -82,9 +96,9 @@ function* ensure(inputs: Inputs, suppressed: readonly RawAnnotation[]): Planning
 
 function* converge(context: PlanContext, desired: Desired, entries: readonly string[]): Planning<Changes> {
   const groups = planGroups(context, desired);
-  const balancers = desired.balancers.map((balancer) =>
-    context.kind.plan(context, desired, balancer, entries),
-  );
+  const balancers: { steps: Step[]; last: Step[] }[] = [];
+  for (const balancer of desired.balancers)
+    balancers.push(yield* context.kind.plan(context, desired, balancer, entries));
   const changes = yield* withoutDeniedSteps(
     context,
     balancers.flatMap(({ steps }) => steps),
@@ -98,8 +112,8 @@ function* converge(context: PlanContext, desired: Desired, entries: readonly str
     ...balancers.flatMap(({ last }) => last),
     ...desired.unwantedGroups.map(deleteGroup),
   ];
-  const balancerNames = desired.balancers.map(({ name }) => name);
-  const ruleClaims = { needs: desired.needs, groupIds: desired.groups.attachedIds, balancerNames };
+  const balancerKeys = desired.balancers.map(({ name }) => balancerKey({ kind: context.kind.name, name }));
+  const ruleClaims = { needs: desired.needs, groupIds: desired.groups.attachedIds, balancerKeys };
   return { steps, ruleClaims, backendsOnly: false, ingress: yield* desireIngress(context) };
 }
 
@@ -107,7 +121,7 @@ function* converge(context: PlanContext, desired: Desired, entries: readonly str
 function* updateBackends(context: PlanContext, backends: Backends): Planning<Changes> {
   const { kind, service, observed } = context;
   // One that was never announced may be an earlier Service's, and more exposed than this one wants.
-  const isKept = isAnnounced(context) || observed.failures.length > 0;
+  const isKept = isAnnounced(context) || observed.failures.length > 0 || observed.isIncomplete;
   const serving = isKept ? context.serving : [];
   const groups = groupsAsAttached(context);
   const needs: Needs = serving[0]
@@ -115,7 +129,7 @@ function* updateBackends(context: PlanContext, backends: Backends): Planning<Cha
     : new Map();
   const steps = planOpening(context, needs);
   for (const live of serving) steps.push(...(yield* kind.planBackends(context, live, backends)));
-  const ruleClaims = { needs, groupIds: groups.attachedIds, balancerNames: [] };
+  const ruleClaims = { needs, groupIds: groups.attachedIds, balancerKeys: [] };
   return {
     steps,
     ruleClaims,
@@ -130,7 +144,7 @@ function* pause({ options }: PlanContext): Planning<Changes> {
     ? 'the controller runs with --pause-load-balancers'
     : 'outrigger.ccm/paused is set';
   yield notice('Paused', `Nothing is changed or deleted in the cloud for this Service while ${cause}.`);
-  return { steps: [], ruleClaims: NO_CLAIMS, backendsOnly: true, ingress: undefined };
+  return NO_CHANGES;
 }
 
 function chooseSuppressed(context: PlanContext): RawAnnotation[] {
@@ -140,7 +154,7 @@ function chooseSuppressed(context: PlanContext): RawAnnotation[] {
     serving: [live],
     stored,
   } = context;
-  if (!live || !stored.adopting) {
+  if (!live || !stored.adopting || context.intent === 'narrow-ranges') {
     const { written } = spellingsOf(service, cloud.profile.balancing);
     return written.filter((annotation) => stored.entries.has(suppressedEntry(annotation)));
   }
@@ -164,7 +178,12 @@ function effectsOf({ status }: Service, { steps, problems, notices, backendsOnly
 
 function toPlan(planning: Planning<Changes>, more?: Planning): Plan {
   const { value, diagnostics } = collect(planning);
-  return { ...value, ...bySeverity([...diagnostics, ...(more ? collect(more).diagnostics : [])]) };
+  const awaitsHealth = diagnostics.some(({ reason }) => reason === AWAITING_SUCCESSOR);
+  return {
+    ...value,
+    awaitsHealth,
+    ...bySeverity([...diagnostics, ...(more ? collect(more).diagnostics : [])]),
+  };
 }
 
 function bySeverity(diagnostics: readonly Diagnostic[]): Pick<Plan, 'problems' | 'notices'> {

@@ -1,8 +1,9 @@
 import type { Outcome } from '../kube/work-queue.ts';
 import { evaluate } from './evaluate.ts';
 import { FROM_CACHE } from './observe/observer.ts';
-import { report } from './report.ts';
+import { LOOK_AGAIN_MS, report } from './report.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
+import { isWait } from './status/status.ts';
 import { addsBackends } from './steps/steps.ts';
 
 /** Brings one Service's cloud resources and status in line with it. No failure goes unexplained. */
@@ -10,11 +11,13 @@ export async function reconcile(run: ServiceRun): Promise<Outcome> {
   try {
     const cached = await run.observe(FROM_CACHE);
     const planned = { inputs: cached, plan: evaluate(cached) };
-    const { inputs, plan } = needsFreshRead(planned) ? await run.evaluateFresh(planned) : planned;
+    const fresh = needsFreshRead(planned) ? await run.evaluateFresh(planned) : planned;
+    const { inputs, plan } = await run.evaluateHealth(fresh);
     const result = await run.apply(inputs, plan);
     return await report(run, { inputs, plan }, result);
   } catch (error) {
     await run.reportFailure(error);
+    if (isWait(error)) return { retryAfterMs: LOOK_AGAIN_MS };
     throw error;
   }
 }
@@ -25,5 +28,5 @@ function needsFreshRead({ inputs: { intent, observed }, plan }: Evaluation): boo
   const lacksSubnet = plan.notices.some(({ reason }) => reason === 'NodesUnreachable');
   const hasComplaints =
     plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined || lacksSubnet;
-  return hasComplaints || !plan.steps.every(addsBackends);
+  return hasComplaints || observed.isIncomplete || !plan.steps.every(addsBackends);
 }

@@ -18,11 +18,12 @@ import { planOpening } from './security-groups/opening.ts';
 import { notice, type Planning } from './spec/diagnostics.ts';
 import { keepsBalancer } from './spec/mode.ts';
 import { addOwnTags, deleteBalancer, deleteGroup, deleteTargetGroup } from './steps/builders.ts';
-import { type Changes, type Needs, NO_CLAIMS, type Step } from './steps/steps.ts';
+import { balancerKey, type Changes, type Needs, NO_CHANGES, NO_CLAIMS, type Step } from './steps/steps.ts';
 
 /** Plans toward nothing, from what the cloud shows to be ours. No annotation counts but the deletion policy. */
 export function* planRemoval(context: PlanContext): Planning<Changes> {
   const { cloud, service, observed } = context;
+  if (observed.isIncomplete) return NO_CHANGES;
   const { balancers, targetGroups, groups } = observed.owned;
   const kept = keepsBalancer(service, cloud.profile.balancing)
     ? balancers
@@ -43,8 +44,8 @@ export function* planRemoval(context: PlanContext): Planning<Changes> {
     ...targetGroups.filter((group) => !isAttachedTo(kept, group)).map(deleteTargetGroup),
     ...groups.filter(({ id }) => !kept.some(({ groupIds }) => groupIds.includes(id))).map(deleteGroup),
   ];
-  const ruleClaims = { ...NO_CLAIMS, balancerNames: kept.map(({ name }) => name) };
-  return { steps, ruleClaims, backendsOnly: false, ingress: [] };
+  const ruleClaims = { ...NO_CLAIMS, balancerKeys: balancers.map(balancerKey) };
+  return { steps, ruleClaims, retains: kept.length > 0, backendsOnly: false, ingress: [] };
 }
 
 /** A second balancer of our own making comes from a crash and was never announced. Any other is only reported. */

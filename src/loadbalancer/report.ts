@@ -1,6 +1,7 @@
 import { messageOf } from '../base/errors.ts';
 import { formatList, without } from '../base/lists.ts';
 import { hasCode, POSTPONED } from '../cloud/calls/cloud-error.ts';
+import { keyOf } from '../kube/objects.ts';
 import type { Outcome } from '../kube/work-queue.ts';
 import { entriesInStatus, ofKind, PREFIX } from './adoption/state-codec.ts';
 import type { Result } from './apply/execute.ts';
@@ -12,11 +13,11 @@ import { unsureForMs } from './observe/snapshot.ts';
 import { RETAINED } from './plan/retention.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
 import { type Diagnostic, notice, PROVISIONING, wait } from './spec/diagnostics.ts';
-import { isManagedElsewhere } from './spec/mode.ts';
-import { conditionFor, explain, isWait, READY, readyConditionOf } from './status/status.ts';
-import { isAboutBackends } from './steps/steps.ts';
+import { isManagedElsewhere, READY, readyConditionOf } from './spec/mode.ts';
+import { conditionFor, explain, isWait } from './status/status.ts';
+import { addsBackends } from './steps/steps.ts';
 
-const LOOK_AGAIN_MS = 2000;
+export const LOOK_AGAIN_MS = 2000;
 /** The same for all, so that postponed Services return together and share their reads. */
 const POSTPONE_MS = 15_000;
 const NO_ADDRESS_YET = wait(PROVISIONING, 'The cloud has not given the balancer its address yet.');
@@ -27,6 +28,8 @@ export async function report(run: ServiceRun, evaluation: Evaluation, result: Re
   const { intent, observed } = evaluation.inputs;
   // The next plan does without the capability that has turned out to be off.
   if (result.failures.some((error) => isFirstDenial(error, observed))) return { retryAfterMs: 0 };
+  // The status stays as it is until later reads show what is missing, or agree that it is gone.
+  if (observed.isIncomplete && intent !== 'pause') return { retryAfterMs: LOOK_AGAIN_MS };
   if (intent === 'delete') return reportDeleted(run, evaluation, result);
   if (intent !== 'pause') return reportEnsured(run, evaluation, result);
   const message = evaluation.plan.notices[0]?.message;
@@ -41,7 +44,8 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
   const { retry, warnings } = await pendingDeletions.handle(run.ctx, result.blocked, run.log);
   if (warnings.length > 0 || steps.some(({ action }) => 'groupIds' in action)) void collector.collect();
 
-  const { plan, inputs } = steps.length > 0 ? await run.evaluate(FROM_CACHE, 'ensure') : before;
+  const { plan, inputs } =
+    steps.length > 0 ? await run.evaluateHealth(await run.evaluate(FROM_CACHE, 'ensure')) : before;
   const failures = [...result.failures, ...inputs.observed.failures];
   const lacksAddress = plan.ingress === undefined && failures.length === 0;
   // A balancer that cannot carry traffic yet is not announced. One that does stays ready while a call only waits.
@@ -67,8 +71,9 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
   throwUnlessWaits(failures);
   const isUnfinished =
     [...problems, ...notices].some((each) => each.isWait) ||
-    (steps.length > 0 && !plan.steps.every(isAboutBackends));
-  const retryAfterMs = isUnfinished ? LOOK_AGAIN_MS : pollMs;
+    (steps.length > 0 && !plan.steps.every(addsBackends));
+  const healthMs = plan.awaitsHealth ? run.deps.successorWaits.retryAfterMs(keyOf(run.service)) : undefined;
+  const retryAfterMs = isUnfinished ? LOOK_AGAIN_MS : (healthMs ?? pollMs);
   return retry ?? (retryAfterMs ? { retryAfterMs } : undefined);
 }
 
@@ -76,7 +81,7 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
 async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Result): Promise<Outcome> {
   const { ctx, log } = run;
   const { cloud, status, reporter, pendingDeletions, collector } = run.deps;
-  const isRetaining = plan.ruleClaims.balancerNames.length > 0;
+  const { retains: isRetaining } = plan;
   // A balancer that cannot be deleted still carries traffic.
   if (result.isBroken && !isRetaining)
     await updateBackends(run).catch((error: unknown) => log.debug(messageOf(error)));
@@ -109,8 +114,8 @@ async function updateBackends(run: ServiceRun): Promise<void> {
   if (plan.steps.length > 0) await run.apply(inputs, plan);
 }
 
-/** A Service that never got an address may own something that reads do not show yet. */
-function waitForLateWrites({ deps: { cloud }, service }: ServiceRun): Retry | undefined {
+/** A Service that never got an address may own something that reads do not show yet, and rules go only once they are sure. */
+function waitForLateWrites({ deps: { cloud, shared }, service }: ServiceRun): Retry | undefined {
   const retryAfterMs = unsureForMs(cloud);
   // The API server clears the addresses of a Service that is no longer of type LoadBalancer.
   const hadNoAddress =
@@ -119,7 +124,7 @@ function waitForLateWrites({ deps: { cloud }, service }: ServiceRun): Retry | un
   const namesTargetGroups = ofKind(entriesInStatus(service), PREFIX.targetGroup).length > 0;
   if (
     retryAfterMs === 0 ||
-    !(hadNoAddress || namesTargetGroups) ||
+    !(hadNoAddress || namesTargetGroups || shared.hasPostponedRevocations) ||
     isManagedElsewhere(service, cloud.profile.balancing)
   )
     return undefined;

@@ -1,27 +1,30 @@
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import { toError } from '../base/errors.ts';
+import { messageOf, toError } from '../base/errors.ts';
 import { without } from '../base/lists.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { CACHED, FRESH } from '../cloud/inventory/list-cache.ts';
 import { isConflict } from '../kube/errors.ts';
 import { type Condition, keyOf, type Service } from '../kube/objects.ts';
-import { Applier } from './apply/applier.ts';
+import type { Applier } from './apply/applier.ts';
 import { execute, type Result } from './apply/execute.ts';
-import { SharedGroups } from './apply/shared-groups.ts';
-import { Drains } from './drains.ts';
+import type { NameLocks } from './apply/name-locks.ts';
+import type { SharedGroups } from './apply/shared-groups.ts';
+import type { Drains } from './drains.ts';
 import { evaluate } from './evaluate.ts';
-import { GarbageCollector } from './gc/garbage-collector.ts';
-import { PendingDeletions } from './gc/pending-deletions.ts';
+import type { GarbageCollector } from './gc/garbage-collector.ts';
+import type { PendingDeletions } from './gc/pending-deletions.ts';
 import type { Inputs, Intent } from './observe/inputs.ts';
 import { derivedNames } from './observe/names.ts';
-import { type Freshness, Observer } from './observe/observer.ts';
+import type { Freshness, Observer } from './observe/observer.ts';
 import { readAfter, taggedCaches } from './observe/snapshot.ts';
 import type { Ingress } from './plan/ingress.ts';
 import type { Diagnostic } from './spec/diagnostics.ts';
-import { EventReporter, type Trigger } from './status/event-reporter.ts';
-import { conditionFor, explain, StatusWriter } from './status/status.ts';
+import { isPaused, modeOf } from './spec/mode.ts';
+import type { EventReporter, Trigger } from './status/event-reporter.ts';
+import { conditionFor, explain, type StatusWriter } from './status/status.ts';
 import { changedBy, createdBy, isAboutBackends, type Plan } from './steps/steps.ts';
+import type { SuccessorWaits } from './successor-waits.ts';
 
 export interface Deps {
   readonly cloud: Cloud;
@@ -30,6 +33,8 @@ export interface Deps {
   readonly shared: SharedGroups;
   readonly collector: GarbageCollector;
   readonly pendingDeletions: PendingDeletions;
+  readonly successorWaits: SuccessorWaits;
+  readonly nameLocks: NameLocks;
   readonly drains: Drains;
   readonly status: StatusWriter;
   readonly reporter: EventReporter;
@@ -92,16 +97,48 @@ export class ServiceRun {
     return without(changedBy(fresh.plan), seen).length > 0 ? this.evaluateFresh(fresh, seen) : fresh;
   }
 
-  async apply(inputs: Inputs, plan: Plan): Promise<Result> {
+  /** Backends that are to leave a balancer wait for others to serve, which takes a read of its own. */
+  async evaluateHealth(evaluation: Evaluation): Promise<Evaluation> {
+    const { observer, successorWaits } = this.deps;
+    const key = keyOf(this.service);
+    if (!evaluation.plan.awaitsHealth) {
+      successorWaits.forget(key);
+      return evaluation;
+    }
+    const isOverdue = successorWaits.isOverdue(key);
+    const { observed, ...rest } = await observer.withHealth(this.ctx, evaluation.inputs);
+    const inputs = { ...rest, observed: { ...observed, isOverdue } };
+    return { inputs, plan: evaluate(inputs) };
+  }
+
+  apply(inputs: Inputs, plan: Plan): Promise<Result> {
     const { ctx, deps, log, trigger } = this;
-    const { status, reporter } = deps;
-    if (inputs.intent === 'ensure') this.service = await status.addFinalizer(ctx, this.service);
+    const { status, reporter, nameLocks } = deps;
     const storeState = async (entries: readonly string[]): Promise<void> => {
       this.service = await status.storeState(ctx, this.service, entries);
     };
-    return reporter.reportApply(inputs, plan, trigger, () =>
-      execute(ctx, { ...deps, log, causedAt: trigger.since, storeState }, keyOf(this.service), plan),
-    );
+    return nameLocks.whileLocked(namesToLock(inputs, plan), async () => {
+      const needsFinalizer =
+        inputs.intent === 'ensure' || (plan.steps.length > 0 && !this.service.metadata.deletionTimestamp);
+      if (needsFinalizer) this.service = await status.addFinalizer(ctx, this.service);
+      return reporter.reportApply(inputs, plan, trigger, () =>
+        execute(ctx, { ...deps, log, causedAt: trigger.since, storeState }, keyOf(this.service), plan),
+      );
+    });
+  }
+
+  /** A narrower source range must land even while the cloud cannot be read. */
+  async #narrowFromCache(): Promise<void> {
+    const { cloud, observer } = this.deps;
+    const inputs = observer.observeCached(this.service);
+    const { balancing } = cloud.profile;
+    if (
+      modeOf(this.service, balancing) !== 'ensure' ||
+      isPaused(this.service, balancing, inputs.options.paused)
+    )
+      return;
+    const plan = evaluate(inputs);
+    if (plan.steps.length > 0) await this.apply(inputs, plan);
   }
 
   /** Sets the condition, and warns of what is new in it. Without `ingress`, the addresses stay. */
@@ -120,7 +157,14 @@ export class ServiceRun {
   }
 
   async reportFailure(error: unknown): Promise<void> {
-    if (!this.#hasReported && !this.ctx.signal.aborted && !isConflict(error))
-      await this.report([explain(toError(error))]);
+    if (this.#hasReported || this.ctx.signal.aborted || isConflict(error)) return;
+    await this.#narrowFromCache().catch((failure: unknown) => this.log.debug(messageOf(failure)));
+    await this.report([explain(toError(error))]);
   }
+}
+
+/** Two Services can both be about to create a balancer under a chosen name, or to adopt a retained one. */
+function namesToLock({ service, observed }: Inputs, plan: Plan): string[] {
+  const unannounced = service.status.loadBalancer.ingress.length === 0 ? observed.owned.balancers : [];
+  return [...createdBy(plan), ...unannounced.map(({ name }) => name)];
 }

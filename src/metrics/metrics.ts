@@ -177,6 +177,12 @@ export const METRIC_DEFINITIONS = {
     help: 'Resources whose Service is gone, as of the last sweep: load_balancer, rule, target_group or security_group.',
     labels: ['kind'],
   },
+  retainedBalancers: {
+    type: 'gauge',
+    name: 'outrigger_retained_load_balancers',
+    help: 'Balancers that a deleted Service has left behind on purpose, as of the last sweep.',
+    labels: [],
+  },
   driftRepairs: {
     type: 'counter',
     name: 'outrigger_drift_repairs_total',

@@ -166,7 +166,7 @@ describe('The route controller', () => {
     await world.kube.patchStatus('nodes', name, { conditions });
     const { routeTable } = world.cluster;
     routeTable.routes.push({ destination: '100.96.1.0/24', instanceId: world.cluster.launch().id });
-    await world.start({ args: [...ARGS, FAST_SWEEPS] });
+    await world.start({ args: [...ARGS, FAST_SWEEPS, '--cloud-read-lag=30s'] });
     await moreCalls(world, 'DescribeRouteTables', 6);
     assert.deepEqual(callsOf(world, 'DeleteRoute'), []);
     await world.controller.advanceClock(MINUTE_MS);

@@ -99,6 +99,8 @@ export function launchController(
     '--secure-port=0',
     '--oapi-rate-limit=1000',
     '-v=4',
+    // The emulated cloud lags only when a test says so. The released build has no such flag.
+    ...(bundle ? [] : ['--cloud-read-lag=1s']),
     ...(hasRoutes ? [] : ['--configure-cloud-routes=false']),
   ];
   return new Outrigger([...flags, ...args], { ...access.env, ...env }, bundle);

@@ -29,6 +29,7 @@ export function cloudOptionsOf(
     apiPreference: flags['outscale-api'],
     callsPerSecond: flags['oapi-rate-limit'],
     resyncPeriodMs: flags['cloud-resync-period'],
+    readLagMs: flags['cloud-read-lag'],
     metrics,
     log,
   };

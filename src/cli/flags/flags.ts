@@ -88,6 +88,12 @@ export const FLAGS = {
     default: '1m',
     help: 'How often to look for changes made in the cloud and repair them. 0 turns this off.',
   },
+  'cloud-read-lag': {
+    group: 'Controllers',
+    type: period,
+    default: '15s',
+    help: "How far the cloud's reads may trail its writes. A resource counts as gone only when reads this far apart agree.",
+  },
   'concurrent-service-syncs': {
     group: 'Controllers',
     type: integer({ min: 1 }),

@@ -2,11 +2,11 @@ import { UserError } from '../../base/errors.ts';
 import { formatList } from '../../base/lists.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { SERVICES } from '../../kube/objects.ts';
-import type { NodeSet } from '../../loadbalancer/observe/inputs.ts';
-import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { type DeletionResult, OrphanSearch } from '../../loadbalancer/gc/orphan-search.ts';
 import type { Orphan } from '../../loadbalancer/gc/orphans.ts';
-import type { Unproven } from '../../loadbalancer/gc/unproven.ts';
+import type { Retained, Unproven } from '../../loadbalancer/gc/unproven.ts';
+import type { NodeSet } from '../../loadbalancer/observe/inputs.ts';
+import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { boolean, duration } from '../flags/types.ts';
 import { counted, type Line } from '../output/terminal.ts';
 import { type ClusterView, list, viewCluster } from './cluster-view.ts';
@@ -43,9 +43,9 @@ export const orphans = commandOf({
     terminal.progress('Reading load balancers and security groups');
     const nodeSet = await readNodeSet(ctx, view.cloud, view.nodes, CACHED);
     const search = new OrphanSearch(view.cloud, nodeSet, () => list(tool, view.client, SERVICES));
-    const { orphans: found, unproven } = await search.find(ctx);
+    const { orphans: found, unproven, retained } = await search.find(ctx);
     if (found.length > 0) await checkSameCluster(tool, view, nodeSet, own.yes);
-    const listing = listingOf(found, unproven);
+    const listing = listingOf(found, unproven, retained);
     if (!own.delete || found.length === 0) return listing;
 
     // With JSON output, the list goes to stderr with the prompt.
@@ -86,7 +86,11 @@ async function checkSameCluster(
   );
 }
 
-function listingOf(found: readonly Orphan[], unproven: readonly Unproven[]): Result {
+function listingOf(
+  found: readonly Orphan[],
+  unproven: readonly Unproven[],
+  retained: readonly Retained[],
+): Result {
   const marked = unproven.map((each) => ({ ...each, title: `${each.title} (unproven)` }));
   const lines = [...found, ...marked].flatMap(({ kind, id, title, evidence }): Line[] => [
     [['bold', title], kind === 'security_group' ? ` (${id})` : ''],
@@ -99,9 +103,15 @@ function listingOf(found: readonly Orphan[], unproven: readonly Unproven[]): Res
   const caveat = `${unproven.length} unproven: --delete never touches these. Check them, and delete them by hand.`;
   return {
     exitCode: found.length > 0 ? EXIT.found : EXIT.clean,
-    lines: [...lines, verdict, ...(unproven.length > 0 ? [[caveat]] : [])],
-    json: { orphans: found.map(orphanJson), unproven },
+    lines: [...lines, ...retainedLines(retained), verdict, ...(unproven.length > 0 ? [[caveat]] : [])],
+    json: { orphans: found.map(orphanJson), unproven, retained },
   };
+}
+
+function retainedLines(retained: readonly Retained[]): Line[] {
+  if (retained.length === 0) return [];
+  const lines = retained.map(({ name, address, service }) => [`  ${name} (${address}), from ${service}`]);
+  return [[['bold', 'Retained on purpose, and never deleted here:']], ...lines, []];
 }
 
 function orphanJson({ kind, id, title, evidence }: Orphan): object {

@@ -1,6 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
-import { buffer } from 'node:stream/consumers';
+import { Readable } from 'node:stream';
 import { createSecureContext } from 'node:tls';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
@@ -66,7 +66,8 @@ export class CloudTransport extends NodeHttpHandler {
     try {
       const { response } = await pool.handler.handle(request, { ...options, abortSignal: exchange.signal });
       const maxBytes = response.statusCode < 300 ? MAX_REPLY_BYTES : MAX_REFUSAL_BYTES;
-      response.body = await buffer(upTo(maxBytes, response.body as AsyncIterable<Buffer>));
+      const body = Readable.from(upTo(maxBytes, response.body as AsyncIterable<Buffer>));
+      response.body = Buffer.concat(await body.toArray());
       return { response };
     } catch (error) {
       exchange.signal.throwIfAborted();

@@ -77,6 +77,11 @@ export const CAPABILITIES: Readonly<Record<Capability, CapabilityEntry>> = {
     adds: 'A chosen TLS negotiation policy',
     without: "The cloud's default",
   },
+  'backend-health': {
+    operations: ['read-backend-health'],
+    adds: "A classic balancer's or an LBU's last backend stays until a new one passes its probe",
+    without: 'It stays until a new one is registered',
+  },
   'change-nlb-groups': {
     operations: ['set-network-groups'],
     adds: "A live NLB's security groups can change",

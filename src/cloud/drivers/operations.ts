@@ -57,6 +57,8 @@ export interface RouteTarget {
   readonly interfaceId?: string;
 }
 
+type Health = [instanceId: string, isHealthy: boolean][];
+
 interface RouteKey {
   readonly tableId: string;
   readonly destination: string;
@@ -79,6 +81,7 @@ interface Reads {
   'read-balancer-tags': [Ids, Tags[]];
   'read-balancer-attributes': [{ readonly name: string }, Attributes];
   'read-balancer-addresses': [undefined, [name: string, BalancerAddresses][]];
+  'read-backend-health': [{ readonly name: string }, Health];
   'read-public-ips': [undefined, PublicIp[]];
   'read-network-balancers': [Network, Listed<NetworkBalancer>[]];
   'read-target-groups': [Network, Listed<TargetGroup>[]];
@@ -88,6 +91,7 @@ interface Reads {
   'read-network-attributes': [NetworkBalancer, NetworkAttributes];
   'read-target-attributes': [TargetGroup, NetworkAttributes];
   'read-targets': [TargetGroup, string[]];
+  'read-target-health': [TargetGroup, Health];
   'read-account-limits': [undefined, [name: string, limit: number][]];
 }
 

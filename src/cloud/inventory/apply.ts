@@ -2,6 +2,7 @@ import type { Context } from '../../base/context.ts';
 import type { Rejected } from '../calls/isolate.ts';
 import type { Action } from '../model/actions.ts';
 import { capabilityFor } from '../model/capabilities.ts';
+import type { IpChoice } from '../model/resources.ts';
 import type { BalancingProfile } from '../profiles/balancing.ts';
 import { applyBackends, applyRules } from './apply-batches.ts';
 import { applyTags } from './apply-tags.ts';
@@ -20,13 +21,18 @@ export async function apply(
   writer: Writer,
   profile: BalancingProfile,
   action: Action,
+  checksOwner = false,
 ): Promise<Applied> {
   if ('instanceIds' in action) return { rejected: await applyBackends(ctx, writer, action) };
   if (action.kind === 'create-group')
     return { id: await createGroup(ctx, writer, profile, action), rejected: [] };
   if (action.kind === 'create-network-balancer' || action.kind === 'create-target-group') {
     const input = { ...action, vpcId: writer.vpcId };
-    return { id: await writer.send(ctx, action, action.kind, input), rejected: [] };
+    return { id: await writer.send(ctx, action, action.kind, input, checksOwner), rejected: [] };
+  }
+  if (action.kind === 'create-balancer' && !action.publicIp) {
+    await writer.send(ctx, action, action.kind, action, checksOwner);
+    return { rejected: [] };
   }
   await change(ctx, writer, action);
   return { rejected: [] };
@@ -52,8 +58,7 @@ function change(ctx: Context, writer: Writer, action: Action): Promise<unknown> 
   switch (action.kind) {
     case 'create-balancer': {
       const { spec, publicIp } = action;
-      if (!publicIp) return writer.send(ctx, action, 'create-balancer', { spec });
-      return publicIps.take(ctx, publicIp, (address) =>
+      return publicIps.take(ctx, publicIp as IpChoice, (address) =>
         writer.send(ctx, action, 'create-balancer-with-ip', { spec, address }),
       );
     }

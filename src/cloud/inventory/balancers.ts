@@ -5,6 +5,7 @@ import type { BalancerList } from '../drivers/operations.ts';
 import type { Attributes, Balancer } from '../model/resources.ts';
 import { ItemCache } from './item-cache.ts';
 import { FRESH, ListCache } from './list-cache.ts';
+import type { ReadLag } from './read-lag.ts';
 import type { Effect, Store } from './stores.ts';
 import { TaggedListCache, type TagRight } from './tagged-list-cache.ts';
 
@@ -21,13 +22,13 @@ export class Balancers implements Store<Balancer> {
     private readonly dispatcher: Dispatcher,
     tagRight: TagRight,
     vpcId: string | undefined,
-    private readonly lagMs: number,
+    private readonly lag: ReadLag,
   ) {
-    this.attributes = new ItemCache(lagMs);
+    this.attributes = new ItemCache(lag);
     this.#policies = new ListCache(
       async (ctx) =>
         (await dispatcher.run(ctx, 'read-balancer-policies', undefined)).map((each) => [each.name, each]),
-      lagMs,
+      lag,
     );
     this.listing = new TaggedListCache(
       {
@@ -39,7 +40,7 @@ export class Balancers implements Store<Balancer> {
         identityOf: ({ dnsName }) => dnsName,
         onListed: (dnsNames) => this.attributes.keepOnly(dnsNames),
       },
-      lagMs,
+      lag,
     );
   }
 
@@ -85,7 +86,7 @@ export class Balancers implements Store<Balancer> {
   ): Promise<ReadonlyMap<string, Balancer> | undefined> {
     const hasNew = names.some((name) => !this.items.has(name) && !this.#policies.items.has(name));
     try {
-      return await this.#policies.read(ctx, hasNew ? FRESH : this.lagMs / 2);
+      return await this.#policies.read(ctx, hasNew ? FRESH : this.lag.trustWritesMs / 2);
     } catch (error) {
       if (isCapabilityOff(error)) this.#needsPolicies = false;
       // An outage of LBU must not stop what OAPI can do alone.

@@ -4,7 +4,8 @@ import { probeUnknown } from '../dispatch/probes.ts';
 import type { Cluster } from '../identity/cluster.ts';
 import type { Action } from '../model/actions.ts';
 import type { Capabilities } from '../model/capabilities.ts';
-import type { RouteTable, SecurityGroup, Subnet } from '../model/resources.ts';
+import type { AnyBalancer, TargetGroup } from '../model/network-balancers.ts';
+import type { Balancer, RouteTable, SecurityGroup, Subnet } from '../model/resources.ts';
 import type { CloudSnapshot } from '../model/snapshot.ts';
 import type { Profile } from '../profiles/profile.ts';
 import { type Applied, apply } from './apply.ts';
@@ -14,6 +15,7 @@ import { Instances } from './instances.ts';
 import { ListCache } from './list-cache.ts';
 import { NetworkBalancers } from './network-balancers.ts';
 import { PublicIps } from './public-ips.ts';
+import type { ReadLag } from './read-lag.ts';
 import { RouteWrites } from './route-writes.ts';
 import type { TagRight } from './tagged-list-cache.ts';
 import { Topology } from './topology.ts';
@@ -21,10 +23,16 @@ import { type Caches, Writer } from './writer.ts';
 
 /** What we know of the cloud. All controllers share it, and every write goes through it. */
 export interface Inventory {
-  apply(ctx: Context, action: Action): Promise<Applied>;
+  /** `checksOwner` is for a new balancer whose name someone else may have taken: see `Writer`. */
+  apply(ctx: Context, action: Action, checksOwner?: boolean): Promise<Applied>;
   /** Views of the caches, which later reads and writes may change. */
   snapshot(): CloudSnapshot;
   capabilities(): Capabilities;
+  /** Whether the last read left out the resource or one of its parts, and that is yet to be confirmed. */
+  isUnlisted(resource: AnyBalancer | TargetGroup | SecurityGroup): boolean;
+  /** Reads whether each registered instance passes its probe, by instance ID. It is never cached. */
+  readHealth(ctx: Context, of: Balancer | TargetGroup): Promise<ReadonlyMap<string, boolean>>;
+
   readonly instances: Instances;
   /** By IP. */
   readonly fargateMachines: Instances;
@@ -48,15 +56,15 @@ export interface InventoryOptions {
   readonly cluster: Cluster;
   readonly vpcId: string | undefined;
   /** How long we trust one of our writes over a read that does not show it. */
-  readonly lagMs: number;
+  readonly lag: ReadLag;
 }
 
 export function createInventory(
   dispatcher: Dispatcher,
-  { profile, cluster, vpcId, lagMs }: InventoryOptions,
+  { profile, cluster, vpcId, lag }: InventoryOptions,
 ): Inventory {
   const byId = <T extends { readonly id: string }>(list: (ctx: Context) => Promise<T[]>): ListCache<T> =>
-    new ListCache(async (ctx) => (await list(ctx)).map((item) => [item.id, item]), lagMs);
+    new ListCache(async (ctx) => (await list(ctx)).map((item) => [item.id, item]), lag);
   // Outside a network there are neither subnets nor route tables to read.
   const subnets = byId(async (ctx) => (vpcId ? dispatcher.run(ctx, 'read-subnets', { vpcId }) : []));
   const routeTables = byId(async (ctx) => (vpcId ? dispatcher.run(ctx, 'read-route-tables', { vpcId }) : []));
@@ -68,7 +76,7 @@ export function createInventory(
         ? (ctx, ids) => dispatcher.run(ctx, 'read-instances-by-id', { ids, isNamed: true })
         : undefined,
     },
-    lagMs,
+    lag.trustWritesMs,
   );
   const fargate = (ctx: Context, ips?: readonly string[]) =>
     dispatcher.run(ctx, 'read-fargate-machines', { vpcId, ips });
@@ -79,21 +87,28 @@ export function createInventory(
   };
   const caches: Caches = {
     groups: byId((ctx) => dispatcher.run(ctx, 'read-groups', { vpcId })),
-    balancers: new Balancers(dispatcher, tagRight, vpcId, lagMs),
-    network: new NetworkBalancers(dispatcher, tagRight, vpcId, lagMs),
-    publicIps: new PublicIps(dispatcher, lagMs),
+    balancers: new Balancers(dispatcher, tagRight, vpcId, lag),
+    network: new NetworkBalancers(dispatcher, tagRight, vpcId, lag),
+    publicIps: new PublicIps(dispatcher, lag),
   };
   const writer = new Writer(dispatcher, caches, cluster, vpcId);
   const { balancing } = profile;
   return {
-    apply: (ctx, action) => apply(ctx, writer, balancing, action),
+    apply: (ctx, action, checksOwner) => apply(ctx, writer, balancing, action, checksOwner),
     snapshot: () => snapshotOf(caches),
     capabilities: () => dispatcher.capabilities,
+    isUnlisted: (resource) => isUnlisted(caches, resource),
+    readHealth: async (ctx, of) =>
+      new Map(
+        await ('arn' in of
+          ? dispatcher.run(ctx, 'read-target-health', of)
+          : dispatcher.run(ctx, 'read-backend-health', of)),
+      ),
     instances,
-    fargateMachines: new Instances({ inNetwork: fargate, withIds: fargate }, lagMs),
+    fargateMachines: new Instances({ inNetwork: fargate, withIds: fargate }, lag.trustWritesMs),
     instanceTags: new InstanceTags(dispatcher),
     topology: new Topology(dispatcher),
-    zoneIds: new ListCache((ctx) => dispatcher.run(ctx, 'read-zone-ids', undefined), lagMs),
+    zoneIds: new ListCache((ctx) => dispatcher.run(ctx, 'read-zone-ids', undefined), lag),
     subnets,
     routeTables,
     routeWrites: new RouteWrites(dispatcher, routeTables, instances, cluster),
@@ -117,6 +132,20 @@ function snapshotOf({ groups, balancers, network, publicIps }: Caches): CloudSna
     addresses: publicIps.addresses.lastRead,
     publicIps: publicIps.listing.lastRead,
   };
+}
+
+function isUnlisted(
+  { groups, balancers, network }: Caches,
+  resource: AnyBalancer | TargetGroup | SecurityGroup,
+): boolean {
+  if ('rules' in resource) return groups.isUnlisted(resource.id);
+  if (!('arn' in resource))
+    return balancers.listing.isUnlisted(resource.name) || balancers.attributes.isUnlisted(resource.dnsName);
+  const listing = 'kind' in resource ? network.listing : network.targetGroups;
+  return (
+    listing.isUnlisted(resource.name) ||
+    [network.listeners, network.targets, network.attributes].some((cache) => cache.isUnlisted(resource.arn))
+  );
 }
 
 type AnyListCache = Pick<ListCache<unknown>, 'ageMs' | 'takeOver'>;

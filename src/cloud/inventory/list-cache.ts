@@ -1,23 +1,38 @@
 import type { Context } from '../../base/context.ts';
 import { changedNothing, CloudError } from '../calls/cloud-error.ts';
+import { Absences } from './absences.ts';
 import { Batcher } from './batcher.ts';
 import { type KeyOf, Partition } from './partition.ts';
+import type { ReadLag } from './read-lag.ts';
 import type { Effect, Store } from './stores.ts';
 
 const MAX_GAP_MS = 400;
+/** A creation or a deletion that no read has shown yet is believed for this long. */
+const LATE_WRITE_MS = 5 * 60_000;
 
 /** For `maxAgeMs`: a read that starts after the request, or whatever was read last. */
 export const FRESH = 0;
 export const CACHED = Infinity;
 
+interface Write<T> {
+  readonly effect: Effect<T>;
+  readonly at: number;
+  /** Whether no read has shown yet that it created or deleted the resource. */
+  isUnseen: boolean;
+}
+
 /**
- * All resources of one kind, read in bulk. Cloud reads are eventually consistent, so each of our writes is
- * applied on top of reads for `lagMs` afterwards. A stale read therefore never causes a second write.
+ * All resources of one kind, read in bulk. Cloud reads lag behind writes, so each write of ours is laid
+ * over what is read for a while afterwards, and a late read never causes a second write. A resource that
+ * a read leaves out stays until its absence is confirmed.
  */
 export class ListCache<T> implements Store<T> {
   #items = new Map<string, T>();
   #readAt = -Infinity;
-  #recentWrites: { readonly id: string; readonly effect: Effect<T>; readonly at: number }[] = [];
+  #firstReadAt = Infinity;
+  /** By ID, the oldest first. */
+  readonly #recentWrites = new Map<string, Write<T>[]>();
+  readonly #absences: Absences;
   // An earlier process may have written a moment before this one started.
   #unknownWriteAt = performance.now();
   #invalidatedAt = performance.now();
@@ -26,8 +41,9 @@ export class ListCache<T> implements Store<T> {
 
   constructor(
     list: (ctx: Context) => Promise<Iterable<readonly [id: string, item: T]>>,
-    private readonly lagMs: number,
+    private readonly lag: ReadLag,
   ) {
+    this.#absences = new Absences(lag.maxMs);
     this.#reads = new Batcher(
       async (ctx, startedAt) => this.#replace(await list(ctx), startedAt),
       MAX_GAP_MS,
@@ -56,9 +72,18 @@ export class ListCache<T> implements Store<T> {
     return performance.now() - this.#readAt;
   }
 
-  /** How long until a read is sure to show the writes whose outcome we do not know; 0 if the last one was. */
+  /**
+   * How long until reads prove that something which they have never shown does not exist. They must be
+   * `lag.maxMs` apart, and the last that long after any write whose outcome we do not know.
+   */
   get unsureForMs(): number {
-    return Math.max(0, this.#unknownWriteAt + this.lagMs - this.#readAt);
+    const since = Math.max(this.#unknownWriteAt, this.#firstReadAt);
+    return Math.min(this.lag.maxMs, Math.max(0, since + this.lag.maxMs - this.#readAt));
+  }
+
+  /** Whether the last read left out a resource that is kept until that is confirmed. */
+  isUnlisted(id: string): boolean {
+    return this.#absences.isUnconfirmed(id);
   }
 
   async read(ctx: Context, maxAgeMs: number): Promise<ReadonlyMap<string, T>> {
@@ -99,16 +124,47 @@ export class ListCache<T> implements Store<T> {
   }
 
   record(id: string, effect: Effect<T>): void {
-    this.#recentWrites.push({ id, effect, at: performance.now() });
+    const existed = this.#items.has(id);
     this.#apply(id, effect);
+    const write = { effect, at: performance.now(), isUnseen: existed !== this.#items.has(id) };
+    this.#recentWrites.set(id, [...(this.#recentWrites.get(id) ?? []), write]);
+    if (write.isUnseen) this.#absences.forget(id);
+  }
+
+  /** Whether a read has lost something that we knew of. */
+  protected isMissing(listed: T | undefined, known: T): boolean {
+    return listed === undefined && known !== undefined;
   }
 
   #replace(entries: Iterable<readonly [string, T]>, startedAt: number): void {
+    const known = this.#items;
     this.#items = new Map(entries);
     this.#partitions.clear();
     this.#readAt = startedAt;
-    this.#recentWrites = this.#recentWrites.filter(({ at }) => at + this.lagMs > startedAt);
-    for (const { id, effect } of this.#recentWrites) this.#apply(id, effect);
+    this.#firstReadAt = Math.min(this.#firstReadAt, startedAt);
+    for (const [id, writes] of this.#recentWrites) this.#overlay(id, writes, startedAt);
+
+    for (const [id, item] of known) {
+      if (!this.isMissing(this.#items.get(id), item)) this.#absences.forget(id);
+      else if (!this.#absences.confirm(id, startedAt)) this.#items.set(id, item);
+    }
+  }
+
+  #overlay(id: string, writes: readonly Write<T>[], readAt: number): void {
+    const lagging: Write<T>[] = [];
+    for (const write of writes) {
+      const seen = this.#items.get(id);
+      write.isUnseen &&= (seen === undefined) !== (write.effect(seen) === undefined);
+      // A short resync period asks for quick repair.
+      const { maxMs, trustWritesMs } = this.lag;
+      const lagMs = write.isUnseen && trustWritesMs === maxMs ? LATE_WRITE_MS : trustWritesMs;
+      // A read that lacks one write lacks those after it too.
+      if (lagging.length === 0 && write.at + lagMs <= readAt) continue;
+      lagging.push(write);
+      this.#apply(id, write.effect);
+    }
+    if (lagging.length > 0) this.#recentWrites.set(id, lagging);
+    else this.#recentWrites.delete(id);
   }
 
   #apply(id: string, effect: Effect<T>): void {

@@ -10,6 +10,7 @@ import type {
 } from '../model/network-balancers.ts';
 import { ItemCache } from './item-cache.ts';
 import { ListCache } from './list-cache.ts';
+import type { ReadLag } from './read-lag.ts';
 import { TaggedListCache, type TagRight } from './tagged-list-cache.ts';
 
 /** The account's network balancers and target groups. Their details go by ARN. */
@@ -28,11 +29,11 @@ export class NetworkBalancers {
     private readonly dispatcher: Dispatcher,
     tagRight: TagRight,
     vpcId: string | undefined,
-    lagMs: number,
+    lag: ReadLag,
   ) {
-    this.listeners = new ItemCache(lagMs);
-    this.attributes = new ItemCache(lagMs);
-    this.targets = new ItemCache(lagMs);
+    this.listeners = new ItemCache(lag);
+    this.attributes = new ItemCache(lag);
+    this.targets = new ItemCache(lag);
     const byArn = {
       tagRight,
       readTags: (ctx: Context, resources: readonly Handle[]) =>
@@ -45,16 +46,16 @@ export class NetworkBalancers {
         ...byArn,
         describe: async (ctx) => ({ listed: await dispatcher.run(ctx, 'read-network-balancers', { vpcId }) }),
       },
-      lagMs,
+      lag,
     );
     this.targetGroups = new TaggedListCache<TargetGroup>(
       {
         ...byArn,
         describe: async (ctx) => ({ listed: await dispatcher.run(ctx, 'read-target-groups', { vpcId }) }),
       },
-      lagMs,
+      lag,
     );
-    this.limits = new ListCache((ctx) => dispatcher.run(ctx, 'read-account-limits', undefined), lagMs);
+    this.limits = new ListCache((ctx) => dispatcher.run(ctx, 'read-account-limits', undefined), lag);
   }
 
   /** Further certificates cost a call for each TLS listener, so they are read only on request. */

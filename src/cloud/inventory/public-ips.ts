@@ -4,6 +4,7 @@ import { isCloudError } from '../calls/cloud-error.ts';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { BalancerAddresses, IpChoice, PublicIp } from '../model/resources.ts';
 import { FRESH, ListCache } from './list-cache.ts';
+import type { ReadLag } from './read-lag.ts';
 
 /** Outscale's public IPs and the addresses of its balancers. Both are read only once a Service needs them. */
 export class PublicIps {
@@ -14,12 +15,12 @@ export class PublicIps {
   /** The cloud has no way to reserve an address, so this stops two Services from picking the same one. */
   readonly #reserved = new Set<string>();
 
-  constructor(dispatcher: Dispatcher, lagMs: number) {
+  constructor(dispatcher: Dispatcher, lag: ReadLag) {
     this.listing = new ListCache(
       async (ctx) => (await dispatcher.run(ctx, 'read-public-ips', undefined)).map((ip) => [ip.address, ip]),
-      lagMs,
+      lag,
     );
-    this.addresses = new ListCache((ctx) => dispatcher.run(ctx, 'read-balancer-addresses', undefined), lagMs);
+    this.addresses = new ListCache((ctx) => dispatcher.run(ctx, 'read-balancer-addresses', undefined), lag);
   }
 
   /** Finds a free address that fits the choice and hands it to `link`, which gives it to a balancer. */

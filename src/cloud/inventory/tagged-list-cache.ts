@@ -7,6 +7,7 @@ import type { Listed } from '../drivers/operations.ts';
 import type { Tags } from '../model/resources.ts';
 import { Batcher } from './batcher.ts';
 import { ListCache } from './list-cache.ts';
+import type { ReadLag } from './read-lag.ts';
 import type { Effect } from './stores.ts';
 
 const RESOURCES_PER_TAG_READ = 20;
@@ -16,6 +17,7 @@ interface Tagged {
   readonly name: string;
   readonly tags: Tags;
   readonly tagsUnknown?: boolean;
+  readonly isDeleting?: boolean;
 }
 
 /** The right to read the tags of balancers and target groups. */
@@ -50,9 +52,16 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
 
   constructor(
     private readonly source: TaggedSource<T>,
-    lagMs: number,
+    lag: ReadLag,
   ) {
-    super((ctx) => this.#list(ctx), lagMs);
+    super((ctx) => this.#list(ctx), lag);
+  }
+
+  /** A resource that has lost all its tags counts as missing too. One that was being deleted does not. */
+  protected override isMissing(listed: T | undefined, known: T): boolean {
+    if (!listed) return !known.isDeleting;
+    const isSame = this.source.identityOf(listed) === this.source.identityOf(known);
+    return isSame && known.tags.size > 0 && listed.tags.size === 0 && !listed.tagsUnknown;
   }
 
   override read(ctx: Context, maxAgeMs: number): Promise<ReadonlyMap<string, T>> {
@@ -137,8 +146,16 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
     const kept: T[] = [];
     const unread: T[] = [];
     for (const resource of resources) {
-      const known = invalid.has(resource.name) ? undefined : this.items.get(resource.name);
-      if (known && !known.tagsUnknown && source.identityOf(known) === source.identityOf(resource))
+      const known = this.items.get(resource.name);
+      // One read that shows no tags does not prove that there are none.
+      const isDoubtful = this.isUnlisted(resource.name) || (known?.tags.size === 0 && this.unsureForMs > 0);
+      const isCurrent = !invalid.has(resource.name) && !isDoubtful;
+      if (
+        known &&
+        isCurrent &&
+        !known.tagsUnknown &&
+        source.identityOf(known) === source.identityOf(resource)
+      )
         kept.push({ ...resource, tags: known.tags });
       else unread.push(resource);
     }

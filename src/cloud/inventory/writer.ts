@@ -1,5 +1,5 @@
 import type { Context } from '../../base/context.ts';
-import { isCloudError } from '../calls/cloud-error.ts';
+import { CloudError, isCloudError } from '../calls/cloud-error.ts';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { Target } from '../dispatch/resource-denials.ts';
 import type { Created, Input, WriteOperation } from '../drivers/operations.ts';
@@ -56,12 +56,14 @@ export class Writer {
     action: Action,
     operation: Name,
     input: Input<Name>,
+    checksOwner = false,
   ): Promise<string | undefined> {
     // A listing that comes in during the call may no longer show a balancer that is being deleted.
     const dnsName = 'name' in action ? this.caches.balancers.items.get(action.name)?.dnsName : undefined;
     try {
       const result = await this.dispatcher.run(ctx, operation, input, this.#targetOf(ctx, action));
       const created = operation.startsWith('create-') ? ((result ?? {}) as Created) : {};
+      if (checksOwner && 'spec' in action) await this.#checkOwner(ctx, action.spec, created.id);
       recordEffects(this.#stores, action, {
         ...created,
         dnsName: created.dnsName ?? dnsName,
@@ -78,6 +80,21 @@ export class Writer {
   /** Records a write that the cloud rejected because the resource was already in that state. */
   recordUnsent(action: Action): void {
     recordEffects(this.#stores, action, {});
+  }
+
+  /** AWS answers a repeated create with the balancer that has the name, so only its tags show whose it is. */
+  async #checkOwner(
+    ctx: Context,
+    { name, tags }: { name: string; tags: Tags },
+    arn: string | undefined,
+  ): Promise<void> {
+    const operation = arn === undefined ? 'read-balancer-tags' : 'read-network-tags';
+    const [actual] = await this.dispatcher.run(ctx, operation, { ids: [arn ?? name] }).catch(() => []);
+    if ([...tags].every(([key, value]) => actual?.get(key) === value)) return;
+    // It may be ours and not readable yet, so the result is unknown.
+    const { balancers, network } = this.caches;
+    (arn === undefined ? balancers : network.listing).noteFailedWrite(undefined);
+    throw new CloudError(`Waiting for the tags of ${name} to show whose it is.`, 'busy', 'OwnerUnknown');
   }
 
   #noteFailure(action: Action, error: unknown, dnsName: string): void {

@@ -8,6 +8,7 @@ export type Capability =
   | 'remove-balancer-tags'
   | 'remove-group-tags'
   | 'swap-certificate'
+  | 'backend-health'
   | 'tls-policy'
   | 'proxy-protocol'
   | 'balancer-attributes'

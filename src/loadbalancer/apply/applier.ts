@@ -68,7 +68,7 @@ export class Applier {
     try {
       const { id, rejected } = await (action.kind === 'create-group'
         ? this.#createGroup(ctx, action)
-        : this.inventory.apply(ctx, action));
+        : this.inventory.apply(ctx, action, step.checksOwner));
       if (id !== undefined) symbols.define(action, id);
       log.info({ step: action.kind, ...(step.disruptive && { disruptive: true }) }, describeChange(change));
       return { change, rejected };

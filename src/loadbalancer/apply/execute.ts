@@ -71,8 +71,9 @@ export async function execute(
     for (const step of steps) {
       const isReady =
         step.dependsOn?.every((needed) => result.done.some(({ action }) => action === needed)) ?? true;
-      if (isReady && (step.role === 'always' || !result.isBroken))
-        await attempt(() => take(step), step.role !== 'extra' && step.role !== 'cleanup');
+      const { role } = step;
+      if (isReady && (role === 'always' || role === 'independent' || !result.isBroken))
+        await attempt(() => take(step), role === 'path' || role === 'always');
     }
   };
 
@@ -90,10 +91,10 @@ export async function execute(
   return result;
 }
 
-function resolved({ needs, groupIds, balancerNames }: RuleClaims, symbols: Symbols): RuleClaims {
+function resolved({ needs, groupIds, balancerKeys }: RuleClaims, symbols: Symbols): RuleClaims {
   return {
     needs: new Map([...needs].map(([groupId, rules]) => [groupId, rules.map(symbols.rule)])),
     groupIds: groupIds.map(symbols.id),
-    balancerNames,
+    balancerKeys,
   };
 }

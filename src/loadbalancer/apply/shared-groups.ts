@@ -8,7 +8,7 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import type { ControllerContext } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import { isManaged } from '../observe/rule-ownership.ts';
-import { readAfter, readSnapshot } from '../observe/snapshot.ts';
+import { readAfter, readSnapshot, unsureForMs } from '../observe/snapshot.ts';
 import { ClaimIndex } from '../security-groups/claim-index.ts';
 import {
   planAdditions,
@@ -37,7 +37,9 @@ export class SharedGroups {
   readonly #requests = new Map<string, PendingRequest[]>();
   readonly #revoking = new Set<string>();
   readonly #findUntidy = batched(() =>
-    [...this.cloud.inventory.groups.listing.items.keys()].filter((id) => this.#revocations(id).length > 0),
+    [...this.cloud.inventory.groups.listing.items.keys()].filter(
+      (id) => this.#revocations(id, true).length > 0,
+    ),
   );
   /** The latest event that may have made a rule needless. */
   #causedAt = performance.now();
@@ -61,9 +63,16 @@ export class SharedGroups {
     return {
       cloud: this.cloud,
       claimIndex: this.#claimIndex,
+      isSure: unsureForMs(this.cloud) === 0,
       ...this.cloud.inventory.snapshot(),
       isReconciled: (key) => isReconciled(this.context.services.get(key), this.cloud.profile.balancing),
     };
+  }
+
+  /** Whether a rule that seems needless stays until later reads agree. */
+  get hasPostponedRevocations(): boolean {
+    const ids = this.inputs.isSure ? [] : [...this.inputs.groups.keys()];
+    return ids.some((id) => this.#revocations(id, true).length > 0);
   }
 
   /** From now on nothing that it claims is revoked, and whatever was being revoked is put back. */
@@ -128,7 +137,7 @@ export class SharedGroups {
     this.#requests.delete(id);
     await this.#add(ctx, id, requests, log);
 
-    if (this.#revocations(id).length === 0) return;
+    if (this.#revocations(id, true).length === 0) return;
     await readSnapshot(ctx, this.cloud, readAfter(this.#causedAt));
     this.#revoking.add(id);
     try {
@@ -136,7 +145,7 @@ export class SharedGroups {
     } finally {
       this.#revoking.delete(id);
     }
-    return undefined;
+    return this.#revocations(id, true).length > 0 ? { retryAfterMs: unsureForMs(this.cloud) } : undefined;
   }
 
   /** A Service's rules go in whole or not at all, so one that does not fit leaves the room to others. */
@@ -152,10 +161,10 @@ export class SharedGroups {
     for (const { item, error } of await isolating(requests, send, blamesARequest)) item.outcome = error;
   }
 
-  #revocations(id: string): Step[] {
-    const { listing } = this.cloud.inventory.groups;
-    const group = listing.items.get(id);
+  /** With `onceSure`, also those that must wait for later reads to agree. */
+  #revocations(id: string, onceSure = false): Step[] {
+    const group = this.cloud.inventory.groups.listing.items.get(id);
     if (!group || isManaged(this.cloud, group)) return [];
-    return planRevocations(this.inputs, group, listing.unsureForMs === 0);
+    return planRevocations({ ...this.inputs, ...(onceSure && { isSure: true }) }, group);
   }
 }

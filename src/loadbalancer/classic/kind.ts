@@ -16,6 +16,7 @@ import { buildClassic, type ClassicSpec } from './spec.ts';
 
 /** AWS's classic load balancer, and Outscale's LBU. */
 export const classic: BalancerKind<ClassicSpec, Balancer> = {
+  name: 'classic',
   protocols: ['TCP'],
   capabilities: { groups: 'change-balancer-groups' },
   takesConfiguredGroup: true,
@@ -52,13 +53,11 @@ export const classic: BalancerKind<ClassicSpec, Balancer> = {
   hasGroups: () => true,
   nodeRules: (context, { spec, backends }, groups) => nodeRulesOf(context, spec, groups, backends),
   nodeRulesAsIs: nodeRulesOf,
+  clientRules: () => [],
   partsOf: () => [],
 
   plan: planClassic,
-  // eslint-disable-next-line require-yield -- A classic balancer has no quota on backends to report.
-  *planBackends(_, live, backends) {
-    return planInstances(live.name, backends, live.instanceIds, false);
-  },
+  planBackends: (context, live, backends) => planInstances(context, backends, live, false),
 };
 
 function nodeRulesOf(

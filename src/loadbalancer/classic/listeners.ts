@@ -4,11 +4,10 @@ import { encodeListener } from '../adoption/state-codec.ts';
 import { stateOf } from '../observe/capabilities.ts';
 import type { PlanContext } from '../plan/context.ts';
 import type { SettingName } from '../spec/annotations.ts';
+import { LAST_PORT } from '../spec/ports.ts';
 import type { Step } from '../steps/steps.ts';
 import { type Listening, planProxyProtocol, planTlsPolicy } from './policies.ts';
 import type { ClassicSpec } from './spec.ts';
-
-const LAST_PORT = 65535;
 
 /** `removals` wait until the health check has left their ports. */
 export function planListeners(

@@ -5,23 +5,26 @@ import { stateOf } from '../observe/capabilities.ts';
 import type { Observed } from '../observe/inputs.ts';
 import { isReused, planMembership } from '../plan/backends.ts';
 import type { Backends, Desired, Place, PlanContext } from '../plan/context.ts';
+import { mayBeTaken } from '../plan/identities.ts';
 import { subnetIdsOf } from '../plan/placement.ts';
 import { creationTags } from '../plan/tags.ts';
 import { GROUP_SETTINGS } from '../security-groups/attached-groups.ts';
 import type { SettingName } from '../spec/annotations.ts';
+import type { Planning } from '../spec/diagnostics.ts';
 import { differingProbeSettings } from '../spec/probe.ts';
 import { accessLogHint } from '../spec/settings.ts';
+import { inSequence } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import { planListeners } from './listeners.ts';
 import { planPublicIp } from './public-ip.ts';
 import { ATTRIBUTE_BLOCKS, type ClassicBalancer } from './spec.ts';
 
-export function planClassic(
+export function* planClassic(
   context: PlanContext,
   desired: Desired,
   balancer: ClassicBalancer,
   entries: readonly string[],
-): { steps: Step[]; last: Step[] } {
+): Planning<{ steps: Step[]; last: Step[] }> {
   const { name, live, spec, backends } = balancer;
   const noPolicies = {
     policyNames: [],
@@ -31,7 +34,12 @@ export function planClassic(
   };
   const listeners = planListeners(context, spec, live ?? { name, listeners: spec.listeners, ...noPolicies });
   const registersLast = isReused(context);
-  const instances = planInstances(name, backends, live?.instanceIds ?? [], !live || registersLast);
+  const instances = yield* planInstances(
+    context,
+    backends,
+    live ?? { name, dnsName: '', instanceIds: [] },
+    !live || registersLast,
+  );
   const steps = [
     ...(live
       ? planPlacement(context, desired, balancer, live)
@@ -45,17 +53,18 @@ export function planClassic(
   return registersLast ? { steps, last: instances } : { steps: [...steps, ...instances], last: [] };
 }
 
-export function planInstances(
-  name: string,
+export function* planInstances(
+  { observed }: PlanContext,
   backends: Backends,
-  registeredIds: readonly string[],
+  { name, dnsName, instanceIds: registeredIds }: Pick<Balancer, 'name' | 'dnsName' | 'instanceIds'>,
   isIdle: boolean,
-): Step[] {
-  const { additions, removals } = planMembership(backends, registeredIds, isIdle, (kind, instanceIds) => ({
-    kind,
-    name,
-    instanceIds,
-  }));
+): Planning<Step[]> {
+  const { additions, removals } = yield* planMembership(observed, backends, {
+    id: dnsName,
+    registeredIds,
+    isIdle,
+    actionFor: (kind, instanceIds) => ({ kind, name, instanceIds }),
+  });
   return [...additions, ...removals];
 }
 
@@ -86,7 +95,12 @@ function create(
   };
   const hint =
     settings.certificate && `If it is about the certificate, check ${settings.keyOf('certificate')}.`;
-  return { role: 'path', action: { kind: 'create-balancer', name, spec, publicIp }, hint };
+  return {
+    role: 'path',
+    action: { kind: 'create-balancer', name, spec, publicIp },
+    hint,
+    checksOwner: mayBeTaken(context, name),
+  };
 }
 
 /** New zones come first, so that the balancer has a subnet while another is swapped within its zone. */
@@ -102,7 +116,7 @@ function planPlacement(
   const newZones = without(joining, present, ({ zone }) => zone);
   const moves = without(joining, newZones);
   const step = (kind: 'attach-subnet' | 'detach-subnet', { subnetId = '', zone }: Place): Step => ({
-    role: 'path',
+    role: 'independent',
     action: { kind, name, subnetId, zone },
     settings: ['subnets'],
     ...(moves.some((move) => move.zone === zone) && { disruptive: true }),
@@ -112,15 +126,15 @@ function planPlacement(
     action: { kind: 'set-groups', name, groupIds: groups.attachedIds },
     settings: GROUP_SETTINGS,
   };
-  return [
-    ...(sameMembers(live.groupIds, groups.attachedIds) ? [] : [setGroups]),
+  const subnets = inSequence([
     ...newZones.map((place) => step('attach-subnet', place)),
     ...moves.flatMap((to) => [
       ...leaving.filter(({ zone }) => zone === to.zone).map((from) => step('detach-subnet', from)),
       step('attach-subnet', to),
     ]),
     ...without(leaving, moves, ({ zone }) => zone).map((place) => step('detach-subnet', place)),
-  ];
+  ]);
+  return [...(sameMembers(live.groupIds, groups.attachedIds) ? [] : [setGroups]), ...subnets];
 }
 
 function planHealthCheck({ name, live, spec: { healthCheck } }: ClassicBalancer): Step[] {
@@ -132,7 +146,7 @@ function planHealthCheck({ name, live, spec: { healthCheck } }: ClassicBalancer)
 
 /** Access logs have a call of their own, so that a bad bucket blocks nothing else. */
 function planAttributes(
-  { settings, observed }: PlanContext,
+  { settings, observed, stored }: PlanContext,
   { name, live, spec: { attributes: wanted } }: ClassicBalancer,
 ): Step[] {
   const isReadable = live && stateOf(observed, 'balancer-attributes') !== 'off';
@@ -150,6 +164,15 @@ function planAttributes(
     );
     const hint = isLog ? accessLogHint(settings) : undefined;
     const action = { kind: 'set-attributes', name, attributes } as const;
-    return blocks.length > 0 ? [{ role: 'extra', action, hint, settings: blocks.flatMap(differing) }] : [];
+    return blocks.length > 0
+      ? [
+          {
+            role: live && !stored.adopting ? 'independent' : 'extra',
+            action,
+            hint,
+            settings: blocks.flatMap(differing),
+          },
+        ]
+      : [];
   });
 }

@@ -8,7 +8,7 @@ import type { ControllerContext } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import type { Applier } from '../apply/applier.ts';
 import type { SharedGroups } from '../apply/shared-groups.ts';
-import { readSnapshot } from '../observe/snapshot.ts';
+import { readSnapshot, unsureForMs } from '../observe/snapshot.ts';
 import { planCollection } from './collection.ts';
 
 const CONCURRENCY = 8;
@@ -53,7 +53,9 @@ export class GarbageCollector {
     } catch (error) {
       if (!isCloudError(error, 'in-use')) throw error;
       log.debug(error.message);
-      return { retryAfterMs: BLOCKED_RETRY_MS };
+      return {
+        retryAfterMs: this.shared.hasPostponedRevocations ? unsureForMs(this.cloud) : BLOCKED_RETRY_MS,
+      };
     }
   }
 }

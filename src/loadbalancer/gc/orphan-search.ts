@@ -10,11 +10,10 @@ import { Applier } from '../apply/applier.ts';
 import { unlessOff } from '../observe/capabilities.ts';
 import type { NodeSet } from '../observe/inputs.ts';
 import { readSnapshot, taggedCaches } from '../observe/snapshot.ts';
+import { changedBy } from '../steps/steps.ts';
 import { findOrphans, type Orphan, type OrphanInputs } from './orphans.ts';
-import { findUnproven, type Unproven } from './unproven.ts';
+import { findRetained, findUnproven, type Retained, type Unproven } from './unproven.ts';
 
-/** No deletion rests on an older look. */
-const MAX_READ_AGE_MS = 10_000;
 const RETRY_MS = 2000;
 
 export interface DeletionResult {
@@ -32,14 +31,14 @@ export class OrphanSearch {
     private readonly listServices: () => Promise<Service[]>,
   ) {}
 
-  async find(ctx: Context): Promise<{ orphans: Orphan[]; unproven: Unproven[] }> {
+  async find(ctx: Context): Promise<{ orphans: Orphan[]; unproven: Unproven[]; retained: Retained[] }> {
     const inputs = await this.#read(ctx);
-    return { orphans: findOrphans(inputs), unproven: findUnproven(inputs) };
+    return { orphans: findOrphans(inputs), unproven: findUnproven(inputs), retained: findRetained(inputs) };
   }
 
   /** A balancer that was not confirmed, or would not go, keeps its groups and rules. */
-  async #findAgain(ctx: Context, confirmed: ReadonlySet<string>): Promise<Orphan[]> {
-    const inputs = { ...(await this.#read(ctx)), proven: confirmed };
+  async #findAgain(ctx: Context, confirmed: ReadonlySet<string>, { deletion }: Orphan): Promise<Orphan[]> {
+    const inputs = { ...(await this.#read(ctx, changedBy({ steps: [deletion] }))), proven: confirmed };
     const orphans = findOrphans(inputs);
     const staying = orphans.filter(({ kind, id }) => kind === 'load_balancer' && !confirmed.has(id));
     return staying.length > 0
@@ -47,10 +46,11 @@ export class OrphanSearch {
       : orphans;
   }
 
-  async #read(ctx: Context): Promise<OrphanInputs> {
+  /** Reads the tags of `names` again, or else all tags. */
+  async #read(ctx: Context, names?: readonly string[]): Promise<OrphanInputs> {
     const { cloud } = this;
     const { publicIps } = cloud.inventory;
-    for (const cache of taggedCaches(cloud)) cache.invalidateTags();
+    for (const cache of taggedCaches(cloud)) cache.invalidateTags(names);
     const snapshot = await readSnapshot(ctx, cloud, FRESH);
     const services = await this.listServices();
     const showsOnlyIps = services.some(({ status }) =>
@@ -67,8 +67,8 @@ export class OrphanSearch {
   }
 
   /**
-   * Deletes those of `confirmed` that are still orphans, in their order. What a deleted balancer still holds is
-   * tried again for up to `waitMs`.
+   * Deletes each of `confirmed` that a read just before shows to be an orphan still. What a deleted balancer still
+   * uses is tried again for up to `waitMs`.
    */
   async *delete(
     ctx: Context,
@@ -78,14 +78,8 @@ export class OrphanSearch {
   ): AsyncGenerator<DeletionResult> {
     const applier = new Applier(this.cloud.inventory);
     const open = new Set(confirmed.map(({ id }) => id));
-    let lastRead: { kind: Orphan['kind']; at: number; ids: ReadonlySet<string> } | undefined;
-    const isStillOrphan = async ({ kind, id }: Orphan): Promise<boolean> => {
-      if (lastRead?.kind !== kind || performance.now() - lastRead.at > MAX_READ_AGE_MS) {
-        const orphans = await this.#findAgain(ctx, open);
-        lastRead = { kind, at: performance.now(), ids: new Set(orphans.map((orphan) => orphan.id)) };
-      }
-      return lastRead.ids.has(id);
-    };
+    const isStillOrphan = async (orphan: Orphan): Promise<boolean> =>
+      (await this.#findAgain(ctx, open, orphan)).some(({ id }) => id === orphan.id);
 
     let deadline: number | undefined;
     while (open.size > 0) {
@@ -104,7 +98,7 @@ export class OrphanSearch {
         open.delete(orphan.id);
         yield result;
       }
-      lastRead = undefined;
+
       if (open.size > 0) await pause(RETRY_MS, ctx.signal);
     }
   }

@@ -20,9 +20,9 @@ interface RuleInputs extends OrphanInputs {
   readonly orphanedGroups: ReadonlyMap<string, SecurityGroup>;
 }
 
-/** Outscale's current controller leaves out the namespace. */
+/** Outscale's current controller leaves out the namespace. Its releases word this in two ways. */
 export function shortNameInDescription(description: string): string | undefined {
-  return /^Security group for Kubernetes service (\S+)$/.exec(description)?.[1];
+  return /^Security group for Kubernetes (?:service |LB \S+ \()([^\s()]+)\)?$/.exec(description)?.[1];
 }
 
 /** The orphaned rules of the groups that stay, and for each group, those whose other rules refer to it. */

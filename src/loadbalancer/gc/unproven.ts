@@ -1,6 +1,8 @@
+// The balancers that no Service uses and that are no orphans. They are listed, and never deleted.
 import { allBalancers } from '../../cloud/model/snapshot.ts';
-import { ownerOfBalancer, whyMayBeRetained } from '../observe/group-proof.ts';
+import { isRetained, ownerOfBalancer, whyMayBeRetained } from '../observe/group-proof.ts';
 import { childPrefixIn } from '../observe/names.ts';
+import { isBeingDeleted } from '../observe/ownership.ts';
 import { titleOfBalancer, titleOfTargetGroup } from '../steps/describe.ts';
 import { mayBeOrphan, type OrphanInputs } from './orphans.ts';
 import { ServiceIndex } from './service-index.ts';
@@ -43,4 +45,22 @@ export function findUnproven(inputs: OrphanInputs): Unproven[] {
     return [{ kind: 'target_group', id: group.arn, title: titleOfTargetGroup(group), evidence }];
   });
   return [...balancers, ...targetGroups];
+}
+
+/** A balancer that its Service has left behind on purpose. */
+export interface Retained {
+  readonly name: string;
+  readonly address: string;
+  /** The `namespace/name` of that Service. */
+  readonly service: string;
+}
+
+export function findRetained({ cloud, snapshot }: Pick<OrphanInputs, 'cloud' | 'snapshot'>): Retained[] {
+  return allBalancers(snapshot).flatMap((live) => {
+    const service =
+      isRetained(live, snapshot.groups) &&
+      !isBeingDeleted(live) &&
+      ownerOfBalancer(cloud, live, snapshot.groups);
+    return service ? { name: live.name, address: live.dnsName, service } : [];
+  });
 }

@@ -9,7 +9,7 @@ import { notice, type Planning, problem, refuse } from '../spec/diagnostics.ts';
 import { recordCertificates } from './certificates.ts';
 import { diffNetwork } from './differences.ts';
 import { assignAddresses, whyPlacementIsFixed } from './mappings.ts';
-import { nlbNodeRules, nlbNodeRulesAsIs } from './node-rules.ts';
+import { nlbClientRules, nlbNodeRules, nlbNodeRulesAsIs } from './node-rules.ts';
 import { orderTargets, planNetwork } from './plan.ts';
 import { buildNetwork, type ListenerSpec, type NetworkSpec } from './spec.ts';
 import { withResets } from './target-attributes.ts';
@@ -21,6 +21,7 @@ const NO_GROUP_LATER =
 
 /** AWS's network load balancer. */
 export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
+  name: 'network',
   protocols: ['TCP', 'UDP'],
   capabilities: { groups: 'change-nlb-groups', subnets: 'change-nlb-subnets' },
   takesConfiguredGroup: false,
@@ -99,6 +100,7 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
   },
   nodeRules: nlbNodeRules,
   nodeRulesAsIs: nlbNodeRulesAsIs,
+  clientRules: nlbClientRules,
   partsOf: keptTargetGroups,
 
   plan: planNetwork,
@@ -106,11 +108,10 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
     const { observed } = context;
     const inUse = observed.owned.targetGroups.filter((group) => isInUse(observed, live, group));
     const backends = yield* withinTargetQuota(context, candidates, Math.max(1, inUse.length));
-    const read = inUse.filter(({ arn }) => observed.targets.has(arn));
-    return orderTargets(
-      backends,
-      read.map((group) => planTargets(observed, group, backends, false)),
-    );
+    const changes = [];
+    for (const group of inUse.filter(({ arn }) => observed.targets.has(arn)))
+      changes.push(yield* planTargets(observed, group, backends, false));
+    return orderTargets(backends, changes);
   },
 };
 

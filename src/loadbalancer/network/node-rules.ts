@@ -1,11 +1,12 @@
 import { unique } from '../../base/lists.ts';
+import { PRESERVES_CLIENT_IP } from '../../cloud/model/defaults.ts';
 import type { NetworkBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import { ruleKey } from '../../cloud/model/rules.ts';
 import { BY_CLIENT } from '../adoption/state-codec.ts';
 import { wasTrueAtAdoption } from '../adoption/stored-state.ts';
 import { clientRuleMark, healthRuleMark, isMarkedFor, MTU_RULE_MARK } from '../observe/names.ts';
-import type { Backends, Groups, PlanContext } from '../plan/context.ts';
+import type { Backends, ClientRules, Groups, PlanContext } from '../plan/context.ts';
 import { subnetIdsOf } from '../plan/placement.ts';
 import { chooseNodeGroups, rulesOfNodes } from '../security-groups/node-groups.ts';
 import { listenerRules, mtuRules, needsFromGroup, portRule } from '../security-groups/rules.ts';
@@ -13,6 +14,7 @@ import type { Planning } from '../spec/diagnostics.ts';
 import { EVERYONE, isIpv6 } from '../spec/source-ranges.ts';
 import type { Needs } from '../steps/steps.ts';
 import type { DesiredNlb } from './spec.ts';
+import { isInUse } from './target-groups.ts';
 
 // What the Nodes' groups must admit behind an NLB.
 
@@ -66,19 +68,17 @@ function* needsFromClients(
   }));
   const probed = spec.listeners.map(({ healthCheck, nodePort }) => Number(healthCheck.port) || nodePort);
   const subnets = subnetIdsOf(places).flatMap((id) => context.observed.subnets.get(id)?.cidr ?? []);
-  const health = probed.flatMap((port) =>
-    subnets.map((cidr) => portRule({ protocol: 'tcp', port }, cidr, healthRuleMark(name))),
+  const health = healthRules(name, probed, subnets);
+  const openPorts = new Set(
+    client.flatMap((rule) => (rule.source === EVERYONE && rule.protocol === 'tcp' ? rule.fromPort : [])),
   );
-  const isOpenToAll = ({ fromPort }: Rule): boolean =>
-    client.some((rule) => rule.source === EVERYONE && rule.protocol === 'tcp' && rule.fromPort === fromPort);
-
   const nodeGroups = yield* chooseNodeGroups(context, backends.instances, (rule) => isMarkedFor(name, rule));
   return new Map(
     nodeGroups.map(({ id, rules }) => {
       // Some releases of the Go controller write a probe's rule even where everyone is let in.
       const present = new Set(rules.map(ruleKey));
       const probes = health.filter(
-        (rule) => !isOpenToAll(rule) || (context.stored.adopted && present.has(ruleKey(rule))),
+        (rule) => !openPorts.has(rule.fromPort) || (context.stored.adopted && present.has(ruleKey(rule))),
       );
       return [id, unique([...client, ...probes, ...mtuRules(clients, MTU_RULE_MARK)], ruleKey)];
     }),
@@ -87,4 +87,31 @@ function* needsFromClients(
 
 function markedRules(context: PlanContext, name: string): Rule[] {
   return rulesOfNodes(context).filter((rule) => isMarkedFor(name, rule));
+}
+
+export function nlbClientRules({ observed }: PlanContext, live: NetworkBalancer): ClientRules[] {
+  const targetGroups = observed.owned.targetGroups.filter((group) => isInUse(observed, live, group));
+  // Otherwise the Nodes see the NLB's address, and a narrower rule would shut every client out.
+  const seesClients =
+    !live.dualStack &&
+    targetGroups.every(
+      ({ arn }) => observed.networkAttributes.get(arn)?.get(PRESERVES_CLIENT_IP) !== 'false',
+    );
+  const cidrs = live.subnetIds.flatMap((id) => observed.subnets.get(id)?.cidr ?? []);
+  if (!seesClients || targetGroups.length === 0 || cidrs.length < live.subnetIds.length) return [];
+  const probeRules = healthRules(
+    live.name,
+    targetGroups.map(({ healthCheck, port }) => Number(healthCheck.port) || port),
+    cidrs,
+  );
+  return [...observed.groups.values()].flatMap((group) => {
+    const rules = group.rules.filter(({ description }) => description === clientRuleMark(live.name));
+    return rules.length > 0 ? { group, rules, probeRules } : [];
+  });
+}
+
+function healthRules(name: string, ports: readonly number[], cidrs: readonly string[]): Rule[] {
+  return ports.flatMap((port) =>
+    cidrs.map((cidr) => portRule({ protocol: 'tcp', port }, cidr, healthRuleMark(name))),
+  );
 }

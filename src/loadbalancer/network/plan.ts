@@ -7,11 +7,14 @@ import {
   placed,
 } from '../../cloud/model/network-balancers.ts';
 import { ownerTags } from '../observe/ownership.ts';
-import { isReused } from '../plan/backends.ts';
+import { awaitingSuccessor, isReused } from '../plan/backends.ts';
 import type { Backends, Desired, PlanContext } from '../plan/context.ts';
+import { mayBeTaken } from '../plan/identities.ts';
 import { subnetIdsOf } from '../plan/placement.ts';
 import { creationTags } from '../plan/tags.ts';
 import { GROUP_SETTINGS } from '../security-groups/attached-groups.ts';
+import type { Planning } from '../spec/diagnostics.ts';
+import { LAST_PORT } from '../spec/ports.ts';
 import { accessLogHint } from '../spec/settings.ts';
 import { handleOf, symbolFor } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
@@ -21,21 +24,28 @@ import { planTargetGroup, planUnusedTargetGroups } from './target-groups.ts';
 import { hasRoomFor } from './target-quota.ts';
 
 /** A target group is filled before a listener turns to it, and deleted after the listener has left it. */
-export function planNetwork(
+export function* planNetwork(
   context: PlanContext,
   desired: Desired,
   balancer: DesiredNlb,
   entries: readonly string[],
-): { steps: Step[]; last: Step[] } {
+): Planning<{ steps: Step[]; last: Step[] }> {
   const { name, live, spec, backends } = balancer;
   const handle = { name, arn: live?.arn ?? symbolFor(name) };
   const present = context.observed.listeners.get(handle.arn) ?? [];
-  const groups = spec.listeners.map((listener) => ({
-    listener,
-    ...planTargetGroup(context, desired, balancer, listener),
-  }));
+  const groups = [];
+  for (const listener of spec.listeners) {
+    const group = yield* planTargetGroup(context, desired, balancer, listener);
+    const trial = yield* trialOf(context, balancer, listener, group.arn);
+    groups.push({
+      ...group,
+      listener: { ...listener, port: trial?.port ?? listener.port },
+      servingArn: trial?.servingArn,
+    });
+  }
+  const ports = [...spec.listeners, ...groups.map(({ listener }) => listener)].map(({ port }) => port);
   const removals = present
-    .filter((listener) => !spec.listeners.some(({ port }) => port === listener.port))
+    .filter(({ port }) => !ports.includes(port))
     .map(({ arn }): Step => ({
       role: 'path',
       action: { kind: 'remove-network-listener', balancer: handle, listenerArn: arn },
@@ -61,7 +71,51 @@ export function planNetwork(
     ),
     ...(isCrowded ? [] : removals),
   ];
-  return { steps, last: [...(registersLast ? targets : []), ...planUnusedTargetGroups(context, balancer)] };
+  return {
+    steps,
+    last: [
+      ...(registersLast ? targets : []),
+      ...planUnusedTargetGroups(
+        context,
+        balancer,
+        groups.flatMap(({ servingArn }) => servingArn ?? []),
+      ),
+    ],
+  };
+}
+
+/**
+ * AWS probes only the targets behind a listener. So while a listener's old target group still serves, its new one
+ * is tried behind a spare port. An old node port serves nobody, and is left at once.
+ */
+function* trialOf(
+  context: PlanContext,
+  { live, spec, backends }: DesiredNlb,
+  wanted: ListenerSpec,
+  arn: string,
+): Planning<{ port: number; servingArn: string } | undefined> {
+  const { listeners, owned, health, isOverdue } = context.observed;
+  const present = listeners.get(live?.arn ?? '') ?? [];
+  const oldArn = present.find(({ port }) => port === wanted.port)?.targetGroupArn;
+  const old = owned.targetGroups.find(
+    (group) => group.arn === oldArn && group.arn !== arn && group.port === wanted.nodePort,
+  );
+  if (!old || isOverdue || !hasRoomFor(context, backends, 2 * spec.listeners.length)) return undefined;
+  const oldServes = context.observed.targets
+    .get(old.arn)
+    ?.some((id) => health?.get(old.arn)?.get(id) !== false);
+  if (!oldServes || [...(health?.get(arn)?.values() ?? [])].includes(true)) return undefined;
+  yield awaitingSuccessor(
+    `The new target group of port ${wanted.port} has no healthy target yet, so the old one stays`,
+  );
+  const taken = new Set(
+    [...spec.listeners, ...present.filter(({ targetGroupArn }) => targetGroupArn !== arn)].map(
+      ({ port }) => port,
+    ),
+  );
+  let port = LAST_PORT - spec.listeners.indexOf(wanted);
+  while (taken.has(port)) port -= spec.listeners.length;
+  return { port, servingArn: old.arn };
 }
 
 /** At its quota a balancer must drop targets before it can take others. */
@@ -93,7 +147,11 @@ function create(
     groupIds: groups.attachedIds,
     tags,
   };
-  return { role: 'path', action: { kind: 'create-network-balancer', spec } };
+  return {
+    role: 'path',
+    action: { kind: 'create-network-balancer', spec },
+    checksOwner: mayBeTaken(context, name),
+  };
 }
 
 function mappingsOf({ places }: DesiredNlb): Mapping[] {
@@ -119,7 +177,7 @@ function planPlacement(
   if (!sameMembers(live.subnetIds, subnetIds)) {
     const action = { kind: 'set-subnets', balancer, mappings: mappingsOf(desired) } as const;
     steps.push({
-      role: 'path',
+      role: 'extra',
       action,
       disruptive: without(live.subnetIds, subnetIds).length > 0,
       settings: ['subnets'],

@@ -11,6 +11,7 @@ import { childName } from '../observe/names.ts';
 import { isReused, planMembership } from '../plan/backends.ts';
 import type { Backends, Desired, PlanContext } from '../plan/context.ts';
 import { creationTags } from '../plan/tags.ts';
+import type { Planning } from '../spec/diagnostics.ts';
 import { differingProbeSettings } from '../spec/probe.ts';
 import { deleteTargetGroup, handleOf, symbolFor } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
@@ -33,12 +34,12 @@ export function keptTargetGroups({ observed }: PlanContext, { live, spec }: Desi
 }
 
 /** Makes or updates the target group behind a listener. The ARN of a new one is a symbol. */
-export function planTargetGroup(
+export function* planTargetGroup(
   context: PlanContext,
   { userTags }: Desired,
   balancer: DesiredNlb,
   listener: ListenerSpec,
-): { arn: string; steps: Step[]; additions: Step[]; removals: Step[] } {
+): Planning<{ arn: string; steps: Step[]; additions: Step[]; removals: Step[] }> {
   const { observed } = context;
   const { targetProtocol: protocol, nodePort: port, healthCheck } = listener;
   const live = targetGroupFor(observed, balancer.live, listener);
@@ -70,7 +71,7 @@ export function planTargetGroup(
 
   // No listener may turn to a group until it is filled.
   const isIdle = !live || !isInUse(observed, balancer.live, live) || isReused(context);
-  return { arn: group.arn, steps, ...planTargets(observed, group, balancer.backends, isIdle) };
+  return { arn: group.arn, steps, ...(yield* planTargets(observed, group, balancer.backends, isIdle)) };
 }
 
 export function planTargets(
@@ -78,25 +79,34 @@ export function planTargets(
   group: Handle,
   backends: Backends,
   isIdle: boolean,
-): { additions: Step[]; removals: Step[] } {
+): Planning<{ additions: Step[]; removals: Step[] }> {
   const registeredIds = observed.targets.get(group.arn) ?? [];
   // Unlike a classic balancer, an NLB takes running instances only.
   const registered = new Set(registeredIds);
   const instances = backends.instances.filter(({ id, state }) => state === 'running' || registered.has(id));
-  return planMembership({ ...backends, instances }, registeredIds, isIdle, (kind, instanceIds) => ({
-    kind: `${kind}-targets`,
-    group: handleOf(group),
-    instanceIds,
-  }));
+  return planMembership(
+    observed,
+    { ...backends, instances },
+    {
+      id: group.arn,
+      registeredIds,
+      isIdle,
+      actionFor: (kind, instanceIds) => ({ kind: `${kind}-targets`, group: handleOf(group), instanceIds }),
+    },
+  );
 }
 
 /** One that a predecessor leaked is left to `outrigger orphans`. Without tags, an unused one is ours by our own record. */
-export function planUnusedTargetGroups(context: PlanContext, balancer: DesiredNlb): Step[] {
+export function planUnusedTargetGroups(
+  context: PlanContext,
+  balancer: DesiredNlb,
+  servingArns: readonly string[],
+): Step[] {
   const { observed, stored } = context;
   const isLeak = (group: TargetGroup): boolean =>
     stored.adopted && !group.tagsUnknown && !isKnownToUs(group) && !isInUse(observed, balancer.live, group);
   const unused = without(availableGroups(observed, balancer.live), keptTargetGroups(context, balancer));
-  return unused.filter((group) => !isLeak(group)).map(deleteTargetGroup);
+  return unused.filter((group) => !isLeak(group) && !servingArns.includes(group.arn)).map(deleteTargetGroup);
 }
 
 /** If the listeners could not be read, the group's own list of balancers decides. */

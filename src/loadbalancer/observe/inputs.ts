@@ -40,6 +40,15 @@ export interface Observed extends CloudSnapshot {
   readonly capabilities: Capabilities;
   /** Whether a write whose outcome we do not know would have shown in these reads by now. */
   readonly showsAllWrites: boolean;
+  /** Whether reads have left out something that the Service has, and its absence is yet to be confirmed. */
+  readonly isIncomplete: boolean;
+  /**
+   * Whether each registered instance passes its probe, by a classic balancer's DNS name or a target group's ARN.
+   * It is read only for a plan that asks for it.
+   */
+  readonly health?: ReadonlyMap<string, ReadonlyMap<string, boolean>>;
+  /** Whether backends have been kept for as long as they may wait for a successor. */
+  readonly isOverdue?: boolean;
   /** The account's quotas for network balancers, where they are known. */
   readonly limits?: ReadonlyMap<string, number>;
   /** The Nodes with the Service's pods. They are read only where a quota may force a choice among Nodes. */
@@ -50,8 +59,11 @@ export interface Observed extends CloudSnapshot {
   readonly failures: readonly Error[];
 }
 
-/** What is to be done for a Service. `update-backends` is for a balancer that cannot be deleted yet. */
-export type Intent = 'ensure' | 'delete' | 'pause' | 'update-backends';
+/**
+ * What is to be done for a Service. `update-backends` is for a balancer that cannot be deleted yet, and
+ * `narrow-ranges` for one whose reads have failed.
+ */
+export type Intent = 'ensure' | 'delete' | 'pause' | 'update-backends' | 'narrow-ranges';
 
 /** All that a plan depends on. */
 export interface Inputs {
@@ -70,5 +82,6 @@ export const NOTHING_OBSERVED: Observed = {
   subnets: new Map(),
   capabilities: new Map(),
   showsAllWrites: true,
+  isIncomplete: false,
   failures: [],
 };

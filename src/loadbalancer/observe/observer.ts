@@ -21,6 +21,7 @@ import {
 import { DEFAULT_LIMITS, mayNeedPodHosts } from './limits.ts';
 import { networkBalancersIn, type Owned, ownerOf } from './ownership.ts';
 import { nextPollMs } from './provisioning.ts';
+import { ReadCheck } from './read-check.ts';
 import { candidatesFor, readSnapshot, unsureForMs } from './snapshot.ts';
 
 /** Quotas change by request, a few times in an account's life. */
@@ -44,30 +45,56 @@ interface ClusterSources {
 
 /** Reads what the plan of a Service needs, and no more. */
 export class Observer {
+  readonly #readCheck: ReadCheck;
   #limitsFailedAt = -Infinity;
 
   constructor(
     private readonly cloud: Cloud,
     private readonly options: BalancerOptions,
     private readonly cluster: ClusterSources,
-  ) {}
+  ) {
+    this.#readCheck = new ReadCheck(cloud);
+  }
 
   async observe(ctx: Context, service: Service, freshness: Freshness, given?: Intent): Promise<Inputs> {
     const { cloud, options } = this;
-    const intent = given ?? (await this.#intentFor(ctx, service, freshness));
-    const observed = await (intent === 'delete'
-      ? this.#readOwned(ctx, service, freshness)
-      : this.#readAll(ctx, service, freshness));
+    const { balancing } = cloud.profile;
+    const mode = modeOf(service, balancing);
+    const paused = isPaused(service, balancing, options.paused);
+    const owned =
+      mode === 'ensure' || paused || given ? undefined : await this.#readOwned(ctx, service, freshness);
+    // A Service that is edited to name another controller keeps the balancer that we built.
+    const isDeleting = owned && (mode !== 'handOff' || owned.owned.balancers.length === 0);
+    const read = isDeleting ? owned : await this.#readAll(ctx, service, freshness);
+    const intent = isDeleting ? 'delete' : paused ? 'pause' : (given ?? 'ensure');
+    const observed = { ...read, isIncomplete: this.#readCheck.isIncomplete(service, read) };
     return { intent, cloud, options, service, observed };
   }
 
-  /** A Service that is edited to name another controller keeps the balancer that we built. */
-  async #intentFor(ctx: Context, service: Service, freshness: Freshness): Promise<Intent> {
-    const { balancing } = this.cloud.profile;
-    if (isPaused(service, balancing, this.options.paused)) return 'pause';
-    const mode = modeOf(service, balancing);
-    if (mode !== 'handOff') return mode === 'ensure' ? 'ensure' : 'delete';
-    return (await this.#readOwned(ctx, service, freshness)).owned.balancers.length > 0 ? 'ensure' : 'delete';
+  /** What the caches hold, for a Service whose reads have failed. */
+  observeCached(service: Service): Inputs {
+    const { cloud, options } = this;
+    const observed = { ...this.#current(service, undefined), subnets: cloud.inventory.subnets.items };
+    return { intent: 'narrow-ranges', cloud, options, service, observed };
+  }
+
+  /** Without the right to read health, every registered instance counts as healthy. */
+  async withHealth(ctx: Context, inputs: Inputs): Promise<Inputs> {
+    const { owned, targets } = inputs.observed;
+    const registries = [...owned.balancers.filter((live) => 'instanceIds' in live), ...owned.targetGroups];
+    const entries = registries.map(async (each) => {
+      const [id, instanceIds] =
+        'arn' in each ? [each.arn, targets.get(each.arn) ?? []] : [each.dnsName, each.instanceIds];
+      const read = await unlessOff(this.cloud.inventory.readHealth(ctx, each)).catch(
+        () => new Map<string, boolean>(),
+      );
+      return [id, read ?? new Map(instanceIds.map((instanceId) => [instanceId, true]))] as const;
+    });
+    return { ...inputs, observed: { ...inputs.observed, health: new Map(await Promise.all(entries)) } };
+  }
+
+  forget(key: string): void {
+    this.#readCheck.forget(key);
   }
 
   /** What the Service owns. Any failed read fails it, because a removal must overlook nothing. */

@@ -1,4 +1,5 @@
 import type { Service } from '../../kube/objects.ts';
+
 import { networkBalancersIn, type Owned } from './ownership.ts';
 
 const FIRST_POLL_MS = 250;

@@ -1,12 +1,14 @@
 import { formatList, unique, without } from '../../base/lists.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
-import type { BackendNode } from '../observe/inputs.ts';
-import { notice, type Planning } from '../spec/diagnostics.ts';
-import type { Action, Step } from '../steps/steps.ts';
+import type { BackendNode, Observed } from '../observe/inputs.ts';
+import { type Diagnostic, notice, type Planning } from '../spec/diagnostics.ts';
+import type { Action, Role, Step } from '../steps/steps.ts';
 import type { Backends, PlanContext } from './context.ts';
 import { isAnnounced } from './ingress.ts';
 
-export const NO_BACKENDS: Backends = { instances: [], undecidedIds: new Set() };
+export const NO_BACKENDS: Backends = { instances: [], undecidedIds: new Set(), runningIds: new Set() };
+export const AWAITING_SUCCESSOR = 'WaitingForHealthyBackend';
+export const MAX_SUCCESSOR_WAIT_MS = 10 * 60_000;
 
 export function registeredIdsOf({ kind, serving, observed }: PlanContext): ReadonlySet<string> {
   return new Set(serving.flatMap((live) => kind.backendIdsOf(observed, live)));
@@ -51,36 +53,62 @@ export function* desireBackends(context: PlanContext, isRefused = false): Planni
   const registeredAmong = (members: readonly BackendNode[]): Set<string> =>
     new Set(members.flatMap((member) => instanceIdOf(member) ?? []).filter((id) => registeredIds.has(id)));
   const unlisted = selected.filter(({ location }) => location.kind === 'absent');
-  const undecidedIds = registeredAmong(unlisted);
   // Nodes that a selector drops must not go while a read leaves out all that are to replace them.
-  const hasNoSuccessor = unlisted.length > 0 && instances.length + undecidedIds.size === 0;
+  const hasNoSuccessor = unlisted.length > 0 && instances.length + registeredAmong(unlisted).size === 0;
+  const running = observed.nodeSet.members.filter(
+    ({ location }) => location.kind !== 'found' || location.instance.state === 'running',
+  );
   return {
     instances: unique(instances, ({ id }) => id),
-    undecidedIds: hasNoSuccessor ? registeredAmong(staying) : undecidedIds,
+    undecidedIds: registeredAmong(hasNoSuccessor ? staying : unlisted),
+    runningIds: registeredAmong(running),
   };
 }
 
-/**
- * Backends follow the Nodes whatever else is wrong, but old ones go only once their successors are in.
- * `isIdle` says that the balancer or target group has no traffic yet, and waits for the steps before.
- */
-export function planMembership(
-  { instances, undecidedIds }: Backends,
-  registeredIds: readonly string[],
-  isIdle: boolean,
-  actionFor: (kind: 'register' | 'deregister', instanceIds: readonly string[]) => Action,
-): { additions: Step[]; removals: Step[] } {
-  const wantedIds = [...instances.map(({ id }) => id), ...(isIdle ? undecidedIds : [])];
+/** A classic balancer or a target group. */
+interface Registry {
+  /** Its key in `Observed.health`. */
+  readonly id: string;
+  readonly registeredIds: readonly string[];
+  /** Whether it has no traffic yet, and waits for the steps before. */
+  readonly isIdle: boolean;
+  readonly actionFor: (kind: 'register' | 'deregister', instanceIds: readonly string[]) => Action;
+}
+
+/** Backends follow the Nodes whatever else is wrong, but the last that serve go only once a successor does. */
+export function* planMembership(
+  observed: Observed,
+  backends: Backends,
+  { id, registeredIds, isIdle, actionFor }: Registry,
+): Planning<{ additions: Step[]; removals: Step[] }> {
+  const { instances, undecidedIds, runningIds, isCapped } = backends;
+  const wantedIds = [...instances.map((instance) => instance.id), ...(isIdle ? undecidedIds : [])];
   const joining = without(wantedIds, registeredIds);
-  const leaving = without(registeredIds, wantedIds).filter((id) => !undecidedIds.has(id));
-  const step = (kind: 'register' | 'deregister', ids: readonly string[], waits: boolean): Step[] =>
-    ids.length > 0
-      ? [{ role: waits ? 'path' : 'always', action: actionFor(kind, ids), settings: ['nodeLabels'] }]
-      : [];
+  const leaving = without(registeredIds, [...wantedIds, ...undecidedIds]);
+
+  const health = observed.health?.get(id);
+  const hasSuccessor = without(registeredIds, leaving).some((each) => health?.get(each) === true);
+  // At its quota, a balancer has no room for successors beside them.
+  const waits = !isIdle && !isCapped && !observed.isOverdue && !hasSuccessor;
+  const kept = waits ? leaving.filter((each) => runningIds.has(each) && health?.get(each) !== false) : [];
+  if (kept.length > 0)
+    yield awaitingSuccessor(`No other backend is healthy yet, so ${formatList(kept.toSorted())} stays in`);
+
+  const step = (kind: 'register' | 'deregister', ids: readonly string[], role: Role): Step[] =>
+    ids.length > 0 ? [{ role, action: actionFor(kind, ids), settings: ['nodeLabels'] }] : [];
   return {
-    additions: step('register', joining, isIdle),
-    removals: step('deregister', leaving, joining.length > 0),
+    additions: step('register', joining, isIdle ? 'path' : 'always'),
+    removals: step('deregister', without(leaving, kept), 'independent'),
   };
+}
+
+export function awaitingSuccessor(cause: string): Diagnostic {
+  const remedy = 'check that other Nodes are selected, and that they pass the probe';
+  return notice(
+    AWAITING_SUCCESSOR,
+    `${cause} for up to ${MAX_SUCCESSOR_WAIT_MS / 60_000} minutes: ${remedy}.`,
+    'nodeLabels',
+  );
 }
 
 /**

@@ -46,6 +46,8 @@ export interface Backends {
   readonly instances: readonly Instance[];
   /** Those that get traffic today, and go on getting it until a read shows their instance or their Node goes. */
   readonly undecidedIds: ReadonlySet<string>;
+  /** Those that get traffic today and could go on serving, whether or not they should. */
+  readonly runningIds: ReadonlySet<string>;
   /** Whether a quota leaves no room for more. */
   readonly isCapped?: boolean;
 }
@@ -104,6 +106,16 @@ export interface UserTagDiff extends TagChange {
   readonly ourKeys: readonly string[];
 }
 
+/** The rules in one group that decide who may connect. */
+export interface ClientRules {
+  readonly group: SecurityGroup;
+  readonly rules: readonly Rule[];
+  /** Rules for the balancer's probes, which a wide one of `rules` may have made needless so far. */
+  readonly probeRules?: readonly Rule[];
+  /** Whether it is a user's group, in which a rule must be recorded as ours before it is added. */
+  readonly isSupplied?: boolean;
+}
+
 /** A difference that only a new balancer can remove. */
 export interface Replacement {
   readonly field: 'placement' | 'groups';
@@ -113,6 +125,7 @@ export interface Replacement {
 
 /** Everything in which classic and network balancers differ. All of it is pure. */
 export interface BalancerKind<Spec extends KindSpec = KindSpec, Live extends AnyBalancer = AnyBalancer> {
+  readonly name: Live['kind'];
   readonly protocols: readonly string[];
   /** What it takes to change a live balancer's groups, and its subnets. */
   readonly capabilities: { readonly groups: Capability; readonly subnets?: Capability };
@@ -155,6 +168,8 @@ export interface BalancerKind<Spec extends KindSpec = KindSpec, Live extends Any
   ): Planning<Needs>;
   /** The same, for a balancer that stays as it is. */
   nodeRulesAsIs(context: PlanContext, live: Live, groups: Groups, backends: Backends): Planning<Needs>;
+  /** The rules by which the Nodes' groups admit the balancer's clients themselves, where that decides who may connect. */
+  clientRules(context: PlanContext, live: Live): ClientRules[];
   /** The target groups that the balancer keeps. */
   partsOf(context: PlanContext, balancer: DesiredBalancer<Spec, Live>): readonly TargetGroup[];
 
@@ -164,6 +179,6 @@ export interface BalancerKind<Spec extends KindSpec = KindSpec, Live extends Any
     desired: Desired,
     balancer: DesiredBalancer<Spec, Live>,
     entries: readonly string[],
-  ): { steps: Step[]; last: Step[] };
+  ): Planning<{ steps: Step[]; last: Step[] }>;
   planBackends(context: PlanContext, live: Live, backends: Backends): Planning<Step[]>;
 }

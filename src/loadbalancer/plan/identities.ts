@@ -183,3 +183,8 @@ function assertFree({ cloud, settings, kind, observed }: PlanContext, name: stri
       `choose another in ${settings.keyOf('names')}${owner ? '' : `, or, if it is this Service's, ${proof}`}.`,
   );
 }
+
+/** Whether a create under this name might succeed by returning someone else's balancer. */
+export function mayBeTaken({ cloud: { profile }, service }: PlanContext, name: string): boolean {
+  return profile.balancing.acceptsRepeatedCreate && !derivedNames(service, profile.balancing).includes(name);
+}

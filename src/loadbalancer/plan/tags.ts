@@ -9,6 +9,7 @@ import { MISSING_RIGHT, remedyIfOff } from '../observe/capabilities.ts';
 import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
 import { notice, type Planning, quote } from '../spec/diagnostics.ts';
 import { changeOwnTags, isEmpty, retag, type Tagged } from '../steps/builders.ts';
+import { titleOfResource } from '../steps/describe.ts';
 import type { Step } from '../steps/steps.ts';
 import type { PlanContext, UserTagDiff } from './context.ts';
 
@@ -61,7 +62,7 @@ export function* diffUserTags(context: PlanContext, userTags: Tags, resource: Ta
     desired: [...userTags],
     isPredecessorsWay: true,
     accept: () => [],
-    notice: `The tags ${missingKeys} were not on ${name} when it was taken over: change ${settings.keyOf('tags')} to set them.`,
+    notice: `The tags ${missingKeys} were not on ${titleOfResource(resource)} when it was taken over: change ${settings.keyOf('tags')} to set them.`,
   };
   const wanted = yield* inherit(stored, missing, missing.length > 0 ? [difference] : []);
   const toSet = isGroup ? undefined : remedyIfOff(observed, 'change-balancer-tags');

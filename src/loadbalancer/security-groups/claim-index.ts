@@ -22,7 +22,7 @@ export class ClaimIndex {
   commit(key: string, ruleClaims: RuleClaims): boolean {
     const committed = [
       `${COMMITTED} service ${key}`,
-      ...ruleClaims.balancerNames.map((name) => `${COMMITTED} balancer ${name}`),
+      ...ruleClaims.balancerKeys.map((balancer) => `${COMMITTED} balancer ${balancer}`),
     ];
     const marks = new Set([...committed, ...marksOf(ruleClaims)]);
     const earlier = this.#entries.get(key);

@@ -1,8 +1,8 @@
 import type { Rule } from '../../cloud/model/resources.ts';
-import { admitsPort, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
+import { admitsPort, ruleKey } from '../../cloud/model/rules.ts';
 import type { PlanContext } from '../plan/context.ts';
 import { type Planning, problem } from '../spec/diagnostics.ts';
-import { contains } from '../spec/source-ranges.ts';
+import { RangeSet } from '../spec/range-set.ts';
 import type { Needs } from '../steps/steps.ts';
 
 /** SSH, RDP and WinRM; etcd, also as kOps runs it; the API server; the kubelet; the control plane. */
@@ -29,7 +29,7 @@ export function* withoutGuardedPorts(
     );
     for (const { fromPort: port, source } of rules.filter(isWithheld)) {
       const covers = (rule: Rule): boolean =>
-        rule.source === source || (isFromCidr(rule) && source.includes('/') && contains(rule.source, source));
+        rule.source === source || new RangeSet([rule.source]).covers(source);
       if (present.some((rule) => admitsPort(rule, 'tcp', port) && covers(rule))) continue;
       const message =
         `Port ${port} belongs to the Nodes' own services, and is not opened for the probe: change ` +

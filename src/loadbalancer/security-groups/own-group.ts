@@ -1,4 +1,4 @@
-import { without } from '../../base/lists.ts';
+import { unique, without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { ruleKey } from '../../cloud/model/rules.ts';
@@ -8,7 +8,7 @@ import { createGroup } from '../plan/stored-state.ts';
 import { missingOwnerTags } from '../plan/tags.ts';
 import type { Planning } from '../spec/diagnostics.ts';
 import type { Ports } from '../spec/ports.ts';
-import { contains } from '../spec/source-ranges.ts';
+import { RangeSet } from '../spec/range-set.ts';
 import { addOwnTags, changeRules } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import { planOpening } from './opening.ts';
@@ -82,17 +82,12 @@ function planBackendGroup({ cloud: { cluster } }: PlanContext, backend: ManagedG
 }
 
 function planRevocation(groupId: string, unwanted: readonly Rule[], wanted: readonly Rule[]): Step[] {
-  // A rule that serves none of the wanted clients can go even if adding failed, which may make room.
-  const servesWanted = (rule: Rule): boolean =>
-    wanted.some(({ source }) => contains(source, rule.source) || contains(rule.source, source));
-  const isCovered = (rule: Rule): boolean =>
-    wanted.some(
-      (other) =>
-        contains(other.source, rule.source) && ruleKey({ ...other, source: rule.source }) === ruleKey(rule),
-    );
-  return changeRules('revoke', groupId, unwanted).map(({ action }) => ({
-    role: unwanted.some(servesWanted) ? 'path' : 'always',
-    action,
+  const portKey = (rule: Rule): string => ruleKey({ ...rule, source: '' });
+  const wantedPorts = new Set(wanted.map(portKey));
+  const ranges = new RangeSet(unwanted.length > 0 ? unique(wanted.map(({ source }) => source)) : []);
+  const isCovered = (rule: Rule): boolean => wantedPorts.has(portKey(rule)) && ranges.covers(rule.source);
+  return changeRules('revoke', groupId, unwanted).map((step) => ({
+    ...step,
     disruptive: !unwanted.every(isCovered),
     settings: ['sourceRanges'],
   }));

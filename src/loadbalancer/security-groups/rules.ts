@@ -6,7 +6,8 @@ import type { Groups, PlanContext } from '../plan/context.ts';
 import { titleOf } from '../plan/references.ts';
 import { notice, type Planning, problem } from '../spec/diagnostics.ts';
 import type { Port, Ports } from '../spec/ports.ts';
-import { type AskedRanges, contains, isIpv6 } from '../spec/source-ranges.ts';
+import { RangeSet } from '../spec/range-set.ts';
+import { type AskedRanges, isIpv6 } from '../spec/source-ranges.ts';
 import type { Needs } from '../steps/steps.ts';
 import { chooseNodeGroups, rulesOfNodes } from './node-groups.ts';
 
@@ -108,10 +109,9 @@ export function* checkSuppliedGroups(
 ): Planning {
   const admits = (rule: Rule, { protocol, port }: Port): boolean =>
     admitsPort(rule, protocol.toLowerCase(), port);
+  const ranges = new RangeSet(asked && supplied.length > 0 ? asked : []);
   const isWider = (rule: Rule): boolean =>
-    isFromCidr(rule) &&
-    ports.some((port) => admits(rule, port)) &&
-    !asked?.some((range) => contains(range, rule.source));
+    isFromCidr(rule) && ports.some((port) => admits(rule, port)) && !ranges.covers(rule.source);
   for (const group of asked ? supplied : []) {
     const wider = formatList(unique(group.rules.filter(isWider), ruleKey).map(describeRule));
     const message = `${titleOf(group)} admits ${wider}, which is more than the source ranges allow: remove that rule, or the ranges.`;

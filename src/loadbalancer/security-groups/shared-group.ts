@@ -10,13 +10,15 @@ import { balancerInMark, MTU_RULE_MARK } from '../observe/names.ts';
 import { isMarkedForCollection, ownerOfGroup } from '../observe/ownership.ts';
 import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../observe/rule-ownership.ts';
 import { changeOwnTags, changeRules } from '../steps/builders.ts';
-import type { Step } from '../steps/steps.ts';
+import { balancerKey, type Step } from '../steps/steps.ts';
 import type { ClaimIndex } from './claim-index.ts';
 
 /** All that the plan of a shared group depends on. */
 export interface SharedGroupInputs extends CloudSnapshot {
   readonly cloud: CloudInfo;
   readonly claimIndex: ClaimIndex;
+  /** Whether enough reads agree that what they do not show does not exist. */
+  readonly isSure: boolean;
   /** Whether the Service with this key exists and is ours to serve or to clean up. */
   readonly isReconciled: (key: string) => boolean;
 }
@@ -49,9 +51,9 @@ export function planAdditions(
   ];
 }
 
-/** Revokes our rules that nobody needs. `isSure` says that no write of ours can be missing from `group`. */
-export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup, isSure: boolean): Step[] {
-  const { cloud, claimIndex, groups } = inputs;
+/** Revokes our rules that nobody needs. */
+export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup): Step[] {
+  const { cloud, claimIndex, groups, isSure } = inputs;
   const needless = group.rules.filter(
     (rule) =>
       !claimIndex.needsRule(group.id, rule) &&
@@ -66,12 +68,13 @@ export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup,
 
 /** Whether something may need the rule that has not said what it needs. */
 function mayBeNeeded(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule): boolean {
-  const { cloud, claimIndex, groups, isReconciled } = inputs;
+  const { cloud, claimIndex, groups, isReconciled, isSure } = inputs;
   if (rule.description === MTU_RULE_MARK || balancerInMark(rule) !== undefined)
     return mayNlbRuleBeNeeded(inputs, group, rule);
   const source = groups.get(rule.source);
   const owner = source && !isMarkedForCollection(cloud, source) ? ownerOfGroup(cloud, source) : undefined;
-  if (owner !== undefined && isReconciled(owner) && !claimIndex.hasCommitted('service', owner)) return true;
+  const hasCommitted = owner !== undefined && claimIndex.hasCommitted('service', owner);
+  if (owner !== undefined && isReconciled(owner) && !hasCommitted) return true;
 
   const mayDependOnIt = ({ kind, groupIds, tags }: AnyBalancer): boolean => {
     if (isFromCidr(rule)) return groupIds.includes(group.id);
@@ -82,22 +85,25 @@ function mayBeNeeded(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule
       (cloud.cluster.owns(tags) || !cloud.cluster.namesAnyCluster(tags))
     );
   };
-  return allBalancers(inputs).some(
+  const dependants = allBalancers(inputs).filter(mayDependOnIt);
+  // The balancer that needs it may be missing from a read.
+  if (dependants.length === 0) return !isSure && !hasCommitted;
+  return dependants.some(
     (balancer) =>
-      mayDependOnIt(balancer) &&
-      !isRetained(balancer, groups) &&
-      !claimIndex.hasCommitted('balancer', balancer.name),
+      !isRetained(balancer, groups) && !claimIndex.hasCommitted('balancer', balancerKey(balancer)),
   );
 }
 
 /** Such a rule names one balancer, but those for path MTU and for a shared probe port serve others too. */
 function mayNlbRuleBeNeeded(
-  { claimIndex, networkBalancers, targetGroups }: SharedGroupInputs,
+  { claimIndex, networkBalancers, targetGroups, isSure }: SharedGroupInputs,
   group: SecurityGroup,
   rule: Rule,
 ): boolean {
-  const isUncommitted = (name = ''): boolean =>
-    networkBalancers.has(name) && !claimIndex.hasCommitted('balancer', name);
+  const isUncommitted = (name?: string): boolean =>
+    name !== undefined &&
+    (networkBalancers.has(name) || !isSure) &&
+    !claimIndex.hasCommitted('balancer', balancerKey({ kind: 'network', name }));
   if (rule.description === MTU_RULE_MARK) {
     return group.rules.some((other) => other.source === rule.source && isUncommitted(balancerInMark(other)));
   }

@@ -1,9 +1,10 @@
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
 import type { Profile } from '../../cloud/profiles/profile.ts';
-import type { Service } from '../../kube/objects.ts';
+import type { Condition, Service } from '../../kube/objects.ts';
 import { peekSettings, type Settings } from './settings.ts';
 
 export const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
+export const READY = 'LoadBalancerReady';
 
 /**
  * - `ensure`: keep a balancer for it.
@@ -15,12 +16,14 @@ export type Mode = 'ensure' | 'delete' | 'handOff' | 'none';
 export function modeOf(service: Service | undefined, profile: BalancingProfile): Mode {
   if (!service) return 'none';
   const { metadata, spec } = service;
-  const hasFinalizer = metadata.finalizers.includes(FINALIZER);
+  // A write that replaces the Service can drop the finalizer, but never our condition.
+  const hasCondition = spec.loadBalancerClass === undefined && readyConditionOf(service) !== undefined;
+  const isOurs = metadata.finalizers.includes(FINALIZER) || hasCondition;
   if (metadata.deletionTimestamp || spec.type !== 'LoadBalancer' || spec.loadBalancerClass !== undefined) {
-    return hasFinalizer ? 'delete' : 'none';
+    return isOurs ? 'delete' : 'none';
   }
   if (!isForAnotherController(peekSettings(service, profile))) return 'ensure';
-  return hasFinalizer ? 'handOff' : 'none';
+  return isOurs ? 'handOff' : 'none';
 }
 
 export function isForAnotherController({ type }: Settings): boolean {
@@ -64,4 +67,8 @@ export function whyUnserved(service: Service, profile: Profile): string | undefi
     `${settings.keyOf('type')} is ${settings.type}, which leaves the Service to the AWS Load Balancer Controller. That ` +
     `does not run on ${profile.title}, so no balancer is built: remove the annotation to get one.`
   );
+}
+
+export function readyConditionOf({ status }: Service): Condition | undefined {
+  return status.conditions.find(({ type }) => type === READY);
 }

@@ -8,6 +8,7 @@ import { BALANCER_TYPE_TITLES, type SpecContext } from './settings.ts';
 
 /** The default one, and AWS's quota of further ones. */
 const MAX_NLB_CERTIFICATES = 26;
+export const LAST_PORT = 65535;
 
 export interface Port extends ServicePort {
   readonly nodePort: number;

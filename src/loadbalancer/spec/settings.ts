@@ -1,10 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
+import { memoize } from '../../base/memoize.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { BalancerType, BalancingProfile } from '../../cloud/profiles/balancing.ts';
 import type { Service } from '../../kube/objects.ts';
 import { type Annotation, ANNOTATIONS, type SettingName, type SettingValues } from './annotations.ts';
 import { collect, notice, type Planning, quote, refusal, refuse } from './diagnostics.ts';
-import { keyFor, shortKey, type Spellings, spellingsOf, type UnknownAnnotation } from './spelling.ts';
+import {
+  keyFor,
+  type RawAnnotation,
+  shortKey,
+  type Spellings,
+  spellingsOf,
+  type UnknownAnnotation,
+} from './spelling.ts';
 
 export const BALANCER_TYPE_TITLES: Readonly<Record<BalancerType, string>> = {
   CLB: 'a classic load balancer',
@@ -27,6 +35,10 @@ export interface SpecContext {
   readonly settings: Settings;
 }
 
+const valueOf = memoize(({ setting, raw }: RawAnnotation): unknown =>
+  ANNOTATIONS[setting].type.parse(raw.trim(), raw),
+);
+
 /** Parses what applies to the type of balancer, or everything without one, and reports the rest. */
 export function* parseSettings(
   { written, unknown }: Spellings,
@@ -42,10 +54,7 @@ export function* parseSettings(
     );
 
   for (const annotation of unknown) yield notice('UnknownAnnotation', describeUnknown(annotation));
-  const parsed = written.map((entry) => ({
-    ...entry,
-    value: ANNOTATIONS[entry.setting].type.parse(entry.raw.trim(), entry.raw),
-  }));
+  const parsed = written.map((entry) => ({ ...entry, value: valueOf(entry) }));
   const others = Object.fromEntries(parsed.map(({ setting, value }) => [setting, value]));
   for (const { setting, key, raw, value } of parsed) {
     const { type, balancerTypes, isForgiven }: Annotation = ANNOTATIONS[setting];
@@ -81,10 +90,25 @@ export function* parseSettings(
   return { ...(values as SettingValues), invalid, keyOf };
 }
 
-/** The settings, for a question that comes before planning. The plan reports what is wrong with them. */
+/**
+ * The settings, for a question that comes before planning. The plan reports what is wrong with them. Every Service is
+ * asked, another controller's too, so the source ranges are left out: they are slow to parse.
+ */
 export function peekSettings(service: Service, profile: BalancingProfile): Settings {
-  return collect(parseSettings(spellingsOf(service, profile), profile)).value;
+  return peek(profile)(spellingsOf(service, profile));
 }
+
+const peek = memoize((profile: BalancingProfile) =>
+  memoize(
+    ({ written, unknown }: Spellings) =>
+      collect(
+        parseSettings(
+          { written: written.filter(({ setting }) => setting !== 'sourceRanges'), unknown },
+          profile,
+        ),
+      ).value,
+  ),
+);
 
 function describeUnknown({ key, meant }: UnknownAnnotation): string {
   const remedy = meant ? `did you mean ${shortKey(meant.key)}?` : 'remove it.';

@@ -1,6 +1,6 @@
 // Who may connect.
-import ipaddr from 'ipaddr.js';
 import { formatList, sameMembers, unique, without } from '../../base/lists.ts';
+import { memoize } from '../../base/memoize.ts';
 import { notice, type Planning, quote, refuse } from './diagnostics.ts';
 import type { Ports } from './ports.ts';
 import type { SpecContext } from './settings.ts';
@@ -10,10 +10,14 @@ export const EVERYONE = '0.0.0.0/0';
 const EVERYONE_ON_IPV6 = '::/0';
 
 /** Twice what AWS allows in a group at most. Each port needs a rule for each range. */
-const MAX_RULES = 2000;
+export const MAX_RULES = 2000;
 
 /** The ranges that the Service restricts its clients to. Undefined if it does not. */
 export type AskedRanges = readonly string[] | undefined;
+
+const parseRanges = memoize((written: readonly string[]) =>
+  written.map((range) => cidr.parse(range.trim(), range)),
+);
 
 export function* askedRanges({ service, settings }: SpecContext): Planning<AskedRanges> {
   const written = service.spec.loadBalancerSourceRanges;
@@ -29,8 +33,8 @@ export function* askedRanges({ service, settings }: SpecContext): Planning<Asked
     refuse('InvalidSourceRanges', `spec.loadBalancerSourceRanges ${cause}.`);
   if (written.length > MAX_LIST_LENGTH) invalid(`is too long: list at most ${MAX_LIST_LENGTH} ranges`);
   const ranges = unique(
-    written.map(
-      (range) => cidr.parse(range.trim(), range) ?? invalid(`holds ${quote(range)}: write ${cidr.expects}`),
+    parseRanges(written).map(
+      (range, index) => range ?? invalid(`holds ${quote(written[index] ?? '')}: write ${cidr.expects}`),
     ),
   );
   if (settings.sourceRanges && !sameMembers(settings.sourceRanges, ranges))
@@ -58,11 +62,4 @@ export function* admittedRanges(
 
 export function isIpv6(range: string): boolean {
   return range.includes(':');
-}
-
-export function contains(outer: string, inner: string): boolean {
-  if (!ipaddr.isValidCIDR(outer) || !ipaddr.isValidCIDR(inner) || isIpv6(outer) !== isIpv6(inner))
-    return false;
-  const [[network, bits], [address, innerBits]] = [ipaddr.parseCIDR(outer), ipaddr.parseCIDR(inner)];
-  return bits <= innerBits && address.match(network, bits);
 }

@@ -1,3 +1,4 @@
+import { memoize } from '../../base/memoize.ts';
 import { nearest } from '../../base/nearest.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
@@ -38,7 +39,15 @@ const SETTINGS_BY_NAME = new Map(
 );
 
 /** Sorts a Service's annotation keys, in any letter case, into settings and near misses. */
-export function spellingsOf({ metadata }: Service, profile: BalancingProfile): Spellings {
+export function spellingsOf(service: Service, profile: BalancingProfile): Spellings {
+  return spellingsOn(profile)(service);
+}
+
+const spellingsOn = memoize((profile: BalancingProfile) =>
+  memoize((service: Service) => sortKeys(service, profile)),
+);
+
+function sortKeys({ metadata }: Service, profile: BalancingProfile): Spellings {
   const written: RawAnnotation[] = [];
   const unknown: UnknownAnnotation[] = [];
   const mixedCaseKeys = (setting: SettingName): number =>

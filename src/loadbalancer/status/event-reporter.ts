@@ -6,9 +6,10 @@ import type { Metrics } from '../../metrics/metrics.ts';
 import type { Result } from '../apply/execute.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import type { Diagnostic } from '../spec/diagnostics.ts';
+import { readyConditionOf } from '../spec/mode.ts';
 import { describeChange } from '../steps/describe.ts';
 import { isAboutBackends, type Plan, type Step } from '../steps/steps.ts';
-import { isWait, readyConditionOf, withoutRequestIds } from './status.ts';
+import { isWait, withoutRequestIds } from './status.ts';
 
 /** Why a Service is being reconciled. */
 export interface Trigger {
@@ -30,12 +31,12 @@ export class EventReporter {
   /** Runs `apply`, and tells how it went. */
   async reportApply(
     { intent, service, observed }: Inputs,
-    { steps, ruleClaims }: Plan,
+    { steps, retains }: Plan,
     trigger: Trigger,
     apply: () => Promise<Result>,
   ): Promise<Result> {
     const startedAt = performance.now();
-    if (intent === 'delete' && observed.owned.balancers.length > 0 && ruleClaims.balancerNames.length === 0)
+    if (intent === 'delete' && observed.owned.balancers.length > 0 && steps.length > 0 && !retains)
       this.events.normal(service, 'DeletingLoadBalancer', 'Deleting load balancer');
     if (intent === 'ensure' && trigger.isEdit && !steps.every(isAboutBackends))
       this.events.normal(service, 'EnsuringLoadBalancer', 'Ensuring load balancer');

@@ -3,8 +3,7 @@ import { keyOf, type Service } from '../../kube/objects.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { type Orphan, ORPHAN_KINDS } from '../gc/orphans.ts';
 import { PROVISIONING } from '../spec/diagnostics.ts';
-import { modeOf } from '../spec/mode.ts';
-import { readyConditionOf } from './status.ts';
+import { modeOf, readyConditionOf } from '../spec/mode.ts';
 
 const STATES = ['ready', 'pending', 'failed', 'paused', 'deleting'] as const;
 

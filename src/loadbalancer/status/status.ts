@@ -6,10 +6,9 @@ import type { ErrorKind } from '../../cloud/profiles/calls.ts';
 import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
 import type { ObjectWriter } from '../../kube/writer.ts';
 import { STATE_CONDITION } from '../adoption/state-codec.ts';
-import { type Diagnostic, problem, wait } from '../spec/diagnostics.ts';
-import { FINALIZER } from '../spec/mode.ts';
+import { type Diagnostic, problem, PROVISIONING, wait } from '../spec/diagnostics.ts';
+import { FINALIZER, READY, readyConditionOf } from '../spec/mode.ts';
 
-export const READY = 'LoadBalancerReady';
 const MAX_MESSAGE_LENGTH = 4096;
 const REQUEST_ID = / \(request ID [^)]*\)/g;
 
@@ -37,10 +36,6 @@ export function withoutRequestIds(message: string): string {
   return message.replace(REQUEST_ID, '');
 }
 
-export function readyConditionOf({ status }: Service): Condition | undefined {
-  return status.conditions.find(({ type }) => type === READY);
-}
-
 /** The first problem gives the reason, and the message holds everything there is to say. */
 export function conditionFor(problems: readonly Diagnostic[], notices: readonly Diagnostic[]): Condition {
   const [first] = problems;
@@ -63,9 +58,12 @@ export function conditionFor(problems: readonly Diagnostic[], notices: readonly 
 export class StatusWriter {
   constructor(private readonly writer: ObjectWriter<Service>) {}
 
-  /** Comes before the first cloud write, so that whatever is made will be cleaned up. */
+  /** Comes before the first cloud write, so that whatever is made will be cleaned up. The condition outlasts its loss. */
   addFinalizer(ctx: Context, service: Service): Promise<Service> {
-    return this.writer.addFinalizer(ctx, service, FINALIZER);
+    const isNew = !readyConditionOf(service) && service.status.loadBalancer.ingress.length === 0;
+    const pending = conditionFor([wait(PROVISIONING, 'The load balancer is being set up.')], []);
+    const status = { conditions: [{ ...pending, lastTransitionTime: new Date().toISOString() }] };
+    return this.writer.addFinalizer(ctx, service, FINALIZER, isNew ? status : undefined);
   }
 
   async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {

@@ -57,3 +57,11 @@ export function retag(resource: Tagged, change: TagChange): Action {
     ? { kind: 'tag-network-balancer', balancer: handleOf(resource), change }
     : { kind: 'tag-balancer', name: resource.name, change };
 }
+
+/** Makes each step depend on the one before. */
+export function inSequence(steps: readonly Step[]): Step[] {
+  return steps.map((step, index) => ({
+    ...step,
+    dependsOn: steps.slice(0, index).map(({ action }) => action),
+  }));
+}

@@ -15,6 +15,7 @@ import type { Balancer, HealthCheck, Listener, Rule, TagChange, Tags } from '../
 import { describeRule } from '../../cloud/model/rules.ts';
 import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
+import type { Tagged } from './builders.ts';
 import type { Action, Step } from './steps.ts';
 
 // The only place where steps become text. Nothing is decided or stored from what is said here.
@@ -271,4 +272,12 @@ function healthCheckText(check: HealthCheck | TargetHealthCheck): string {
 
 function mappingsText(mappings: readonly Mapping[]): string {
   return formatList(mappings.map(({ zone, address }) => (address ? `${zone} (${address})` : zone)));
+}
+
+export function titleOfResource(resource: Tagged): string {
+  return 'kind' in resource
+    ? titleOfBalancer(resource)
+    : 'rules' in resource
+      ? titleOfGroup(resource)
+      : titleOfTargetGroup(resource);
 }

@@ -1,4 +1,5 @@
 import type { Action as CloudAction } from '../../cloud/model/actions.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import type { SettingName } from '../spec/annotations.ts';
@@ -15,10 +16,11 @@ export type Action =
  * How a step relates to the failure of others.
  * - `path`: later steps build on it, and it builds on earlier ones.
  * - `extra`: it builds on earlier steps, and nothing builds on it.
- * - `always`: it is safe and useful whatever failed before.
+ * - `always`: it is taken whatever failed before, and later steps build on it.
+ * - `independent`: it is taken whatever failed before, and nothing builds on it.
  * - `cleanup`: it comes last, once shared groups have dropped the rules that the Service no longer needs.
  */
-export type Role = 'path' | 'extra' | 'always' | 'cleanup';
+export type Role = 'path' | 'extra' | 'always' | 'independent' | 'cleanup';
 
 export interface Step {
   readonly role: Role;
@@ -31,6 +33,8 @@ export interface Step {
   readonly disruptive?: boolean;
   /** The settings that it puts into effect. */
   readonly settings?: readonly SettingName[];
+  /** Whether it creates a balancer under a name that someone else may have taken. */
+  readonly checksOwner?: boolean;
   /** A remedy to add if the cloud refuses the step. */
   readonly hint?: string;
 }
@@ -48,7 +52,7 @@ export function addsBackends({ action }: Step): boolean {
 }
 
 /** The names of the balancers and target groups that a plan does more to than add backends. */
-export function changedBy({ steps }: Plan): string[] {
+export function changedBy({ steps }: Pick<Plan, 'steps'>): string[] {
   return steps
     .filter((step) => !addsBackends(step))
     .flatMap(({ action }) => {
@@ -73,7 +77,7 @@ export interface RuleClaims {
   readonly needs: Needs;
   readonly groupIds: readonly string[];
   /** The balancers for which `needs` is the whole truth, once the steps are done. */
-  readonly balancerNames: readonly string[];
+  readonly balancerKeys: readonly string[];
 }
 
 export interface Plan {
@@ -81,12 +85,27 @@ export interface Plan {
   readonly ruleClaims: RuleClaims;
   /** Whether only the backends are looked after, because the settings are wrong or could not be compared. */
   readonly backendsOnly: boolean;
+  /** Whether old backends stay until health shows that others serve. */
+  readonly awaitsHealth: boolean;
+  /** Whether a deletion leaves a balancer behind on purpose. */
+  readonly retains?: boolean;
   readonly problems: readonly Diagnostic[];
   readonly notices: readonly Diagnostic[];
   /** Undefined while the addresses are not known. */
   readonly ingress: readonly LoadBalancerIngress[] | undefined;
 }
 
-export type Changes = Omit<Plan, 'problems' | 'notices'>;
+export type Changes = Omit<Plan, 'problems' | 'notices' | 'awaitsHealth'>;
 
-export const NO_CLAIMS: RuleClaims = { needs: new Map(), groupIds: [], balancerNames: [] };
+export const NO_CLAIMS: RuleClaims = { needs: new Map(), groupIds: [], balancerKeys: [] };
+export const NO_CHANGES: Changes = {
+  steps: [],
+  ruleClaims: NO_CLAIMS,
+  backendsOnly: true,
+  ingress: undefined,
+};
+
+/** A classic and a network balancer may have the same name. */
+export function balancerKey({ kind, name }: Pick<AnyBalancer, 'kind' | 'name'>): string {
+  return `${kind} ${name}`;
+}

@@ -14,8 +14,8 @@ export class DryRun {
   /** A group goes only after the rules that refer to it. */
   readonly #cleanups: Step[] = [];
 
-  constructor(inputs: Omit<SharedGroupInputs, 'claimIndex'>) {
-    this.#inputs = { ...inputs, claimIndex: new ClaimIndex() };
+  constructor(inputs: Omit<SharedGroupInputs, 'claimIndex' | 'isSure'>) {
+    this.#inputs = { ...inputs, claimIndex: new ClaimIndex(), isSure: true };
   }
 
   /** The writes behind the plan, less those that an earlier Service has made for it. */
@@ -40,7 +40,7 @@ export class DryRun {
   cleanUp(): PreviewStep[] {
     const revocations = [...this.#inputs.groups.values()]
       .filter((group) => !isManaged(this.#inputs.cloud, group))
-      .flatMap((group) => this.#apply(planRevocations(this.#inputs, group, true)));
+      .flatMap((group) => this.#apply(planRevocations(this.#inputs, group)));
     this.#apply(this.#cleanups);
     return [...revocations, ...this.#apply([...planCollection(this.#inputs).values()])];
   }

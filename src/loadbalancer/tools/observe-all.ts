@@ -2,6 +2,7 @@ import type { Context } from '../../base/context.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import type { EndpointSlice, Node, Service } from '../../kube/objects.ts';
+import { evaluate } from '../evaluate.ts';
 import type { BalancerOptions, Inputs, NodeSet } from '../observe/inputs.ts';
 import { readNodeSet } from '../observe/node-set.ts';
 import { FROM_CACHE, Observer } from '../observe/observer.ts';
@@ -37,10 +38,14 @@ export async function observeAll(ctx: Context, scope: Scope): Promise<Inputs[]> 
   await readSnapshot(ctx, cloud, CACHED);
 
   const reconciled = services.filter((service) => modeOf(service, cloud.profile.balancing) !== 'none');
+  // The controller would wait for later reads to agree. A tool shows what it does once they have.
+  const observe = async (service: Service): Promise<Inputs> => {
+    const { observed, ...rest } = await observer.observe(ctx, service, FROM_CACHE);
+    const inputs = { ...rest, observed: { ...observed, isIncomplete: false } };
+    return evaluate(inputs).awaitsHealth ? observer.withHealth(ctx, inputs) : inputs;
+  };
   let done = 0;
   return Promise.all(
-    reconciled.map((service) =>
-      observer.observe(ctx, service, FROM_CACHE).finally(() => onProgress?.(++done, reconciled.length)),
-    ),
+    reconciled.map((service) => observe(service).finally(() => onProgress?.(++done, reconciled.length))),
   );
 }

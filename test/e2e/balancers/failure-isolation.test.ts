@@ -39,6 +39,6 @@ describe('Services that cannot be reconciled', () => {
     assert.deepEqual([world.groupsOf('wide'), world.groupsOf('long')], [[], []]);
     // Its one call is still open, so the other Service never waited for that to time out.
     assert.equal(cloud.calls.filter(isStuck).length, 1);
-    assert.equal((await world.kube.service('stuck')).status.conditions?.[0].reason, undefined);
+    assert.equal((await world.kube.service('stuck')).status.conditions[0].reason, 'Provisioning');
   });
 });

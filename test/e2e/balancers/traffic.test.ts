@@ -42,7 +42,7 @@ describe('traffic through a classic balancer', () => {
 
       await world.setRanges(NEW_RANGES);
       await eventually(() => assert.rejects(fetchFrom(LEAVER), /admits/));
-      assert.equal((await fetchFrom(NEWCOMER)).status, 200);
+      await eventually(async () => assert.equal((await fetchFrom(NEWCOMER)).status, 200));
 
       await world.annotate({ 'ssl-cert': second.id });
       await eventually(async () => assert.equal((await fetchFrom(REGULAR)).certificate, 'second'));

@@ -38,7 +38,8 @@ export async function emulated(options: CloudOptions, seed = seedCluster, cluste
       configFile: undefined,
       env: { ...accessByEnvironment(cloud, endpoints), HOME: scratchDirectory() },
       callsPerSecond: 1000,
-      resyncPeriodMs: lagMs,
+      resyncPeriodMs: 0,
+      readLagMs: lagMs,
       metrics: createMetrics(),
       log: recordedLog().log,
     });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { CloudError } from '../../../src/cloud/calls/cloud-error.ts';
 import { ItemCache } from '../../../src/cloud/inventory/item-cache.ts';
 import { CACHED, FRESH } from '../../../src/cloud/inventory/list-cache.ts';
+import { readLagFor } from '../../../src/cloud/inventory/read-lag.ts';
 import { virtualTime } from '../calls/virtual-time.ts';
 
 const ctx = { signal: new AbortController().signal, priority: 'background' } as const;
@@ -11,7 +12,7 @@ const LAG_MS = 5000;
 function setUp() {
   const { advance } = virtualTime();
   const cloud = { targets: ['a', 'b'], reads: 0 };
-  const details = new ItemCache<string[]>(LAG_MS);
+  const details = new ItemCache<string[]>(readLagFor(LAG_MS, 0));
   const fetch = async () => (cloud.reads++, cloud.targets);
   const read = (maxAgeMs) => details.read(ctx, 'group', maxAgeMs, fetch);
   const register = (id) => details.record('group', (known) => known && [...new Set([...known, id])]);
@@ -29,6 +30,16 @@ describe('ItemCache', () => {
     assert.deepEqual(await read(FRESH), ['a', 'c']);
     await advance(LAG_MS);
     assert.deepEqual(await read(FRESH), ['a']);
+  });
+
+  it('believes a read that shows nothing only once a later one agrees', async () => {
+    const { cloud, read, advance } = setUp();
+    await read(FRESH);
+    cloud.targets = [];
+    await advance(10);
+    assert.deepEqual(await read(FRESH), ['a', 'b']);
+    await advance(LAG_MS);
+    assert.deepEqual(await read(CACHED), []);
   });
 
   it('does not ask about a new resource until reads can find it', async () => {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { CloudError } from '../../../src/cloud/calls/cloud-error.ts';
 import { CACHED, FRESH, ListCache } from '../../../src/cloud/inventory/list-cache.ts';
+import { readLagFor } from '../../../src/cloud/inventory/read-lag.ts';
 import { virtualTime } from '../calls/virtual-time.ts';
 
 const LAG_MS = 5000;
@@ -10,13 +11,16 @@ const ctx = { signal: new AbortController().signal, priority: 'background' } as 
 function setUp(items = {}) {
   const { advance, finish } = virtualTime();
   const cloud = { items, isDown: false, reads: [] };
-  const listing = new ListCache(async ({ priority }) => {
-    cloud.reads.push(priority);
-    const seen = Object.entries(cloud.items);
-    await new Promise((resolve) => setTimeout(resolve, 100));
-    if (cloud.isDown) throw new Error('down');
-    return seen;
-  }, LAG_MS);
+  const listing = new ListCache(
+    async ({ priority }) => {
+      cloud.reads.push(priority);
+      const seen = Object.entries(cloud.items);
+      await new Promise((resolve) => setTimeout(resolve, 100));
+      if (cloud.isDown) throw new Error('down');
+      return seen;
+    },
+    readLagFor(LAG_MS, 0),
+  );
   const read = async (maxAgeMs: number) => Object.fromEntries(await finish(listing.read(ctx, maxAgeMs)));
   return { cloud, listing, read, advance, finish };
 }
@@ -35,9 +39,9 @@ describe('ListCache', () => {
     cloud.items = { a: 2 };
     await advance(1000);
     assert.deepEqual([await read(CACHED), await read(2000), await read(500)], [{ a: 1 }, { a: 1 }, { a: 2 }]);
-    cloud.items = {};
+    cloud.items = { a: 3 };
     listing.invalidate();
-    assert.deepEqual(await read(CACHED), {});
+    assert.deepEqual(await read(CACHED), { a: 3 });
   });
 
   it('shares a read under way, except with a caller that needs a fresh one', async () => {
@@ -68,14 +72,29 @@ describe('ListCache', () => {
   it('keeps what it knew when a read fails, and tries again', async () => {
     const { cloud, listing, read } = setUp({ a: 1 });
     await read(FRESH);
-    Object.assign(cloud, { items: {}, isDown: true });
+    Object.assign(cloud, { items: { a: 2 }, isDown: true });
     await assert.rejects(read(FRESH), /down/);
     assert.equal(listing.items.get('a'), 1);
     cloud.isDown = false;
-    assert.deepEqual(await read(FRESH), {});
+    assert.deepEqual(await read(FRESH), { a: 2 });
   });
 
-  it('applies our writes on top of stale reads, and trusts the cloud once the lag has passed', async () => {
+  it('keeps what a read leaves out until a read a lag later agrees, with none between that shows it', async () => {
+    const { cloud, listing, read, advance } = setUp({ a: 1 });
+    const readAs = async (items, afterMs) => {
+      cloud.items = items;
+      await advance(afterMs);
+      return [await read(FRESH), listing.isUnlisted('a')];
+    };
+    await read(FRESH);
+    assert.deepEqual(await readAs({}, 10 * LAG_MS), [{ a: 1 }, true]);
+    assert.deepEqual(await readAs({ a: 1 }, LAG_MS), [{ a: 1 }, false]);
+    assert.deepEqual(await readAs({}, LAG_MS), [{ a: 1 }, true]);
+    assert.deepEqual(await readAs({}, LAG_MS / 2), [{ a: 1 }, true]);
+    assert.deepEqual(await readAs({}, LAG_MS / 2), [{}, false]);
+  });
+
+  it('applies our writes on top of stale reads, edits for the lag and creations and deletions for minutes', async () => {
     const { cloud, listing, read, advance } = setUp({ changed: 1, deleted: 1 });
     await read(FRESH);
     listing.record('created', (seen) => seen ?? 1);
@@ -83,6 +102,10 @@ describe('ListCache', () => {
     await listing.update('changed', Promise.resolve(), () => 2);
     await listing.update('absent', Promise.resolve(), () => 2);
     assert.deepEqual([await read(CACHED), await read(FRESH)], Array(2).fill({ changed: 2, created: 1 }));
+    await advance(LAG_MS);
+    assert.deepEqual(await read(FRESH), { changed: 1, created: 1 });
+    await advance(300_000);
+    await read(FRESH);
     await advance(LAG_MS);
     assert.deepEqual(await read(FRESH), cloud.items);
   });
@@ -93,10 +116,11 @@ describe('ListCache', () => {
   ] as const) {
     it(`reads again after a write fails as ${kind}, and ${isUnsure ? 'does not trust' : 'trusts'} that read`, async () => {
       const { cloud, listing, read, advance } = setUp({ a: 1 });
+      await read(FRESH);
       await advance(LAG_MS);
       await read(FRESH);
       await assert.rejects(listing.update('a', Promise.reject(new CloudError('No.', kind, 'Code')), () => 2));
-      assert.deepEqual([await read(CACHED), cloud.reads.length], [{ a: 1 }, 2]);
+      assert.deepEqual([await read(CACHED), cloud.reads.length], [{ a: 1 }, 3]);
       assert.equal(listing.unsureForMs > 0, isUnsure);
     });
   }
@@ -127,10 +151,9 @@ describe('ListCache', () => {
     listing.record('b', () => undefined);
     listing.record('d', () => 5);
     assert.deepEqual(parts(), ['cd', 'a']);
-    cloud.items = { e: 6 };
-    await advance(LAG_MS);
+    cloud.items = { a: 4, c: 8, d: 5, e: 6 };
     await read(FRESH);
-    assert.deepEqual(parts(), ['', 'e']);
+    assert.deepEqual(parts(), ['d', 'ace']);
   });
 
   it('does not trust its first reads, since an earlier process may have just written', async () => {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { CACHED, FRESH } from '../../../src/cloud/inventory/list-cache.ts';
 import { TaggedListCache } from '../../../src/cloud/inventory/tagged-list-cache.ts';
+import { readLagFor } from '../../../src/cloud/inventory/read-lag.ts';
 import { virtualTime } from '../calls/virtual-time.ts';
 
 const ctx = { signal: new AbortController().signal, priority: 'background' } as const;
@@ -19,7 +20,7 @@ function setUp() {
     onListed() {},
     tagRight: { isDenied: () => false, probe: async () => {} },
   };
-  const listing = new TaggedListCache(source, 5000);
+  const listing = new TaggedListCache(source, readLagFor(5000, 0));
   const owner = async (maxAgeMs: number) =>
     (await finish(listing.read(ctx, maxAgeMs))).get('web').tags.get('owner');
   return { cloud, listing, owner, advance, finish };

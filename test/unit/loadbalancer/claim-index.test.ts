@@ -11,7 +11,7 @@ const rule = (port) => tcp(port, 'sg-web');
 const stakeOf = (key, ports) => ({
   needs: new Map([['sg-nodes', ports.map(rule)]]),
   groupIds: ports.map((port) => `sg-${port}`),
-  balancerNames: [`lb-${key}`],
+  balancerKeys: [`lb-${key}`],
 });
 
 describe('ClaimIndex', () => {

@@ -14,11 +14,14 @@ function changes(instanceIds: string[], changes: object) {
 
 describe('a retained balancer that a Service reuses', () => {
   it('shuts out its former clients before it gets backends, and stays empty if that fails', () => {
-    assert.deepEqual(changes([], { ingress: [] }), ['authorize path', 'revoke path', 'register path']);
+    assert.deepEqual(changes([], { ingress: [] }), ['authorize always', 'revoke always', 'register path']);
   });
 
   it('gets backends whatever fails, once it is announced or while it carries traffic', () => {
-    assert.deepEqual(changes([], {}), ['authorize path', 'register always', 'revoke path']);
-    assert.deepEqual(changes(['i-9'], { ingress: [] }).slice(1, 3), ['register always', 'deregister path']);
+    assert.deepEqual(changes([], {}), ['authorize always', 'revoke independent', 'register always']);
+    assert.deepEqual(changes(['i-9'], { ingress: [] }).slice(2), [
+      'register always',
+      'deregister independent',
+    ]);
   });
 });

@@ -156,8 +156,8 @@ describe('the plan for a live classic balancer', () => {
         ports: [{ port: 80, nodePort: 31000 }],
         spec: { loadBalancerSourceRanges: ['10.0.0.0/8'] },
       });
-      assert.deepEqual(kinds.slice(0, 3), ['authorize', 'remove-listeners', 'add-listeners']);
-      assert.ok(steps[1].disruptive && steps[2].disruptive);
+      assert.deepEqual(kinds.slice(0, 4), ['authorize', 'revoke', 'remove-listeners', 'add-listeners']);
+      assert.ok(steps[2].disruptive && steps[3].disruptive);
     });
   }
 
@@ -167,7 +167,7 @@ describe('the plan for a live classic balancer', () => {
       plan({ ...given, members: [member('i-1'), member('i-2', { labels: { pool: 'edge' }, location })] })
         .kinds;
     assert.deepEqual(kindsWith({ kind: 'absent', instanceId: 'i-2' }), []);
-    assert.deepEqual(kindsWith(undefined), ['register', 'deregister']);
+    assert.deepEqual(kindsWith(undefined), ['register']);
   });
 
   it('keeps a backend whose instance the cloud does not list', () => {

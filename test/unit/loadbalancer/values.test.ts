@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { quote } from '../../../src/loadbalancer/spec/diagnostics.ts';
-import { contains } from '../../../src/loadbalancer/spec/source-ranges.ts';
+import { RangeSet } from '../../../src/loadbalancer/spec/range-set.ts';
 import * as value from '../../../src/loadbalancer/spec/values.ts';
 import { forAll, textOf } from '../cli/property.ts';
 
@@ -109,8 +109,8 @@ describe('annotation values', () => {
       const size = 2 ** (32 - bits);
       assert.equal(numberOf(network.split('/')[0]), Math.floor(numberOf(address) / size) * size);
       assert.equal(read(value.cidr, network), network);
-      assert.ok(contains(network, `${address}/32`));
-      assert.equal(contains(`${address}/32`, network), bits === 32);
+      assert.ok(new RangeSet([network]).covers(`${address}/32`));
+      assert.equal(new RangeSet([`${address}/32`]).covers(network), bits === 32);
     });
   });
 

@@ -14,6 +14,7 @@ export const ELB_COMMANDS = {
   DeleteLoadBalancer: sdk.DeleteLoadBalancerCommand,
   DeleteLoadBalancerListeners: sdk.DeleteLoadBalancerListenersCommand,
   DeregisterInstancesFromLoadBalancer: sdk.DeregisterInstancesFromLoadBalancerCommand,
+  DescribeInstanceHealth: sdk.DescribeInstanceHealthCommand,
   DescribeLoadBalancerAttributes: sdk.DescribeLoadBalancerAttributesCommand,
   DescribeLoadBalancers: sdk.DescribeLoadBalancersCommand,
   DescribeTags: sdk.DescribeTagsCommand,

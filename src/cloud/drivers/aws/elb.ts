@@ -42,6 +42,17 @@ const READS: Implementations = {
     },
     NO_BALANCERS,
   ),
+  'read-backend-health': elb(
+    'DescribeInstanceHealth',
+    async (call, { name }) => {
+      const { InstanceStates = [] } = await call({ LoadBalancerName: name });
+      return InstanceStates.map(({ InstanceId = '', State }): [string, boolean] => [
+        InstanceId,
+        State === 'InService',
+      ]);
+    },
+    { LoadBalancerName: NO_SUCH_NAME },
+  ),
   'read-balancer-attributes': elb(
     'DescribeLoadBalancerAttributes',
     async (call, { name }) =>

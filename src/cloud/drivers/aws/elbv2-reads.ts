@@ -74,6 +74,13 @@ export const ELBV2_READS: Implementations = {
       ({ Target, TargetHealth }) => TargetHealth?.State !== 'draining' && (Target?.Port ?? port) === port,
     ).flatMap(({ Target }) => Target?.Id ?? []);
   }),
+  'read-target-health': elbv2('DescribeTargetHealth', async (call, { arn }) => {
+    const { TargetHealthDescriptions = [] } = await call({ TargetGroupArn: arn });
+    return TargetHealthDescriptions.map(({ Target, TargetHealth }): [string, boolean] => [
+      Target?.Id ?? '',
+      TargetHealth?.State === 'healthy',
+    ]);
+  }),
   'read-account-limits': elbv2(
     'DescribeAccountLimits',
     (call) =>

@@ -43,6 +43,18 @@ export const BALANCERS: Implementations = {
         ]),
     NO_BALANCERS,
   ),
+  'read-backend-health': oapi(
+    'ReadVmsHealth',
+    async (call, { name }) => {
+      const { BackendVmHealth = [] } = await call({ LoadBalancerName: name });
+      // The specification says InService, and its example UP.
+      return BackendVmHealth.map(({ VmId = '', State }): [string, boolean] => [
+        VmId,
+        State === 'InService' || State === 'UP',
+      ]);
+    },
+    { LoadBalancerName: NO_SUCH_NAME },
+  ),
   'read-public-ips': oapi('ReadPublicIps', (call) => readAll(call, 'PublicIps', undefined, toPublicIp), {
     Filters: { PublicIps: ['192.0.2.1'] },
   }),

@@ -115,6 +115,7 @@ export type Page<Key extends string, Item> = { [List in Key]?: Item[] } & { Next
 
 interface Replies {
   ReadVms: Page<'Vms', Vm>;
+  ReadVmsHealth: { BackendVmHealth?: { VmId?: string; State?: string }[] };
   ReadSubnets: Page<'Subnets', Subnet>;
   ReadSecurityGroups: Page<'SecurityGroups', SecurityGroup>;
   ReadRouteTables: Page<'RouteTables', RouteTable>;

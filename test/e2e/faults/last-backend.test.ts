@@ -1,0 +1,97 @@
+import assert from 'node:assert/strict';
+import { addressOf, eventually } from '../../support/rig.ts';
+import { createBalancingWorld } from '../balancers/fixture.ts';
+
+const WAITING = 'WaitingForHealthyBackend';
+const NEVER_MS = 3_600_000;
+
+/** A Service whose one backend is the Node of the pool `old`. */
+async function serveOldPool(dialect, settings) {
+  const world = await createBalancingWorld({ dialect });
+  for (const [index, pool] of ['old', 'new'].entries())
+    await world.kube.patch('nodes', world.nodes[index].name, { metadata: { labels: { pool } } });
+  await world.startSweeping();
+  const service = await world.serve({ settings: { ...settings, 'target-node-labels': 'pool=old' } });
+  const [oldId, newId] = world.nodes.map(({ instance }) => instance.id);
+  const backendIds = () =>
+    world.balancerOf().instanceIds ??
+    world.targetGroupsOf().flatMap(({ targets }) => targets.map(({ id }) => id));
+  return Object.assign(world, {
+    service,
+    oldId,
+    newId,
+    outages: world.watchPath(addressOf(service), 80),
+    untilBackends: (...ids) => eventually(() => assert.deepEqual(backendIds().toSorted(), ids.toSorted())),
+    moveToNewPool: () => world.annotate({ 'target-node-labels': 'pool=new' }),
+  });
+}
+
+describe('the last backend that serves', () => {
+  for (const [kind, dialect, settings] of [
+    ['a classic balancer', 'aws', {}],
+    ['an NLB', 'aws', { type: 'nlb' }],
+    ['an LBU', 'osc', {}],
+  ])
+    it(`stays in ${kind} until its successor is registered and healthy`, async () => {
+      const world = await serveOldPool(dialect, settings);
+      const { cloud, oldId, newId } = world;
+      const accept = cloud.faults.fail(/^Register/, dialect === 'osc' ? '4047' : 'ValidationError');
+      await world.moveToNewPool();
+      await world.eventsOf(world.service, WAITING);
+      await world.untilBackends(oldId);
+
+      cloud.behaviour.backendWarmupMs = NEVER_MS;
+      accept();
+      await world.untilBackends(oldId, newId);
+      await world.sweeps();
+      await world.untilBackends(oldId, newId);
+
+      cloud.behaviour.backendWarmupMs = 0;
+      await world.untilBackends(newId);
+      assert.deepEqual(world.outages, []);
+    });
+
+  it('stays behind its listener until a new target group is healthy', async () => {
+    const world = await serveOldPool('aws', { type: 'nlb', 'ssl-ports': '80' });
+    const { cloud } = world;
+    const [{ arn }] = world.targetGroupsOf();
+    const listeners = () =>
+      world.balancerOf().listeners.map(({ port, targetGroupArn }) => [port, targetGroupArn === arn]);
+    cloud.behaviour.backendWarmupMs = NEVER_MS;
+    await world.annotate({ 'ssl-cert': cloud.addCertificate().id, 'backend-protocol': 'ssl' });
+    await world.eventsOf(world.service, WAITING);
+    assert.deepEqual(listeners(), [
+      [80, true],
+      [65535, false],
+    ]);
+    assert.ok(!cloud.hasPath(addressOf(world.service), 65535));
+
+    cloud.behaviour.backendWarmupMs = 0;
+    await eventually(() =>
+      assert.deepEqual([listeners(), world.targetGroupsOf().length], [[[80, false]], 1]),
+    );
+    assert.deepEqual(world.outages, []);
+  });
+
+  for (const [when, end] of Object.entries({
+    'after ten minutes': ({ controller }) => controller.advanceClock(600_000),
+    'once its Node is deleted': ({ kube, nodes }) => kube.delete('nodes', nodes[0].name),
+    'once its instance is terminated': ({ cloud, oldId }) => cloud.setInstanceState(oldId, 'terminated'),
+  }))
+    it(`goes without a healthy successor ${when}`, async () => {
+      const world = await serveOldPool('aws', { type: 'nlb' });
+      world.cloud.behaviour.backendWarmupMs = NEVER_MS;
+      await world.moveToNewPool();
+      await world.eventsOf(world.service, WAITING);
+      await end(world);
+      await world.untilBackends(world.newId);
+    });
+
+  it('goes once its successor is registered, where health cannot be read', async () => {
+    const world = await serveOldPool('aws', {});
+    world.cloud.faults.deny('elasticloadbalancing:DescribeInstanceHealth');
+    world.cloud.behaviour.backendWarmupMs = NEVER_MS;
+    await world.moveToNewPool();
+    await world.untilBackends(world.newId);
+  });
+});
