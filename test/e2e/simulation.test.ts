@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { listCrashPoints, SCENARIOS, assertRecoversFromCrash } from '../simulation/crashes.ts';
 import { runHistories } from '../simulation/history.ts';
 import { BALANCER_TYPES } from '../simulation/model.ts';
+import { assertPlanComesTrue, edits } from '../simulation/planning.ts';
 import * as product from '../simulation/product.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
@@ -15,6 +16,12 @@ describe('the controller in simulation', function () {
 
   it('keeps its promises through random histories of edits, faults and restarts', async () => {
     await runHistories(await harness(), { seed: SEED, count: 10 });
+  });
+
+  it('does what plan has printed', async () => {
+    const shared = await harness();
+    const property = fc.asyncProperty(edits, (edit) => assertPlanComesTrue(shared, edit));
+    await fc.assert(property, { seed: SEED, numRuns: 12, includeErrorInReport: true });
   });
 
   it('converges and leaves nothing after a crash at a write', async () => {

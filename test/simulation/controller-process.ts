@@ -2,23 +2,34 @@ import { setMaxListeners } from 'node:events';
 import { pino } from 'pino';
 import { accessByEnvironment } from '../../sandbox/cloud-access.ts';
 
-const HALF_LATENCY_MS = 25;
+/** For each way of a call, and for a watch event. They vary, so that the work of two Services interleaves in many ways. */
+const LATENCIES_MS = [5, 25, 25, 25, 60, 150];
+/** How long after a crash a write that was on its way can land. */
+const LATE_WRITE_MS = 10_000;
+const DELAYED_READS_MS = 150_000;
 const READ = /^(Describe|Read)/;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const never = () => new Promise(() => undefined);
 
-/** One run of the controller, from start to crash, inside the test process. */
+/** One run of the controller or of a tool, from start to crash, inside the test process. */
 export class ControllerProcess {
   /** The cloud and Kubernetes writes that it has begun. */
   writes = [];
   /**
-   * Crashes at the write with this index: `before` it is sent, or `after` it takes effect but before the
-   * response arrives.
+   * Crashes at the write with this index: `before` it is sent, `after` it takes effect but before the
+   * response arrives, or while it is on its way, so that it lands `late`.
    */
   crashAt = undefined;
   /** This many of the next cloud calls never get a response. */
   hangs = 0;
+  /** What to do at the cloud read or write with a given index. */
+  atRead = new Map();
+  atWrite = new Map();
+  reads = 0;
+  cloudWrites = 0;
+  #events = Promise.resolve();
+  #pendingEvents = 0;
   #abort = new AbortController();
 
   constructor(product, sim) {
@@ -40,19 +51,32 @@ export class ControllerProcess {
         .filter(({ metricName }) => metricName?.endsWith(suffix) ?? true)
         .reduce((sum, { value }) => sum + value, 0);
     const { workqueueAdds, workqueueWorkDuration } = this.metrics;
-    return (await total(workqueueAdds)) === (await total(workqueueWorkDuration, '_count'));
+    return (
+      this.#pendingEvents === 0 &&
+      (await total(workqueueAdds)) === (await total(workqueueWorkDuration, '_count'))
+    );
   }
 
   kill() {
     this.#abort.abort(new Error('killed'));
   }
 
-  async start(client, args) {
+  /** Delivers a watch event a moment later, in order. */
+  watch(resource, notify, object) {
+    this.#pendingEvents++;
+    this.#events = Promise.all([this.#events, this.#latency()]).then(() => {
+      this.#pendingEvents--;
+      if (!this.isDead) this[resource][notify](object);
+    });
+  }
+
+  async #connect(args) {
     const { product, sim } = this;
     const { signal } = this.#abort;
     const flags = product.withDefaults(product.FLAGS, product.parseFlags(product.FLAGS, args));
     const log = pino({ level: 'trace', base: null }, { write: (line) => sim.log.push(line) });
     const metrics = (this.metrics = product.createMetrics());
+    sim.processOf.set(metrics, this);
     const connection = await product.connectToCloud(
       { signal, priority: 'urgent' },
       {
@@ -65,10 +89,29 @@ export class ControllerProcess {
         readRights: [],
         callsPerSecond: flags['oapi-rate-limit'],
         resyncPeriodMs: flags['cloud-resync-period'],
+        readLagMs: flags['cloud-read-lag'],
         metrics,
         log,
       },
     );
+    return { flags, log, metrics, signal, cloud: connection.open() };
+  }
+
+  /** Runs `tool` with what the commands that read the cloud are given. */
+  async runTool(args, tool) {
+    const { product, sim } = this;
+    const { signal, cloud, flags, log } = await this.#connect(args);
+    const trimmed = (resource, objects) => [...objects.values()].map((object) => resource.trim(object));
+    const listServices = () => trimmed(product.SERVICES, sim.services);
+    return tool(
+      { signal, priority: 'urgent' },
+      { cloud, flags, log, nodes: trimmed(product.NODES, sim.nodes), listServices },
+    );
+  }
+
+  async start(client, args) {
+    const { product, sim } = this;
+    const { flags, log, metrics, signal, cloud } = await this.#connect(args);
     for (const object of sim.nodes.values()) this.nodes.notifyUpdate(object);
     for (const object of sim.services.values()) this.services.notifyUpdate(object);
 
@@ -82,21 +125,47 @@ export class ControllerProcess {
       metrics,
       log,
     };
-    const cloud = connection.open();
-    for (const { alias, create } of product.CONTROLLERS) {
-      if (['cloud-node', 'cloud-node-lifecycle', 'service'].includes(alias))
-        void create(context, cloud, flags).run();
-    }
+    for (const { isOffByDefault, create } of product.CONTROLLERS)
+      if (!isOffByDefault) void create(context, cloud, flags)?.run();
   }
 
   /** Sends one attempt of a cloud call, with simulated latency and faults. */
-  async callCloud(action, send) {
-    await sleep(HALF_LATENCY_MS);
+  async callCloud(action, send, signal) {
+    await this.#latency();
     if (this.hangs > 0 && this.hangs--) return never();
-    const checkedSend = () => this.sim.checkedWrite(action, send);
-    const reply = await (READ.test(action) ? this.sim.clock.runIo(send) : this.#write(action, checkedSend));
-    await sleep(HALF_LATENCY_MS);
+    const reply = await (READ.test(action)
+      ? this.#read(action, () => send(signal))
+      : this.#cloudWrite(action, send, signal));
+    await this.#latency();
     return reply;
+  }
+
+  #latency() {
+    return sleep(LATENCIES_MS[this.sim.random(LATENCIES_MS.length)]);
+  }
+
+  #read(action, send) {
+    return this.sim.clock.runIo(() => {
+      this.atRead.get(this.reads++)?.(action);
+      return send();
+    });
+  }
+
+  #cloudWrite(action, send, signal) {
+    const { sim } = this;
+    if (this.crashAt?.when === 'late' && this.crashAt.index <= this.writes.length && !this.isDead) {
+      this.kill();
+      sim.lateWriteAt = Date.now() + LATE_WRITE_MS;
+      const land = () =>
+        sim.isOver || sim.clock.runIo(() => send(new AbortController().signal)).catch(() => undefined);
+      return sleep(LATE_WRITE_MS).then(land).then(never);
+    }
+    return this.#write(action, () => {
+      const fault = this.atWrite.get(this.cloudWrites++);
+      const checked = () => sim.checkedWrite(action, () => send(signal));
+      if (fault === 'refuse') sim.refuse(action);
+      return fault === 'delay' ? sim.cloud.lag.delayWrite(DELAYED_READS_MS, checked) : checked();
+    });
   }
 
   #write(name, send) {
@@ -130,7 +199,7 @@ export class ControllerProcess {
   }
 }
 
-/** A watch cache that the simulation updates directly, so that there is no watch to wait for. */
+/** A watch cache whose events come from the simulation, on the fake clock. */
 function cacheOf({ Store }, resource) {
   const handlers = [];
   const store = new Store((before, after) => handlers.forEach((handler) => handler(before, after)));

@@ -1,6 +1,6 @@
 // Checks of the state that the controller must eventually converge to.
 import assert from 'node:assert/strict';
-import { allows, CLIENTS, NAMES, PLAIN, PORTS, subnetIdsOf } from './model.ts';
+import { allows, CLIENTS, isInRanges, NAMES, PLAIN, PORTS, subnetIdsOf } from './model.ts';
 import { PERIOD_MS } from './simulation.ts';
 
 /** Attributes, and an NLB's listeners and targets, are read once in ten sweeps. */
@@ -47,7 +47,7 @@ function forgetEarlierSpecs(sim, name) {
  * not.
  */
 export async function checkProgress(sim, mustBeConverged) {
-  const isIdle = await sim.process.isIdle();
+  const isIdle = (await sim.process.isIdle()) && sim.lateWriteAt < Date.now();
   for (const name of NAMES) {
     try {
       assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
@@ -56,6 +56,23 @@ export async function checkProgress(sim, mustBeConverged) {
       if (mustBeConverged || !(error instanceof assert.AssertionError)) throw error;
     }
   }
+}
+
+/** Whatever else is wrong or refused, a client outside the latest source ranges must lose its path. */
+export async function assertRangesLand(sim) {
+  if ([...sim.refusals].some((action) => /Rule$|Ingress$|^CreateTags$/.test(action))) return;
+  await eventuallyWithinResyncs(sim, () => {
+    for (const name of NAMES) {
+      const spec = sim.specHistory.get(name)?.at(-1);
+      const outsiders = Object.keys(CLIENTS).filter((client) => spec && !isInRanges(spec, client));
+      for (const { dnsName } of sim.balancersOf(name))
+        for (const client of outsiders)
+          assert.ok(
+            !PORTS.some((port) => sim.cloud.hasPath(dnsName, port, CLIENTS[client])),
+            `Promise 5: the ${client} still reaches ${name}.`,
+          );
+    }
+  });
 }
 
 /**
@@ -174,6 +191,10 @@ function assertServed(sim, name, spec) {
     );
   }
 
+  const isTaken =
+    sim.sameName && balancers.length === 0 && NAMES.some((other) => sim.balancersOf(other).length > 0);
+  if (isTaken) return check(condition?.reason, 'NameTaken', 'condition');
+
   check(condition?.status, 'True', 'condition');
   check(balancers.length, sim.balancerType === 'LBU' && sim.twoLbus ? 2 : 1, 'number of balancers');
   check(
@@ -271,7 +292,7 @@ function listenerSettings({ listeners, attributes, backendPolicies, healthCheck 
 
 function checkBackends(sim, spec, balancers, targetGroups, check) {
   const isBackend = ({ leftBy, labels }) =>
-    (!leftBy || leftBy === 'notReady') && (!spec.selective || labels?.pool === 'edge');
+    (!leftBy || leftBy === 'notReady') && (!spec.pool || labels?.pool === spec.pool);
   const idsOf = (machines) => machines.map(({ instance }) => instance.id);
   // A stopped instance may stay registered or not.
   const stopped = idsOf(sim.machines.filter(({ leftBy }) => leftBy === 'stop'));

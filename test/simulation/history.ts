@@ -1,17 +1,21 @@
 import fc from 'fast-check';
-import { histories, NAMES } from './model.ts';
-import { Simulation } from './simulation.ts';
 import {
-  assertStopsWriting,
   assertConverges,
   assertLeavesNothing,
+  assertRangesLand,
+  assertStopsWriting,
   assertTakeoverChangesNothing,
   checkProgress,
 } from './convergence.ts';
+import { histories, NAMES } from './model.ts';
+import { Simulation } from './simulation.ts';
 
 /** The read lag, which is shorter than the lag that the controller allows for. */
 const LAG_MS = 5000;
 const FAULT_MS = 40_000;
+/** How old a stale read can be. */
+const STALE_MS = 12_000;
+const TOOL_MS = 600_000;
 /** A third of the resync period, so that a resync cannot hide a change that the controller missed. */
 const REACTION_MS = 20_000;
 
@@ -24,9 +28,12 @@ export function runHistories(harness, { seed, count, shrinks = true, onFinished 
 export function runHistory(harness, { first, events, endsInTakeover, ...options }) {
   const specs = [first, ...events.flatMap(({ spec }) => spec ?? [])];
   const managedNlbs = specs.some(({ userGroup }) => userGroup);
-  return Simulation.with(harness, { ...options, managedNlbs }, async (sim) => {
+  // Only tags can show whose a contested name is.
+  const contest = options.sameName && { policyNumber: 0, twoLbus: false };
+  return Simulation.with(harness, { ...options, ...contest, managedNlbs }, async (sim) => {
     await sim.apply('web', first);
-    let isUndisturbed = true;
+    if (sim.sameName) await sim.apply('shop', first);
+    let isUndisturbed = !sim.sameName && !sim.slowCloud;
     for (const event of events) {
       await sim.advance(event.thenMs);
       await checkProgress(sim, isUndisturbed && event.thenMs >= REACTION_MS);
@@ -39,15 +46,25 @@ export function runHistory(harness, { first, events, endsInTakeover, ...options 
     sim.cloud.faults.clear();
     // Whichever permissions were missing earlier, the controller must converge once it has them all.
     if (sim.policy.wasSwitched) sim.cloud.policy = undefined;
-    Object.assign(sim.process, { crashAt: undefined, hangs: 0 });
+    Object.assign(sim.process, { crashAt: undefined, hangs: 0, atRead: new Map(), atWrite: new Map() });
     for (const name of NAMES) await sim.setPaused(name, false);
+    if (sim.tools.size > 0) await sim.advance(TOOL_MS, () => sim.tools.size === 0);
+
+    const endRefusals = [...sim.refusals].map((action) => sim.refuse(action));
+    if (endRefusals.length > 0 || specs.some(({ invalid }) => invalid)) await assertRangesLand(sim);
+    for (const end of endRefusals) end();
 
     await assertConverges(sim);
     await assertStopsWriting(sim);
-    const isValid = [...sim.specHistory.values()].every((versions) => !versions.at(-1)?.invalid);
-    if (endsInTakeover && isValid && sim.retainedServices.size === 0) await assertTakeoverChangesNothing(sim);
+    if (endsInTakeover && canBeTakenOver(sim)) await assertTakeoverChangesNothing(sim);
     await assertLeavesNothing(sim);
   });
+}
+
+/** A predecessor retains nothing, and builds nothing from an invalid Service. */
+function canBeTakenOver({ specHistory, retainedServices }) {
+  const latest = [...specHistory.values()].map((versions) => versions.at(-1));
+  return retainedServices.size === 0 && !latest.some((spec) => spec?.invalid || spec?.retain);
 }
 
 function takesEffectAtOnce({ kind, how }) {
@@ -69,6 +86,30 @@ const EVENT_HANDLERS = {
       .slice(0, 1)
       .forEach((balancer) => TAMPERING[what](sim, balancer, name)),
   fault: (sim, { what, count }) => FAULTS[what](sim, count),
+  /** One of the next reads, of whatever kind it is, goes wrong. After a restart the controller knows no better. */
+  async badRead(sim, { what, nth, restarts }) {
+    const { faults } = sim.cloud;
+    let isDue = false;
+    const isChosen = ({ write }) => !write && isDue && !(isDue = false);
+    const remove = faults[what](isChosen, { count: 1 });
+    if (what === 'staleRead') setTimeout(remove, STALE_MS);
+    const prepare = (process) => process.atRead.set(process.reads + nth, () => (isDue = true));
+    if (restarts) await sim.restart(prepare);
+    else prepare(sim.process);
+  },
+  refuse: ({ process }, { nth }) => process.atWrite.set(process.cloudWrites + nth, 'refuse'),
+  delayWrite: ({ process }, { nth }) => process.atWrite.set(process.cloudWrites + nth, 'delay'),
+  /** As `orphans --delete --yes`. It may fail on a fault, but must never touch what is needed. */
+  runOrphans(sim) {
+    const { OrphanSearch, readNodeSet } = sim.product;
+    sim
+      .runTool(async (ctx, { cloud, log, nodes, listServices }) => {
+        const search = new OrphanSearch(cloud, await readNodeSet(ctx, cloud, nodes, 0), listServices);
+        const { orphans } = await search.find(ctx);
+        for await (const { outcome } of search.delete(ctx, orphans, 0, log)) log.info(`orphan ${outcome}`);
+      })
+      .catch((error) => sim.log.push(`orphans failed: ${error.message}\n`));
+  },
   async crash(sim, { afterWrites, when }) {
     if (sim.process.crashAt) await sim.restart();
     sim.process.crashAt = { index: sim.process.writes.length + afterWrites, when };

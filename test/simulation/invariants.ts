@@ -4,6 +4,12 @@ import { allows, CLIENTS, listenerIdentity, NAMES, PORTS } from './model.ts';
 
 const KINDS = ['balancers', 'networkBalancers', 'targetGroups', 'groups'];
 
+const DEREGISTRATIONS = [
+  'DeregisterInstancesFromLoadBalancer',
+  'DeregisterVmsInLoadBalancer',
+  'DeregisterTargets',
+];
+
 /** Checks the invariants that must hold after every write. "Promise N" refers to docs/reliability.md. */
 export class InvariantChecker {
   #violations = [];
@@ -51,6 +57,32 @@ export class InvariantChecker {
     }
   }
 
+  checkKubeWrite(before, after) {
+    const { name } = after.metadata;
+    const machine = this.sim.machines.find((each) => each.name === name);
+    // The pods of a new Node cannot be reached if the cloud refuses its route.
+    const wasRouted = before.status.conditions?.some(({ type }) => type === 'NetworkUnavailable');
+    const needsRefusedRoute = this.sim.refusals.has('CreateRoute') && !wasRouted;
+    if (
+      machine?.instance.state === 'running' &&
+      isWorking(before) &&
+      !needsRefusedRoute &&
+      !isSchedulable(after)
+    )
+      this.#violations.push(`Promise 4: the working Node ${name} was made unschedulable.`);
+    const addresses = [...this.sim.services.values()]
+      .flatMap(({ status }) => status.loadBalancer.ingress ?? [])
+      .map(({ hostname }) => hostname);
+    if (new Set(addresses).size < addresses.length)
+      this.#violations.push('Promise 1: two Services show one address.');
+    // A Service that every spec wants a balancer for keeps its address for as long as the balancer has it.
+    if (machine || !this.sim.specHistory.get(name).every(Boolean)) return;
+    const shown = (service) => service?.status.loadBalancer.ingress?.map(({ hostname }) => hostname) ?? [];
+    for (const { dnsName } of this.sim.balancersOf(name))
+      if (shown(before).includes(dnsName) && !shown(after).includes(dnsName))
+        this.#violations.push(`Promise 3: the address of ${name} was withdrawn.`);
+  }
+
   checkNodeDeletion(name) {
     const { instance } = this.sim.machines.find((machine) => machine.name === name);
     if (instance.state !== 'terminated')
@@ -91,12 +123,24 @@ export class InvariantChecker {
           replacesListener && varies((spec) => spec.certificate) && 'DeleteLoadBalancerListeners',
           varies((spec) => listenerIdentity(spec, port)) && 'DeleteLoadBalancerListeners',
           varies((spec) => spec.subnets?.[0]) && 'DetachLoadBalancerFromSubnets',
+          // Kubernetes has stopped serving the old node port, so there is nothing to wait for.
+          this.sim.slowCloud && varies((spec) => spec.nodePorts) && 'ModifyListener',
+          ...(this.#mayDropLastBackend() ? DEREGISTRATIONS : []),
         ];
         return hosts.flatMap((host) =>
           clients.map((client) => ({ host, port, ip: CLIENTS[client], disruptiveActions })),
         );
       });
     }).filter(({ host, port, ip }) => cloud.hasPath(host, port, ip));
+  }
+
+  /** Without the right to read health, or once backends have waited their ten minutes for a successor. */
+  #mayDropLastBackend() {
+    const { slowCloud, balancerType, policy, startedAt } = this.sim;
+    return (
+      (slowCloud && balancerType !== 'NLB' && policy.mayLack('classicHealth')) ||
+      Date.now() - startedAt > 600_000
+    );
   }
 
   /** The open client paths that are not allowed by any spec that the controller may be acting on. */
@@ -129,4 +173,18 @@ export class InvariantChecker {
       }
     });
   }
+}
+
+function isSchedulable({ spec, status }) {
+  const isUnrouted = status.conditions.some(
+    ({ type, status }) => type === 'NetworkUnavailable' && status === 'True',
+  );
+  return !isUnrouted && !spec.taints?.some(({ key }) => key.startsWith('node.cloudprovider.'));
+}
+
+function isWorking(node) {
+  return (
+    isSchedulable(node) &&
+    node.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True')
+  );
 }

@@ -7,6 +7,8 @@ export const BALANCER_TYPES = ['CLB', 'NLB', 'LBU'];
 export const NAMES = ['web', 'shop'];
 export const PORTS = [80, 443];
 export const IP_POOL = 'front';
+/** The balancer name that both Services ask for in some histories. */
+export const SHARED_NAME = 'contested';
 export const CLIENTS = { office: '192.0.2.7', partner: '198.51.100.7', stranger: '203.0.113.9' };
 
 const RANGES = {
@@ -26,7 +28,8 @@ export const PLAIN = {
   crossZone: false,
   tags: undefined,
   userGroup: false,
-  selective: false,
+  pool: undefined,
+  tlsToNodes: false,
   subnets: undefined,
   pooledIp: false,
   retain: false,
@@ -35,7 +38,7 @@ export const PLAIN = {
 
 const rarely = fc.nat(4).map((roll) => roll === 4);
 
-const specs = fc.record({
+export const specs = fc.record({
   ports: fc.constantFrom([80], [443], [80, 443], [443, 80]),
   nodePorts: fc.nat(1),
   ranges: fc.constantFrom(...Object.keys(RANGES)),
@@ -45,11 +48,12 @@ const specs = fc.record({
   crossZone: rarely,
   tags: fc.constantFrom(undefined, 'a=1,b=2', 'a=3'),
   userGroup: rarely,
-  selective: rarely,
+  pool: fc.constantFrom(undefined, undefined, 'edge', 'core'),
+  tlsToNodes: fc.boolean(),
   subnets: fc.constantFrom(undefined, undefined, ['a'], ['a', 'b'], ['spareA', 'b']),
   pooledIp: rarely,
   retain: rarely,
-  invalid: fc.nat(9).map((roll) => roll === 9),
+  invalid: fc.nat(7).map((roll) => roll === 7),
 });
 
 const name = fc.constantFrom(...NAMES);
@@ -62,9 +66,20 @@ const event = (kind, fields = {}) =>
 
 const events = fc.oneof(
   { weight: 8, arbitrary: event('apply', { name, spec: specs }) },
-  { weight: 2, arbitrary: event('remove', { name, how: fc.constantFrom('delete', 'retype') }) },
+  { weight: 2, arbitrary: event('remove', { name, how: fc.constantFrom('delete', 'retype', 'replace') }) },
   { weight: 1, arbitrary: event('pause', { name }) },
   { weight: 1, arbitrary: event('switchPolicy') },
+  { weight: 1, arbitrary: event('runOrphans') },
+  {
+    weight: 3,
+    arbitrary: event('badRead', {
+      what: fc.constantFrom('emptyList', 'staleRead', 'errorInOk'),
+      nth: fc.nat(9),
+      restarts: fc.boolean(),
+    }),
+  },
+  { weight: 2, arbitrary: event('refuse', { nth: fc.nat(5) }) },
+  { weight: 1, arbitrary: event('delayWrite', { nth: fc.nat(6) }) },
   { weight: 2, arbitrary: event('join', { zone: fc.constantFrom('a', 'b', 'c'), ownGroup: rarely }) },
   {
     weight: 3,
@@ -86,7 +101,7 @@ const events = fc.oneof(
   },
   {
     weight: 3,
-    arbitrary: event('crash', { afterWrites: fc.nat(6), when: fc.constantFrom('before', 'after') }),
+    arbitrary: event('crash', { afterWrites: fc.nat(6), when: fc.constantFrom('before', 'after', 'late') }),
   },
 );
 
@@ -96,14 +111,24 @@ export const histories = fc.record({
   sharedGroup: rarely,
   twoLbus: rarely,
   lingers: rarely,
+  /** New NLBs provision, and new backends take time to pass their probe. */
+  slowCloud: fc.boolean(),
+  routes: rarely,
+  sameName: fc.nat(9).map((roll) => roll === 9),
+  /** Decides how long each call and each watch event takes. */
+  timing: fc.noShrink(fc.integer({ min: 1, max: 1_000_000 })),
   endsInTakeover: rarely,
   first: specs,
   events: fc.array(events, { maxLength: 10, size: 'max' }),
 });
 
-export function allows({ ports, ranges, userGroup }, port, client) {
+export function allows(spec, port, client) {
+  return spec.ports.includes(port) && isInRanges(spec, client);
+}
+
+export function isInRanges({ ranges, userGroup }, client) {
   // The user's group admits the office, by a rule made by hand.
-  return ports.includes(port) && (userGroup ? client === 'office' : RANGES[ranges].clients.includes(client));
+  return userGroup ? client === 'office' : RANGES[ranges].clients.includes(client);
 }
 
 /** The settings of a listener that cannot change without replacing it. */
@@ -129,7 +154,9 @@ export function manifestOf(serviceName, spec, sim) {
     'cross-zone-load-balancing-enabled': spec.crossZone && balancerType !== 'LBU' ? 'true' : null,
     'additional-resource-tags': spec.tags ?? null,
     'security-groups': spec.userGroup ? userGroup.id : null,
-    'target-node-labels': spec.selective ? 'pool=edge' : null,
+    'target-node-labels': spec.pool ? `pool=${spec.pool}` : null,
+    'backend-protocol': hasTls && spec.tlsToNodes && balancerType === 'NLB' ? 'ssl' : null,
+    name: sim.sameName ? SHARED_NAME : null,
     subnets: subnetIdsOf(spec, sim)?.join() ?? null,
     'ip-pool': spec.pooledIp && balancerType === 'LBU' ? IP_POOL : null,
     'healthcheck-interval': spec.invalid ? 'often' : null,

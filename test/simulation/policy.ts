@@ -10,6 +10,7 @@ const LACKED_BY = {
   swappingCertificates: [...AWS, 'osc-0.2'],
   targetAttributes: ['aws-documented', 'aws-cluster-api'],
   publicIps: ['osc-0.2'],
+  classicHealth: [...AWS, ...PUBLISHED_POLICIES.osc],
 };
 
 /** 0 allows everything, and the others are a cloud's three published policies. */

@@ -4,10 +4,10 @@ import { registerNode, reportReadiness } from '../../sandbox/kubelet.ts';
 import { scratchDirectory, scratchFile } from '../support/scratch.ts';
 import { emptyCluster } from '../support/shared-control-plane.ts';
 import { Clock } from './clock.ts';
-import { IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
-import { Policy } from './policy.ts';
 import { ControllerProcess } from './controller-process.ts';
 import { InvariantChecker } from './invariants.ts';
+import { IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
+import { Policy } from './policy.ts';
 
 export const SERVICE_TAG = 'kubernetes.io/service-name';
 export const PERIOD_MS = 60_000;
@@ -36,6 +36,13 @@ export class Simulation {
   /** The Services whose group somebody has opened to the world by hand. */
   manuallyOpened = new Set();
   instancesHiddenUntil = 0;
+  /** The writes that the cloud refuses until the end of the history. */
+  refusals = new Set();
+  lateWriteAt = 0;
+  /** By the metrics that its cloud calls count in. */
+  processOf = new Map();
+  tools = new Set();
+  timing = 1;
 
   /** Runs `body` in a new simulation. */
   static async with(harness, options, body, triesLeft = 3) {
@@ -55,21 +62,23 @@ export class Simulation {
     const { ApiInvoker } = harness.product;
     const { call } = ApiInvoker.prototype;
     ApiInvoker.prototype.call = function (ctx, api, action, send) {
-      const { process } = sim;
-      return call.call(this, ctx, api, action, (signal) => process.callCloud(action, () => send(signal)));
+      const process = sim.processOf.get(this.options.metrics);
+      return call.call(this, ctx, api, action, (signal) => process.callCloud(action, send, signal));
     };
     sim.clock = new Clock();
+    sim.startedAt = Date.now();
     try {
       await sim.restart();
       return await body(sim);
     } catch (error) {
       error.message += `\n${sim.log
         .filter((line) => !line.includes('cloud call succeeded'))
-        .slice(-30)
+        .slice(-Number(process.env.SOAK_LOG_LINES ?? 30))
         .join('')}`;
       throw error;
     } finally {
-      sim.process?.kill();
+      sim.isOver = true;
+      for (const process of sim.processOf.values()) process.kill();
       sim.cloud.lag.ms = 0;
       await sim.clock.stop();
       ApiInvoker.prototype.call = call;
@@ -85,12 +94,13 @@ export class Simulation {
       dialect,
       behaviour: {
         balancerReleaseMs: this.lingers ? 3000 : 0,
+        ...(this.slowCloud && { provisioningMs: 6000, backendWarmupMs: 6000 }),
         // Under this policy there is no other way to change an LBU's groups.
         ...(policy.name === 'osc-0.2' && { applySecurityGroups: 'accepted' }),
       },
     }));
     const cluster = (this.cluster = seedCluster(cloud, { kops }));
-    policy.enforce(cloud, { managedGroups: this.managedNlbs || this.sharedGroup });
+    policy.enforce(cloud, { managedGroups: this.managedNlbs || this.sharedGroup, cloudRoutes: this.routes });
     const [{ id: subnetId }] = cluster.subnets;
     const vpcId = cluster.vpc.id;
     cluster.addSubnet({ zone: `${cloud.region}c` });
@@ -143,6 +153,7 @@ export class Simulation {
     );
     this.invariants = new InvariantChecker(this);
     await this.join({ zone: 'a', labels: { pool: 'edge' }, tainted: false });
+    await this.join({ zone: 'a', labels: { pool: 'core' }, tainted: false });
     await this.join({ zone: 'b', tainted: false });
   }
 
@@ -151,15 +162,43 @@ export class Simulation {
     await this.kube.request('DELETE', '/api/v1/nodes');
   }
 
-  async restart() {
-    this.process?.kill();
-    this.process = new ControllerProcess(this.product, this);
-    const args = [
+  get #args() {
+    return [
       `--cloud-provider=${this.cloud.dialect}`,
       '--node-monitor-period=30s',
       `--shared-backend-security-group=${Boolean(this.sharedGroup)}`,
+      ...(this.routes ? ['--cluster-cidr=100.64.0.0/16'] : []),
     ];
-    await this.process.start(this.client, args);
+  }
+
+  /** `prepare` can set faults before the new process makes its first call. */
+  async restart(prepare = () => undefined) {
+    this.process?.kill();
+    // Only the process that made a write can know of it while reads lag by minutes.
+    this.cloud.lag.catchUp();
+    this.process = new ControllerProcess(this.product, this);
+    prepare(this.process);
+    await this.process.start(this.client, this.#args);
+  }
+
+  /** Runs a tool beside the controller, with an inventory of its own. */
+  runTool(tool) {
+    const run = new ControllerProcess(this.product, this)
+      .runTool(this.#args, tool)
+      .finally(() => this.tools.delete(run));
+    this.tools.add(run);
+    return run;
+  }
+
+  /** A whole number below `limit`. The sequence is the same whenever the history is played. */
+  random(limit) {
+    this.timing = (this.timing * 48271) % 2147483647;
+    return this.timing % limit;
+  }
+
+  refuse(action) {
+    this.refusals.add(action);
+    return this.cloud.faults.fail(action, this.balancerType === 'LBU' ? '4047' : 'ValidationError');
   }
 
   /** Advances the clock, and restarts the controller if it crashes meanwhile. */
@@ -173,7 +212,12 @@ export class Simulation {
   }
 
   async apply(name, asked) {
-    const spec = { ...asked, pooledIp: asked.pooledIp && !this.policy.mayLack('publicIps') };
+    const spec = {
+      ...asked,
+      pooledIp: asked.pooledIp && !this.policy.mayLack('publicIps'),
+      // An NLB would send the header with its probes too, which kube-proxy cannot read.
+      proxy: asked.proxy && !(asked.local && this.balancerType === 'NLB'),
+    };
     if (this.services.get(name)?.metadata.deletionTimestamp) return;
     await this.#untilCached(name);
     if (!this.services.has(name)) this.deleteUnadoptableBalancers(name);
@@ -218,10 +262,15 @@ export class Simulation {
     if (!this.services.has(name)) return;
     if (this.specHistory.get(name).at(-1)?.retain) this.retainedServices.add(name);
     this.specHistory.set(name, [...this.specHistory.get(name), undefined]);
-    if (how === 'retype') {
+    if (how !== 'delete' && !this.services.get(name).metadata.deletionTimestamp) {
+      // As `kubectl replace` does, which drops the finalizer.
+      const metadata = how === 'replace' ? { finalizers: null } : {};
       const spec = { type: 'ClusterIP', loadBalancerSourceRanges: null };
-      return this.#publish('services', await this.kube.patch('services', name, { spec }));
+      return this.#publish('services', await this.kube.patch('services', name, { metadata, spec }));
     }
+    // Deleting a Service that has no finalizer would leave its balancer for good, as promise 2 says.
+    const { finalizers } = this.services.get(name).metadata;
+    if (!finalizers?.length && this.services.get(name).status.conditions?.length) return;
     const left = await this.kube.request('DELETE', `/api/v1/namespaces/default/services/${name}`);
     if (left.metadata.finalizers?.length) this.#publish('services', left);
     else this.#publishDeletion('services', name);
@@ -256,18 +305,17 @@ export class Simulation {
     const machine = { name: instance.privateDnsName, instance, labels };
     this.machines.push(machine);
     const providerID = tainted ? undefined : `aws:///${instance.zone}/${instance.id}`;
-    this.#publish(
-      'nodes',
-      await registerNode(this.kube, { name: machine.name, labels, tainted, providerID }),
-    );
+    const node = await registerNode(this.kube, { name: machine.name, labels, tainted, providerID });
+    const spec = { podCIDRs: [`100.64.${this.machines.length}.0/24`] };
+    this.#publish('nodes', this.routes ? await this.kube.patch('nodes', machine.name, { spec }) : node);
   }
 
   /**
-   * Removes or disables the oldest Node that is still untouched. The first Node always stays, so that every
+   * Removes or disables the oldest Node that is still untouched. The first two always stay, so that every
    * Service keeps a backend.
    */
   async leave(how) {
-    const machine = this.machines.slice(1).find(({ leftBy }) => !leftBy);
+    const machine = this.machines.slice(2).find(({ leftBy }) => !leftBy);
     if (!machine) return;
     const { name, instance } = machine;
     machine.leftBy = how;
@@ -293,8 +341,10 @@ export class Simulation {
     if (verb === 'delete') this.invariants.checkNodeDeletion(name);
     const isGone =
       verb === 'delete' || (reply.metadata.deletionTimestamp && !reply.metadata.finalizers?.length);
-    if (isGone) this[resource].delete(name);
-    else this[resource].set(name, reply);
+    const before = this[resource].get(name);
+    if (isGone) this.#publishDeletion(resource, name, verb === 'delete' ? before : reply);
+    else this.#publish(resource, reply);
+    if (!isGone) this.invariants.checkKubeWrite(before, reply);
     const isConfirmedPaused =
       this.isPaused(name) && reply.status.conditions?.some(({ reason }) => reason === 'Paused');
     if (isConfirmedPaused && path.endsWith('/status')) this.confirmedPaused.add(name);
@@ -315,11 +365,11 @@ export class Simulation {
   #publish(resource, object) {
     assert.ok(object.metadata.uid);
     this[resource].set(object.metadata.name, object);
-    this.process?.[resource].notifyUpdate(object);
+    this.process?.watch(resource, 'notifyUpdate', object);
   }
 
-  #publishDeletion(resource, name) {
-    this.process[resource].notifyDeletion(this[resource].get(name));
+  #publishDeletion(resource, name, last = this[resource].get(name)) {
+    if (last) this.process.watch(resource, 'notifyDeletion', last);
     this[resource].delete(name);
   }
 }
