@@ -100,7 +100,7 @@ export class ControllerProcess {
   /** Runs `tool` with what the commands that read the cloud are given. */
   async runTool(args, tool) {
     const { product, sim } = this;
-    const { signal, cloud, flags, log } = await this.#connect(args);
+    const { signal, cloud, flags, log } = await sim.clock.runIo(() => this.#connect(args));
     const trimmed = (resource, objects) => [...objects.values()].map((object) => resource.trim(object));
     const listServices = () => trimmed(product.SERVICES, sim.services);
     return tool(

@@ -9,6 +9,8 @@ const MAX_RESYNCS = 12;
 const SETTLE_MS = 25_000;
 const KUBE_PROXY_PORT = 10256;
 const TAG_WRITE = /Tags$|^patch status$/;
+/** A policy that allows no routes denies these after every start. */
+const ROUTE_WRITE = /^(CreateRoute|UpdateVm|ModifyInstanceAttribute)$/;
 
 /** Waits until the check passes, for as long as promise 7 allows. */
 async function eventuallyWithinResyncs(sim, check) {
@@ -107,7 +109,9 @@ export async function assertTakeoverChangesNothing(sim) {
   await sim.restart();
   await sim.advance(SETTLE_MS);
   assert.deepEqual(
-    sim.process.writes.filter((write) => !TAG_WRITE.test(write)),
+    sim.process.writes.filter(
+      (write) => !TAG_WRITE.test(write) && !(sim.policy.lacks('routes') && ROUTE_WRITE.test(write)),
+    ),
     [],
     'Promise 6: taking over changed something.',
   );
@@ -216,7 +220,9 @@ function assertServed(sim, name, spec) {
     const wantedSubnetIds = subnetIdsOf(spec, sim);
     if (wantedSubnetIds) check(subnetIds.toSorted(), wantedSubnetIds.toSorted(), 'subnets');
     const isPooled = sim.pool.some(({ address }) => address === publicIp);
-    check(isPooled, spec.pooledIp && sim.balancerType === 'LBU', 'public IP');
+    // Where a balancer's tags cannot change, the record that we chose its IP can go with its Service.
+    if (!sim.everRetained.has(name) || !sim.policy.mayLack('changingTags') || spec.pooledIp)
+      check(isPooled, spec.pooledIp && sim.balancerType === 'LBU', 'public IP');
     const certificates = listeners.flatMap(({ certificateId }) => certificateId ?? []);
     check(
       certificates,

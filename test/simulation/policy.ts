@@ -10,6 +10,7 @@ const LACKED_BY = {
   swappingCertificates: [...AWS, 'osc-0.2'],
   targetAttributes: ['aws-documented', 'aws-cluster-api'],
   publicIps: ['osc-0.2'],
+  routes: PUBLISHED_POLICIES.osc,
   classicHealth: [...AWS, ...PUBLISHED_POLICIES.osc],
 };
 

@@ -31,6 +31,7 @@ export class Simulation {
   machines = [];
   /** The Services that may have left a retained balancer. */
   retainedServices = new Set();
+  everRetained = new Set();
   /** The paused Services whose status shows that the controller has seen the pause. */
   confirmedPaused = new Set();
   /** The Services whose group somebody has opened to the world by hand. */
@@ -260,7 +261,8 @@ export class Simulation {
 
   async remove(name, how = 'delete') {
     if (!this.services.has(name)) return;
-    if (this.specHistory.get(name).at(-1)?.retain) this.retainedServices.add(name);
+    if (this.specHistory.get(name).at(-1)?.retain)
+      for (const names of [this.retainedServices, this.everRetained]) names.add(name);
     this.specHistory.set(name, [...this.specHistory.get(name), undefined]);
     if (how !== 'delete' && !this.services.get(name).metadata.deletionTimestamp) {
       // As `kubectl replace` does, which drops the finalizer.

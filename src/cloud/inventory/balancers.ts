@@ -48,8 +48,8 @@ export class Balancers implements Store<Balancer> {
     return this.listing.items;
   }
 
-  record(name: string, effect: Effect<Balancer>): void {
-    this.listing.record(name, effect);
+  record(name: string, effect: Effect<Balancer>, isDisruptive?: boolean): void {
+    this.listing.record(name, effect, isDisruptive);
     if (this.#needsPolicies) this.#policies.record(name, effect);
   }
 

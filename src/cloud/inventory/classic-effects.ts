@@ -10,6 +10,8 @@ type Edit = Exclude<
   { kind: 'create-balancer' | 'delete-balancer' | 'set-attributes' | 'set-public-ip' }
 >;
 
+const DISRUPTIVE: readonly Edit['kind'][] = ['remove-listeners', 'detach-subnet'];
+
 export function recordClassicEffects(stores: Stores, action: ClassicAction, outcome: Outcome): void {
   const { balancers, attributes } = stores;
   const { name } = action;
@@ -35,7 +37,11 @@ export function recordClassicEffects(stores: Stores, action: ClassicAction, outc
       return;
     }
     default:
-      balancers.record(name, (seen) => seen && { ...seen, ...changedBy(action, seen) });
+      balancers.record(
+        name,
+        (seen) => seen && { ...seen, ...changedBy(action, seen) },
+        DISRUPTIVE.includes(action.kind),
+      );
   }
 }
 
@@ -56,7 +62,7 @@ function newBalancer(spec: BalancerSpec, dnsName: string, vpcId: string | undefi
 /** Without `publicIp` the cloud picks an address, which we learn only from a later read. */
 function recordAddress({ addresses, publicIps }: Stores, name: string, publicIp: string | undefined): void {
   const left = addresses.items.get(name)?.publicIp;
-  addresses.record(name, (seen) => (seen?.publicIp === left ? { ...seen, publicIp } : seen));
+  addresses.record(name, (seen) => (seen?.publicIp === left ? { ...seen, publicIp } : seen), true);
   if (publicIp !== undefined) publicIps.record(publicIp, (ip) => ip && { ...ip, inUse: true });
 }
 

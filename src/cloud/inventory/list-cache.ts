@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
 import { changedNothing, CloudError } from '../calls/cloud-error.ts';
 import { Absences } from './absences.ts';
@@ -7,7 +8,7 @@ import type { ReadLag } from './read-lag.ts';
 import type { Effect, Store } from './stores.ts';
 
 const MAX_GAP_MS = 400;
-/** A creation or a deletion that no read has shown yet is believed for this long. */
+/** A creation, a deletion or a disruptive edit that no read has shown yet is believed for this long. */
 const LATE_WRITE_MS = 5 * 60_000;
 
 /** For `maxAgeMs`: a read that starts after the request, or whatever was read last. */
@@ -17,8 +18,8 @@ export const CACHED = Infinity;
 interface Write<T> {
   readonly effect: Effect<T>;
   readonly at: number;
-  /** Whether no read has shown yet that it created or deleted the resource. */
-  isUnseen: boolean;
+  /** For a write that must not be repeated: whether a read lacks it. Dropped once one has shown it. */
+  isMissingFrom?: (seen: T | undefined) => boolean;
 }
 
 /**
@@ -123,12 +124,17 @@ export class ListCache<T> implements Store<T> {
     this.record(id, (seen) => seen && change(seen));
   }
 
-  record(id: string, effect: Effect<T>): void {
+  record(id: string, effect: Effect<T>, isDisruptive = false): void {
     const existed = this.#items.has(id);
     this.#apply(id, effect);
-    const write = { effect, at: performance.now(), isUnseen: existed !== this.#items.has(id) };
+    const write: Write<T> = { effect, at: performance.now() };
+    if (existed !== this.#items.has(id)) {
+      this.#absences.forget(id);
+      write.isMissingFrom = (seen) => (seen === undefined) !== (effect(seen) === undefined);
+    } else if (isDisruptive) {
+      write.isMissingFrom = (seen) => !isDeepStrictEqual(seen, this.#withWrites(id, seen));
+    }
     this.#recentWrites.set(id, [...(this.#recentWrites.get(id) ?? []), write]);
-    if (write.isUnseen) this.#absences.forget(id);
   }
 
   /** Whether a read has lost something that we knew of. */
@@ -153,11 +159,10 @@ export class ListCache<T> implements Store<T> {
   #overlay(id: string, writes: readonly Write<T>[], readAt: number): void {
     const lagging: Write<T>[] = [];
     for (const write of writes) {
-      const seen = this.#items.get(id);
-      write.isUnseen &&= (seen === undefined) !== (write.effect(seen) === undefined);
+      if (!write.isMissingFrom?.(this.#items.get(id))) write.isMissingFrom = undefined;
       // A short resync period asks for quick repair.
       const { maxMs, trustWritesMs } = this.lag;
-      const lagMs = write.isUnseen && trustWritesMs === maxMs ? LATE_WRITE_MS : trustWritesMs;
+      const lagMs = write.isMissingFrom && trustWritesMs === maxMs ? LATE_WRITE_MS : trustWritesMs;
       // A read that lacks one write lacks those after it too.
       if (lagging.length === 0 && write.at + lagMs <= readAt) continue;
       lagging.push(write);
@@ -165,6 +170,10 @@ export class ListCache<T> implements Store<T> {
     }
     if (lagging.length > 0) this.#recentWrites.set(id, lagging);
     else this.#recentWrites.delete(id);
+  }
+
+  #withWrites(id: string, seen: T | undefined): T | undefined {
+    return (this.#recentWrites.get(id) ?? []).reduce((before, { effect }) => effect(before), seen);
   }
 
   #apply(id: string, effect: Effect<T>): void {

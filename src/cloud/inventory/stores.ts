@@ -6,7 +6,8 @@ export type Effect<T> = (seen: T | undefined) => T | undefined;
 /** One kind of resource, in a cache or in the copy that a dry run edits. */
 export interface Store<T> {
   readonly items: ReadonlyMap<string, T>;
-  record(id: string, effect: Effect<T>): void;
+  /** `isDisruptive` says that making the write a second time would interrupt traffic. */
+  record(id: string, effect: Effect<T>, isDisruptive?: boolean): void;
 }
 
 export type ItemOf<Kind extends keyof CloudSnapshot> =

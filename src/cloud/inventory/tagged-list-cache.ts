@@ -73,11 +73,15 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
    * While tags cannot be read, a resource that we have just created is cached without tags too. Otherwise its
    * ownership would depend on tags that the next read cannot confirm.
    */
-  override record(name: string, effect: Effect<T>): void {
-    super.record(name, (seen) => {
-      const item = effect(seen);
-      return item && item.tags.size > 0 && this.#tagsFrom === 'nowhere' ? withUnknownTags(item) : item;
-    });
+  override record(name: string, effect: Effect<T>, isDisruptive?: boolean): void {
+    super.record(
+      name,
+      (seen) => {
+        const item = effect(seen);
+        return item && item.tags.size > 0 && this.#tagsFrom === 'nowhere' ? withUnknownTags(item) : item;
+      },
+      isDisruptive,
+    );
   }
 
   /** Makes the next read fetch the tags of these again. */

@@ -26,9 +26,13 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
   const previews = cases.map((each): Preview => {
     const subject = { kind: 'Service', name: keyOf(each.service) } as const;
     const plan = evaluate(each);
+    // Backends that wait for a successor go in the end. The notice says that they wait.
+    const whole = plan.awaitsHealth
+      ? evaluate({ ...each, observed: { ...each.observed, isOverdue: true } })
+      : plan;
     return {
       ...subject,
-      steps: [...dryRun.apply(subject.name, plan), ...stepsOnService(each, plan)],
+      steps: [...dryRun.apply(subject.name, whole), ...stepsOnService(each, plan)],
       remarks: [
         ...remarks('unknown', each.intent === 'pause' ? [] : each.observed.failures.map(explain)),
         ...remarks('problem', plan.problems),

@@ -39,7 +39,7 @@ describe('two parties that want one thing', () => {
     const isCreation = ({ action }) => action === 'CreateLoadBalancer';
     cloud.faults.delay((call) => {
       const subnetIds = cluster.subnets.map(({ id }) => id);
-      if (isCreation(call)) theirs ??= cloud.addNetworkBalancer({ name: 'shop', subnetIds });
+      if (isCreation(call)) theirs ??= cloud.addNetworkBalancer({ name: 'shop', mappings: subnetIds });
       return false;
     }, 0);
     await world.refused('NameTaken', { settings: { type: 'nlb', name: 'shop' } });

@@ -110,6 +110,18 @@ describe('ListCache', () => {
     assert.deepEqual(await read(FRESH), cloud.items);
   });
 
+  it('believes a disruptive edit until a read has shown it, and sees drift from then on', async () => {
+    const { cloud, listing, read, advance } = setUp({ a: 1 });
+    await read(FRESH);
+    listing.record('a', () => 2, true);
+    await advance(10 * LAG_MS);
+    assert.deepEqual(await read(FRESH), { a: 2 });
+    cloud.items = { a: 2 };
+    await read(FRESH);
+    cloud.items = { a: 1 };
+    assert.deepEqual(await read(FRESH), { a: 1 });
+  });
+
   for (const [kind, isUnsure] of [
     ['unavailable', true],
     ['invalid', false],
