@@ -28,8 +28,11 @@ export async function report(run: ServiceRun, evaluation: Evaluation, result: Re
   const { intent, observed } = evaluation.inputs;
   // The next plan does without the capability that has turned out to be off.
   if (result.failures.some((error) => isFirstDenial(error, observed))) return { retryAfterMs: 0 };
-  // The status stays as it is until later reads show what is missing, or agree that it is gone.
-  if (observed.isIncomplete && intent !== 'pause') return { retryAfterMs: LOOK_AGAIN_MS };
+  if (observed.isIncomplete && intent !== 'pause') {
+    throwUnlessWaits([...result.failures, ...observed.failures]);
+    // The status stays as it is until later reads show what is missing, or agree that it is gone.
+    return { retryAfterMs: LOOK_AGAIN_MS };
+  }
   if (intent === 'delete') return reportDeleted(run, evaluation, result);
   if (intent !== 'pause') return reportEnsured(run, evaluation, result);
   const message = evaluation.plan.notices[0]?.message;
@@ -114,7 +117,7 @@ async function updateBackends(run: ServiceRun): Promise<void> {
   if (plan.steps.length > 0) await run.apply(inputs, plan);
 }
 
-/** A Service that never got an address may own something that reads do not show yet, and rules go only once they are sure. */
+/** A Service that never got an address may own something that reads do not show yet. Its rules may also be waiting for later reads. */
 function waitForLateWrites({ deps: { cloud, shared }, service }: ServiceRun): Retry | undefined {
   const retryAfterMs = unsureForMs(cloud);
   // The API server clears the addresses of a Service that is no longer of type LoadBalancer.

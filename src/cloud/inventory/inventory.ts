@@ -28,8 +28,10 @@ export interface Inventory {
   /** Views of the caches, which later reads and writes may change. */
   snapshot(): CloudSnapshot;
   capabilities(): Capabilities;
-  /** Whether the last read left out the resource or one of its parts, and that is yet to be confirmed. */
+  /** Whether the last listing left out the resource, and that is yet to be confirmed. */
   isUnlisted(resource: AnyBalancer | TargetGroup | SecurityGroup): boolean;
+  /** The same for the last read of its attributes, listeners or targets. */
+  hasUnlistedDetails(resource: AnyBalancer | TargetGroup): boolean;
   /** Reads whether each registered instance passes its probe, by instance ID. It is never cached. */
   readHealth(ctx: Context, of: Balancer | TargetGroup): Promise<ReadonlyMap<string, boolean>>;
 
@@ -55,7 +57,6 @@ export interface InventoryOptions {
   readonly profile: Profile;
   readonly cluster: Cluster;
   readonly vpcId: string | undefined;
-  /** How long we trust one of our writes over a read that does not show it. */
   readonly lag: ReadLag;
 }
 
@@ -98,6 +99,7 @@ export function createInventory(
     snapshot: () => snapshotOf(caches),
     capabilities: () => dispatcher.capabilities,
     isUnlisted: (resource) => isUnlisted(caches, resource),
+    hasUnlistedDetails: (resource) => hasUnlistedDetails(caches, resource),
     readHealth: async (ctx, of) =>
       new Map(
         await ('arn' in of
@@ -139,12 +141,14 @@ function isUnlisted(
   resource: AnyBalancer | TargetGroup | SecurityGroup,
 ): boolean {
   if ('rules' in resource) return groups.isUnlisted(resource.id);
-  if (!('arn' in resource))
-    return balancers.listing.isUnlisted(resource.name) || balancers.attributes.isUnlisted(resource.dnsName);
-  const listing = 'kind' in resource ? network.listing : network.targetGroups;
-  return (
-    listing.isUnlisted(resource.name) ||
-    [network.listeners, network.targets, network.attributes].some((cache) => cache.isUnlisted(resource.arn))
+  if (!('arn' in resource)) return balancers.listing.isUnlisted(resource.name);
+  return ('kind' in resource ? network.listing : network.targetGroups).isUnlisted(resource.name);
+}
+
+function hasUnlistedDetails({ balancers, network }: Caches, resource: AnyBalancer | TargetGroup): boolean {
+  if (!('arn' in resource)) return balancers.attributes.isUnlisted(resource.dnsName);
+  return [network.listeners, network.targets, network.attributes].some((cache) =>
+    cache.isUnlisted(resource.arn),
   );
 }
 

@@ -8,8 +8,6 @@ import type { ReadLag } from './read-lag.ts';
 import type { Effect, Store } from './stores.ts';
 
 const MAX_GAP_MS = 400;
-/** A creation, a deletion or a disruptive edit that no read has shown yet is believed for this long. */
-const LATE_WRITE_MS = 5 * 60_000;
 
 /** For `maxAgeMs`: a read that starts after the request, or whatever was read last. */
 export const FRESH = 0;
@@ -138,8 +136,8 @@ export class ListCache<T> implements Store<T> {
   }
 
   /** Whether a read has lost something that we knew of. */
-  protected isMissing(listed: T | undefined, known: T): boolean {
-    return listed === undefined && known !== undefined;
+  protected isMissing(listed: T | undefined, _known: T): boolean {
+    return listed === undefined;
   }
 
   #replace(entries: Iterable<readonly [string, T]>, startedAt: number): void {
@@ -160,9 +158,7 @@ export class ListCache<T> implements Store<T> {
     const lagging: Write<T>[] = [];
     for (const write of writes) {
       if (!write.isMissingFrom?.(this.#items.get(id))) write.isMissingFrom = undefined;
-      // A short resync period asks for quick repair.
-      const { maxMs, trustWritesMs } = this.lag;
-      const lagMs = write.isMissingFrom && trustWritesMs === maxMs ? LATE_WRITE_MS : trustWritesMs;
+      const lagMs = write.isMissingFrom ? this.lag.trustUnseenWritesMs : this.lag.trustWritesMs;
       // A read that lacks one write lacks those after it too.
       if (lagging.length === 0 && write.at + lagMs <= readAt) continue;
       lagging.push(write);

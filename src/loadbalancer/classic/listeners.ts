@@ -57,7 +57,7 @@ export function planListeners(
       ...add([...added, ...trial]),
       ...remove([...replaced, ...trial]),
       ...add(replaced, { disruptive: true, settings: [...settings] }),
-      ...planProxyProtocol(spec, live),
+      ...planProxyProtocol(spec, live, replaced),
       ...swaps,
       ...planTlsPolicy(context, spec, live, replaced),
     ],

@@ -14,7 +14,11 @@ export type Listening = Pick<
   'name' | 'listeners' | 'policyNames' | 'stickinessPolicyNames' | 'listenerPolicies' | 'backendPolicies'
 >;
 
-export function planProxyProtocol({ listeners, proxiedPorts }: ClassicSpec, live: Listening): Step[] {
+export function planProxyProtocol(
+  { listeners, proxiedPorts }: ClassicSpec,
+  live: Listening,
+  replaced: readonly Listener[],
+): Step[] {
   const { name } = live;
   // LBU may report a backend port's policies on its listeners instead.
   const policiesOf = (backendPort: number): string[] => [
@@ -30,11 +34,18 @@ export function planProxyProtocol({ listeners, proxiedPorts }: ClassicSpec, live
     live.policyNames.includes(PROXY_POLICY.name) &&
     !live.backendPolicies.has(port) &&
     !live.listeners.some(({ backendPort }) => backendPort === port);
+  // A policy that is on a listener goes with it.
+  const keepsIt = (listener: Listener): boolean =>
+    [
+      ...(live.backendPolicies.get(listener.backendPort) ?? []),
+      ...(replaced.includes(listener) ? [] : (live.listenerPolicies.get(listener.port) ?? [])),
+    ].includes(PROXY_POLICY.name);
   const steps = unique(listeners.map(({ backendPort }) => backendPort)).flatMap((port): Step[] => {
     const present = policiesOf(port);
     const isWanted = proxiedPorts.includes(port);
     const isOn = present.includes(PROXY_POLICY.name);
-    if (isWanted ? isOn : !isOn && !mayHideIt(port)) return [];
+    const staysOn = listeners.filter(({ backendPort }) => backendPort === port).every(keepsIt);
+    if (isWanted ? staysOn : !isOn && !mayHideIt(port)) return [];
     const others = present.filter((policy) => policy !== PROXY_POLICY.name);
     const policyNames = isWanted ? [...others, PROXY_POLICY.name] : others;
     return [

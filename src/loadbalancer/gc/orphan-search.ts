@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { type Backoff, backoffMs } from '../../base/backoff.ts';
 import type { Context } from '../../base/context.ts';
 import { messageOf } from '../../base/errors.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
@@ -9,12 +10,12 @@ import type { Service } from '../../kube/objects.ts';
 import { Applier } from '../apply/applier.ts';
 import { unlessOff } from '../observe/capabilities.ts';
 import type { NodeSet } from '../observe/inputs.ts';
-import { readSnapshot, taggedCaches } from '../observe/snapshot.ts';
+import { readSnapshot, taggedCaches, unsureForMs } from '../observe/snapshot.ts';
 import { changedBy } from '../steps/steps.ts';
 import { findOrphans, type Orphan, type OrphanInputs } from './orphans.ts';
 import { findRetained, findUnproven, type Retained, type Unproven } from './unproven.ts';
 
-const RETRY_MS = 2000;
+const RETRY_BACKOFF: Backoff = { firstMs: 2000, maxMs: 15_000 };
 
 export interface DeletionResult {
   readonly orphan: Orphan;
@@ -81,8 +82,10 @@ export class OrphanSearch {
     const isStillOrphan = async (orphan: Orphan): Promise<boolean> =>
       (await this.#findAgain(ctx, open, orphan)).some(({ id }) => id === orphan.id);
 
+    // A balancer that the first read left out would make its groups and rules look like orphans.
+    await pause(unsureForMs(this.cloud), ctx.signal);
     let deadline: number | undefined;
-    while (open.size > 0) {
+    for (let pass = 1; open.size > 0; pass++) {
       for (const orphan of confirmed.filter(({ id }) => open.has(id))) {
         let result: DeletionResult = { orphan, outcome: 'kept' };
         if (await isStillOrphan(orphan)) {
@@ -99,7 +102,7 @@ export class OrphanSearch {
         yield result;
       }
 
-      if (open.size > 0) await pause(RETRY_MS, ctx.signal);
+      if (open.size > 0) await pause(backoffMs(RETRY_BACKOFF, pass), ctx.signal);
     }
   }
 }

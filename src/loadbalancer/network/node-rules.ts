@@ -14,6 +14,7 @@ import type { Planning } from '../spec/diagnostics.ts';
 import { EVERYONE, isIpv6 } from '../spec/source-ranges.ts';
 import type { Needs } from '../steps/steps.ts';
 import type { DesiredNlb } from './spec.ts';
+import { askedTargetAttributes } from './target-attributes.ts';
 import { isInUse } from './target-groups.ts';
 
 // What the Nodes' groups must admit behind an NLB.
@@ -89,13 +90,14 @@ function markedRules(context: PlanContext, name: string): Rule[] {
   return rulesOfNodes(context).filter((rule) => isMarkedFor(name, rule));
 }
 
-export function nlbClientRules({ observed }: PlanContext, live: NetworkBalancer): ClientRules[] {
+export function nlbClientRules({ observed, settings }: PlanContext, live: NetworkBalancer): ClientRules[] {
   const targetGroups = observed.owned.targetGroups.filter((group) => isInUse(observed, live, group));
+  const asked = askedTargetAttributes(settings);
   // Otherwise the Nodes see the NLB's address, and a narrower rule would shut every client out.
   const seesClients =
     !live.dualStack &&
     targetGroups.every(
-      ({ arn }) => observed.networkAttributes.get(arn)?.get(PRESERVES_CLIENT_IP) !== 'false',
+      ({ arn }) => (observed.networkAttributes.get(arn) ?? asked).get(PRESERVES_CLIENT_IP) !== 'false',
     );
   const cidrs = live.subnetIds.flatMap((id) => observed.subnets.get(id)?.cidr ?? []);
   if (!seesClients || targetGroups.length === 0 || cidrs.length < live.subnetIds.length) return [];

@@ -20,7 +20,7 @@ import { handleOf, symbolFor } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import { planCertificates } from './certificates.ts';
 import type { DesiredNlb, ListenerSpec } from './spec.ts';
-import { planTargetGroup, planUnusedTargetGroups } from './target-groups.ts';
+import { planTargetGroup, planTargets, planUnusedTargetGroups } from './target-groups.ts';
 import { hasRoomFor } from './target-quota.ts';
 
 /** A target group is filled before a listener turns to it, and deleted after the listener has left it. */
@@ -34,14 +34,16 @@ export function* planNetwork(
   const handle = { name, arn: live?.arn ?? symbolFor(name) };
   const present = context.observed.listeners.get(handle.arn) ?? [];
   const groups = [];
+  const servingTargets = [];
   for (const listener of spec.listeners) {
     const group = yield* planTargetGroup(context, desired, balancer, listener);
     const trial = yield* trialOf(context, balancer, listener, group.arn);
     groups.push({
       ...group,
       listener: { ...listener, port: trial?.port ?? listener.port },
-      servingArn: trial?.servingArn,
+      serving: trial?.serving,
     });
+    if (trial) servingTargets.push(yield* planTargets(context.observed, trial.serving, backends, false));
   }
   const ports = [...spec.listeners, ...groups.map(({ listener }) => listener)].map(({ port }) => port);
   const removals = present
@@ -54,7 +56,7 @@ export function* planNetwork(
   // At its quota a balancer must drop the ports that are no longer wanted before it can take others.
   const isCrowded =
     removals.length > 0 && !hasRoomFor(context, backends, spec.listeners.length + removals.length);
-  const targets = orderTargets(backends, groups);
+  const targets = orderTargets(backends, [...servingTargets, ...groups]);
   const registersLast = isReused(context);
 
   const steps = [
@@ -66,8 +68,8 @@ export function* planNetwork(
     ...groups.flatMap((group) => group.steps),
     ...(registersLast ? [] : targets),
     ...groups.flatMap(({ listener, arn }) => planListener(context, desired, handle, listener, arn)),
-    ...spec.listeners.flatMap(({ port, certificate }) =>
-      certificate ? planCertificates(context, handle, port) : [],
+    ...groups.flatMap(({ listener: { port, certificate }, serving }) =>
+      certificate && !serving ? planCertificates(context, handle, port) : [],
     ),
     ...(isCrowded ? [] : removals),
   ];
@@ -78,7 +80,7 @@ export function* planNetwork(
       ...planUnusedTargetGroups(
         context,
         balancer,
-        groups.flatMap(({ servingArn }) => servingArn ?? []),
+        groups.flatMap(({ serving }) => serving?.arn ?? []),
       ),
     ],
   };
@@ -93,7 +95,7 @@ function* trialOf(
   { live, spec, backends }: DesiredNlb,
   wanted: ListenerSpec,
   arn: string,
-): Planning<{ port: number; servingArn: string } | undefined> {
+): Planning<{ port: number; serving: Handle } | undefined> {
   const { listeners, owned, health, isOverdue } = context.observed;
   const present = listeners.get(live?.arn ?? '') ?? [];
   const oldArn = present.find(({ port }) => port === wanted.port)?.targetGroupArn;
@@ -115,7 +117,7 @@ function* trialOf(
   );
   let port = LAST_PORT - spec.listeners.indexOf(wanted);
   while (taken.has(port)) port -= spec.listeners.length;
-  return { port, servingArn: old.arn };
+  return { port, serving: old };
 }
 
 /** At its quota a balancer must drop targets before it can take others. */

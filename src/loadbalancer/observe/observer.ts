@@ -67,7 +67,10 @@ export class Observer {
     const isDeleting = owned && (mode !== 'handOff' || owned.owned.balancers.length === 0);
     const read = isDeleting ? owned : await this.#readAll(ctx, service, freshness);
     const intent = isDeleting ? 'delete' : paused ? 'pause' : (given ?? 'ensure');
-    const observed = { ...read, isIncomplete: this.#readCheck.isIncomplete(service, read) };
+    const observed = {
+      ...read,
+      isIncomplete: this.#readCheck.isIncomplete(service, read, intent === 'delete'),
+    };
     return { intent, cloud, options, service, observed };
   }
 
@@ -78,19 +81,23 @@ export class Observer {
     return { intent: 'narrow-ranges', cloud, options, service, observed };
   }
 
-  /** Without the right to read health, every registered instance counts as healthy. */
+  /** Without the right to read health, every registered instance counts as healthy. After a failed read, none does. */
   async withHealth(ctx: Context, inputs: Inputs): Promise<Inputs> {
     const { owned, targets } = inputs.observed;
     const registries = [...owned.balancers.filter((live) => 'instanceIds' in live), ...owned.targetGroups];
+    const failures = [...inputs.observed.failures];
     const entries = registries.map(async (each) => {
       const [id, instanceIds] =
         'arn' in each ? [each.arn, targets.get(each.arn) ?? []] : [each.dnsName, each.instanceIds];
-      const read = await unlessOff(this.cloud.inventory.readHealth(ctx, each)).catch(
-        () => new Map<string, boolean>(),
-      );
+      const read = await unlessOff(this.cloud.inventory.readHealth(ctx, each)).catch((error: unknown) => {
+        failures.push(toError(error));
+        return new Map<string, boolean>();
+      });
       return [id, read ?? new Map(instanceIds.map((instanceId) => [instanceId, true]))] as const;
     });
-    return { ...inputs, observed: { ...inputs.observed, health: new Map(await Promise.all(entries)) } };
+    const health = new Map(await Promise.all(entries));
+    ctx.signal.throwIfAborted();
+    return { ...inputs, observed: { ...inputs.observed, health, failures } };
   }
 
   forget(key: string): void {

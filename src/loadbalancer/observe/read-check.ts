@@ -2,7 +2,6 @@ import { without } from '../../base/lists.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { readyConditionOf } from '../spec/mode.ts';
-import type { Tagged } from '../steps/builders.ts';
 import type { Observed } from './inputs.ts';
 import { balancerInDescription, derivedNames } from './names.ts';
 import { networkBalancersIn } from './ownership.ts';
@@ -14,19 +13,18 @@ export class ReadCheck {
 
   constructor(private readonly cloud: Cloud) {}
 
-  isIncomplete(service: Service, observed: Observed): boolean {
-    const { balancers, targetGroups, groups } = observed.owned;
+  isIncomplete(service: Service, observed: Observed, isDeleting: boolean): boolean {
     // The API server clears the addresses of a Service that is no longer of type LoadBalancer.
     const published = Math.max(
       service.status.loadBalancer.ingress.length,
       Number(readyConditionOf(service)?.status === 'True'),
     );
-    const isUnlisted = (resource: Tagged): boolean => this.cloud.inventory.isUnlisted(resource);
-    if (published > 0 && [...balancers, ...targetGroups, ...groups].some(isUnlisted)) return true;
+    if (published > 0 && this.#hasUnconfirmedAbsence(observed, isDeleting)) return true;
     if (this.#seenWhole.has(keyOf(service))) return false;
+    const lacksBalancer = observed.owned.balancers.length < published;
     if (
       !observed.showsAllWrites &&
-      (balancers.length < published || this.#hasDanglingReference(service, observed, published > 0))
+      (lacksBalancer || this.#hasDanglingReference(service, observed, published > 0))
     )
       return true;
     this.#seenWhole.add(keyOf(service));
@@ -35,6 +33,15 @@ export class ReadCheck {
 
   forget(key: string): void {
     this.#seenWhole.delete(key);
+  }
+
+  #hasUnconfirmedAbsence({ owned, targets }: Observed, isDeleting: boolean): boolean {
+    const { inventory } = this.cloud;
+    const { balancers, targetGroups, groups } = owned;
+    if ([...balancers, ...targetGroups, ...groups].some((each) => inventory.isUnlisted(each))) return true;
+    // A deletion reads no details but the targets of what it retains, so no other absence would ever be confirmed.
+    if (isDeleting) return [...targets.keys()].some((arn) => inventory.network?.targets.isUnlisted(arn));
+    return [...balancers, ...targetGroups].some((each) => inventory.hasUnlistedDetails(each));
   }
 
   #hasDanglingReference(
@@ -52,11 +59,11 @@ export class ReadCheck {
       owned.groups.flatMap(({ description }) => balancerInDescription(description) ?? []),
       derived,
     );
-    return (
-      (balancers.length === 0 && otherNames.length > 0) ||
-      (isPublished && targetGroups.length === 0 && networkBalancersIn(balancers).length > 0) ||
-      groupIds.some((id) => !groups.has(id)) ||
-      subnetIds.some((id) => !subnets.has(id))
-    );
+    const lacksNamedBalancer = balancers.length === 0 && otherNames.length > 0;
+    const lacksTargetGroups =
+      isPublished && targetGroups.length === 0 && networkBalancersIn(balancers).length > 0;
+    const lacksGroup = groupIds.some((id) => !groups.has(id));
+    const lacksSubnet = subnetIds.some((id) => !subnets.has(id));
+    return lacksNamedBalancer || lacksTargetGroups || lacksGroup || lacksSubnet;
   }
 }

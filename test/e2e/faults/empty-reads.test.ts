@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { addressOf, eventually } from '../../support/rig.ts';
-import { annotated, createBalancingWorld, rulesOf } from '../balancers/fixture.ts';
+import { annotated, createBalancingWorld, rulesOf, tcp } from '../balancers/fixture.ts';
+import { toolJson } from '../tools-fixture.ts';
 
 const NLB = { type: 'nlb' };
 const LAG_MS = 120_000;
@@ -108,6 +109,40 @@ describe('a read that lists nothing', () => {
     await world.serve({ name: 'last' });
     assert.ok(cloud.state.balancers.has(name));
     assert.equal(addressOf(await kube.service('web')), dnsName);
+  });
+
+  it('does not hold up the deletion of an NLB that has no targets', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    await world.start();
+    await world.serve({ settings: { ...NLB, 'target-node-labels': 'pool=none' } });
+    await world.controller.stop();
+    const earlier = world.cloud.calls.length;
+    await world.start(PATIENT);
+    await eventually(() =>
+      world.cloud.calls.slice(earlier).some(({ action }) => action === 'DescribeTargetHealth'),
+    );
+    await world.kube.delete('services', 'web');
+    await eventually(() => assert.deepEqual(world.balancersOf(), []));
+  });
+
+  it("does not make `orphans --delete` revoke a live Service's rule", async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const { cloud } = world;
+    await world.start();
+    const { id } = world.addGroup({ rules: [tcp(80, '0.0.0.0/0')] });
+    const address = addressOf(await world.serve({ settings: { 'security-groups': id } }));
+    await world.controller.stop();
+    // Reads are wrong for half of the lag, from the first on.
+    let firstAt;
+    cloud.faults.emptyList(
+      ({ action }) => BALANCER_LISTS.test(action) && Date.now() - (firstAt ??= Date.now()) < 1500,
+    );
+    const { orphans } = await toolJson(world, 'orphans', ['--delete', '--yes', '--cloud-read-lag=3s']);
+    assert.deepEqual(
+      orphans.map(({ kind, outcome }) => `${kind} ${outcome}`),
+      ['rule kept'],
+    );
+    assert.ok(cloud.hasPath(address, 80));
   });
 
   it('is believed once a read a lag later agrees', async () => {

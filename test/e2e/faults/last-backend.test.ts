@@ -54,17 +54,23 @@ describe('the last backend that serves', () => {
   it('stays behind its listener until a new target group is healthy', async () => {
     const world = await serveOldPool('aws', { type: 'nlb', 'ssl-ports': '80' });
     const { cloud } = world;
-    const [{ arn }] = world.targetGroupsOf();
+    const [serving] = world.targetGroupsOf();
+    const { arn } = serving;
     const listeners = () =>
       world.balancerOf().listeners.map(({ port, targetGroupArn }) => [port, targetGroupArn === arn]);
     cloud.behaviour.backendWarmupMs = NEVER_MS;
-    await world.annotate({ 'ssl-cert': cloud.addCertificate().id, 'backend-protocol': 'ssl' });
+    await world.annotate({
+      'ssl-cert': [1, 2].map(() => cloud.addCertificate().id).join(),
+      'backend-protocol': 'ssl',
+    });
     await world.eventsOf(world.service, WAITING);
     assert.deepEqual(listeners(), [
       [80, true],
       [65535, false],
     ]);
-    assert.ok(!cloud.hasPath(addressOf(world.service), 65535));
+    await world.annotate({ 'target-node-labels': null });
+    await eventually(() => assert.equal(serving.targets.length, 2));
+    await world.ready();
 
     cloud.behaviour.backendWarmupMs = 0;
     await eventually(() =>
@@ -86,6 +92,14 @@ describe('the last backend that serves', () => {
       await end(world);
       await world.untilBackends(world.newId);
     });
+
+  it('stays while the read of health fails, and the Service is told why', async () => {
+    const world = await serveOldPool('aws', {});
+    world.cloud.faults.fail('DescribeInstanceHealth', 'ValidationError');
+    await world.moveToNewPool();
+    assert.match(await world.notReady('CloudRefused'), /DescribeInstanceHealth/);
+    await world.untilBackends(world.oldId, world.newId);
+  });
 
   it('goes once its successor is registered, where health cannot be read', async () => {
     const world = await serveOldPool('aws', {});
