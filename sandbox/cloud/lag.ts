@@ -78,6 +78,11 @@ export class Lag {
     return { ...state, instances: this.#visible(state.instances), groups: this.#visible(state.groups) };
   }
 
+  /** A view with its hidden instances back in it: a probe reaches those too. */
+  unhidden(view: State): State {
+    return { ...view, instances: this.#state.instances };
+  }
+
   #withPinned(current: State): State {
     this.#pinned = this.#pinned.filter(({ until }) => until > Date.now());
     return this.#pinned.reduceRight((state, { kind, key, shown }) => {

@@ -60,7 +60,7 @@ export function describeInstanceHealth(request: ApiRequest): Reply {
   const balancer = requestedBalancer(request);
   const named = instanceIdsOf(request.params.list('Instances'));
   requireRegistered(balancer, named);
-  const probe = new BackendProbe(request.account, request.state, balancer);
+  const probe = new BackendProbe(request.account, request.lag.unhidden(request.state), balancer);
   const InstanceStates = (named.length > 0 ? named : balancer.instanceIds).map((InstanceId) => {
     const unhealthyReason = probe.unhealthyReason(InstanceId);
     const ReasonCode = isWarmingUp(request.account, balancer, InstanceId) ? 'ELB' : 'Instance';

@@ -52,7 +52,7 @@ export function describeTargetHealth(request: ApiRequest): Reply {
   const { account, params, state } = request;
   const group = requestedTargetGroup(request);
   const named = readTargets(group, params.list('Targets'));
-  const probe = new TargetProbe(account, state, group);
+  const probe = new TargetProbe(account, request.lag.unhidden(state), group);
   const draining = stillDraining(group);
   const [registered, leaving] = [new Set(group.targets.map(keyOf)), new Set(draining.map(keyOf))];
   const healthOf = (target: Target): Reply => {

@@ -32,7 +32,7 @@ export function readVmsHealth(request: ApiRequest): Reply {
   requireRegistered(balancer, named);
   const healthy = account.behaviour.healthyVmState;
   const unhealthy = healthy === 'UP' ? 'DOWN' : 'OutOfService';
-  const probe = new BackendProbe(account, state, balancer);
+  const probe = new BackendProbe(account, request.lag.unhidden(state), balancer);
   const BackendVmHealth = (named.length > 0 ? named : balancer.instanceIds).map((VmId) => {
     const Description = probe.unhealthyReason(VmId);
     return Description

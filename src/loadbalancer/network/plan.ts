@@ -5,6 +5,7 @@ import {
   type Mapping,
   type NetworkBalancer,
   placed,
+  type TargetGroup,
 } from '../../cloud/model/network-balancers.ts';
 import { ownerTags } from '../observe/ownership.ts';
 import { awaitingSuccessor, isReused } from '../plan/backends.ts';
@@ -20,7 +21,7 @@ import { handleOf, symbolFor } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import { planCertificates } from './certificates.ts';
 import type { DesiredNlb, ListenerSpec } from './spec.ts';
-import { planTargetGroup, planTargets, planUnusedTargetGroups } from './target-groups.ts';
+import { planProbe, planTargetGroup, planTargets, planUnusedTargetGroups } from './target-groups.ts';
 import { hasRoomFor } from './target-quota.ts';
 
 /** A target group is filled before a listener turns to it, and deleted after the listener has left it. */
@@ -34,7 +35,7 @@ export function* planNetwork(
   const handle = { name, arn: live?.arn ?? symbolFor(name) };
   const present = context.observed.listeners.get(handle.arn) ?? [];
   const groups = [];
-  const servingTargets = [];
+  const stillServing = [];
   for (const listener of spec.listeners) {
     const group = yield* planTargetGroup(context, desired, balancer, listener);
     const trial = yield* trialOf(context, balancer, listener, group.arn);
@@ -43,7 +44,10 @@ export function* planNetwork(
       listener: { ...listener, port: trial?.port ?? listener.port },
       serving: trial?.serving,
     });
-    if (trial) servingTargets.push(yield* planTargets(context.observed, trial.serving, backends, false));
+    if (!trial) continue;
+    // The Nodes' rules follow the new settings, so the group that still serves must too.
+    const membership = yield* planTargets(context.observed, trial.serving, backends, false);
+    stillServing.push({ steps: planProbe(trial.serving, listener), ...membership });
   }
   const ports = [...spec.listeners, ...groups.map(({ listener }) => listener)].map(({ port }) => port);
   const removals = present
@@ -56,7 +60,7 @@ export function* planNetwork(
   // At its quota a balancer must drop the ports that are no longer wanted before it can take others.
   const isCrowded =
     removals.length > 0 && !hasRoomFor(context, backends, spec.listeners.length + removals.length);
-  const targets = orderTargets(backends, [...servingTargets, ...groups]);
+  const targets = orderTargets(backends, [...stillServing, ...groups]);
   const registersLast = isReused(context);
 
   const steps = [
@@ -65,7 +69,7 @@ export function* planNetwork(
       : [create(context, desired, balancer, entries)]),
     ...planAttributes(context, handle, balancer),
     ...(isCrowded ? removals : []),
-    ...groups.flatMap((group) => group.steps),
+    ...[...stillServing, ...groups].flatMap((group) => group.steps),
     ...(registersLast ? [] : targets),
     ...groups.flatMap(({ listener, arn }) => planListener(context, desired, handle, listener, arn)),
     ...groups.flatMap(({ listener: { port, certificate }, serving }) =>
@@ -95,7 +99,7 @@ function* trialOf(
   { live, spec, backends }: DesiredNlb,
   wanted: ListenerSpec,
   arn: string,
-): Planning<{ port: number; serving: Handle } | undefined> {
+): Planning<{ port: number; serving: TargetGroup } | undefined> {
   const { listeners, owned, health, isOverdue } = context.observed;
   const present = listeners.get(live?.arn ?? '') ?? [];
   const oldArn = present.find(({ port }) => port === wanted.port)?.targetGroupArn;

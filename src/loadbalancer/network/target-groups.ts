@@ -46,12 +46,10 @@ export function* planTargetGroup(
   const name = live?.name ?? freeName(context, listener);
   const group = { name, arn: live?.arn ?? symbolFor(name) };
   const steps: Step[] = [];
-  const settings = differingProbeSettings(live?.healthCheck, healthCheck);
-  if (!live) {
+  if (live) steps.push(...planProbe(live, listener));
+  else {
     const spec = { name, protocol, port, healthCheck, tags: creationTags(context, userTags) };
     steps.push({ role: 'path', action: { kind: 'create-target-group', spec } });
-  } else if (settings.length > 0) {
-    steps.push({ role: 'path', action: { kind: 'set-target-health-check', group, healthCheck }, settings });
   }
 
   const present = new Map([
@@ -72,6 +70,12 @@ export function* planTargetGroup(
   // No listener may turn to a group until it is filled.
   const isIdle = !live || !isInUse(observed, balancer.live, live) || isReused(context);
   return { arn: group.arn, steps, ...(yield* planTargets(observed, group, balancer.backends, isIdle)) };
+}
+
+export function planProbe(live: TargetGroup, { healthCheck }: ListenerSpec): Step[] {
+  const settings = differingProbeSettings(live.healthCheck, healthCheck);
+  const action = { kind: 'set-target-health-check', group: handleOf(live), healthCheck } as const;
+  return settings.length > 0 ? [{ role: 'path', action, settings }] : [];
 }
 
 export function planTargets(
