@@ -98,7 +98,8 @@ function parseServer(address: string, setting: string): URL {
 
 function checkKeyPair({ tls: { cert, key } }: Credentials): void {
   try {
-    createSecureContext({ cert, key });
+    // An empty list spares loading the system's authorities.
+    createSecureContext({ cert, key, ca: [] });
   } catch {
     throw new Error("the user's client certificate and key are not a matching PEM pair.");
   }
