@@ -105,7 +105,8 @@ describe('an Outscale that answers the unconfirmed facts', () => {
         assert.match(`${proxyHeader} ${body}`, /^PROXY .*port 30001/s);
         assert.ok(!cloud.hasPath(address, 80, STRANGER_IP) && !cloud.hasPath(address, 443, STRANGER_IP));
       });
-      await world.sweeps();
+      // A busy LBU can hold up the last steps.
+      await eventually(() => world.assertAtRest());
       await first.stop();
 
       world.takeWrites();

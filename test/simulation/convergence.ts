@@ -55,7 +55,9 @@ export async function checkProgress(sim, mustBeConverged) {
       assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
       if (isIdle) forgetEarlierSpecs(sim, name);
     } catch (error) {
-      if (mustBeConverged || !(error instanceof assert.AssertionError)) throw error;
+      // On Outscale only three calls a minute may be denied, so an untried right can have to wait its turn.
+      const isExcused = error.message.includes('is tried within a minute');
+      if ((mustBeConverged && !isExcused) || !(error instanceof assert.AssertionError)) throw error;
     }
   }
 }

@@ -35,6 +35,8 @@ export class InvariantChecker {
   }
 
   async watch(action, send) {
+    if (action === 'CreateLoadBalancer' && !NAMES.some((name) => this.#mayLackBalancer(name)))
+      this.#violations.push('Promise 3: a balancer was to be built in place of one that is in use.');
     const paths = this.#promisedPaths();
     const forbidden = this.#forbiddenPaths();
     const protectedBefore = this.#protectedResources();
@@ -87,6 +89,14 @@ export class InvariantChecker {
     const { instance } = this.sim.machines.find((machine) => machine.name === name);
     if (instance.state !== 'terminated')
       this.#violations.push(`Promise 4: ${name} was deleted while ${instance.state}.`);
+  }
+
+  #mayLackBalancer(name) {
+    const { sim } = this;
+    const shown = sim.services.get(name)?.status.loadBalancer.ingress?.map(({ hostname }) => hostname) ?? [];
+    const inUse = sim.balancersOf(name).filter(({ dnsName }) => shown.includes(dnsName));
+    const wanted = sim.balancerType === 'LBU' && sim.twoLbus ? 2 : 1;
+    return (sim.specHistory.get(name) ?? []).some(Boolean) && inUse.length < wanted;
   }
 
   /** The resources that the controller must not change: those of paused Services, and retained balancers. */

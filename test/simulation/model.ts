@@ -71,9 +71,9 @@ const events = fc.oneof(
   { weight: 1, arbitrary: event('switchPolicy') },
   { weight: 1, arbitrary: event('runOrphans') },
   {
-    weight: 3,
+    weight: 5,
     arbitrary: event('badRead', {
-      what: fc.constantFrom('emptyList', 'staleRead', 'errorInOk'),
+      what: fc.constantFrom('emptyList', 'emptyList', 'staleRead', 'errorInOk'),
       nth: fc.nat(9),
       restarts: fc.boolean(),
     }),

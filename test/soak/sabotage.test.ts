@@ -11,83 +11,122 @@ import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 import { afterTest } from '../support/teardown.ts';
 
-const MOST_HISTORIES = 400;
+const MOST_HISTORIES = 1000;
 
+/** `needs` passes over the histories that cannot show it, to save time. */
 const SABOTAGE = [
   {
     promise: 1,
     what: 'balancers are claimed without the cluster tag',
-    file: 'loadbalancer/observe/find-owned.ts',
-    swap: ['!cloud.cluster.owns(balancer.tags)', 'false'],
+    edits: [
+      ['loadbalancer/observe/group-proof.ts', 'return cluster.owns(balancer.tags)', 'return true'],
+      ['loadbalancer/observe/ownership.ts', '&& cluster.owns(tags) ? key', '? key'],
+    ],
   },
   {
     promise: 1,
     what: 'a retained balancer is deleted',
-    file: 'loadbalancer/spec/mode.ts',
-    swap: ["deletionPolicy === 'retain'", 'false'],
+    edits: [['loadbalancer/spec/mode.ts', "deletionPolicy === 'retain'", 'false']],
   },
   {
     promise: 1,
     what: 'a paused Service is served',
-    file: 'loadbalancer/observe/observer.ts',
-    swap: ['isPaused(service, balancing, this.options.paused)', 'false'],
+    edits: [['loadbalancer/evaluate.ts', 'pause(context)', "ensure({ ...inputs, intent: 'ensure' }, [])"]],
   },
   {
     promise: 2,
     what: 'rules in shared groups are never revoked',
-    file: 'loadbalancer/security-groups/shared-group.ts',
-    swap: ['!claimIndex.needsRule(group.id, rule)', 'false'],
+    edits: [
+      ['loadbalancer/security-groups/shared-group.ts', '!claimIndex.needsRule(group.id, rule)', 'false'],
+    ],
   },
   {
     promise: 3,
     what: 'old rules go before new ones are added',
-    file: 'loadbalancer/evaluate.ts',
-    swap: ['...groups.before,', '...groups.after, ...groups.before,'],
+    edits: [['loadbalancer/evaluate.ts', '...groups.before,', '...groups.after, ...groups.before,']],
   },
   {
     promise: 4,
     what: 'one read that misses an instance deletes its Node',
-    file: 'instances/lifecycle-plan.ts',
-    swap: ['return planForUnlisted(check)', "return { kind: 'delete', why: 'unlisted' }"],
+    edits: [
+      [
+        'instances/lifecycle-plan.ts',
+        'return planForUnlisted(check)',
+        "return { kind: 'delete', why: 'unlisted' }",
+      ],
+    ],
   },
   {
     promise: 5,
     what: 'an invalid annotation is passed over',
-    file: 'loadbalancer/spec/settings.ts',
-    swap: ["yield refusal('InvalidAnnotation', message, setting);", ''],
+    edits: [['loadbalancer/spec/settings.ts', "yield refusal('InvalidAnnotation', message, setting);", '']],
   },
   {
     promise: 6,
     what: "a predecessor's default is overwritten",
-    file: 'loadbalancer/adoption/inherit.ts',
-    swap: ['stored.adopted ? differences : []', '[]'],
+    edits: [['loadbalancer/adoption/inherit.ts', 'stored.adopted ? differences : []', '[]']],
   },
   {
     promise: 7,
     what: 'there is no sweep',
-    file: 'loadbalancer/controller.ts',
-    swap: ['every(this.options.resyncPeriodMs,', 'every(0,'],
+    edits: [['loadbalancer/controller.ts', 'every(this.options.resyncPeriodMs,', 'every(0,']],
   },
   {
     promise: 7,
     what: 'changes to Nodes wait for the sweep',
-    file: 'loadbalancer/controller.ts',
-    swap: ['(affected) => this.#followNodes(affected)', '() => undefined'],
+    edits: [['loadbalancer/controller.ts', '(affected) => this.#followNodes(affected)', '() => undefined']],
   },
   {
     promise: 8,
     what: 'the credentials are logged',
-    file: 'cloud/connect.ts',
-    swap: ['const invoker =', 'log.trace(await access.credentials()); const invoker ='],
+    edits: [
+      ['cloud/connect.ts', 'const invoker =', 'log.trace(await access.credentials()); const invoker ='],
+    ],
+  },
+  {
+    promise: 3,
+    what: 'one read proves that something is gone',
+    edits: [['cloud/inventory/absences.ts', 'readAt - since >= this.lagMs', 'true']],
+  },
+  {
+    promise: 3,
+    what: 'the first reads after a start are believed',
+    needs: ({ events }) => events.some(({ what, restarts }) => what === 'emptyList' && restarts),
+    edits: [['loadbalancer/observe/read-check.ts', '!observed.showsAllWrites &&', 'false &&']],
+  },
+  {
+    promise: 5,
+    what: 'a narrower range waits for the rest of the Service',
+    edits: [['loadbalancer/security-groups/narrowing.ts', 'if (!asked)', 'if (true)']],
+  },
+  {
+    promise: 1,
+    what: 'a name is neither locked nor checked after the create',
+    needs: ({ sameName }) => sameName,
+    edits: [
+      ['loadbalancer/apply/name-locks.ts', 'taken !== undefined', 'false'],
+      ['cloud/inventory/writer.ts', 'checksOwner &&', 'false &&'],
+    ],
+  },
+  {
+    promise: 3,
+    what: 'the last backend goes without a healthy successor',
+    needs: ({ slowCloud }) => slowCloud,
+    edits: [['loadbalancer/plan/backends.ts', 'const waits =', 'const waits = false &&']],
   },
 ];
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
-async function sabotaged({ what, file, swap: [right, wrong] }) {
-  const source = readFileSync(pathOf(`../../src/${file}`), 'utf8');
-  assert.ok(source.includes(right), `${file} no longer holds ${right}`);
-  const contents = source.replace(right, wrong);
+async function sabotaged({ what, edits }) {
+  const sources = new Map(
+    edits.map(([file, right, wrong]) => {
+      const path = pathOf(`../../src/${file}`);
+      const source = readFileSync(path, 'utf8');
+      assert.ok(source.includes(right), `${file} no longer holds ${right}`);
+      return [path, source.replace(right, wrong)];
+    }),
+  );
   // Inside the checkout, where its imports resolve.
   const outfile = pathOf(`../../node_modules/.cache/${what.replace(/\W+/g, '-')}.mjs`);
   afterTest(() => rmSync(outfile));
@@ -103,7 +142,9 @@ async function sabotaged({ what, file, swap: [right, wrong] }) {
       {
         name: 'sabotage',
         setup: (bundler) =>
-          bundler.onLoad({ filter: new RegExp(`src/${file}$`) }, () => ({ contents, loader: 'ts' })),
+          bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+            sources.has(path) ? { contents: sources.get(path), loader: 'ts' } : undefined,
+          ),
       },
     ],
   });
@@ -116,6 +157,7 @@ describe('the simulation notices', function () {
     it(`that promise ${sabotage.promise} is broken when ${sabotage.what}`, async function () {
       const harness = await createHarness(await sabotaged(sabotage), await sharedControlPlane());
       for (const [index, history] of fc.sample(histories, { seed: 1, numRuns: MOST_HISTORIES }).entries()) {
+        if (sabotage.needs?.(history) === false) continue;
         const failure = await runHistory(harness, history).catch((error) => error);
         if (failure?.message.startsWith(`Promise ${sabotage.promise}:`))
           return void (this.test.title += `, in history ${index + 1}`);
