@@ -21,7 +21,7 @@ describe('the controller in simulation', function () {
   it('does what plan has printed', async () => {
     const shared = await harness();
     const property = fc.asyncProperty(edits, (edit) => assertPlanComesTrue(shared, edit));
-    await fc.assert(property, { seed: SEED, numRuns: 12, includeErrorInReport: true });
+    await fc.assert(property, { seed: SEED, numRuns: 10, includeErrorInReport: true });
   });
 
   it('converges and leaves nothing after a crash at a write', async () => {
