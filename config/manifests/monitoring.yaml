@@ -85,8 +85,8 @@ spec:
         severity: warning
     - alert: OutriggerWatchStale
       annotations:
-        summary: '{{ $labels.instance }} hears no news of {{ $labels.resource }} from
-          the API server.'
+        summary: '{{ $labels.instance }} has stopped getting watch events for {{ $labels.resource
+          }} from the API server.'
       expr: outrigger_watch_age_seconds{job="outrigger"} > 180
       for: 5m
       labels:

@@ -48,7 +48,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: outrigger, instance: a, resource: nodes }
             exp_annotations:
-              summary: 'a hears no news of nodes from the API server.'
+              summary: 'a has stopped getting watch events for nodes from the API server.'
 
   - name: OutriggerCloudRightMissing fires once for all replicas
     interval: 1m

@@ -21,7 +21,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $labels.instance }} hears no news of {{ $labels.resource }} from the API server.'
+          summary: '{{ $labels.instance }} has stopped getting watch events for {{ $labels.resource }} from the API server.'
 
       - alert: OutriggerCloudRightMissing
         expr: max by (action) (outrigger_cloud_missing_rights{job="outrigger"}) > 0
