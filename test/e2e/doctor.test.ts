@@ -61,7 +61,7 @@ describe('outrigger doctor', () => {
 
   it('names each fault of a cluster, with its remedy', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
-    const { cloud, cluster, nodes } = world;
+    const { cluster, nodes } = world;
     nodes[0].instance.tags = {};
     cluster.routeTable.routes.pop();
     cluster.subnets[0].tags.Name = NASTY;

@@ -7,6 +7,7 @@ const LATENCIES_MS = [5, 25, 25, 25, 60, 150];
 /** How long after a crash a write that was on its way can land. */
 const LATE_WRITE_MS = 10_000;
 const DELAYED_READS_MS = 150_000;
+const RECHECK_MS = 30_000;
 const READ = /^(Describe|Read)/;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -94,7 +95,7 @@ export class ControllerProcess {
         log,
       },
     );
-    return { flags, log, metrics, signal, cloud: connection.open() };
+    return { flags, log, metrics, signal, connection, cloud: connection.open() };
   }
 
   /** Runs `tool` with what the commands that read the cloud are given. */
@@ -111,7 +112,11 @@ export class ControllerProcess {
 
   async start(client, args) {
     const { product, sim } = this;
-    const { flags, log, metrics, signal, cloud } = await this.#connect(args);
+    const { flags, log, metrics, signal, connection, cloud } = await this.#connect(args);
+    // It finds an API that has come back. Under a policy, its dry runs would count as writes.
+    const recheck = () => sim.policy.name || connection.recheck({ signal, priority: 'background' });
+    const timer = setInterval(recheck, RECHECK_MS);
+    signal.addEventListener('abort', () => clearInterval(timer));
     for (const object of sim.nodes.values()) this.nodes.notifyUpdate(object);
     for (const object of sim.services.values()) this.services.notifyUpdate(object);
 

@@ -261,18 +261,18 @@ export class Simulation {
 
   async remove(name, how = 'delete') {
     if (!this.services.has(name)) return;
+    // Deleting a Service that has no finalizer would leave its balancer for good, as promise 2 says.
+    const { metadata, status } = this.services.get(name);
+    if (how === 'delete' && !metadata.finalizers?.length && status.conditions?.length) return;
     if (this.specHistory.get(name).at(-1)?.retain)
       for (const names of [this.retainedServices, this.everRetained]) names.add(name);
     this.specHistory.set(name, [...this.specHistory.get(name), undefined]);
     if (how !== 'delete' && !this.services.get(name).metadata.deletionTimestamp) {
       // As `kubectl replace` does, which drops the finalizer.
-      const metadata = how === 'replace' ? { finalizers: null } : {};
+      const dropped = how === 'replace' ? { finalizers: null } : {};
       const spec = { type: 'ClusterIP', loadBalancerSourceRanges: null };
-      return this.#publish('services', await this.kube.patch('services', name, { metadata, spec }));
+      return this.#publish('services', await this.kube.patch('services', name, { metadata: dropped, spec }));
     }
-    // Deleting a Service that has no finalizer would leave its balancer for good, as promise 2 says.
-    const { finalizers } = this.services.get(name).metadata;
-    if (!finalizers?.length && this.services.get(name).status.conditions?.length) return;
     const left = await this.kube.request('DELETE', `/api/v1/namespaces/default/services/${name}`);
     if (left.metadata.finalizers?.length) this.#publish('services', left);
     else this.#publishDeletion('services', name);

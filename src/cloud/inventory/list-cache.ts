@@ -136,7 +136,7 @@ export class ListCache<T> implements Store<T> {
   }
 
   /** Whether a read has lost something that we knew of. */
-  protected isMissing(listed: T | undefined, _known: T): boolean {
+  protected isMissing(...[listed]: [listed: T | undefined, known: T]): boolean {
     return listed === undefined;
   }
 

@@ -1,4 +1,5 @@
-const LATE_WRITE_MS = 5 * 60_000;
+/** How long a write may take to show in reads, at the worst. */
+export const LATE_WRITE_MS = 5 * 60_000;
 /** An operator who sets a shorter resync period asks for quick repair. */
 const SHORT_PERIOD_MS = 15_000;
 

@@ -5,9 +5,10 @@ import { toError } from '../../base/errors.ts';
 import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import { isolating } from '../../cloud/calls/isolate.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
+import { LATE_WRITE_MS } from '../../cloud/inventory/read-lag.ts';
 import type { ControllerContext } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
-import { isManaged } from '../observe/rule-ownership.ts';
+import { isManaged, ruleEntry } from '../observe/rule-ownership.ts';
 import { readAfter, readSnapshot, unsureForMs } from '../observe/snapshot.ts';
 import { ClaimIndex } from '../security-groups/claim-index.ts';
 import {
@@ -35,6 +36,8 @@ export class SharedGroups {
   readonly queue: WorkQueue;
   readonly #claimIndex = new ClaimIndex();
   readonly #requests = new Map<string, PendingRequest[]>();
+  /** When we added each rule, by its group and entry. */
+  readonly #addedAt = new Map<string, number>();
   readonly #revoking = new Set<string>();
   readonly #findUntidy = batched(() =>
     [...this.cloud.inventory.groups.listing.items.keys()].filter(
@@ -64,6 +67,7 @@ export class SharedGroups {
       cloud: this.cloud,
       claimIndex: this.#claimIndex,
       isSure: unsureForMs(this.cloud) === 0,
+      isNew: (groupId, entry) => this.#addedAt.has(`${groupId} ${entry}`),
       ...this.cloud.inventory.snapshot(),
       isReconciled: (key) => isReconciled(this.context.services.get(key), this.cloud.profile.balancing),
     };
@@ -111,6 +115,7 @@ export class SharedGroups {
   /** Revokes what nobody needs, in every shared group. */
   async tidy(ctx: Context): Promise<void> {
     this.#causedAt = performance.now();
+    for (const [key, at] of this.#addedAt) if (at + LATE_WRITE_MS < this.#causedAt) this.#addedAt.delete(key);
     await this.#revokeNeedless(ctx);
   }
 
@@ -153,7 +158,10 @@ export class SharedGroups {
     const send = async (batch: readonly PendingRequest[]): Promise<void> => {
       const group = this.inputs.groups.get(id);
       if (!group) throw new Error(`The security group ${id} no longer exists.`);
-      await this.applier.applyAll(ctx, planAdditions(this.inputs, group, batch), log);
+      const steps = planAdditions(this.inputs, group, batch);
+      await this.applier.applyAll(ctx, steps, log);
+      for (const rule of steps.flatMap(({ action }) => (action.kind === 'authorize' ? action.rules : [])))
+        this.#addedAt.set(`${id} ${ruleEntry(rule)}`, performance.now());
       for (const pending of batch) pending.outcome = 'done';
     };
     const blamesARequest = (error: unknown): error is Error =>

@@ -46,8 +46,7 @@ export function* planTargetGroup(
   const name = live?.name ?? freeName(context, listener);
   const group = { name, arn: live?.arn ?? symbolFor(name) };
   const steps: Step[] = [];
-  if (live) steps.push(...planProbe(live, listener));
-  else {
+  if (!live) {
     const spec = { name, protocol, port, healthCheck, tags: creationTags(context, userTags) };
     steps.push({ role: 'path', action: { kind: 'create-target-group', spec } });
   }
@@ -66,10 +65,18 @@ export function* planTargetGroup(
     );
     steps.push({ role: 'path', action: { kind: 'set-target-attributes', group, attributes }, settings });
   }
+  // Probes carry the PROXY header too, and kube-proxy cannot read it. So it is off whenever kube-proxy is probed.
+  const probe = live ? planProbe(live, listener) : [];
+  const ordered =
+    attributes.get(SENDS_PROXY_HEADER) === 'false' ? [...steps, ...probe] : [...probe, ...steps];
 
   // No listener may turn to a group until it is filled.
   const isIdle = !live || !isInUse(observed, balancer.live, live) || isReused(context);
-  return { arn: group.arn, steps, ...(yield* planTargets(observed, group, balancer.backends, isIdle)) };
+  return {
+    arn: group.arn,
+    steps: ordered,
+    ...(yield* planTargets(observed, group, balancer.backends, isIdle)),
+  };
 }
 
 export function planProbe(live: TargetGroup, { healthCheck }: ListenerSpec): Step[] {

@@ -102,6 +102,19 @@ export function* planMembership(
   };
 }
 
+/** The registered instances, while some that are not among `wanted` may have to stay for want of a successor. */
+export function instancesThatMayStay(context: PlanContext, wanted: readonly Instance[]): Instance[] {
+  const { health, isOverdue, nodeSet } = context.observed;
+  const hasSuccessors = [...(health?.values() ?? [])].every((passes) =>
+    wanted.some(({ id }) => passes.get(id)),
+  );
+  if (hasSuccessors || isOverdue) return [];
+  const registeredIds = registeredIdsOf(context);
+  return nodeSet.members.flatMap(({ location }) =>
+    location.kind === 'found' && registeredIds.has(location.instance.id) ? location.instance : [],
+  );
+}
+
 export function awaitingSuccessor(cause: string): Diagnostic {
   const remedy = 'check that other Nodes are selected, and that they pass the probe';
   return notice(

@@ -1,6 +1,8 @@
 import { formatList, sortBy, unique } from '../../base/lists.ts';
 import type { Instance, Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import { balancerInMark } from '../observe/names.ts';
 import { isManaged, isOurRule } from '../observe/rule-ownership.ts';
+import { instancesThatMayStay } from '../plan/backends.ts';
 import type { PlanContext } from '../plan/context.ts';
 import { titleOf } from '../plan/references.ts';
 import { notice, type Planning, quote, refuse } from '../spec/diagnostics.ts';
@@ -33,7 +35,8 @@ export function* chooseNodeGroups(
   ];
 
   const chosen: SecurityGroup[] = [];
-  for (const { groupIds } of unique(backends, ({ groupIds }) => groupIds.join())) {
+  const reached = [...backends, ...instancesThatMayStay(context, backends)];
+  for (const { groupIds } of unique(reached, ({ groupIds }) => groupIds.join())) {
     const [best, ...others] = sortBy(
       groupIds.flatMap((id) => observed.groups.get(id) ?? []),
       (group) => [
@@ -75,8 +78,13 @@ function groupsOfUnseenBackends(
   if (!nodeSet.members.some(({ excluded, location }) => !excluded && location.kind === 'absent')) return [];
   const letsItIn = (rule: Rule): boolean =>
     isForThisBalancer(rule) || serving.some(({ groupIds }) => groupIds.includes(rule.source));
+  // A rule that names the NLB may be too new to be in the group's tags.
   const wasOpened = (group: SecurityGroup): boolean =>
-    group.rules.some((rule) => letsItIn(rule) && isOurRule(cloud, group, rule, groups, owned.groups));
+    group.rules.some(
+      (rule) =>
+        letsItIn(rule) &&
+        (balancerInMark(rule) !== undefined || isOurRule(cloud, group, rule, groups, owned.groups)),
+    );
   return [...groups.values()].filter((group) => !isManaged(cloud, group) && wasOpened(group));
 }
 

@@ -19,6 +19,8 @@ export interface SharedGroupInputs extends CloudSnapshot {
   readonly claimIndex: ClaimIndex;
   /** Whether enough reads agree that what they do not show does not exist. */
   readonly isSure: boolean;
+  /** Whether we added the rule behind this entry so lately that reads may not show it. */
+  readonly isNew?: (groupId: string, entry: string) => boolean;
   /** Whether the Service with this key exists and is ours to serve or to clean up. */
   readonly isReconciled: (key: string) => boolean;
 }
@@ -53,7 +55,7 @@ export function planAdditions(
 
 /** Revokes our rules that nobody needs. */
 export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup): Step[] {
-  const { cloud, claimIndex, groups, isSure } = inputs;
+  const { cloud, claimIndex, groups, isSure, isNew } = inputs;
   const needless = group.rules.filter(
     (rule) =>
       !claimIndex.needsRule(group.id, rule) &&
@@ -62,7 +64,9 @@ export function planRevocations(inputs: SharedGroupInputs, group: SecurityGroup)
   );
   const existing = [...storedRules(cloud, group)];
   const present = existing.length > 0 ? new Set(group.rules.map(ruleEntry)) : new Set();
-  const entries = without(existing, needless.map(ruleEntry)).filter((entry) => !isSure || present.has(entry));
+  const entries = without(existing, needless.map(ruleEntry)).filter(
+    (entry) => !isSure || present.has(entry) || isNew?.(group.id, entry),
+  );
   return [...changeRules('revoke', group.id, needless), ...planRulesTag(cloud, group, entries)];
 }
 

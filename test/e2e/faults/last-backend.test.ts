@@ -10,6 +10,8 @@ async function serveOldPool(dialect, settings) {
   const world = await createBalancingWorld({ dialect });
   for (const [index, pool] of ['old', 'new'].entries())
     await world.kube.patch('nodes', world.nodes[index].name, { metadata: { labels: { pool } } });
+  // The old pool's group must stay open for as long as its Node stays in.
+  world.nodes[1].instance.groupIds = [world.addGroup({ tags: { ...world.cluster.clusterTags } }).id];
   await world.startSweeping();
   const service = await world.serve({ settings: { ...settings, 'target-node-labels': 'pool=old' } });
   const [oldId, newId] = world.nodes.map(({ instance }) => instance.id);

@@ -153,7 +153,7 @@ describe('ListCache', () => {
   }
 
   it('finds items by a secondary key, through writes and later reads', async () => {
-    const { cloud, listing, read, advance } = setUp({ a: 1, b: 2, c: 3 });
+    const { cloud, listing, read } = setUp({ a: 1, b: 2, c: 3 });
     const parity = (item) => (item % 2 ? 'odd' : undefined);
     const parts = () =>
       ['odd', undefined].map((key) => [...listing.where(parity, key).keys()].sort().join(''));
