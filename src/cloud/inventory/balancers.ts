@@ -6,7 +6,7 @@ import type { Attributes, Balancer } from '../model/resources.ts';
 import { ItemCache } from './item-cache.ts';
 import { FRESH, ListCache } from './list-cache.ts';
 import type { ReadLag } from './read-lag.ts';
-import type { Effect, Store } from './stores.ts';
+import type { Effect, GuardedPart, Store } from './stores.ts';
 import { TaggedListCache, type TagRight } from './tagged-list-cache.ts';
 
 /** The account's classic balancers. */
@@ -48,8 +48,8 @@ export class Balancers implements Store<Balancer> {
     return this.listing.items;
   }
 
-  record(name: string, effect: Effect<Balancer>, isDisruptive?: boolean): void {
-    this.listing.record(name, effect, isDisruptive);
+  record(name: string, effect: Effect<Balancer>, guarded?: GuardedPart<Balancer>): void {
+    this.listing.record(name, effect, guarded);
     if (this.#needsPolicies) this.#policies.record(name, effect);
   }
 

@@ -3,14 +3,18 @@ import type { ClassicAction } from '../model/actions.ts';
 import { INITIAL_ATTRIBUTES, PROXY_POLICY } from '../model/defaults.ts';
 import type { Balancer, BalancerSpec } from '../model/resources.ts';
 import { withTags } from '../model/tags.ts';
-import type { Outcome, Stores } from './stores.ts';
+import type { GuardedPart, Outcome, Stores } from './stores.ts';
 
 type Edit = Exclude<
   ClassicAction,
   { kind: 'create-balancer' | 'delete-balancer' | 'set-attributes' | 'set-public-ip' }
 >;
 
-const DISRUPTIVE: readonly Edit['kind'][] = ['remove-listeners', 'detach-subnet'];
+const GUARDED: Partial<Record<Edit['kind'], GuardedPart<Balancer>>> = {
+  'tag-balancer': ({ tags }) => tags,
+  'remove-listeners': ({ listeners }) => new Set(listeners),
+  'detach-subnet': ({ subnetIds }) => new Set(subnetIds),
+};
 
 export function recordClassicEffects(stores: Stores, action: ClassicAction, outcome: Outcome): void {
   const { balancers, attributes } = stores;
@@ -37,11 +41,7 @@ export function recordClassicEffects(stores: Stores, action: ClassicAction, outc
       return;
     }
     default:
-      balancers.record(
-        name,
-        (seen) => seen && { ...seen, ...changedBy(action, seen) },
-        DISRUPTIVE.includes(action.kind),
-      );
+      balancers.record(name, (seen) => seen && { ...seen, ...changedBy(action, seen) }, GUARDED[action.kind]);
   }
 }
 
@@ -62,7 +62,11 @@ function newBalancer(spec: BalancerSpec, dnsName: string, vpcId: string | undefi
 /** Without `publicIp` the cloud picks an address, which we learn only from a later read. */
 function recordAddress({ addresses, publicIps }: Stores, name: string, publicIp: string | undefined): void {
   const left = addresses.items.get(name)?.publicIp;
-  addresses.record(name, (seen) => (seen?.publicIp === left ? { ...seen, publicIp } : seen), true);
+  addresses.record(
+    name,
+    (seen) => (seen?.publicIp === left ? { ...seen, publicIp } : seen),
+    (address) => address.publicIp,
+  );
   if (publicIp !== undefined) publicIps.record(publicIp, (ip) => ip && { ...ip, inUse: true });
 }
 

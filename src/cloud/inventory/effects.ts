@@ -25,7 +25,11 @@ function recordGroupEffects({ groups }: Stores, action: GroupAction, { id = '' }
     groups.record(action.groupId, (seen) => seen && { ...seen, ...change(seen) });
   switch (action.kind) {
     case 'tag-group':
-      edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      groups.record(
+        action.groupId,
+        (seen) => seen && withTags(seen, action.change.set, action.change.remove),
+        ({ tags }) => tags,
+      );
       return;
     case 'authorize':
       edit(({ rules }) => ({ rules: unique([...rules, ...action.rules], ruleKey) }));

@@ -5,7 +5,7 @@ import { Absences } from './absences.ts';
 import { Batcher } from './batcher.ts';
 import { type KeyOf, Partition } from './partition.ts';
 import type { ReadLag } from './read-lag.ts';
-import type { Effect, Store } from './stores.ts';
+import type { Effect, GuardedPart, Store } from './stores.ts';
 
 const MAX_GAP_MS = 400;
 
@@ -16,7 +16,7 @@ export const CACHED = Infinity;
 interface Write<T> {
   readonly effect: Effect<T>;
   readonly at: number;
-  /** For a write that must not be repeated: whether a read lacks it. Dropped once one has shown it. */
+  /** For a write that must not be forgotten: whether a read lacks it. Dropped once one has shown it. */
   isMissingFrom?: (seen: T | undefined) => boolean;
 }
 
@@ -122,15 +122,18 @@ export class ListCache<T> implements Store<T> {
     this.record(id, (seen) => seen && change(seen));
   }
 
-  record(id: string, effect: Effect<T>, isDisruptive = false): void {
+  record(id: string, effect: Effect<T>, guarded?: GuardedPart<T>): void {
     const existed = this.#items.has(id);
     this.#apply(id, effect);
     const write: Write<T> = { effect, at: performance.now() };
     if (existed !== this.#items.has(id)) {
       this.#absences.forget(id);
       write.isMissingFrom = (seen) => (seen === undefined) !== (effect(seen) === undefined);
-    } else if (isDisruptive) {
-      write.isMissingFrom = (seen) => !isDeepStrictEqual(seen, this.#withWrites(id, seen));
+    } else if (guarded) {
+      write.isMissingFrom = (seen) => {
+        const written = this.#withWrites(id, seen);
+        return !isDeepStrictEqual(seen && guarded(seen), written && guarded(written));
+      };
     }
     this.#recentWrites.set(id, [...(this.#recentWrites.get(id) ?? []), write]);
   }

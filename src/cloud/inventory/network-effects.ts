@@ -9,7 +9,7 @@ import {
   type TargetGroup,
 } from '../model/network-balancers.ts';
 import { withTags } from '../model/tags.ts';
-import type { Outcome, Stores } from './stores.ts';
+import type { GuardedPart, Outcome, Stores } from './stores.ts';
 
 export function recordNetworkEffects(stores: Stores, action: NetworkAction, outcome: Outcome): void {
   if ('balancer' in action) recordOnBalancer(stores, action, outcome);
@@ -46,14 +46,19 @@ function recordOnBalancer(
   { id = '' }: Outcome,
 ): void {
   const { name, arn } = action.balancer;
-  const edit = (change: (seen: NetworkBalancer) => Partial<NetworkBalancer>): void =>
-    networkBalancers.record(name, (seen) => seen && { ...seen, ...change(seen) });
+  const edit = (
+    change: (seen: NetworkBalancer) => Partial<NetworkBalancer>,
+    guarded?: GuardedPart<NetworkBalancer>,
+  ): void => networkBalancers.record(name, (seen) => seen && { ...seen, ...change(seen) }, guarded);
   switch (action.kind) {
     case 'delete-network-balancer':
       networkBalancers.record(name, (seen) => (seen?.arn === arn ? undefined : seen));
       return;
     case 'tag-network-balancer':
-      edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      edit(
+        (seen) => withTags(seen, action.change.set, action.change.remove),
+        ({ tags }) => tags,
+      );
       return;
     case 'set-network-groups':
       edit(() => ({ groupIds: action.groupIds }));
@@ -98,14 +103,19 @@ function recordOnTargetGroup(
   action: Extract<NetworkAction, { group: Handle }>,
 ): void {
   const { name, arn } = action.group;
-  const edit = (change: (seen: TargetGroup) => Partial<TargetGroup>): void =>
-    targetGroups.record(name, (seen) => seen && { ...seen, ...change(seen) });
+  const edit = (
+    change: (seen: TargetGroup) => Partial<TargetGroup>,
+    guarded?: GuardedPart<TargetGroup>,
+  ): void => targetGroups.record(name, (seen) => seen && { ...seen, ...change(seen) }, guarded);
   switch (action.kind) {
     case 'delete-target-group':
       targetGroups.record(name, (seen) => (seen?.arn === arn ? undefined : seen));
       return;
     case 'tag-target-group':
-      edit((seen) => withTags(seen, action.change.set, action.change.remove));
+      edit(
+        (seen) => withTags(seen, action.change.set, action.change.remove),
+        ({ tags }) => tags,
+      );
       return;
     case 'set-target-health-check':
       edit(() => ({ healthCheck: action.healthCheck }));

@@ -9,7 +9,7 @@ export interface ReadLag {
   readonly maxMs: number;
   /** How long a write of ours is laid over what is read. */
   readonly trustWritesMs: number;
-  /** The same for a creation, a deletion or a disruptive edit, while no read has shown it. */
+  /** The same for a creation, a deletion or a `GuardedPart`, while no read has shown it. */
   readonly trustUnseenWritesMs: number;
 }
 

@@ -3,11 +3,16 @@ import type { CloudSnapshot } from '../model/snapshot.ts';
 /** What a write did to one resource. Applying it to a read that already shows the write changes nothing. */
 export type Effect<T> = (seen: T | undefined) => T | undefined;
 
+/**
+ * The part of a resource that a late read must not set back: tags hold our state, and replacing a listener or a
+ * subnet a second time would interrupt traffic.
+ */
+export type GuardedPart<T> = (item: T) => unknown;
+
 /** One kind of resource, in a cache or in the copy that a dry run edits. */
 export interface Store<T> {
   readonly items: ReadonlyMap<string, T>;
-  /** `isDisruptive` says that making the write a second time would interrupt traffic. */
-  record(id: string, effect: Effect<T>, isDisruptive?: boolean): void;
+  record(id: string, effect: Effect<T>, guarded?: GuardedPart<T>): void;
 }
 
 export type ItemOf<Kind extends keyof CloudSnapshot> =

@@ -8,7 +8,7 @@ import type { Tags } from '../model/resources.ts';
 import { Batcher } from './batcher.ts';
 import { ListCache } from './list-cache.ts';
 import type { ReadLag } from './read-lag.ts';
-import type { Effect } from './stores.ts';
+import type { Effect, GuardedPart } from './stores.ts';
 
 const RESOURCES_PER_TAG_READ = 20;
 const MAX_CHECK_GAP_MS = 100;
@@ -73,14 +73,14 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
    * While tags cannot be read, a resource that we have just created is cached without tags too. Otherwise its
    * ownership would depend on tags that the next read cannot confirm.
    */
-  override record(name: string, effect: Effect<T>, isDisruptive?: boolean): void {
+  override record(name: string, effect: Effect<T>, guarded?: GuardedPart<T>): void {
     super.record(
       name,
       (seen) => {
         const item = effect(seen);
         return item && item.tags.size > 0 && this.#tagsFrom === 'nowhere' ? withUnknownTags(item) : item;
       },
-      isDisruptive,
+      guarded,
     );
   }
 

@@ -113,7 +113,11 @@ describe('ListCache', () => {
   it('believes a disruptive edit until a read has shown it, and sees drift from then on', async () => {
     const { cloud, listing, read, advance } = setUp({ a: 1 });
     await read(FRESH);
-    listing.record('a', () => 2, true);
+    listing.record(
+      'a',
+      () => 2,
+      (item) => item,
+    );
     await advance(10 * LAG_MS);
     assert.deepEqual(await read(FRESH), { a: 2 });
     cloud.items = { a: 2 };
