@@ -60,6 +60,7 @@ export async function execute(
     }
     try {
       const { change, rejected } = await applier.apply(ctx, step, symbols, log);
+      if (action.kind === 'revoke') shared.noteRevoked(action.groupId, action.rules);
       result.rejected.push(...rejected);
       result.done.push({ ...step, change });
     } catch (error) {

@@ -6,6 +6,7 @@ import { isCloudError } from '../../cloud/calls/cloud-error.ts';
 import { isolating } from '../../cloud/calls/isolate.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { LATE_WRITE_MS } from '../../cloud/inventory/read-lag.ts';
+import type { Rule } from '../../cloud/model/resources.ts';
 import type { ControllerContext } from '../../kube/controller.ts';
 import { type Outcome, WorkQueue } from '../../kube/work-queue.ts';
 import { isManaged, ruleEntry } from '../observe/rule-ownership.ts';
@@ -110,6 +111,11 @@ export class SharedGroups {
       .run(groupId, ctx.priority)
       .catch((error: unknown) => (pending.outcome ??= toError(error)));
     if (pending.outcome instanceof Error) throw pending.outcome;
+  }
+
+  /** For rules that a Service has revoked by itself. */
+  noteRevoked(groupId: string, rules: readonly Rule[]): void {
+    for (const rule of rules) this.#addedAt.delete(`${groupId} ${ruleEntry(rule)}`);
   }
 
   /** Revokes what nobody needs, in every shared group. */
