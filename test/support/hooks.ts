@@ -6,7 +6,7 @@ import { sharedControlPlane } from './shared-control-plane.ts';
 import { runCleanups, takeFailureDetails } from './teardown.ts';
 import { INSTALL_TIMEOUT_MS } from './tools.ts';
 
-const NEEDS_API_SERVER = /[/]test[/](e2e|interop)[/]/;
+const NEEDS_API_SERVER = /[/]test[/](e2e|interop|soak)[/]/;
 
 openJournal();
 interceptNetwork();

@@ -8,7 +8,7 @@ import { needsMoto } from '../support/moto.ts';
 import { createMotoWorld } from '../support/moto-world.ts';
 import { afterTest, createWorld, eventually } from '../support/rig.ts';
 import { onFailure } from '../support/teardown.ts';
-import { snapshot } from './snapshot.ts';
+import { snapshot } from '../interop/snapshot.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
