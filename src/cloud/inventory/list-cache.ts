@@ -149,10 +149,13 @@ export class ListCache<T> implements Store<T> {
     this.#partitions.clear();
     this.#readAt = startedAt;
     this.#firstReadAt = Math.min(this.#firstReadAt, startedAt);
+    const beforeWrites = new Map([...this.#recentWrites.keys()].map((id) => [id, this.#items.get(id)]));
     for (const [id, writes] of this.#recentWrites) this.#overlay(id, writes, startedAt);
 
     for (const [id, item] of known) {
-      if (!this.isMissing(this.#items.get(id), item)) this.#absences.forget(id);
+      // A write of one tag must not hide that the read has lost all the others.
+      const listed = this.#items.has(id) ? (beforeWrites.get(id) ?? this.#items.get(id)) : undefined;
+      if (!this.isMissing(listed, item)) this.#absences.forget(id);
       else if (!this.#absences.confirm(id, startedAt)) this.#items.set(id, item);
     }
   }

@@ -15,7 +15,7 @@ function setUp() {
       cloud.lists++;
       return { listed: [{ resource: { name: 'web', tags: new Map() }, mayBeOurs: true }] };
     },
-    readTags: async () => [new Map([['owner', cloud.owner]])],
+    readTags: async () => [new Map(cloud.owner ? [['owner', cloud.owner]] : [])],
     identityOf: ({ name }) => name,
     onListed() {},
     tagRight: { isDenied: () => false, probe: async () => {} },
@@ -36,6 +36,17 @@ describe('TaggedListCache', () => {
     await advance(100);
     listing.takeOver(2000);
     assert.equal(await owner(CACHED), 'another');
+  });
+
+  it('does not believe one read without tags, even just after a tag was written', async () => {
+    const { cloud, listing, owner, advance } = setUp();
+    await owner(FRESH);
+    const withTeam = (seen) => ({ ...seen, tags: new Map(seen.tags).set('team', 'red') });
+    listing.record('web', withTeam, ({ tags }) => tags);
+    cloud.owner = undefined;
+    listing.invalidateTags();
+    await advance(1000);
+    assert.equal(await owner(FRESH), 'us');
   });
 
   it('checks tags without the list, and lists again only if they have changed', async () => {
