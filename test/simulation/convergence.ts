@@ -9,7 +9,7 @@ const MAX_RESYNCS = 12;
 const SETTLE_MS = 25_000;
 const KUBE_PROXY_PORT = 10256;
 const TAG_WRITE = /Tags$|^patch status$/;
-/** A policy that allows no routes denies these after every start. */
+/** These are tried after every start, if a policy has denied them so far. */
 const ROUTE_WRITE = /^(CreateRoute|UpdateVm|ModifyInstanceAttribute)$/;
 
 /** Waits until the check passes, for as long as promise 7 allows. */
@@ -85,12 +85,25 @@ export async function assertRangesLand(sim) {
  */
 export async function assertStopsWriting(sim) {
   for (let resyncs = 0, quiet = 0; resyncs < 4; resyncs++) {
-    const before = sim.process.writes.length;
+    const [before, since] = [sim.process.writes.length, Date.now()];
     await sim.advance(PERIOD_MS);
-    quiet = sim.process.writes.length === before ? quiet + 1 : 0;
+    quiet = sim.process.writes.length - before <= countRetriedRights(sim, since) ? quiet + 1 : 0;
     if (quiet === NAMES.length) return;
   }
   assert.fail(`Promise 7: the controller never stops writing: ${sim.process.writes.slice(-5).join(', ')}.`);
+}
+
+/** A denied write may be tried again every few minutes, in case the right has been granted. */
+function countRetriedRights({ cloud }, since) {
+  const denied = cloud.denials().filter(({ write }) => write);
+  const isRare = (call) =>
+    denied.every(
+      (other) =>
+        other === call ||
+        other.action !== call.action ||
+        Math.abs(other.receivedAt - call.receivedAt) > 4 * PERIOD_MS,
+    );
+  return denied.filter((call) => call.receivedAt >= since && isRare(call)).length;
 }
 
 /** Makes the cloud look as a predecessor would have left it, and starts again. */
@@ -112,7 +125,7 @@ export async function assertTakeoverChangesNothing(sim) {
   await sim.advance(SETTLE_MS);
   assert.deepEqual(
     sim.process.writes.filter(
-      (write) => !TAG_WRITE.test(write) && !(sim.policy.lacks('routes') && ROUTE_WRITE.test(write)),
+      (write) => !TAG_WRITE.test(write) && !(sim.policy.mayLack('routes') && ROUTE_WRITE.test(write)),
     ),
     [],
     'Promise 6: taking over changed something.',
@@ -244,7 +257,9 @@ function assertServed(sim, name, spec) {
     const { ports, healthCheckNodePort } = service.spec;
     const listenerStates = ports.map(({ port }) => listenerSettings(balancer, targetGroups, port));
     const lacksProxy = sim.balancerType === 'NLB' && sim.policy.lacks('targetAttributes');
-    if (spec.proxy && lacksProxy)
+    // Once tags can no longer be read, the balancer is adopted anew, with whatever a right had kept from it.
+    const isSuppressed = sim.policy.wasSwitched && /proxy-protocol was not in effect/.test(condition.message);
+    if (spec.proxy && lacksProxy && !isSuppressed)
       assert.match(
         condition.message,
         /TargetGroupAttributes/,
@@ -253,7 +268,7 @@ function assertServed(sim, name, spec) {
     const crossZone = spec.crossZone && sim.balancerType !== 'LBU';
     check(
       listenerStates.map((state) => [state.nodePort, state.proxy, state.crossZone]),
-      ports.map(({ nodePort }) => [nodePort, spec.proxy && !lacksProxy, crossZone]),
+      ports.map(({ nodePort }) => [nodePort, spec.proxy && !lacksProxy && !isSuppressed, crossZone]),
       'listeners',
     );
     const probeable = spec.local
