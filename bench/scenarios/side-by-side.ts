@@ -20,7 +20,7 @@ export async function classic(): Promise<Target[]> {
 
   const [ours] = runs;
   return [
-    atMost(7 * SERVICES + 10, 'Calls to create', ours.create.calls),
+    atMost(8 * SERVICES + 10, 'Calls to create', ours.create.calls),
     atMost(SERVICES + 5, 'Calls for a join', ours.join.calls),
     atMost(SERVICES + 15, 'Calls for a restart', ours.restart.calls),
     atMost(0, 'Writes for a restart', ours.restart.writes),

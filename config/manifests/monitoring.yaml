@@ -133,6 +133,15 @@ spec:
       for: 1h
       labels:
         severity: warning
+    - alert: OutriggerBackendsUnhealthy
+      annotations:
+        summary: A listener has no healthy backend. Run outrigger inspect {{ $labels.service_namespace
+          }}/{{ $labels.service_name }}.
+      expr: min by (service_namespace, service_name) (outrigger_service_backends_healthy{job="outrigger"})
+        == 0
+      for: 15m
+      labels:
+        severity: warning
     - alert: OutriggerQueueStuck
       annotations:
         summary: A reconcile in the {{ $labels.name }} queue has run for over ten minutes.

@@ -18,6 +18,7 @@ import { GarbageCollector } from './gc/garbage-collector.ts';
 import { findOrphans, type Orphan } from './gc/orphans.ts';
 import { PendingDeletions } from './gc/pending-deletions.ts';
 import { findRetained } from './gc/unproven.ts';
+import { HealthMonitor } from './health-monitor.ts';
 import { type Affected, NodeTracker } from './node-tracker.ts';
 import type { BalancerOptions } from './observe/inputs.ts';
 import { Observer } from './observe/observer.ts';
@@ -60,17 +61,19 @@ export class ServiceController implements Controller {
     this.#nodeTracker = new NodeTracker(context, cloud, (affected) => this.#followNodes(affected));
     this.#podHosts = new PodHosts(context, (key) => this.#edit(key, 'urgent'));
     const shared = new SharedGroups(context, cloud, applier);
-    this.#serviceMetrics = new ServiceMetrics(metrics, cloud.profile.balancing);
+    const observer = new Observer(cloud, options, {
+      allServices: () => services.list(),
+      nodeSet: (ctx) => this.#nodeTracker.read(ctx),
+      podHosts: (service) => this.#podHosts.of(service),
+    });
+    this.#serviceMetrics = new ServiceMetrics(metrics, cloud.profile.balancing, () => services.list());
     this.#deps = {
       cloud,
       applier,
       shared,
       collector: new GarbageCollector(context, cloud, shared, applier),
-      observer: new Observer(cloud, options, {
-        allServices: () => services.list(),
-        nodeSet: (ctx) => this.#nodeTracker.read(ctx),
-        podHosts: (service) => this.#podHosts.of(service),
-      }),
+      observer,
+      healthMonitor: new HealthMonitor(cloud, observer),
       pendingDeletions: new PendingDeletions(cloud, applier),
       successorWaits: new SuccessorWaits(),
       nameLocks: new NameLocks(),
@@ -127,8 +130,9 @@ export class ServiceController implements Controller {
     };
     const service = this.context.services.get(key);
     if (!service || this.#modeOf(service) === 'none') {
-      const { shared, drains, observer, successorWaits } = this.#deps;
-      for (const part of [shared, drains, observer, successorWaits, this.#podHosts]) part.forget(key);
+      const { shared, drains, observer, successorWaits, healthMonitor } = this.#deps;
+      for (const part of [shared, drains, observer, successorWaits, healthMonitor, this.#podHosts])
+        part.forget(key);
       return;
     }
 
@@ -136,7 +140,11 @@ export class ServiceController implements Controller {
     try {
       const outcome = await reconcile(new ServiceRun(this.#deps, ctx, trigger, service, log));
       isConverged = outcome === undefined && !isFailing(this.context.services.get(key));
-      return outcome;
+      const retryAfterMs = Math.min(
+        outcome?.retryAfterMs ?? Infinity,
+        this.#deps.healthMonitor.nextPollMs(key) ?? Infinity,
+      );
+      return retryAfterMs < Infinity ? { retryAfterMs } : undefined;
     } catch (error) {
       if (trigger.readsDetails) this.#dueForDetails.add(key);
       throw error;

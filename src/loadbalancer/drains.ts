@@ -1,4 +1,5 @@
 import type { Context } from '../base/context.ts';
+import { formatList, unique } from '../base/lists.ts';
 import { DRAINING_SECONDS } from '../cloud/model/defaults.ts';
 import type { ControllerContext } from '../kube/controller.ts';
 import { type Condition, type Node, nodeCondition } from '../kube/objects.ts';
@@ -6,6 +7,7 @@ import { type Outcome, WorkQueue } from '../kube/work-queue.ts';
 import type { ObjectWriter } from '../kube/writer.ts';
 import type { NodeSet, Observed } from './observe/inputs.ts';
 import { isExcluded } from './observe/node-set.ts';
+import { networkBalancersIn } from './observe/ownership.ts';
 
 const DRAINED = 'LoadBalancersDrained';
 const CONCURRENCY = 32;
@@ -15,8 +17,21 @@ const MAX_WAIT_MS = 1000;
 interface Registrations {
   readonly nodeSet: NodeSet;
   /** Undefined if that could not be read. */
-  readonly registries:
-    readonly { readonly instanceIds: readonly string[]; readonly drainingSeconds: number }[] | undefined;
+  readonly registries: readonly Registry[] | undefined;
+}
+
+/** A classic balancer or a target group. */
+interface Registry {
+  readonly balancerName: string;
+  readonly instanceIds: readonly string[];
+  readonly drainingSeconds: number;
+}
+
+interface Dropped {
+  readonly at: number;
+  readonly drainingMs: number;
+  /** The balancers whose draining time that is. */
+  readonly slowest: readonly string[];
 }
 
 /**
@@ -27,8 +42,9 @@ export class Drains {
   readonly queue: WorkQueue;
   readonly #byService = new Map<string, Registrations>();
   /** By Node name. Only those that some Service has yet to drop are absent. */
-  readonly #droppedAt = new Map<string, { readonly at: number; readonly drainingMs: number }>();
+  readonly #droppedAt = new Map<string, Dropped>();
   readonly #waiting = new Set<string>();
+  readonly #writtenAt = new Map<string, number>();
 
   constructor(
     private readonly context: ControllerContext,
@@ -77,6 +93,7 @@ export class Drains {
   #forgetNode(name: string): void {
     this.#droppedAt.delete(name);
     this.#waiting.delete(name);
+    this.#writtenAt.delete(name);
   }
 
   async #reconcile(ctx: Context, name: string): Promise<Outcome> {
@@ -88,13 +105,13 @@ export class Drains {
     const dropped = this.#droppedAt.get(name) ?? this.#findDropped(name);
     if (!dropped) {
       this.#waiting.add(name);
+      const holders = this.#holdersOf(name);
       // A Node that was kept out all along is spared this step.
-      if (!this.#isRegistered(name)) return;
-      return this.#write(ctx, node, {
-        status: 'False',
-        reason: 'Deregistering',
-        message: 'A load balancer still holds the Node.',
-      });
+      if (holders.length === 0) return;
+      const message = `The Node is still a backend of ${formatList(holders)}.`;
+      await this.#write(ctx, node, { status: 'False', reason: 'Deregistering', message });
+      const isShown = nodeCondition(this.context.nodes.get(name) ?? node, DRAINED)?.message === message;
+      return isShown ? undefined : { retryAfterMs: MAX_WAIT_MS };
     }
     this.#droppedAt.set(name, dropped);
     const leftMs = dropped.at + dropped.drainingMs - performance.now();
@@ -104,26 +121,28 @@ export class Drains {
         reason: 'Drained',
         message: 'No load balancer sends it traffic.',
       });
-    const message = `Open connections have up to ${dropped.drainingMs / 1000} s to finish.`;
+    const message = `Open connections through ${formatList(dropped.slowest)} have up to ${dropped.drainingMs / 1000} s to finish.`;
     await this.#write(ctx, node, { status: 'False', reason: 'Draining', message });
     return { retryAfterMs: Math.min(leftMs, MAX_WAIT_MS) };
   }
 
-  #findDropped(name: string): { at: number; drainingMs: number } | undefined {
+  #findDropped(name: string): Dropped | undefined {
     const all = [...this.#byService.values()];
     // A Service that was observed before the Node began to leave may be registering it right now.
     const isCurrent = ({ nodeSet, registries }: Registrations): boolean =>
       registries !== undefined && nodeSet.members.every((member) => member.name !== name || member.excluded);
     const isKnown = this.reconciledKeys().every((key) => this.#byService.has(key));
-    if (!isKnown || !all.every(isCurrent) || this.#isRegistered(name)) return undefined;
-    const seconds = all.flatMap(({ registries = [] }) =>
-      registries.map(({ drainingSeconds }) => drainingSeconds),
+    if (!isKnown || !all.every(isCurrent) || this.#holdersOf(name).length > 0) return undefined;
+    const seconds = Math.max(
+      0,
+      ...all.flatMap(({ registries = [] }) => registries.map(({ drainingSeconds }) => drainingSeconds)),
     );
-    return { at: performance.now(), drainingMs: 1000 * Math.max(0, ...seconds) };
+    const slowest = this.#balancersWhere(({ drainingSeconds }) => drainingSeconds === seconds);
+    return { at: performance.now(), drainingMs: 1000 * seconds, slowest };
   }
 
-  #isRegistered(name: string): boolean {
-    return [...this.#byService.values()].some(({ nodeSet, registries = [] }) => {
+  #holdersOf(name: string): string[] {
+    return this.#balancersWhere(({ instanceIds }, nodeSet) => {
       const location = nodeSet.members.find((member) => member.name === name)?.location;
       const id =
         location?.kind === 'found'
@@ -131,17 +150,35 @@ export class Drains {
           : location?.kind === 'absent'
             ? location.instanceId
             : '';
-      return registries.some(({ instanceIds }) => instanceIds.includes(id));
+      return instanceIds.includes(id);
     });
+  }
+
+  /** Each by its name and its Service. */
+  #balancersWhere(isWanted: (registry: Registry, nodeSet: NodeSet) => boolean): string[] {
+    const titles = [...this.#byService].flatMap(([key, { nodeSet, registries = [] }]) =>
+      registries
+        .filter((registry) => isWanted(registry, nodeSet))
+        .map(({ balancerName }) => `${balancerName} (${key})`),
+    );
+    return unique(titles).sort();
   }
 
   /** Without `wanted`, the condition is removed. */
   async #write(ctx: Context, node: Node, wanted: Omit<Condition, 'type'> | undefined): Promise<undefined> {
     const present = nodeCondition(node, DRAINED);
-    if (present?.reason === wanted?.reason) return;
+    const isSame = present?.reason === wanted?.reason;
+    // Many balancers drop a Node within a second or two, and the list is not worth a write for each.
+    if (
+      isSame &&
+      (present?.message === wanted?.message ||
+        performance.now() < (this.#writtenAt.get(node.metadata.name) ?? -Infinity) + MAX_WAIT_MS)
+    )
+      return;
+    if (wanted?.status === 'False') this.#writtenAt.set(node.metadata.name, performance.now());
     const now = new Date().toISOString();
     const condition = wanted
-      ? { ...wanted, lastHeartbeatTime: now, lastTransitionTime: now }
+      ? { ...wanted, lastHeartbeatTime: now, lastTransitionTime: isSame ? present?.lastTransitionTime : now }
       : { $patch: 'delete' };
     const patch = { status: { conditions: [{ type: DRAINED, ...condition }] } };
     await this.writer.patch(ctx, node, patch, {
@@ -167,9 +204,15 @@ function registriesOf({
   const classic = owned.balancers.flatMap((balancer) => {
     if (balancer.kind !== 'classic') return [];
     const { draining, drainingTimeoutSeconds = 300 } = attributes.get(balancer.dnsName) ?? {};
-    return { instanceIds: balancer.instanceIds, drainingSeconds: draining ? drainingTimeoutSeconds : 0 };
+    return {
+      balancerName: balancer.name,
+      instanceIds: balancer.instanceIds,
+      drainingSeconds: draining ? drainingTimeoutSeconds : 0,
+    };
   });
-  const network = owned.targetGroups.map(({ arn }) => ({
+  const network = owned.targetGroups.map(({ arn, name, balancerArns }) => ({
+    balancerName:
+      networkBalancersIn(owned.balancers).find((nlb) => balancerArns.includes(nlb.arn))?.name ?? name,
     instanceIds: targets.get(arn) ?? [],
     drainingSeconds: Number(networkAttributes.get(arn)?.get(DRAINING_SECONDS) ?? 300),
   }));

@@ -191,3 +191,9 @@ function bySeverity(diagnostics: readonly Diagnostic[]): Pick<Plan, 'problems' |
     diagnostics.filter(({ severity }) => severity === wanted);
   return { problems: [...of('refusal'), ...of('problem')], notices: of('notice') };
 }
+
+/** The context of the balancers that the Service's address leads to, for questions about them. */
+export function servingContext(inputs: Inputs): PlanContext {
+  const { value } = collect(createPlanContext(inputs));
+  return collect(createPlanContext(inputs, chooseSuppressed(value))).value;
+}

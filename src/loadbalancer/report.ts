@@ -15,7 +15,7 @@ import type { Evaluation, ServiceRun } from './service-run.ts';
 import { type Diagnostic, notice, PROVISIONING, wait } from './spec/diagnostics.ts';
 import { isManagedElsewhere, READY, readyConditionOf } from './spec/mode.ts';
 import { conditionFor, explain, isWait } from './status/status.ts';
-import { addsBackends } from './steps/steps.ts';
+import { addsBackends, isAboutBackends } from './steps/steps.ts';
 
 export const LOOK_AGAIN_MS = 2000;
 /** The same for all, so that postponed Services return together and share their reads. */
@@ -36,7 +36,8 @@ export async function report(run: ServiceRun, evaluation: Evaluation, result: Re
   if (intent === 'delete') return reportDeleted(run, evaluation, result);
   if (intent !== 'pause') return reportEnsured(run, evaluation, result);
   const message = evaluation.plan.notices[0]?.message;
-  await run.setCondition({ type: READY, status: 'Unknown', reason: 'Paused', message });
+  const health = await run.checkHealth(evaluation.inputs, { done: [] });
+  await run.setStatus({ ready: { type: READY, status: 'Unknown', reason: 'Paused', message }, health });
   return undefined;
 }
 
@@ -64,11 +65,15 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
     ...(lacksAddress ? [NO_ADDRESS_YET] : []),
   ];
   const notices = [...waits.map(explain), ...plan.notices, ...rejections(result), ...warnings];
-  await run.report(
-    [...problems, ...(pollMs ? [NOT_ACTIVE_YET] : [])],
-    notices,
-    isPremature ? undefined : plan.ingress,
-  );
+  // What was read before backends came or went still holds for those that stay.
+  const earlierHealth = steps.every(isAboutBackends) ? before.inputs.observed.health : undefined;
+  const health = isPremature
+    ? undefined
+    : await run.checkHealth(inputs, { done: result.done, health: earlierHealth });
+  await run.report([...problems, ...(pollMs ? [NOT_ACTIVE_YET] : [])], notices, {
+    health,
+    ingress: isPremature ? undefined : plan.ingress,
+  });
 
   if (hasCode(failures[0], POSTPONED)) return { retryAfterMs: POSTPONE_MS };
   throwUnlessWaits(failures);
@@ -98,7 +103,7 @@ async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Resu
   );
   for (const { reason, message } of warnings) reporter.events.warning(run.service, reason, message);
   if (retry) {
-    await run.setCondition(conditionFor([retry], []));
+    await run.setStatus({ ready: conditionFor([retry], []) });
     return retry;
   }
 

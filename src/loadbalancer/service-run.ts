@@ -14,15 +14,15 @@ import type { Drains } from './drains.ts';
 import { evaluate } from './evaluate.ts';
 import type { GarbageCollector } from './gc/garbage-collector.ts';
 import type { PendingDeletions } from './gc/pending-deletions.ts';
+import { HealthMonitor, type HealthCue } from './health-monitor.ts';
 import type { Inputs, Intent } from './observe/inputs.ts';
 import { derivedNames } from './observe/names.ts';
 import type { Freshness, Observer } from './observe/observer.ts';
 import { readAfter, taggedCaches } from './observe/snapshot.ts';
-import type { Ingress } from './plan/ingress.ts';
 import type { Diagnostic } from './spec/diagnostics.ts';
 import { isPaused, modeOf } from './spec/mode.ts';
 import type { EventReporter, Trigger } from './status/event-reporter.ts';
-import { conditionFor, explain, type StatusWriter } from './status/status.ts';
+import { conditionFor, explain, type StatusUpdate, type StatusWriter } from './status/status.ts';
 import { changedBy, createdBy, isAboutBackends, type Plan } from './steps/steps.ts';
 import type { SuccessorWaits } from './successor-waits.ts';
 
@@ -34,6 +34,7 @@ export interface Deps {
   readonly collector: GarbageCollector;
   readonly pendingDeletions: PendingDeletions;
   readonly successorWaits: SuccessorWaits;
+  readonly healthMonitor: HealthMonitor;
   readonly nameLocks: NameLocks;
   readonly drains: Drains;
   readonly status: StatusWriter;
@@ -141,19 +142,29 @@ export class ServiceRun {
     if (plan.steps.length > 0) await this.apply(inputs, plan);
   }
 
-  /** Sets the condition, and warns of what is new in it. Without `ingress`, the addresses stay. */
+  checkHealth(inputs: Inputs, cue: Omit<HealthCue, 'isSweepsTurn'>): Promise<Condition | undefined> {
+    const current = { ...inputs, service: this.service };
+    return this.deps.healthMonitor.check(this.ctx, current, {
+      ...cue,
+      isSweepsTurn: this.trigger.readsDetails,
+    });
+  }
+
+  /** Sets the status, and warns of what is new in it. */
   report(
     problems: readonly Diagnostic[],
     notices: readonly Diagnostic[] = [],
-    ingress?: Ingress,
+    more: Omit<StatusUpdate, 'ready'> = {},
   ): Promise<void> {
     this.deps.reporter.warnOfNew(this.service, problems, notices, this.log);
-    return this.setCondition(conditionFor(problems, notices), ingress);
+    return this.setStatus({ ready: conditionFor(problems, notices), ...more });
   }
 
-  setCondition(condition: Condition, ingress?: Ingress): Promise<void> {
+  async setStatus(update: StatusUpdate): Promise<void> {
+    const { status, reporter } = this.deps;
     this.#hasReported = true;
-    return this.deps.status.report(this.ctx, this.service, condition, ingress);
+    await status.report(this.ctx, this.service, update);
+    if (update.health) reporter.tellHealth(this.service, update.health);
   }
 
   async reportFailure(error: unknown): Promise<void> {

@@ -164,6 +164,13 @@ export const METRIC_DEFINITIONS = {
     help: 'Services with a load balancer, by state: ready, pending, failed, paused or deleting.',
     labels: ['state'],
   },
+  backendsHealthy: {
+    type: 'gauge',
+    name: 'outrigger_service_backends_healthy',
+    help: "1 if every listener of the Service's balancer has a healthy backend, 0 if not, and absent if that is unknown.",
+    // Prometheus gives `namespace` and `service` to the controller's own.
+    labels: ['service_namespace', 'service_name'],
+  },
   timeToReady: {
     type: 'histogram',
     name: 'outrigger_service_time_to_ready_seconds',

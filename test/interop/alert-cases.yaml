@@ -203,3 +203,19 @@ tests:
           - exp_labels: { severity: info, kind: a }
             exp_annotations:
               summary: 'Cloud resources have outlived their Service (a). Run outrigger orphans.'
+
+  - name: OutriggerBackendsUnhealthy names the Service
+    interval: 1m
+    input_series:
+      - series: outrigger_service_backends_healthy{job="outrigger",service_namespace="shop",service_name="web"}
+        values: 1x5 0x30
+      - series: outrigger_service_backends_healthy{job="outrigger",service_namespace="shop",service_name="api"}
+        values: 1x35
+    alert_rule_test:
+      - { alertname: OutriggerBackendsUnhealthy, eval_time: 15m, exp_alerts: [] }
+      - alertname: OutriggerBackendsUnhealthy
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, service_namespace: shop, service_name: web }
+            exp_annotations:
+              summary: 'A listener has no healthy backend. Run outrigger inspect shop/web.'

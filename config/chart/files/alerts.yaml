@@ -61,6 +61,13 @@ groups:
         annotations:
           summary: Some Service has been {{ $labels.state }} at every moment of the last hour.
 
+      - alert: OutriggerBackendsUnhealthy
+        expr: min by (service_namespace, service_name) (outrigger_service_backends_healthy{job="outrigger"}) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A listener has no healthy backend. Run outrigger inspect {{ $labels.service_namespace }}/{{ $labels.service_name }}.'
+
       - alert: OutriggerQueueStuck
         expr: max by (name) (workqueue_longest_running_processor_seconds{job="outrigger"}) > 600
         for: 5m

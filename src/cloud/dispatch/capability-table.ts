@@ -79,8 +79,9 @@ export const CAPABILITIES: Readonly<Record<Capability, CapabilityEntry>> = {
   },
   'backend-health': {
     operations: ['read-backend-health'],
-    adds: "A classic balancer's or an LBU's last backend stays until a new one passes its probe",
-    without: 'It stays until a new one is registered',
+    adds: "The health of a classic balancer's or an LBU's backends is read",
+    without:
+      "`BackendsHealthy` is Unknown. A last backend stays only until a new one is registered, and a new balancer's address is published after a fixed wait",
   },
   'change-nlb-groups': {
     operations: ['set-network-groups'],

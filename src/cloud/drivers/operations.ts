@@ -8,6 +8,7 @@ import type {
 } from '../model/network-balancers.ts';
 import type {
   Attributes,
+  BackendHealth,
   Balancer,
   BalancerAddresses,
   BalancerSpec,
@@ -57,7 +58,7 @@ export interface RouteTarget {
   readonly interfaceId?: string;
 }
 
-type Health = [instanceId: string, isHealthy: boolean][];
+type Health = [instanceId: string, health: BackendHealth][];
 
 interface RouteKey {
   readonly tableId: string;

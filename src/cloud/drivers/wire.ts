@@ -1,5 +1,5 @@
 // What the replies of all the APIs have in common.
-import type { Rule } from '../model/resources.ts';
+import type { BackendHealth, Rule } from '../model/resources.ts';
 import { ALL_PROTOCOLS } from '../model/rules.ts';
 
 /** EC2 allows 200 values in all the filters of one call. Outscale does not say. */
@@ -55,4 +55,12 @@ export async function allPages<T>(
     seenTokens.add(nextToken);
     token = nextToken;
   }
+}
+
+/** The health of an instance behind a classic balancer or an LBU. The three APIs use the same words for it. */
+export function toBackendHealth(state?: string, description = ''): BackendHealth {
+  // OAPI's specification says InService, and its example UP.
+  if (state === 'InService' || state === 'UP') return { isHealthy: true };
+  const isPending = state === 'Unknown' || /still in progress|has not passed/.test(description);
+  return { isHealthy: false, isPending, reason: description || state };
 }

@@ -1,11 +1,11 @@
 import type { Context } from '../../base/context.ts';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
-import { probeUnknown } from '../dispatch/probes.ts';
+import { probeUnknown, SPARE_DENIALS } from '../dispatch/probes.ts';
 import type { Cluster } from '../identity/cluster.ts';
 import type { Action } from '../model/actions.ts';
 import type { Capabilities } from '../model/capabilities.ts';
 import type { AnyBalancer, TargetGroup } from '../model/network-balancers.ts';
-import type { Balancer, RouteTable, SecurityGroup, Subnet } from '../model/resources.ts';
+import type { BackendHealth, Balancer, RouteTable, SecurityGroup, Subnet } from '../model/resources.ts';
 import type { CloudSnapshot } from '../model/snapshot.ts';
 import type { Profile } from '../profiles/profile.ts';
 import { type Applied, apply } from './apply.ts';
@@ -33,7 +33,9 @@ export interface Inventory {
   /** The same for the last read of its attributes, listeners or targets. */
   hasUnlistedDetails(resource: AnyBalancer | TargetGroup): boolean;
   /** Reads whether each registered instance passes its probe, by instance ID. It is never cached. */
-  readHealth(ctx: Context, of: Balancer | TargetGroup): Promise<ReadonlyMap<string, boolean>>;
+  readHealth(ctx: Context, of: Balancer | TargetGroup): Promise<ReadonlyMap<string, BackendHealth>>;
+  /** Whether a call that may be denied would leave room for those that matter more, where denials are limited. */
+  canAffordDenial(): boolean;
 
   readonly instances: Instances;
   /** By IP. */
@@ -106,6 +108,7 @@ export function createInventory(
           ? dispatcher.run(ctx, 'read-target-health', of)
           : dispatcher.run(ctx, 'read-backend-health', of)),
       ),
+    canAffordDenial: () => dispatcher.trials.denialsLeft > SPARE_DENIALS + 1,
     instances,
     fargateMachines: new Instances({ inNetwork: fargate, withIds: fargate }, lag.trustWritesMs),
     instanceTags: new InstanceTags(dispatcher),

@@ -102,6 +102,15 @@ export interface HealthCheck {
   readonly unhealthyThreshold: number;
 }
 
+/** What a balancer's probe has found out about one instance. */
+export interface BackendHealth {
+  readonly isHealthy: boolean;
+  /** Whether the first probes are still under way. */
+  readonly isPending?: boolean;
+  /** Why it is not healthy, in the cloud's words. */
+  readonly reason?: string;
+}
+
 /** A setting that the cloud does not report, or that we leave to it, is absent. */
 export interface Attributes {
   readonly idleTimeoutSeconds?: number;
@@ -147,6 +156,8 @@ export interface Balancer extends BalancerSpec {
    * are still in use.
    */
   readonly isDeleting?: boolean;
+  /** Whether the cloud is still setting it up. Only Outscale's OAPI tells this. */
+  readonly isProvisioning?: boolean;
   readonly healthCheck?: HealthCheck;
   readonly instanceIds: readonly string[];
   /** The policies defined on the balancer, apart from those for stickiness. */

@@ -18,7 +18,7 @@ import { buildClassic, type ClassicSpec } from './spec.ts';
 export const classic: BalancerKind<ClassicSpec, Balancer> = {
   name: 'classic',
   protocols: ['TCP'],
-  capabilities: { groups: 'change-balancer-groups' },
+  capabilities: { groups: 'change-balancer-groups', health: 'backend-health' },
   takesConfiguredGroup: true,
   typeOn: ({ balancerTypes }) => balancerTypes[0],
   groupName: (_, balancerName) => classicGroupName(balancerName),
@@ -26,6 +26,23 @@ export const classic: BalancerKind<ClassicSpec, Balancer> = {
   listedIn: ({ balancers }) => balancers,
   placesOf: classicPlaces,
   backendIdsOf: (_, { instanceIds }) => instanceIds,
+  listenersOf(_, { listeners, healthCheck, dnsName, instanceIds }) {
+    return listeners.map(({ port, backendPort }) => {
+      const { target = `TCP:${backendPort}`, intervalSeconds = 0, healthyThreshold = 0 } = healthCheck ?? {};
+      return {
+        port,
+        transports: ['tcp'],
+        nodePort: backendPort,
+        probe: {
+          port: probedPort(target) ?? backendPort,
+          target,
+          healthyAfterMs: 1000 * intervalSeconds * healthyThreshold,
+        },
+        healthKey: dnsName,
+        backendIds: instanceIds,
+      };
+    });
+  },
   isFullyRead: () => true,
 
   build: buildClassic,
@@ -66,13 +83,10 @@ function nodeRulesOf(
   groups: Groups,
   { instances }: Backends,
 ): Planning<Needs> {
-  const [, probedPort] = /:(\d+)/.exec(healthCheck?.target ?? '') ?? [];
   const nodePorts = listeners.map(({ backendPort }) => backendPort);
-  return needsFromGroup(
-    context,
-    groups,
-    instances,
-    nodePorts,
-    probedPort === undefined ? undefined : Number(probedPort),
-  );
+  return needsFromGroup(context, groups, instances, nodePorts, probedPort(healthCheck?.target));
+}
+
+function probedPort(target = ''): number | undefined {
+  return Number(/:(\d+)/.exec(target)?.[1]) || undefined;
 }

@@ -8,6 +8,7 @@ import { GROUP_SETTINGS } from '../security-groups/attached-groups.ts';
 import { notice, type Planning, problem, refuse } from '../spec/diagnostics.ts';
 import { recordCertificates } from './certificates.ts';
 import { diffNetwork } from './differences.ts';
+import { nlbListeners } from './live-listeners.ts';
 import { assignAddresses, whyPlacementIsFixed } from './mappings.ts';
 import { nlbClientRules, nlbNodeRules, nlbNodeRulesAsIs } from './node-rules.ts';
 import { orderTargets, planNetwork } from './plan.ts';
@@ -31,6 +32,7 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
   listedIn: ({ networkBalancers }) => networkBalancers,
   placesOf: (_, { mappings }) => mappings,
   backendIdsOf: ({ targets }) => [...targets.values()].flat(),
+  listenersOf: nlbListeners,
   isFullyRead(observed, live) {
     const { owned, listeners, targets, networkAttributes } = observed;
     const needsAttributes = stateOf(observed, 'target-group-attributes') !== 'off';

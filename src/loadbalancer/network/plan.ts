@@ -109,8 +109,9 @@ function* trialOf(
   if (!old || isOverdue || !hasRoomFor(context, backends, 2 * spec.listeners.length)) return undefined;
   const oldServes = context.observed.targets
     .get(old.arn)
-    ?.some((id) => health?.get(old.arn)?.get(id) !== false);
-  if (!oldServes || [...(health?.get(arn)?.values() ?? [])].includes(true)) return undefined;
+    ?.some((id) => health?.get(old.arn)?.get(id)?.isHealthy !== false);
+  if (!oldServes || [...(health?.get(arn)?.values() ?? [])].some(({ isHealthy }) => isHealthy))
+    return undefined;
   yield awaitingSuccessor(
     `The new target group of port ${wanted.port} has no healthy target yet, so the old one stays`,
   );

@@ -1,7 +1,7 @@
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { Location } from '../../cloud/locate.ts';
 import type { Capabilities } from '../../cloud/model/capabilities.ts';
-import type { PublicIp, RouteTable, Subnet, Tags } from '../../cloud/model/resources.ts';
+import type { BackendHealth, PublicIp, RouteTable, Subnet, Tags } from '../../cloud/model/resources.ts';
 import { type CloudSnapshot, EMPTY_SNAPSHOT } from '../../cloud/model/snapshot.ts';
 import type { Service } from '../../kube/objects.ts';
 import type { Owned } from './ownership.ts';
@@ -30,6 +30,11 @@ export interface NodeSet {
   readonly groupIds: ReadonlySet<string>;
 }
 
+export interface ObservedHealth extends BackendHealth {
+  /** Set without the right to read health. Every registered instance then counts as healthy. */
+  readonly isAssumed?: boolean;
+}
+
 /** What the cloud shows, as far as one Service's plan needs it. A read that failed leaves no entry. */
 export interface Observed extends CloudSnapshot {
   readonly owned: Owned;
@@ -38,15 +43,17 @@ export interface Observed extends CloudSnapshot {
   /** Undefined without the right to read them. */
   readonly routeTables?: ReadonlyMap<string, RouteTable>;
   readonly capabilities: Capabilities;
+  /** When it was observed, as `Date.now()` gives it. */
+  readonly now: number;
   /** Whether a write whose outcome we do not know would have shown in these reads by now. */
   readonly showsAllWrites: boolean;
   /** Whether reads have left out something that the Service has, and its absence is yet to be confirmed. */
   readonly isIncomplete: boolean;
   /**
-   * Whether each registered instance passes its probe, by a classic balancer's DNS name or a target group's ARN.
-   * It is read only for a plan that asks for it.
+   * The health of each registered instance, by a classic balancer's DNS name or a target group's ARN. It is read
+   * only on request, and a read that failed has no instances.
    */
-  readonly health?: ReadonlyMap<string, ReadonlyMap<string, boolean>>;
+  readonly health?: ReadonlyMap<string, ReadonlyMap<string, ObservedHealth>>;
   /** Whether backends have been kept for as long as they may wait for a successor. */
   readonly isOverdue?: boolean;
   /** The account's quotas for network balancers, where they are known. */
@@ -81,6 +88,7 @@ export const NOTHING_OBSERVED: Observed = {
   nodeSet: { members: [], groupIds: new Set() },
   subnets: new Map(),
   capabilities: new Map(),
+  now: 0,
   showsAllWrites: true,
   isIncomplete: false,
   failures: [],

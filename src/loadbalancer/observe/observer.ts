@@ -11,12 +11,13 @@ import { withAdopted } from './adopt-retained.ts';
 import { stateOf, unlessOff } from './capabilities.ts';
 import { findOwned } from './find-owned.ts';
 import {
+  NOTHING_OBSERVED,
   type BalancerOptions,
   type Inputs,
   type Intent,
   type NodeSet,
-  NOTHING_OBSERVED,
   type Observed,
+  type ObservedHealth,
 } from './inputs.ts';
 import { DEFAULT_LIMITS, mayNeedPodHosts } from './limits.ts';
 import { networkBalancersIn, type Owned, ownerOf } from './ownership.ts';
@@ -89,11 +90,13 @@ export class Observer {
     const entries = registries.map(async (each) => {
       const [id, instanceIds] =
         'arn' in each ? [each.arn, targets.get(each.arn) ?? []] : [each.dnsName, each.instanceIds];
-      const read = await unlessOff(this.cloud.inventory.readHealth(ctx, each)).catch((error: unknown) => {
+      const reading = instanceIds.length > 0 ? this.cloud.inventory.readHealth(ctx, each) : undefined;
+      const read = await unlessOff(reading).catch((error: unknown) => {
         failures.push(toError(error));
-        return new Map<string, boolean>();
+        return new Map<string, ObservedHealth>();
       });
-      return [id, read ?? new Map(instanceIds.map((instanceId) => [instanceId, true]))] as const;
+      const assumed: ObservedHealth = { isHealthy: true, isAssumed: true };
+      return [id, read ?? new Map(instanceIds.map((instanceId) => [instanceId, assumed]))] as const;
     });
     const health = new Map(await Promise.all(entries));
     ctx.signal.throwIfAborted();
@@ -185,6 +188,7 @@ export class Observer {
       ...snapshot,
       owned,
       capabilities,
+      now: Date.now(),
       showsAllWrites: unsureForMs(cloud) === 0,
     };
   }

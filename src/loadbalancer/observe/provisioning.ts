@@ -1,5 +1,5 @@
 import type { Service } from '../../kube/objects.ts';
-
+import { readyConditionOf } from '../spec/mode.ts';
 import { networkBalancersIn, type Owned } from './ownership.ts';
 
 const FIRST_POLL_MS = 250;
@@ -11,7 +11,8 @@ const LONGEST_POLL_MS = 15_000;
  */
 export function nextPollMs(service: Service, { balancers }: Owned): number | undefined {
   if (!networkBalancersIn(balancers).some(({ isProvisioning }) => isProvisioning)) return undefined;
-  const since = service.status.conditions.find(({ status }) => status === 'False')?.lastTransitionTime;
+  const ready = readyConditionOf(service);
+  const since = ready?.status === 'False' ? ready.lastTransitionTime : undefined;
   const waitedMs = since ? Date.now() - Date.parse(since) : 0;
   return Math.min(LONGEST_POLL_MS, Math.max(FIRST_POLL_MS, waitedMs / 3));
 }

@@ -87,10 +87,12 @@ export function* planMembership(
   const leaving = without(registeredIds, [...wantedIds, ...undecidedIds]);
 
   const health = observed.health?.get(id);
-  const hasSuccessor = without(registeredIds, leaving).some((each) => health?.get(each) === true);
+  const hasSuccessor = without(registeredIds, leaving).some((each) => health?.get(each)?.isHealthy);
   // At its quota, a balancer has no room for successors beside them.
   const waits = !isIdle && !isCapped && !observed.isOverdue && !hasSuccessor;
-  const kept = waits ? leaving.filter((each) => runningIds.has(each) && health?.get(each) !== false) : [];
+  const kept = waits
+    ? leaving.filter((each) => runningIds.has(each) && health?.get(each)?.isHealthy !== false)
+    : [];
   if (kept.length > 0)
     yield awaitingSuccessor(`No other backend is healthy yet, so ${formatList(kept.toSorted())} stays in`);
 
@@ -105,8 +107,8 @@ export function* planMembership(
 /** The registered instances, while some that are not among `wanted` may have to stay for want of a successor. */
 export function instancesThatMayStay(context: PlanContext, wanted: readonly Instance[]): Instance[] {
   const { health, isOverdue, nodeSet } = context.observed;
-  const hasSuccessors = [...(health?.values() ?? [])].every((passes) =>
-    wanted.some(({ id }) => passes.get(id)),
+  const hasSuccessors = [...(health?.values() ?? [])].every((byId) =>
+    wanted.some(({ id }) => byId.get(id)?.isHealthy),
   );
   if (hasSuccessors || isOverdue) return [];
   const registeredIds = registeredIdsOf(context);

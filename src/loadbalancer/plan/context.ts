@@ -116,6 +116,26 @@ export interface ClientRules {
   readonly isSupplied?: boolean;
 }
 
+/** A listener as the cloud has it, in the same terms for every kind of balancer. */
+export interface LiveListener {
+  readonly port: number;
+  /** `tcp`, `udp` or both. */
+  readonly transports: readonly string[];
+  readonly nodePort: number;
+  readonly probe: LiveProbe;
+  /** Its key in `Observed.health`. */
+  readonly healthKey: string;
+  readonly backendIds: readonly string[];
+}
+
+export interface LiveProbe {
+  readonly port: number;
+  /** Such as `HTTP:10256/healthz`. */
+  readonly target: string;
+  /** How long a new backend takes to count as healthy: the interval times the healthy threshold. */
+  readonly healthyAfterMs: number;
+}
+
 /** A difference that only a new balancer can remove. */
 export interface Replacement {
   readonly field: 'placement' | 'groups';
@@ -127,8 +147,12 @@ export interface Replacement {
 export interface BalancerKind<Spec extends KindSpec = KindSpec, Live extends AnyBalancer = AnyBalancer> {
   readonly name: Live['kind'];
   readonly protocols: readonly string[];
-  /** What it takes to change a live balancer's groups, and its subnets. */
-  readonly capabilities: { readonly groups: Capability; readonly subnets?: Capability };
+  /** What it takes to change a live balancer's groups and its subnets, and to read its health. */
+  readonly capabilities: {
+    readonly groups: Capability;
+    readonly subnets?: Capability;
+    readonly health?: Capability;
+  };
   /** Whether the cloud config's ElbSecurityGroup applies. */
   readonly takesConfiguredGroup: boolean;
   typeOn(profile: BalancingProfile): BalancerType;
@@ -138,6 +162,8 @@ export interface BalancerKind<Spec extends KindSpec = KindSpec, Live extends Any
   listedIn(observed: Observed): ReadonlyMap<string, Live>;
   placesOf(observed: Observed, live: Live): readonly Place[];
   backendIdsOf(observed: Observed, live: Live): readonly string[];
+  /** Undefined if they, or their backends, could not be read. */
+  listenersOf(observed: Observed, live: Live): LiveListener[] | undefined;
   /** Whether all was read that a plan needs in order to keep traffic flowing. */
   isFullyRead(observed: Observed, live?: Live): boolean;
 

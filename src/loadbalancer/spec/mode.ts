@@ -5,6 +5,8 @@ import { peekSettings, type Settings } from './settings.ts';
 
 export const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
 export const READY = 'LoadBalancerReady';
+export const BACKENDS_HEALTHY = 'BackendsHealthy';
+export const REPLACING = 'LoadBalancerReplacing';
 
 /**
  * - `ensure`: keep a balancer for it.
@@ -69,6 +71,10 @@ export function whyUnserved(service: Service, profile: Profile): string | undefi
   );
 }
 
-export function readyConditionOf({ status }: Service): Condition | undefined {
-  return status.conditions.find(({ type }) => type === READY);
+export function readyConditionOf(service: Service): Condition | undefined {
+  return conditionOf(service, READY);
+}
+
+export function conditionOf({ status }: Service, type: string): Condition | undefined {
+  return status.conditions.find((condition) => condition.type === type);
 }

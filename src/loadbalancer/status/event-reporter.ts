@@ -1,15 +1,16 @@
 import type { Logger } from 'pino';
 import { formatList } from '../../base/lists.ts';
 import type { EventRecorder } from '../../kube/events.ts';
-import type { Service } from '../../kube/objects.ts';
+import type { Condition, Service } from '../../kube/objects.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import type { Result } from '../apply/execute.ts';
+import { PROBE_PENDING } from '../health/causes.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import type { Diagnostic } from '../spec/diagnostics.ts';
-import { readyConditionOf } from '../spec/mode.ts';
+import { BACKENDS_HEALTHY, conditionOf, readyConditionOf } from '../spec/mode.ts';
 import { describeChange } from '../steps/describe.ts';
 import { isAboutBackends, type Plan, type Step } from '../steps/steps.ts';
-import { isWait, withoutRequestIds } from './status.ts';
+import { isNewVerdict, isWait, withoutRequestIds } from './status.ts';
 
 /** Why a Service is being reconciled. */
 export interface Trigger {
@@ -87,6 +88,16 @@ export class EventReporter {
       'UpdateLoadBalancerFailed',
       `Error updating load balancer with new hosts: ${result.failures[0]?.message}`,
     );
+  }
+
+  /** Tells when the backends begin to fail, and when they recover. */
+  tellHealth(service: Service, verdict: Condition): void {
+    const isFailing = (condition?: Condition): boolean =>
+      condition?.status === 'False' && condition.reason !== PROBE_PENDING;
+    if (!isNewVerdict(service, verdict)) return;
+    if (isFailing(verdict)) this.events.warning(service, 'BackendsUnhealthy', verdict.message ?? '');
+    else if (verdict.status === 'True' && isFailing(conditionOf(service, BACKENDS_HEALTHY)))
+      this.events.normal(service, 'BackendsHealthy', verdict.message ?? '');
   }
 
   /** Warns of each finding that the Service's condition does not show yet. */

@@ -3,7 +3,7 @@ import { keyOf, type Service } from '../../kube/objects.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { type Orphan, ORPHAN_KINDS } from '../gc/orphans.ts';
 import { PROVISIONING } from '../spec/diagnostics.ts';
-import { modeOf, readyConditionOf } from '../spec/mode.ts';
+import { BACKENDS_HEALTHY, conditionOf, isReconciled, modeOf, readyConditionOf } from '../spec/mode.ts';
 
 const STATES = ['ready', 'pending', 'failed', 'paused', 'deleting'] as const;
 
@@ -14,8 +14,17 @@ export class ServiceMetrics {
   constructor(
     private readonly metrics: Metrics,
     private readonly profile: BalancingProfile,
+    allServices: () => readonly Service[],
   ) {
     for (const state of STATES) metrics.services.set({ state }, 0);
+    metrics.onScrape(metrics.backendsHealthy, (gauge) => {
+      for (const service of allServices()) {
+        const { status = 'Unknown' } = conditionOf(service, BACKENDS_HEALTHY) ?? {};
+        if (status === 'Unknown' || !isReconciled(service, profile)) continue;
+        const { namespace = '', name } = service.metadata;
+        gauge.set({ service_namespace: namespace, service_name: name }, Number(status === 'True'));
+      }
+    });
   }
 
   note(before: Service | undefined, after: Service | undefined): void {

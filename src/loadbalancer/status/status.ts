@@ -7,8 +7,16 @@ import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects
 import type { ObjectWriter } from '../../kube/writer.ts';
 import { STATE_CONDITION } from '../adoption/state-codec.ts';
 import { type Diagnostic, problem, PROVISIONING, wait } from '../spec/diagnostics.ts';
-import { FINALIZER, READY, readyConditionOf } from '../spec/mode.ts';
+import {
+  BACKENDS_HEALTHY,
+  conditionOf,
+  FINALIZER,
+  READY,
+  readyConditionOf,
+  REPLACING,
+} from '../spec/mode.ts';
 
+const OUR_CONDITIONS = [READY, BACKENDS_HEALTHY, REPLACING, STATE_CONDITION];
 const MAX_MESSAGE_LENGTH = 4096;
 const REQUEST_ID = / \(request ID [^)]*\)/g;
 
@@ -51,6 +59,13 @@ export function conditionFor(problems: readonly Diagnostic[], notices: readonly 
   };
 }
 
+/** What a reconcile has to say in the status. Whatever is left out stays as it is. */
+export interface StatusUpdate {
+  readonly ready: Condition;
+  readonly health?: Condition;
+  readonly ingress?: readonly LoadBalancerIngress[];
+}
+
 /**
  * Writes a Service's finalizer and status. All goes through `services/status`, the only way that the
  * narrowest roles allow, and nothing is written that is so already.
@@ -67,7 +82,7 @@ export class StatusWriter {
   }
 
   async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
-    const ours = service.status.conditions.filter(({ type }) => type === READY || type === STATE_CONDITION);
+    const ours = service.status.conditions.filter(({ type }) => OUR_CONDITIONS.includes(type));
     await this.writer.removeFinalizer(ctx, service, FINALIZER, {
       ...(ours.length > 0 && { conditions: ours.map(({ type }) => ({ type, $patch: 'delete' })) }),
       ...(clearsIngress && { loadBalancer: { ingress: null } }),
@@ -86,25 +101,21 @@ export class StatusWriter {
     return this.#patch(ctx, service, { status: { conditions: [condition] } });
   }
 
-  /** Without `ingress`, the addresses stay. */
-  async report(
-    ctx: Context,
-    service: Service,
-    condition: Condition,
-    ingress?: readonly LoadBalancerIngress[],
-  ): Promise<void> {
+  /** Writes all that has changed in one patch. */
+  async report(ctx: Context, service: Service, { ready, health, ingress }: StatusUpdate): Promise<void> {
     const earlier = readyConditionOf(service);
     const observedGeneration = service.metadata.generation;
-    const hasChanged = !saysTheSame(earlier, condition) || earlier?.observedGeneration !== observedGeneration;
+    const hasChanged = !saysTheSame(earlier, ready) || earlier?.observedGeneration !== observedGeneration;
     const hasMoved =
       ingress !== undefined && !isDeepStrictEqual(ingress, service.status.loadBalancer.ingress);
-    if (!hasChanged && !hasMoved) return;
-
-    const lastTransitionTime =
-      earlier?.status === condition.status ? earlier.lastTransitionTime : new Date().toISOString();
+    const conditions = [
+      ...(hasChanged ? [withTransitionTime(service, { ...ready, observedGeneration })] : []),
+      ...(health && isNewVerdict(service, health) ? [withTransitionTime(service, health)] : []),
+    ];
+    if (conditions.length === 0 && !hasMoved) return;
     await this.#patch(ctx, service, {
       status: {
-        conditions: [{ ...condition, observedGeneration, lastTransitionTime }],
+        ...(conditions.length > 0 && { conditions }),
         ...(hasMoved && { loadBalancer: { ingress } }),
       },
     });
@@ -113,6 +124,19 @@ export class StatusWriter {
   #patch(ctx: Context, service: Service, patch: object): Promise<Service> {
     return this.writer.patch(ctx, service, patch, { subresource: 'status' });
   }
+}
+
+function withTransitionTime(service: Service, condition: Condition): Condition {
+  const earlier = conditionOf(service, condition.type);
+  const lastTransitionTime =
+    earlier?.status === condition.status ? earlier.lastTransitionTime : new Date().toISOString();
+  return { ...condition, lastTransitionTime };
+}
+
+/** Other counts are the same verdict, or each Node that comes or goes would write to every Service. */
+export function isNewVerdict(service: Service, { type, status, reason }: Condition): boolean {
+  const earlier = conditionOf(service, type);
+  return earlier?.status !== status || earlier.reason !== reason;
 }
 
 /** The same failure under another request ID counts as the same. */

@@ -31,7 +31,7 @@ describe(`the cloud calls for ${S} Services and ${NODES} Nodes on AWS`, () => {
     cloud.faults.delay('*', LATENCY_MS);
     const first = await world.start();
 
-    await within('create', 7 * S + 10, async () => {
+    await within('create', 8 * S + 10, async () => {
       await Promise.all(names.map((name) => world.createService({ name })));
       await untilAllReady();
     });

@@ -124,6 +124,15 @@ export async function createBalancingWorld(options) {
         return condition.message;
       }),
 
+    /** Waits until BackendsHealthy has this status and reason, and gives its message. */
+    healthIs: (status, reason, key = 'web') =>
+      eventually(async () => {
+        const { conditions = [] } = (await world.kube.service(key)).status;
+        const condition = conditions.find(({ type }) => type === 'BackendsHealthy');
+        assert.deepEqual([condition?.status, condition?.reason], [status, reason], condition?.message);
+        return condition.message;
+      }),
+
     /** Waits for an event with this reason, and gives the messages of all such. */
     eventsOf: (service, reason) =>
       eventually(async () => {

@@ -1,11 +1,11 @@
 import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
 import { CloudError, hasCode, ignoring, isCloudError, NOT_SERVED } from '../../calls/cloud-error.ts';
 import { readInParts } from '../../calls/isolate.ts';
-import type { Balancer } from '../../model/resources.ts';
+import type { BackendHealth, Balancer } from '../../model/resources.ts';
 import { fromWireTags, toWireTags } from '../../model/tags.ts';
 import { type Call, type Implementations, NO_SUCH_NAME } from '../driver.ts';
 import type { Input } from '../operations.ts';
-import { allPages, isInNetwork, NO_SUCH_BALANCER } from '../wire.ts';
+import { allPages, isInNetwork, NO_SUCH_BALANCER, toBackendHealth } from '../wire.ts';
 import { elb, ELB_COMMANDS, type ElbCalls } from './elb-commands.ts';
 import * as wire from './elb-wire.ts';
 import { packInstanceLists } from './instance-lists.ts';
@@ -46,9 +46,9 @@ const READS: Implementations = {
     'DescribeInstanceHealth',
     async (call, { name }) => {
       const { InstanceStates = [] } = await call({ LoadBalancerName: name });
-      return InstanceStates.map(({ InstanceId = '', State }): [string, boolean] => [
+      return InstanceStates.map(({ InstanceId = '', State, Description }): [string, BackendHealth] => [
         InstanceId,
-        State === 'InService',
+        toBackendHealth(State, Description),
       ]);
     },
     { LoadBalancerName: NO_SUCH_NAME },

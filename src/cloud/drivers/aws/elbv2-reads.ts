@@ -1,3 +1,4 @@
+import type { BackendHealth } from '../../model/resources.ts';
 import { fromWireTags } from '../../model/tags.ts';
 import { type Implementations, NO_SUCH_NAME } from '../driver.ts';
 import { allPages } from '../wire.ts';
@@ -76,10 +77,16 @@ export const ELBV2_READS: Implementations = {
   }),
   'read-target-health': elbv2('DescribeTargetHealth', async (call, { arn }) => {
     const { TargetHealthDescriptions = [] } = await call({ TargetGroupArn: arn });
-    return TargetHealthDescriptions.map(({ Target, TargetHealth }): [string, boolean] => [
-      Target?.Id ?? '',
-      TargetHealth?.State === 'healthy',
-    ]);
+    return TargetHealthDescriptions.map(({ Target, TargetHealth }): [string, BackendHealth] => {
+      const { State, Reason, Description } = TargetHealth ?? {};
+      const reason = [Reason ?? State, Description].filter(Boolean).join(': ');
+      return [
+        Target?.Id ?? '',
+        State === 'healthy'
+          ? { isHealthy: true }
+          : { isHealthy: false, isPending: State === 'initial', reason },
+      ];
+    });
   }),
   'read-account-limits': elbv2(
     'DescribeAccountLimits',

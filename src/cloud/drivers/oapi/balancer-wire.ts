@@ -40,6 +40,7 @@ export function toBalancer(balancer: wire.LoadBalancer): Balancer {
     backendPolicies: new Map(),
     tags: fromWireTags(balancer.Tags),
     ...(balancer.State === 'deleting' && { isDeleting: true }),
+    ...(['provisioning', 'starting'].includes(balancer.State ?? '') && { isProvisioning: true }),
   };
 }
 

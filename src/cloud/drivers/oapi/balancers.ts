@@ -1,8 +1,8 @@
 import { hasCode } from '../../calls/cloud-error.ts';
-import type { BalancerAddresses } from '../../model/resources.ts';
+import type { BackendHealth, BalancerAddresses } from '../../model/resources.ts';
 import { fromWireTags, toWireTags } from '../../model/tags.ts';
 import { type Call, type Implementation, type Implementations, NO_SUCH_NAME } from '../driver.ts';
-import { isInNetwork, nonEmpty } from '../wire.ts';
+import { isInNetwork, nonEmpty, toBackendHealth } from '../wire.ts';
 import { toBalancer, toPublicIp, toWireHealthCheck, toWireListener, toWireSpec } from './balancer-wire.ts';
 import { dryRun, ignoringAbsence, readAll, readByFilter } from './requests.ts';
 import { type LoadBalancer, oapi, type OapiCalls } from './types.ts';
@@ -47,11 +47,12 @@ export const BALANCERS: Implementations = {
     'ReadVmsHealth',
     async (call, { name }) => {
       const { BackendVmHealth = [] } = await call({ LoadBalancerName: name });
-      // The specification says InService, and its example UP.
-      return BackendVmHealth.map(({ VmId = '', State }): [string, boolean] => [
-        VmId,
-        State === 'InService' || State === 'UP',
-      ]);
+      return BackendVmHealth.map(
+        ({ VmId = '', State, StateReason, Description }): [string, BackendHealth] => [
+          VmId,
+          toBackendHealth(State, Description ?? StateReason),
+        ],
+      );
     },
     { LoadBalancerName: NO_SUCH_NAME },
   ),

@@ -115,7 +115,9 @@ export type Page<Key extends string, Item> = { [List in Key]?: Item[] } & { Next
 
 interface Replies {
   ReadVms: Page<'Vms', Vm>;
-  ReadVmsHealth: { BackendVmHealth?: { VmId?: string; State?: string }[] };
+  ReadVmsHealth: {
+    BackendVmHealth?: { VmId?: string; State?: string; StateReason?: string; Description?: string }[];
+  };
   ReadSubnets: Page<'Subnets', Subnet>;
   ReadSecurityGroups: Page<'SecurityGroups', SecurityGroup>;
   ReadRouteTables: Page<'RouteTables', RouteTable>;
