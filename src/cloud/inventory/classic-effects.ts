@@ -12,6 +12,7 @@ type Edit = Exclude<
 
 const GUARDED: Partial<Record<Edit['kind'], GuardedPart<Balancer>>> = {
   'tag-balancer': ({ tags }) => tags,
+  'set-groups': ({ groupIds }) => new Set(groupIds),
   'remove-listeners': ({ listeners }) => new Set(listeners),
   'detach-subnet': ({ subnetIds }) => new Set(subnetIds),
 };

@@ -61,7 +61,10 @@ function recordOnBalancer(
       );
       return;
     case 'set-network-groups':
-      edit(() => ({ groupIds: action.groupIds }));
+      edit(
+        () => ({ groupIds: action.groupIds }),
+        ({ groupIds }) => new Set(groupIds),
+      );
       return;
     case 'set-subnets':
       edit(() => placed(action.mappings));

@@ -4,8 +4,8 @@ import type { CloudSnapshot } from '../model/snapshot.ts';
 export type Effect<T> = (seen: T | undefined) => T | undefined;
 
 /**
- * The part of a resource that a late read must not set back: tags hold our state, and replacing a listener or a
- * subnet a second time would interrupt traffic.
+ * The part of a resource that a late read must not set back: tags hold our state, a balancer's groups decide
+ * which rules the Nodes need, and replacing a listener or a subnet a second time would interrupt traffic.
  */
 export type GuardedPart<T> = (item: T) => unknown;
 

@@ -62,7 +62,8 @@ export class ReadCheck {
     const lacksNamedBalancer = balancers.length === 0 && otherNames.length > 0;
     const lacksTargetGroups =
       isPublished && targetGroups.length === 0 && networkBalancersIn(balancers).length > 0;
-    const lacksGroup = groupIds.some((id) => !groups.has(id));
+    // Every network has a default group.
+    const lacksGroup = groupIds.some((id) => !groups.has(id)) || (groups.size === 0 && isPublished);
     const lacksSubnet = subnetIds.some((id) => !subnets.has(id));
     return lacksNamedBalancer || lacksTargetGroups || lacksGroup || lacksSubnet;
   }
