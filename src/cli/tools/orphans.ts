@@ -2,17 +2,14 @@ import { UserError } from '../../base/errors.ts';
 import { formatList } from '../../base/lists.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { SERVICES } from '../../kube/objects.ts';
-import { type DeletionResult, OrphanSearch } from '../../loadbalancer/gc/orphan-search.ts';
-import type { Orphan } from '../../loadbalancer/gc/orphans.ts';
-import type { Retained, Unproven } from '../../loadbalancer/gc/unproven.ts';
+import { type Findings, OrphanSearch } from '../../loadbalancer/gc/orphan-search.ts';
 import type { NodeSet } from '../../loadbalancer/observe/inputs.ts';
 import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { boolean, duration } from '../flags/types.ts';
 import { counted, type Line } from '../output/terminal.ts';
 import { type ClusterView, list, viewCluster } from './cluster-view.ts';
+import { evidenceLines, findingsJson, reportDeletions, retainedLines } from './orphan-report.ts';
 import { commandOf, EXIT, OUTPUT_FLAG, type Result, TOOL_GROUP, type ToolContext } from './tool.ts';
-
-const OUTCOME_STYLES = { deleted: 'green', kept: 'yellow', failed: 'red' } as const;
 
 export const ORPHANS_FLAGS = {
   delete: {
@@ -43,9 +40,10 @@ export const orphans = commandOf({
     terminal.progress('Reading load balancers and security groups');
     const nodeSet = await readNodeSet(ctx, view.cloud, view.nodes, CACHED);
     const search = new OrphanSearch(view.cloud, nodeSet, () => list(tool, view.client, SERVICES));
-    const { orphans: found, unproven, retained } = await search.find(ctx);
+    const findings = await search.find(ctx);
+    const found = findings.orphans;
     if (found.length > 0) await checkSameCluster(tool, view, nodeSet, own.yes);
-    const listing = listingOf(found, unproven, retained);
+    const listing = listingOf(findings);
     if (!own.delete || found.length === 0) return listing;
 
     // With JSON output, the list goes to stderr with the prompt.
@@ -53,7 +51,11 @@ export const orphans = commandOf({
     const question = `Delete ${counted(found.length, 'resource')} of cluster ${view.cloud.cluster.id} for good?`;
     if (!own.yes && !(await terminal.confirm(question, process.stdin)))
       return { ...listing, lines: [['Nothing was deleted. In a script, add --yes.']] };
-    const result = await deleteAll(tool, search, found, own.wait);
+    const result = await reportDeletions(
+      terminal,
+      search.delete(ctx, found, own.wait, tool.log),
+      found.length,
+    );
     return { ...result, json: { ...listing.json, ...result.json } };
   },
 });
@@ -86,62 +88,20 @@ async function checkSameCluster(
   );
 }
 
-function listingOf(
-  found: readonly Orphan[],
-  unproven: readonly Unproven[],
-  retained: readonly Retained[],
-): Result {
-  const marked = unproven.map((each) => ({ ...each, title: `${each.title} (unproven)` }));
-  const lines = [...found, ...marked].flatMap(({ kind, id, title, evidence }): Line[] => [
-    [['bold', title], kind === 'security_group' ? ` (${id})` : ''],
-    ...evidence.map((clause) => [`  - ${clause}`]),
-    [],
-  ]);
+function listingOf(findings: Findings): Result {
+  const { orphans: found, unproven, retained } = findings;
   const verdict: Line = [
     found.length > 0 ? ['bold', `${counted(found.length, 'orphan')}.`] : ['green', 'No orphans.'],
   ];
   const caveat = `${unproven.length} unproven: --delete never touches these. Check them, and delete them by hand.`;
   return {
     exitCode: found.length > 0 ? EXIT.found : EXIT.clean,
-    lines: [...lines, ...retainedLines(retained), verdict, ...(unproven.length > 0 ? [[caveat]] : [])],
-    json: { orphans: found.map(orphanJson), unproven, retained },
-  };
-}
-
-function retainedLines(retained: readonly Retained[]): Line[] {
-  if (retained.length === 0) return [];
-  const lines = retained.map(({ name, address, service }) => [`  ${name} (${address}), from ${service}`]);
-  return [[['bold', 'Retained on purpose, and never deleted here:']], ...lines, []];
-}
-
-function orphanJson({ kind, id, title, evidence }: Orphan): object {
-  return { kind, id, title, evidence };
-}
-
-async function deleteAll(
-  { ctx, terminal, log }: ToolContext,
-  search: OrphanSearch,
-  found: readonly Orphan[],
-  waitMs: number,
-): Promise<Result> {
-  const outcomes: DeletionResult[] = [];
-  const showProgress = (): void => terminal.progress(`Deleting: ${outcomes.length} of ${found.length} done`);
-  showProgress();
-  // Each result is printed at once, so that an interrupted run leaves a record.
-  for await (const result of search.delete(ctx, found, waitMs, log)) {
-    const { orphan, outcome, error } = result;
-    const why = outcome === 'kept' ? ': it is gone already, or needed after all' : error ? `: ${error}` : '';
-    outcomes.push(result);
-    await terminal.printToStderr([[[OUTCOME_STYLES[outcome], outcome], ` ${orphan.title}${why}`]]);
-    showProgress();
-  }
-  const count = (wanted: DeletionResult['outcome']): number =>
-    outcomes.filter(({ outcome }) => outcome === wanted).length;
-  return {
-    exitCode: count('failed') > 0 ? EXIT.failed : EXIT.clean,
-    lines: [[['bold', `${count('deleted')} deleted, ${count('kept')} kept, ${count('failed')} failed.`]]],
-    json: {
-      orphans: outcomes.map(({ orphan, outcome, error }) => ({ ...orphanJson(orphan), outcome, error })),
-    },
+    lines: [
+      ...evidenceLines(findings),
+      ...retainedLines('Retained on purpose, and never deleted here:', retained),
+      verdict,
+      ...(unproven.length > 0 ? [[caveat]] : []),
+    ],
+    json: findingsJson(findings),
   };
 }

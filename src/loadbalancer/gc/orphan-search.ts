@@ -24,6 +24,12 @@ export interface DeletionResult {
   readonly error?: string;
 }
 
+export interface Findings {
+  readonly orphans: readonly Orphan[];
+  readonly unproven: readonly Unproven[];
+  readonly retained: readonly Retained[];
+}
+
 /** Looks for orphans in fresh reads, and deletes them when asked to. */
 export class OrphanSearch {
   constructor(
@@ -32,7 +38,7 @@ export class OrphanSearch {
     private readonly listServices: () => Promise<Service[]>,
   ) {}
 
-  async find(ctx: Context): Promise<{ orphans: Orphan[]; unproven: Unproven[]; retained: Retained[] }> {
+  async find(ctx: Context): Promise<Findings> {
     const inputs = await this.#read(ctx);
     return { orphans: findOrphans(inputs), unproven: findUnproven(inputs), retained: findRetained(inputs) };
   }
