@@ -14,6 +14,7 @@ import { runControllers } from './manager/run.ts';
 import { hideSecrets } from './output/secrets.ts';
 import { orphans } from './tools/orphans.ts';
 import { plan } from './tools/plan.ts';
+import { teardown } from './tools/teardown.ts';
 
 interface Command {
   readonly help: string;
@@ -25,6 +26,7 @@ const COMMANDS: Readonly<Record<string, Command>> = {
   doctor,
   plan,
   orphans,
+  teardown,
   'check-config': { help: CHECK_CONFIG_HELP, run: checkConfig },
   'label-node': { help: LABEL_NODE_HELP, run: labelNode },
   sandbox: {

@@ -121,7 +121,7 @@ export async function connectWith(
   };
 }
 
-function createDispatcher(access: Access, invoker: ApiInvoker, options: ConnectOptions): Dispatcher {
+export function createDispatcher(access: Access, invoker: ApiInvoker, options: ConnectOptions): Dispatcher {
   const catalogue = catalogueOf(access.profile, options.apiPreference);
   for (const candidates of catalogue.values()) {
     const last = candidates.at(-1);

@@ -74,6 +74,8 @@ interface Reads {
   'read-subnets-by-id': [Ids, Subnet[]];
   'read-route-tables': [Network, RouteTable[]];
   'read-groups': [Network, SecurityGroup[]];
+  /** Every group in the region. Each network has at least one, even after its subnets are gone. */
+  'read-group-networks': [undefined, (Network & { readonly tags: Tags })[]];
   'read-fargate-machines': [Network & { readonly ips?: readonly string[] }, Instance[]];
   'read-zone-ids': [undefined, [name: string, id: string][]];
   'read-topology': [Ids, Map<string, string[]>];

@@ -12,6 +12,7 @@ import { resolveCredentials, type Surroundings } from './credentials/resolve.ts'
 import type { RotatingCredentials } from './credentials/rotating.ts';
 import { environmentWith, type SecretStore } from './credentials/secret.ts';
 import { type Location, resolveLocation } from './location.ts';
+import { type NamedCluster, withNamedCluster } from './named-cluster.ts';
 import { missingForDummySelf } from './self.ts';
 
 /** All that it takes to call the cloud. */
@@ -34,6 +35,8 @@ export interface AccessOptions {
   readonly configFile?: string | undefined;
   readonly env: Variables;
   readonly secret?: SecretStore | undefined;
+  /** For a command that runs outside the cluster. Instance metadata then says nothing about where that is. */
+  readonly named?: NamedCluster;
   readonly log: Logger;
 }
 
@@ -43,17 +46,19 @@ export async function resolveAccess({
   configFile,
   env,
   secret,
+  named,
   log,
 }: AccessOptions): Promise<Access> {
-  const { config, warnings } = await loadCloudConfig(configFile);
+  const { config: written, warnings } = await loadCloudConfig(configFile);
   for (const warning of warnings) log.warn(warning);
 
   const look = async (): Promise<Surroundings> =>
     secret ? environmentWith(secret, profile, env) : { environment: await Environment.load(profile, env) };
   const surroundings = await look();
   const { environment } = surroundings;
+  const config = named ? withNamedCluster({ profile, config: written, environment }, named) : written;
   const missing = missingForDummySelf(profile, config, environment);
-  if (missing.length > 0 && (config.vpc ?? config.subnetId)) {
+  if (!named && missing.length > 0 && (config.vpc ?? config.subnetId)) {
     log.warn(
       `VPC and SubnetID are ignored and the controller's own instance gives the network, because the ` +
         `cloud config lacks ${missing.join(' and ')}`,
@@ -62,7 +67,7 @@ export async function resolveAccess({
 
   const metadata = new Metadata(metadataOptions(environment, config.overrides));
   const known = { profile, config, environment, metadata };
-  const { region, zone } = await resolveLocation({ ...known, log });
+  const { region, zone } = await resolveLocation({ ...known, log, named });
   const endpoints = new Endpoints({ profile, region, overrides: config.overrides, environment, log });
   const transport = new CloudTransport(
     proxyChooser(environment),

@@ -54,6 +54,13 @@ export async function identifyCluster(settings: Settings, own: OwnInstance | und
   });
 }
 
+/** For a cluster that is only named. `seen` are tags in its region, which may hold its other IDs. */
+export function clusterWithId(settings: Settings, id: string, seen: readonly Tags[]): Cluster {
+  const tagging = taggingOf(settings);
+  const ids = seen.flatMap((tags) => clusterIdsIn(tags, tagging));
+  return new Cluster(tagging, { id, aliases: ids.filter((other) => isSameCluster(id, other, tagging)) });
+}
+
 function taggingOf({ profile: { clusterTags }, environment }: Settings): ClusterTagProfile {
   const legacyKey = environment.setting(clusterTags.legacyKeyVariable)?.value ?? clusterTags.legacyKey;
   return { ...clusterTags, legacyKey };

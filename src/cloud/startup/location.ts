@@ -4,6 +4,7 @@ import type { CloudConfig } from '../config/cloud-config.ts';
 import type { Environment, Setting } from '../environment/environment.ts';
 import type { Metadata } from '../environment/metadata.ts';
 import type { Profile } from '../profiles/profile.ts';
+import { disagreement } from './named-cluster.ts';
 import { missingForDummySelf } from './self.ts';
 
 export interface Location {
@@ -18,19 +19,23 @@ interface Sources {
   readonly environment: Environment;
   readonly metadata: Metadata;
   readonly log: Logger;
+  /** Set by a command that runs outside the cluster, where metadata would describe another place. */
+  readonly named?: { readonly region?: Setting | undefined } | undefined;
 }
 
 /** From `Zone`, else from a configured region, else from instance metadata. */
 export async function resolveLocation(sources: Sources): Promise<Location> {
-  const { profile, config, environment, log } = sources;
+  const { profile, config, environment, log, named } = sources;
   const zone = config.zone ? { value: config.zone, origin: 'Zone in the cloud config' } : undefined;
   const [chosen, ...others] = [
+    named?.region,
     zone && { ...zone, value: regionOfZone(zone, profile) },
     config.region ? { value: config.region, origin: 'Region in the cloud config' } : undefined,
     environment.setting(profile.regions.variable),
   ].filter((setting) => setting !== undefined);
 
   if (!chosen) {
+    if (named) throw new UserError('Cannot tell which region the cluster was in. Add --region.');
     return locationFromMetadata(sources).catch((error: unknown) => {
       throw new UserError(
         `Cannot tell which zone this is: ${messageOf(error)}. Set Zone under [Global] in the cloud config.`,
@@ -38,6 +43,7 @@ export async function resolveLocation(sources: Sources): Promise<Location> {
     });
   }
   for (const other of others.filter(({ value }) => value !== chosen.value)) {
+    if (named?.region) throw disagreement('region', chosen, other);
     log.warn(`${other.origin} is ignored, because ${chosen.origin} gives the region ${chosen.value}`);
   }
   await checkRegion(chosen, sources);
@@ -74,7 +80,8 @@ async function checkRegion({ value: region, origin }: Setting, sources: Sources)
   // With a complete cloud config, the metadata service must never be called.
   const isComplete =
     config.zone !== undefined && missingForDummySelf(profile, config, environment).length === 0;
-  const here = isComplete ? undefined : await locationFromMetadata(sources).catch(() => undefined);
+  const here =
+    isComplete || sources.named ? undefined : await locationFromMetadata(sources).catch(() => undefined);
   if (here?.region === region) return;
   throw new UserError(
     `${problem}${here ? `, and instance metadata says ${here.region}` : ''}. ` +

@@ -13,6 +13,7 @@ import type { NodeSet } from '../observe/inputs.ts';
 import { readSnapshot, taggedCaches, unsureForMs } from '../observe/snapshot.ts';
 import { changedBy } from '../steps/steps.ts';
 import { findOrphans, type Orphan, type OrphanInputs } from './orphans.ts';
+import { findLeftovers } from './leftovers.ts';
 import { findRetained, findUnproven, type Retained, type Unproven } from './unproven.ts';
 
 const RETRY_BACKOFF: Backoff = { firstMs: 2000, maxMs: 15_000 };
@@ -34,22 +35,29 @@ export interface Findings {
 export class OrphanSearch {
   constructor(
     private readonly cloud: Cloud,
-    private readonly nodeSet: NodeSet,
+    private readonly nodeSet: Pick<NodeSet, 'groupIds'>,
     private readonly listServices: () => Promise<Service[]>,
+    private readonly teardown?: OrphanInputs['teardown'],
   ) {}
 
   async find(ctx: Context): Promise<Findings> {
     const inputs = await this.#read(ctx);
-    return { orphans: findOrphans(inputs), unproven: findUnproven(inputs), retained: findRetained(inputs) };
+    const orphans = orphansIn(inputs);
+    const ids = new Set(orphans.map(({ id }) => id));
+    return {
+      orphans,
+      unproven: findUnproven(inputs).filter(({ id }) => !ids.has(id)),
+      retained: findRetained(inputs).filter(({ address }) => !ids.has(address)),
+    };
   }
 
   /** A balancer that was not confirmed, or would not go, keeps its groups and rules. */
   async #findAgain(ctx: Context, confirmed: ReadonlySet<string>, { deletion }: Orphan): Promise<Orphan[]> {
     const inputs = { ...(await this.#read(ctx, changedBy({ steps: [deletion] }))), proven: confirmed };
-    const orphans = findOrphans(inputs);
+    const orphans = orphansIn(inputs);
     const staying = orphans.filter(({ kind, id }) => kind === 'load_balancer' && !confirmed.has(id));
     return staying.length > 0
-      ? findOrphans({ ...inputs, spared: new Set(staying.map(({ id }) => id)) })
+      ? orphansIn({ ...inputs, spared: new Set(staying.map(({ id }) => id)) })
       : orphans;
   }
 
@@ -70,6 +78,7 @@ export class OrphanSearch {
       snapshot: { ...snapshot, addresses },
       services,
       nodeGroupIds: this.nodeSet.groupIds,
+      teardown: this.teardown,
     };
   }
 
@@ -85,23 +94,29 @@ export class OrphanSearch {
   ): AsyncGenerator<DeletionResult> {
     const applier = new Applier(this.cloud.inventory);
     const open = new Set(confirmed.map(({ id }) => id));
-    const isStillOrphan = async (orphan: Orphan): Promise<boolean> =>
-      (await this.#findAgain(ctx, open, orphan)).some(({ id }) => id === orphan.id);
+    const failed = new Set<string>();
+    const recheck = async (orphan: Orphan): Promise<Orphan | undefined> =>
+      orphan.proves?.some((id) => failed.has(id))
+        ? undefined
+        : (await this.#findAgain(ctx, open, orphan)).find(({ id }) => id === orphan.id);
 
     // A balancer that the first read left out would make its groups and rules look like orphans.
     await pause(unsureForMs(this.cloud), ctx.signal);
     let deadline: number | undefined;
     for (let pass = 1; open.size > 0; pass++) {
       for (const orphan of confirmed.filter(({ id }) => open.has(id))) {
+        if (orphan.proves?.some((id) => open.has(id))) continue;
         let result: DeletionResult = { orphan, outcome: 'kept' };
-        if (await isStillOrphan(orphan)) {
+        const current = await recheck(orphan);
+        if (current) {
           try {
-            await applier.applyAll(ctx, [orphan.deletion], log);
+            await applier.applyAll(ctx, [...(current.preparation ?? []), orphan.deletion], log);
             result = { orphan, outcome: 'deleted' };
           } catch (error) {
             const isInUse = isCloudError(error, 'in-use') && orphan.kind !== 'load_balancer';
             if (isInUse && performance.now() < (deadline ??= performance.now() + waitMs)) continue;
             result = { orphan, outcome: 'failed', error: messageOf(error) };
+            failed.add(orphan.id);
           }
         }
         open.delete(orphan.id);
@@ -111,4 +126,8 @@ export class OrphanSearch {
       if (open.size > 0) await pause(backoffMs(RETRY_BACKOFF, pass), ctx.signal);
     }
   }
+}
+
+function orphansIn(inputs: OrphanInputs): Orphan[] {
+  return inputs.teardown ? findLeftovers(inputs) : findOrphans(inputs);
 }

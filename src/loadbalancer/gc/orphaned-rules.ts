@@ -47,8 +47,12 @@ export function findOrphanedRules(inputs: RuleInputs): {
   return { rules, referrersOf: (groupId) => unique(bySource.get(groupId)?.map(({ id }) => id) ?? []) };
 }
 
+export function idOfRule(group: SecurityGroup, rule: Rule): string {
+  return `${group.id} ${ruleKey(rule)}`;
+}
+
 function orphanedRule(group: SecurityGroup, rule: Rule, evidence: string[]): Orphan[] {
-  const id = `${group.id} ${ruleKey(rule)}`;
+  const id = idOfRule(group, rule);
   const title = `rule for ${describeRule(rule)} in ${titleOfGroup(group)}`;
   const steps = changeRules('revoke', group.id, [rule]);
   return steps.map((deletion) => ({ kind: 'rule', id, title, evidence, deletion }));

@@ -32,13 +32,18 @@ import { ServiceIndex } from './service-index.ts';
 export const ORPHAN_KINDS = ['load_balancer', 'rule', 'target_group', 'security_group'] as const;
 
 export interface Orphan {
-  readonly kind: (typeof ORPHAN_KINDS)[number];
+  /** Only a teardown finds a `tag`. A running controller removes its own. */
+  readonly kind: (typeof ORPHAN_KINDS)[number] | 'tag';
   /** A later resource of the same name has another. */
   readonly id: string;
   readonly title: string;
   /** Clauses that together show that it was this cluster's, and that nothing needs it. */
   readonly evidence: readonly string[];
   readonly deletion: Step;
+  /** Stores what only this resource proves, before it is deleted. */
+  readonly preparation?: readonly Step[];
+  /** The IDs of the orphans that this one proves to be ours. It stays for as long as any of them does. */
+  readonly proves?: readonly string[];
 }
 
 export interface OrphanInputs {
@@ -52,6 +57,8 @@ export interface OrphanInputs {
   readonly proven?: ReadonlySet<string>;
   /** The IDs of orphaned balancers that are to stay, with all that they use. */
   readonly spared?: ReadonlySet<string>;
+  /** Set when the cluster is gone, so that no controller will finish what is begun. */
+  readonly teardown?: { readonly includesRetained: boolean } | undefined;
 }
 
 /** Load-balancer controllers and installers that work under the same cluster tag. */
@@ -71,7 +78,10 @@ export function findOrphans(inputs: OrphanInputs): Orphan[] {
   });
 
   const orphaned = new Set(balancers.map(({ balancer }) => balancer));
-  const survivors = allBalancers(snapshot).filter((balancer) => !orphaned.has(balancer));
+  // An interrupted teardown may have deleted a balancer that the cloud still lists.
+  const survivors = allBalancers(snapshot).filter(
+    (balancer) => !orphaned.has(balancer) && !(inputs.teardown && isBeingDeleted(balancer)),
+  );
   const usedIds = new Set(
     survivors.flatMap((live) => [...live.groupIds, ...('arn' in live ? [live.arn] : [])]),
   );
@@ -144,7 +154,7 @@ function isSomeoneElses({ cluster }: CloudInfo, tags: Tags): boolean {
 }
 
 export function mayBeOrphan(
-  { cloud, snapshot }: OrphanInputs,
+  { cloud, snapshot, teardown }: OrphanInputs,
   serviceIndex: ServiceIndex,
   live: AnyBalancer,
 ): boolean {
@@ -155,7 +165,7 @@ export function mayBeOrphan(
     mayBeThisClusters(cloud, live, snapshot.groups) &&
     !tagged.some(({ tags }) => isSomeoneElses(cloud, tags)) &&
     !isBeingDeleted(live) &&
-    !isRetained(live, snapshot.groups) &&
+    (teardown?.includesRetained === true || !isRetained(live, snapshot.groups)) &&
     !serviceIndex.shows(live, snapshot)
   );
 }
@@ -167,8 +177,8 @@ function evidenceForBalancer(
 ): string[] | undefined {
   const { cloud, snapshot } = inputs;
   const { tags } = live;
-  if (!mayBeOrphan(inputs, serviceIndex, live) || whyMayBeRetained(cloud, live, snapshot.groups))
-    return undefined;
+  if (!mayBeOrphan(inputs, serviceIndex, live)) return undefined;
+  if (!inputs.teardown?.includesRetained && whyMayBeRetained(cloud, live, snapshot.groups)) return undefined;
   const unshown = `no Service shows its address, ${live.dnsName}`;
   const key = ownerOfBalancer(cloud, live, snapshot.groups);
   if (key !== undefined) {

@@ -3,6 +3,7 @@ import type { Filter } from '@aws-sdk/client-ec2';
 import { type CloudError, hasCode, isCloudError } from '../../calls/cloud-error.ts';
 import { isolating, readInParts } from '../../calls/isolate.ts';
 import type { Instance, Subnet } from '../../model/resources.ts';
+import { fromWireTags } from '../../model/tags.ts';
 import type { Profile } from '../../profiles/profile.ts';
 import type { Call, Implementations } from '../driver.ts';
 import { allPages, MALFORMED_ID, nonEmpty } from '../wire.ts';
@@ -55,6 +56,19 @@ export const EC2_READS: Implementations = {
         const page = await call({ Filters: inVpc(vpcId), NextToken, MaxResults: pageSize(profile) });
         const groups = (page.SecurityGroups ?? []).filter(({ VpcId }) => nonEmpty(VpcId) === vpcId);
         return [groups.map((group) => toGroup(group, profile.balancing.outsideSource?.name)), page.NextToken];
+      }),
+    NOTHING,
+  ),
+  'read-group-networks': ec2(
+    'DescribeSecurityGroups',
+    (call, _, profile) =>
+      allPages(async (NextToken) => {
+        const page = await call({ NextToken, MaxResults: pageSize(profile) });
+        const groups = page.SecurityGroups ?? [];
+        return [
+          groups.map(({ VpcId, Tags }) => ({ vpcId: nonEmpty(VpcId), tags: fromWireTags(Tags) })),
+          page.NextToken,
+        ];
       }),
     NOTHING,
   ),

@@ -1,5 +1,5 @@
 import { CloudError, ignoring } from '../../calls/cloud-error.ts';
-import { toWireTags } from '../../model/tags.ts';
+import { fromWireTags, toWireTags } from '../../model/tags.ts';
 import type { Profile } from '../../profiles/profile.ts';
 import { type Implementation, type Implementations, NO_SUCH_NAME } from '../driver.ts';
 import type { Input } from '../operations.ts';
@@ -50,6 +50,14 @@ export const COMPUTE: Implementations = {
       readAll(call, 'SecurityGroups', inNet(vpcId), (group: WireGroup) =>
         nonEmpty(group.NetId) === vpcId ? [toGroup(group, balancing)] : [],
       ),
+    NO_NET,
+  ),
+  'read-group-networks': oapi(
+    'ReadSecurityGroups',
+    (call) =>
+      readAll(call, 'SecurityGroups', undefined, ({ NetId, Tags }: WireGroup) => [
+        { vpcId: nonEmpty(NetId), tags: fromWireTags(Tags) },
+      ]),
     NO_NET,
   ),
 

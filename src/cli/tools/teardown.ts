@@ -1,0 +1,153 @@
+import { UserError } from '../../base/errors.ts';
+import { formatList } from '../../base/lists.ts';
+import { connectToRegion, type RegionConnection } from '../../cloud/connect-region.ts';
+import type { Setting } from '../../cloud/environment/environment.ts';
+import type { Instance } from '../../cloud/model/resources.ts';
+import { pause } from '../../kube/abort.ts';
+import type { Findings } from '../../loadbalancer/gc/orphan-search.ts';
+import { RegionSearch } from '../../loadbalancer/gc/region-search.ts';
+import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+import { boolean, duration, optionalText } from '../flags/types.ts';
+import { counted, type Line } from '../output/terminal.ts';
+import { evidenceLines, findingsJson, orphanJson, reportDeletions, retainedLines } from './orphan-report.ts';
+import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP, type ToolContext } from './tool.ts';
+
+const RUNNING_STATES = ['pending', 'running'];
+const SWITCH = { group: TOOL_GROUP, type: boolean, default: 'false' } as const;
+
+export const TEARDOWN_FLAGS = {
+  'cluster-id': {
+    group: TOOL_GROUP,
+    type: optionalText('ID'),
+    default: '',
+    help: 'The ID in the cluster tag. Needed unless the cloud config or a variable gives it.',
+  },
+  region: {
+    group: TOOL_GROUP,
+    type: optionalText('REGION'),
+    default: '',
+    help: 'The region of the cluster. Needed unless the cloud config or a variable gives it.',
+  },
+  yes: { ...SWITCH, short: 'y', help: 'Delete what is listed. Each is checked again first.' },
+  'include-retained': {
+    ...SWITCH,
+    help: 'Take retained balancers too, with their groups and target groups.',
+  },
+  force: { ...SWITCH, help: 'With --yes, go on although instances of the cluster still run.' },
+  wait: {
+    group: TOOL_GROUP,
+    type: duration,
+    default: '2m',
+    help: 'With --yes, how long to wait for a deleted balancer to let go of its groups.',
+  },
+  ...OUTPUT_FLAG,
+} as const;
+
+export const teardown = commandOf({
+  name: 'teardown',
+  help: 'List, and with --yes delete, the balancers, groups and rules that a dead cluster left behind.',
+  exitCodes:
+    '0 if nothing is left to delete, 2 if something is, 1 for an error, a refusal or a deletion that failed.',
+  flags: TEARDOWN_FLAGS,
+  async run(tool, own) {
+    const { ctx, terminal, log } = tool;
+    const connection = await connect(tool, own['cluster-id'], own.region);
+    const { cluster, region } = connection;
+    terminal.progress('Reading instances, load balancers and security groups');
+    const instances = await connection.readInstances(ctx);
+    const running = runningIds(instances);
+    const search = new RegionSearch(connection.networks, instances, own['include-retained']);
+    const findings = await search.find(ctx);
+    const found = findings.orphans;
+    const subject = `cluster ${cluster.id} in ${region}`;
+    const json = { clusterId: cluster.id, region, runningInstances: running, ...findingsJson(findings) };
+    const listing = listingLines(findings, subject);
+    if (running.length > 0 && (!own.yes || own.force || found.length === 0))
+      tool.warnings.push(`${stillRuns(connection, running)}, so what is listed may be in use.`);
+    if (found.length === 0) return { exitCode: EXIT.clean, lines: listing, json };
+    if (!own.yes)
+      return { exitCode: EXIT.found, lines: [...listing, ['Nothing was deleted: add --yes.']], json };
+
+    await (own.output === 'json' ? terminal.printToStderr(listing) : terminal.print(listing));
+    if (!own.force) await refuseIfRunning(tool, connection, running);
+    const result = await reportDeletions(terminal, search.delete(ctx, found, own.wait, log), found.length);
+
+    // The first read may have missed something, or a controller that still runs may have made it again.
+    terminal.progress('Reading what is left');
+    const { orphans: left } = await search.find(ctx);
+    const again = `${counted(left.length, 'resource')} left: ${formatList(left.map(({ title }) => title))}. Run teardown again.`;
+    return {
+      exitCode: result.exitCode === EXIT.clean && left.length > 0 ? EXIT.found : result.exitCode,
+      lines: [...result.lines, ...(left.length > 0 ? [[again]] : [])],
+      json: { ...json, ...result.json, left: left.map(orphanJson) },
+    };
+  },
+});
+
+function connect(
+  tool: ToolContext,
+  id: string | undefined,
+  region: string | undefined,
+): Promise<RegionConnection> {
+  const { ctx, flags, terminal } = tool;
+  // Going on without it would act under another identity.
+  if (flags['credentials-secret']) {
+    throw new UserError(
+      'teardown calls no API server, so it cannot read --credentials-secret. Remove the flag, and give the keys in variables or a profile.',
+    );
+  }
+  const given = (value: string | undefined, origin: string): Setting | undefined =>
+    value === undefined ? undefined : { value, origin };
+  terminal.progress('Finding the networks');
+  return connectToRegion(ctx, cloudOptionsOf(ctx, flags, { ...tool, client: undefined }), {
+    id: given(id, '--cluster-id'),
+    region: given(region, '--region'),
+  });
+}
+
+function runningIds(instances: readonly Instance[]): string[] {
+  return instances.filter(({ state }) => RUNNING_STATES.includes(state)).map(({ id }) => id);
+}
+
+function stillRuns({ cluster }: RegionConnection, running: readonly string[]): string {
+  return `Cluster ${cluster.id} still runs on ${formatList(running)}`;
+}
+
+/** One read does not prove that no instance runs. */
+async function refuseIfRunning(
+  { ctx, flags, terminal }: ToolContext,
+  connection: RegionConnection,
+  seen: readonly string[],
+): Promise<void> {
+  let running = seen;
+  if (running.length === 0) {
+    terminal.progress('Making sure that no instance runs');
+    await pause(flags['cloud-read-lag'], ctx.signal);
+    running = runningIds(await connection.readInstances(ctx));
+  }
+  if (running.length === 0) return;
+  throw new UserError(
+    `${stillRuns(connection, running)}, so nothing was deleted. Check the cluster ID, and terminate or stop ` +
+      'the instances first. To delete all the same, add --force.',
+  );
+}
+
+function listingLines(findings: Findings, subject: string): Line[] {
+  const { orphans, unproven, retained } = findings;
+  const verdict: Line =
+    orphans.length > 0
+      ? [
+          ['bold', `${counted(orphans.length, 'resource')} of ${subject} to delete.`],
+          ' Every Service counts as gone.',
+        ]
+      : [['green', `Nothing of ${subject} to delete.`]];
+  const caveat =
+    `${unproven.length} unproven: teardown never touches these. They may be another cluster's, or in use: ` +
+    'check them before you delete them by hand.';
+  return [
+    ...evidenceLines(findings),
+    ...retainedLines('Retained on purpose, and deleted only with --include-retained:', retained),
+    verdict,
+    ...(unproven.length > 0 ? [[caveat]] : []),
+  ];
+}
