@@ -6,6 +6,7 @@ import { FLAGS } from '../src/cli/flags/flags.ts';
 import { INERT_FLAGS, NO_EFFECT } from '../src/cli/flags/inert-flags.ts';
 import { ORPHANS_FLAGS } from '../src/cli/tools/orphans.ts';
 import { PLAN_FLAGS } from '../src/cli/tools/plan.ts';
+import { TEARDOWN_FLAGS } from '../src/cli/tools/teardown.ts';
 import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
 import type { KeyTable } from '../src/cloud/config/section.ts';
@@ -24,6 +25,7 @@ export const TABLES: Readonly<Record<string, () => string>> = {
   'plan-flags': () => flagTable(Object.entries(PLAN_FLAGS)),
   'doctor-flags': () => flagTable(Object.entries(DOCTOR_FLAGS)),
   'orphans-flags': () => flagTable(Object.entries(ORPHANS_FLAGS)),
+  'teardown-flags': () => flagTable(Object.entries(TEARDOWN_FLAGS)),
   'inert-flags': () => inertFlagTable(INERT_FLAGS),
   controllers: () =>
     table(CONTROLLERS, (c) => ({ Name: code(c.alias, c.name), Account: code(c.account), Job: c.help })),
