@@ -25,6 +25,7 @@ import { Observer } from './observe/observer.ts';
 import { readSnapshot } from './observe/snapshot.ts';
 import { PodHosts } from './pod-hosts.ts';
 import { reconcile } from './reconcile.ts';
+import { soonest } from './report.ts';
 import { Resync } from './resync.ts';
 import { type Deps, ServiceRun } from './service-run.ts';
 import { FINALIZER, type Mode, modeOf, readyConditionOf, whyUnserved } from './spec/mode.ts';
@@ -140,11 +141,7 @@ export class ServiceController implements Controller {
     try {
       const outcome = await reconcile(new ServiceRun(this.#deps, ctx, trigger, service, log));
       isConverged = outcome === undefined && !isFailing(this.context.services.get(key));
-      const retryAfterMs = Math.min(
-        outcome?.retryAfterMs ?? Infinity,
-        this.#deps.healthMonitor.nextPollMs(key) ?? Infinity,
-      );
-      return retryAfterMs < Infinity ? { retryAfterMs } : undefined;
+      return soonest(outcome?.retryAfterMs, this.#deps.healthMonitor.nextPollMs(key));
     } catch (error) {
       if (trigger.readsDetails) this.#dueForDetails.add(key);
       throw error;

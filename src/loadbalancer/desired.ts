@@ -20,7 +20,7 @@ import { withoutGuardedPorts } from './security-groups/guarded-ports.ts';
 import { assertContainsNoUnseenNode } from './security-groups/node-groups.ts';
 import { desireOwnRules, findUnwantedGroups } from './security-groups/own-group.ts';
 import { checkSuppliedGroups, listenerRules } from './security-groups/rules.ts';
-import { attempt, type Planning, problem, refuse } from './spec/diagnostics.ts';
+import { attempt, problem, refuse, replaceable, type Planning } from './spec/diagnostics.ts';
 import { desirePorts, type Ports } from './spec/ports.ts';
 import { oneForEach } from './spec/settings.ts';
 import { admittedRanges, type AskedRanges, askedRanges, EVERYONE } from './spec/source-ranges.ts';
@@ -108,7 +108,8 @@ function* desireBalancer(
   const unplaced = { ...identity, scheme, ...(yield* kind.fit(context, inherited, candidates, live)) };
   const wanted = { ...unplaced, places: yield* desirePlaces(context, unplaced) };
   const replacements = live ? kind.needsReplacement(context, wanted, live) : [];
-  for (const { message, setting } of replacements) yield problem('ImmutableSetting', message, setting);
+  for (const { message, setting } of replacements)
+    yield replaceable(problem('ImmutableSetting', message, setting));
   const staysInPlace = live && replacements.some(({ field }) => field === 'placement');
   return yield* kind.chooseAddresses(
     context,

@@ -98,10 +98,7 @@ export class HealthMonitor {
         ? 'unread'
         : unknownHealth(RIGHT_UNTRIED, message);
     }
-    const read = await this.observer.withHealth(ctx, inputs);
-    return judgeBackends(
-      servingContext({ ...read, observed: { ...read.observed, capabilities: inventory.capabilities() } }),
-    );
+    return judgeBackends(servingContext(await this.observer.withHealth(ctx, inputs)));
   }
 }
 

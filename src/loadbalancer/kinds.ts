@@ -6,14 +6,12 @@ import { classic } from './classic/kind.ts';
 import { network } from './network/kind.ts';
 import type { Inputs } from './observe/inputs.ts';
 import type { BalancerKind, PlanContext } from './plan/context.ts';
-import { findServing, RECREATE } from './plan/identities.ts';
+import { findServing } from './plan/identities.ts';
 import { ANNOTATIONS } from './spec/annotations.ts';
-import { collect, notice, type Planning, quote, refusal } from './spec/diagnostics.ts';
-import { isForAnotherController } from './spec/mode.ts';
+import { collect, notice, quote, refusal, replaceable, type Planning } from './spec/diagnostics.ts';
+import { isForAnotherController, isKnownType } from './spec/mode.ts';
 import { BALANCER_TYPE_TITLES, parseSettings, type Settings } from './spec/settings.ts';
 import { type RawAnnotation, spellingsOf } from './spec/spelling.ts';
-
-const CLASSIC_TYPES = ['classic', 'elb', 'clb'];
 
 export function kindOf(live: AnyBalancer): BalancerKind {
   return { classic, network }[live.kind];
@@ -47,18 +45,17 @@ function* chooseKind(
   const wanted: BalancerKind = type === 'nlb' && balancing.balancerTypes.includes('NLB') ? network : classic;
   const kind = live ? kindOf(live) : wanted;
   const kindTitle = BALANCER_TYPE_TITLES[kind.typeOn(balancing)];
-  if (kind !== wanted || isForAnotherController(settings)) {
-    yield refusal(
-      'ImmutableSetting',
-      `The Service has ${kindTitle}, and its kind cannot change: restore ${key}, ${RECREATE}.`,
-      'type',
-    );
+  const fixed = `The Service has ${kindTitle}, and its kind cannot change: restore ${key}`;
+  if (isForAnotherController(settings)) {
+    yield refusal('ImmutableSetting', `${fixed}, or delete the Service and create it again.`, 'type');
+  } else if (kind !== wanted) {
+    yield replaceable(refusal('ImmutableSetting', fixed, 'type'));
   } else if (wanted === classic && type === 'nlb') {
     yield notice(
       'IgnoredSetting',
       `${title} has no network load balancer, so the Service gets ${kindTitle}: remove ${key}.`,
     );
-  } else if (wanted === classic && !CLASSIC_TYPES.includes(type)) {
+  } else if (!isKnownType(settings)) {
     yield notice(
       'IgnoredSetting',
       `${key} is ${quote(type)}, which means nothing: write ${ANNOTATIONS.type.type.expects}.`,

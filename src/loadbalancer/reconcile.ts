@@ -28,5 +28,7 @@ function needsFreshRead({ inputs: { intent, observed }, plan }: Evaluation): boo
   const lacksSubnet = plan.notices.some(({ reason }) => reason === 'NodesUnreachable');
   const hasComplaints =
     plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined || lacksSubnet;
-  return hasComplaints || observed.isIncomplete || !plan.steps.every(addsBackends);
+  const mayMoveAddress =
+    plan.replacement !== undefined && (plan.replacement.isPending || !plan.replacement.since);
+  return hasComplaints || mayMoveAddress || observed.isIncomplete || !plan.steps.every(addsBackends);
 }

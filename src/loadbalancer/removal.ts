@@ -2,7 +2,8 @@ import { formatList, without } from '../base/lists.ts';
 import type { AnyBalancer } from '../cloud/model/network-balancers.ts';
 import type { Rule } from '../cloud/model/resources.ts';
 import { ALL_PROTOCOLS } from '../cloud/model/rules.ts';
-import { entriesInStatus, targetGroupEntry } from './adoption/state-codec.ts';
+import { isIn, readRecord } from './adoption/replacement-record.ts';
+import { rawEntriesInStatus, targetGroupEntry } from './adoption/state-codec.ts';
 import { storedStateOf } from './adoption/stored-state.ts';
 import { kindOf } from './kinds.ts';
 import { isAttachedTo } from './observe/find-owned.ts';
@@ -16,18 +17,16 @@ import { canReadTags, planStatusState } from './plan/stored-state.ts';
 import { missingOwnerTags } from './plan/tags.ts';
 import { planOpening } from './security-groups/opening.ts';
 import { notice, type Planning } from './spec/diagnostics.ts';
-import { keepsBalancer } from './spec/mode.ts';
+import { asksToRetain } from './spec/mode.ts';
 import { addOwnTags, deleteBalancer, deleteGroup, deleteTargetGroup } from './steps/builders.ts';
 import { balancerKey, type Changes, type Needs, NO_CHANGES, NO_CLAIMS, type Step } from './steps/steps.ts';
 
 /** Plans toward nothing, from what the cloud shows to be ours. No annotation counts but the deletion policy. */
-export function* planRemoval(context: PlanContext): Planning<Changes> {
-  const { cloud, service, observed } = context;
+export function* planRemoval(context: PlanContext, kept = findKept(context)): Planning<Changes> {
+  const { service, observed } = context;
   if (observed.isIncomplete) return NO_CHANGES;
   const { balancers, targetGroups, groups } = observed.owned;
-  const kept = keepsBalancer(service, cloud.profile.balancing)
-    ? balancers
-    : balancers.filter((live) => wasRetainedEarlier(context, live));
+
   const emptying: Step[] = [];
   for (const live of kept) emptying.push(...(yield* kindOf(live).planBackends(context, live, NO_BACKENDS)));
   yield* reportRetention(context, kept);
@@ -36,7 +35,7 @@ export function* planRemoval(context: PlanContext): Planning<Changes> {
     ...groups.flatMap((group) => markOwnGroup(context, group, kept)),
     ...(canReadTags(context)
       ? targetGroups.flatMap((group) => addOwnTags(group, missingOwnerTags(context, group)))
-      : planStatusState(context, [...entriesInStatus(service), ...targetGroups.map(targetGroupEntry)])),
+      : planStatusState(context, [...rawEntriesInStatus(service), ...targetGroups.map(targetGroupEntry)])),
     ...planOpening(context, predecessorsRules(context)),
     ...kept.flatMap((live) => markRetained(context, live)),
     ...emptying,
@@ -46,6 +45,18 @@ export function* planRemoval(context: PlanContext): Planning<Changes> {
   ];
   const ruleClaims = { ...NO_CLAIMS, balancerKeys: balancers.map(balancerKey) };
   return { steps, ruleClaims, retains: kept.length > 0, backendsOnly: false, ingress: [] };
+}
+
+/** The balancers that a removal retains. A successor that was never published has no address worth keeping. */
+export function findKept(context: PlanContext): AnyBalancer[] {
+  const { cloud, service, observed } = context;
+  const successor = readRecord(service)?.next;
+  const isUnknownToClients = (live: AnyBalancer): boolean =>
+    successor !== undefined && isIn(successor, live) && !successor.wasPublished;
+  const retains = asksToRetain(service, cloud.profile.balancing);
+  return observed.owned.balancers.filter(
+    (live) => !isUnknownToClients(live) && (retains || wasRetainedEarlier(context, live)),
+  );
 }
 
 /** A second balancer of our own making comes from a crash and was never announced. Any other is only reported. */

@@ -3,6 +3,7 @@ import { formatList, without } from '../base/lists.ts';
 import { hasCode, POSTPONED } from '../cloud/calls/cloud-error.ts';
 import { keyOf } from '../kube/objects.ts';
 import type { Outcome } from '../kube/work-queue.ts';
+import { readRecord } from './adoption/replacement-record.ts';
 import { entriesInStatus, ofKind, PREFIX } from './adoption/state-codec.ts';
 import type { Result } from './apply/execute.ts';
 import type { Retry } from './gc/pending-deletions.ts';
@@ -10,7 +11,7 @@ import { isFirstDenial } from './observe/capabilities.ts';
 import { FROM_CACHE } from './observe/observer.ts';
 import { nextPollMs } from './observe/provisioning.ts';
 import { unsureForMs } from './observe/snapshot.ts';
-import { RETAINED } from './plan/retention.ts';
+import { BEING_REPLACED } from './replacement/stages.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
 import { type Diagnostic, notice, PROVISIONING, wait } from './spec/diagnostics.ts';
 import { isManagedElsewhere, READY, readyConditionOf } from './spec/mode.ts';
@@ -70,10 +71,21 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
   const health = isPremature
     ? undefined
     : await run.checkHealth(inputs, { done: result.done, health: earlierHealth });
-  await run.report([...problems, ...(pollMs ? [NOT_ACTIVE_YET] : [])], notices, {
+  const { replacement } = plan;
+  const pending = replacement
+    ? replacement.isPending
+      ? [BEING_REPLACED]
+      : []
+    : pollMs
+      ? [NOT_ACTIVE_YET]
+      : [];
+  const ingress = isPremature ? undefined : plan.ingress;
+  await run.report([...problems, ...pending], notices, {
     health,
-    ingress: isPremature ? undefined : plan.ingress,
+    replacement: replacement ?? 'none',
+    ingress,
   });
+  run.deps.reporter.tellReplacement(run.service, before.plan.replacement, replacement);
 
   if (hasCode(failures[0], POSTPONED)) return { retryAfterMs: POSTPONE_MS };
   throwUnlessWaits(failures);
@@ -81,8 +93,9 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
     [...problems, ...notices].some((each) => each.isWait) ||
     (steps.length > 0 && !plan.steps.every(addsBackends));
   const healthMs = plan.awaitsHealth ? run.deps.successorWaits.retryAfterMs(keyOf(run.service)) : undefined;
-  const retryAfterMs = isUnfinished ? LOOK_AGAIN_MS : (healthMs ?? pollMs);
-  return retry ?? (retryAfterMs ? { retryAfterMs } : undefined);
+  return (
+    retry ?? soonest(isUnfinished ? LOOK_AGAIN_MS : undefined, healthMs, pollMs, replacement?.retryAfterMs)
+  );
 }
 
 /** Removes the finalizer once nothing is left but what is retained. */
@@ -111,8 +124,7 @@ async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Resu
   const { service } = run;
   const isOurs = !isManagedElsewhere(service, cloud.profile.balancing);
   await status.removeFinalizer(ctx, service, isOurs);
-  for (const { reason, message } of plan.notices)
-    reporter.events[reason === RETAINED ? 'normal' : 'warning'](service, reason, message);
+  reporter.tellRetention(service, plan.notices);
   if (isOurs && !isRetaining) reporter.events.normal(service, 'DeletedLoadBalancer', 'Deleted load balancer');
   return undefined;
 }
@@ -132,7 +144,7 @@ function waitForLateWrites({ deps: { cloud, shared }, service }: ServiceRun): Re
   const namesTargetGroups = ofKind(entriesInStatus(service), PREFIX.targetGroup).length > 0;
   if (
     retryAfterMs === 0 ||
-    !(hadNoAddress || namesTargetGroups || shared.hasPostponedRevocations) ||
+    !(hadNoAddress || namesTargetGroups || readRecord(service) || shared.hasPostponedRevocations) ||
     isManagedElsewhere(service, cloud.profile.balancing)
   )
     return undefined;
@@ -150,4 +162,9 @@ function rejections({ rejected }: Result): Diagnostic[] {
   return first
     ? [notice('NodesLeftOut', `The cloud would not register ${ids}: ${explain(first.error).message}`)]
     : [];
+}
+
+export function soonest(...delays: (number | undefined)[]): Outcome {
+  const retryAfterMs = Math.min(...delays.map((ms) => ms ?? Infinity));
+  return retryAfterMs < Infinity ? { retryAfterMs } : undefined;
 }

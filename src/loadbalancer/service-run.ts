@@ -98,15 +98,14 @@ export class ServiceRun {
     return without(changedBy(fresh.plan), seen).length > 0 ? this.evaluateFresh(fresh, seen) : fresh;
   }
 
-  /** Backends that are to leave a balancer wait for others to serve, which takes a read of its own. */
+  /** Backends and balancers that are to go wait for others to serve, which takes a read of its own. */
   async evaluateHealth(evaluation: Evaluation): Promise<Evaluation> {
     const { observer, successorWaits } = this.deps;
+    const { awaitsHealth, replacement } = evaluation.plan;
     const key = keyOf(this.service);
-    if (!evaluation.plan.awaitsHealth) {
-      successorWaits.forget(key);
-      return evaluation;
-    }
-    const isOverdue = successorWaits.isOverdue(key);
+    if (!awaitsHealth) successorWaits.forget(key);
+    if (!awaitsHealth && !replacement?.needsHealth) return evaluation;
+    const isOverdue = awaitsHealth && successorWaits.isOverdue(key);
     const { observed, ...rest } = await observer.withHealth(this.ctx, evaluation.inputs);
     const inputs = { ...rest, observed: { ...observed, isOverdue } };
     return { inputs, plan: evaluate(inputs) };

@@ -1,6 +1,16 @@
 // Checks of the state that the controller must eventually converge to.
 import assert from 'node:assert/strict';
-import { allows, CLIENTS, isInRanges, NAMES, PLAIN, PORTS, subnetIdsOf } from './model.ts';
+import {
+  allows,
+  balancerTypeOf,
+  chosenNameOf,
+  CLIENTS,
+  isInRanges,
+  NAMES,
+  PLAIN,
+  PORTS,
+  subnetIdsOf,
+} from './model.ts';
 import { PERIOD_MS } from './simulation.ts';
 
 /** Attributes, and an NLB's listeners and targets, are read once in ten sweeps. */
@@ -26,6 +36,7 @@ async function eventuallyWithinResyncs(sim, check) {
 
 export async function assertConverges(sim) {
   await eventuallyWithinResyncs(sim, () => {
+    for (const name of NAMES) sim.deleteReplacedBalancers(name);
     for (const name of NAMES) assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
     for (const { name, leftBy } of sim.machines) {
       if (leftBy === 'terminate' && sim.nodes.get(name)?.spec.providerID)
@@ -39,7 +50,10 @@ export async function assertConverges(sim) {
 function forgetEarlierSpecs(sim, name) {
   if (!sim.specHistory.has(name)) return;
   const spec = sim.specHistory.get(name).at(-1);
-  if (spec?.invalid) return;
+  const isReplacing = sim.services
+    .get(name)
+    ?.status.conditions?.some(({ type }) => type === 'LoadBalancerReplacing');
+  if (spec?.invalid || isReplacing) return;
   sim.specHistory.set(name, [spec]);
   if (spec) sim.retainedServices.delete(name);
 }
@@ -134,8 +148,9 @@ export async function assertTakeoverChangesNothing(sim) {
 
 export async function assertLeavesNothing(sim) {
   for (const name of NAMES) await sim.remove(name);
-  if (sim.retainedServices.size > 0) await reclaimAndRemove(sim);
+  if (sim.retainedServices.size > 0 && !sim.replaces) await reclaimAndRemove(sim);
   await eventuallyWithinResyncs(sim, () => {
+    for (const name of NAMES) sim.deleteReplacedBalancers(name);
     assert.deepEqual([...sim.services.keys()], [], 'Promise 2: a Service still has its finalizer.');
     assert.deepEqual(
       sim.invariants.snapshot(),
@@ -200,30 +215,35 @@ function assertServed(sim, name, spec) {
     // A balancer that never appeared in this Service's status may belong to an earlier Service of the same
     // name, so it gets no backends.
     if (!service.status.loadBalancer.ingress) return;
-    const inUse = balancers.flatMap(({ listeners }) => listeners.map(({ targetGroupArn }) => targetGroupArn));
+    const shown = service.status.loadBalancer.ingress.map(({ hostname }) => hostname);
     return checkBackends(
       sim,
       spec,
-      balancers,
-      targetGroups.filter(({ arn }) => inUse.includes(arn)),
+      balancers.filter(({ dnsName }) => shown.includes(dnsName)),
       check,
     );
   }
-
+  const balancerType = balancerTypeOf(spec, sim);
   const isTaken =
     sim.sameName && balancers.length === 0 && NAMES.some((other) => sim.balancersOf(other).length > 0);
   if (isTaken) return check(condition?.reason, 'NameTaken', 'condition');
 
   check(condition?.status, 'True', 'condition');
-  check(balancers.length, sim.balancerType === 'LBU' && sim.twoLbus ? 2 : 1, 'number of balancers');
+  check(
+    service.status.conditions.find(({ type }) => type === 'LoadBalancerReplacing')?.message,
+    undefined,
+    'replacement',
+  );
+  check(balancers.length, balancerType === 'LBU' && sim.twoLbus ? 2 : 1, 'number of balancers');
   check(
     service.status.loadBalancer.ingress?.map(({ hostname }) => hostname).sort(),
     balancers.map(({ dnsName }) => dnsName).sort(),
     'address',
   );
-  check(targetGroups.length, sim.balancerType === 'NLB' ? spec.ports.length : 0, 'number of target groups');
+  check(targetGroups.length, balancerType === 'NLB' ? spec.ports.length : 0, 'number of target groups');
 
-  for (const { dnsName, listeners, tags, groupIds, subnetIds, publicIp } of balancers) {
+  for (const { name: balancerName, dnsName, listeners, tags, groupIds, subnetIds, publicIp } of balancers) {
+    if (spec.shape) check(balancerName, chosenNameOf(name, spec, sim) ?? balancerName, 'name');
     for (const port of PORTS) {
       for (const [client, ip] of Object.entries(CLIENTS))
         check(
@@ -237,7 +257,7 @@ function assertServed(sim, name, spec) {
     const isPooled = sim.pool.some(({ address }) => address === publicIp);
     // Where a balancer's tags cannot change, the record that we chose its IP can go with its Service.
     if (!sim.everRetained.has(name) || !sim.policy.mayLack('changingTags') || spec.pooledIp)
-      check(isPooled, spec.pooledIp && sim.balancerType === 'LBU', 'public IP');
+      check(isPooled, spec.pooledIp && balancerType === 'LBU', 'public IP');
     const certificates = listeners.flatMap(({ certificateId }) => certificateId ?? []);
     check(
       certificates,
@@ -256,7 +276,7 @@ function assertServed(sim, name, spec) {
   for (const balancer of balancers) {
     const { ports, healthCheckNodePort } = service.spec;
     const listenerStates = ports.map(({ port }) => listenerSettings(balancer, targetGroups, port));
-    const lacksProxy = sim.balancerType === 'NLB' && sim.policy.lacks('targetAttributes');
+    const lacksProxy = balancerType === 'NLB' && sim.policy.lacks('targetAttributes');
     // Once tags can no longer be read, the balancer is adopted anew, with whatever a right had kept from it.
     const isSuppressed = sim.policy.wasSwitched && /proxy-protocol was not in effect/.test(condition.message);
     if (spec.proxy && lacksProxy && !isSuppressed)
@@ -265,7 +285,7 @@ function assertServed(sim, name, spec) {
         /TargetGroupAttributes/,
         `Promise 5: ${name} does not report a missing permission.`,
       );
-    const crossZone = spec.crossZone && sim.balancerType !== 'LBU';
+    const crossZone = spec.crossZone && balancerType !== 'LBU';
     check(
       listenerStates.map((state) => [state.nodePort, state.proxy, state.crossZone]),
       ports.map(({ nodePort }) => [nodePort, spec.proxy && !lacksProxy && !isSuppressed, crossZone]),
@@ -280,7 +300,7 @@ function assertServed(sim, name, spec) {
       'health check',
     );
   }
-  checkBackends(sim, spec, balancers, targetGroups, check);
+  checkBackends(sim, spec, balancers, check);
 }
 
 /** If the policy prevents setting or removing a tag, the condition must say so. */
@@ -313,16 +333,17 @@ function listenerSettings({ listeners, attributes, backendPolicies, healthCheck 
       };
 }
 
-function checkBackends(sim, spec, balancers, targetGroups, check) {
+function checkBackends(sim, spec, balancers, check) {
   const isBackend = ({ leftBy, labels }) =>
     (!leftBy || leftBy === 'notReady') && (!spec.pool || labels?.pool === spec.pool);
   const idsOf = (machines) => machines.map(({ instance }) => instance.id);
   // A stopped instance may stay registered or not.
   const stopped = idsOf(sim.machines.filter(({ leftBy }) => leftBy === 'stop'));
-  const registries =
-    sim.balancerType === 'NLB'
-      ? targetGroups.map(({ targets }) => targets.map(({ id }) => id))
-      : balancers.map(({ instanceIds }) => instanceIds);
+  const registries = balancers.flatMap((balancer) =>
+    balancer.arn
+      ? sim.targetGroupsBehind(balancer).map(({ targets }) => targets.map(({ id }) => id))
+      : [balancer.instanceIds],
+  );
   for (const ids of registries)
     check(
       ids.filter((id) => !stopped.includes(id)).sort(),

@@ -22,6 +22,20 @@ const edit = (from, to) => ({
   act: (sim) => sim.apply('web', { ...PLAIN, ...to }),
 });
 
+const shaped = (shape, more) => ({
+  ...PLAIN,
+  ranges: 'both',
+  ...more,
+  shape: { otherKind: false, internal: false, ...shape },
+});
+/** `to` is a shape. It takes the wait for a backend and the overlap before the last write. */
+const replace = (to, more) => ({
+  from: shaped({}, more),
+  act: (sim) => sim.apply('web', shaped(to, more)),
+  replaces: true,
+  settleMs: 100_000,
+});
+
 /** Each kind of change, with the state that it starts from. */
 const CHANGES = {
   create: { act: (sim) => sim.apply('web', FULL) },
@@ -40,6 +54,9 @@ const CHANGES = {
   },
   'a Node joins': { from: PLAIN, act: (sim) => sim.join({ zone: 'c', ownGroup: true }) },
   'a Node leaves': { from: PLAIN, act: (sim) => sim.leave('exclude') },
+  'replace by the other kind': { ...replace({ otherKind: true }), balancerTypes: ['CLB', 'NLB'] },
+  'replace by an internal one': replace({ internal: true }),
+  'replace and retain': replace({ otherKind: true, named: true }, { retain: true }),
   delete: { from: FULL, act: (sim) => sim.remove('web') },
   retain: { from: { ...PLAIN, retain: true }, act: (sim) => sim.remove('web') },
   'delete, sharing groups': { from: PLAIN, act: (sim) => sim.remove('web'), ...SHARING },
@@ -47,7 +64,8 @@ const CHANGES = {
 
 const AFTER_CRASH = {
   unchanged: () => undefined,
-  edited: (sim) => sim.apply('web', LATE_EDIT),
+  // After a replacement has begun, this undoes it.
+  edited: (sim) => sim.apply('web', sim.replaces ? shaped({}, LATE_EDIT) : LATE_EDIT),
   deleted: (sim) => sim.remove('web'),
 };
 
@@ -65,7 +83,7 @@ export const SCENARIOS = POLICY_NUMBERS.flatMap((policyNumber) =>
  */
 export async function listCrashPoints(harness, scenario) {
   const writes = await runChange(harness, scenario, async (sim, earlier) => {
-    await sim.advance(SETTLE_MS);
+    await sim.advance(sim.settleMs);
     return sim.process.writes.slice(earlier);
   });
   return writes.flatMap((write, index) =>
@@ -80,7 +98,7 @@ export function assertRecoversFromCrash(harness, crash) {
   return runChange(harness, crash, async (sim, earlier) => {
     const { process } = sim;
     process.crashAt = { index: earlier + index, when };
-    await sim.clock.advance(SETTLE_MS, () => process.isDead);
+    await sim.clock.advance(sim.settleMs, () => process.isDead);
     if (!process.isDead) throw new Error('The controller never reached the write at which it should crash.');
     await AFTER_CRASH[afterCrash](sim);
     await assertConverges(sim);
@@ -93,11 +111,15 @@ export function assertRecoversFromCrash(harness, crash) {
 
 function runChange(harness, { balancerType, change, policyNumber }, body) {
   const { from, act, ...options } = CHANGES[change];
-  return Simulation.with(harness, { balancerType, policyNumber, ...options }, async (sim) => {
-    if (from) await sim.apply('web', from);
-    await sim.advance(SETTLE_MS);
-    const earlier = sim.process.writes.length;
-    await act(sim);
-    return body(sim, earlier);
-  });
+  return Simulation.with(
+    harness,
+    { balancerType, policyNumber, settleMs: SETTLE_MS, ...options },
+    async (sim) => {
+      if (from) await sim.apply('web', from);
+      await sim.advance(SETTLE_MS);
+      const earlier = sim.process.writes.length;
+      await act(sim);
+      return body(sim, earlier);
+    },
+  );
 }

@@ -20,8 +20,11 @@ const TOOL_MS = 600_000;
 const REACTION_MS = 20_000;
 
 /** Runs random histories, and shrinks the first one that fails. */
-export function runHistories(harness, { seed, count, shrinks = true, onFinished = () => undefined }) {
-  const property = fc.asyncProperty(histories, (history) => runHistory(harness, history).then(onFinished));
+export function runHistories(
+  harness,
+  { seed, count, of = histories, shrinks = true, onFinished = () => undefined },
+) {
+  const property = fc.asyncProperty(of, (history) => runHistory(harness, history).then(onFinished));
   return fc.assert(property, { seed, numRuns: count, endOnFailure: !shrinks, includeErrorInReport: true });
 }
 
@@ -33,7 +36,7 @@ export function runHistory(harness, { first, events, endsInTakeover, ...options 
   return Simulation.with(harness, { ...options, ...contest, managedNlbs }, async (sim) => {
     await sim.apply('web', first);
     if (sim.sameName) await sim.apply('shop', first);
-    let isUndisturbed = !sim.sameName && !sim.slowCloud;
+    let isUndisturbed = !sim.sameName && !sim.slowCloud && !sim.replaces;
     for (const event of events) {
       await sim.advance(event.thenMs);
       await checkProgress(sim, isUndisturbed && event.thenMs >= REACTION_MS);
@@ -80,11 +83,11 @@ const EVENT_HANDLERS = {
   switchPolicy: ({ policy }) => policy.switch(),
   join: (sim, event) => sim.join(event),
   leave: (sim, { how }) => sim.leave(how),
-  tamper: (sim, { name, what }) =>
-    sim
-      .balancersOf(name)
-      .slice(0, 1)
-      .forEach((balancer) => TAMPERING[what](sim, balancer, name)),
+  tamper(sim, { name, what }) {
+    const [balancer] = sim.balancersOf(name);
+    sim.wasTampered = true;
+    if (balancer) TAMPERING[what](sim, balancer, name);
+  },
   fault: (sim, { what, count }) => FAULTS[what](sim, count),
   /** One of the next reads, of whatever kind it is, goes wrong. After a restart the controller knows no better. */
   async badRead(sim, { what, nth, restarts }) {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { allows, CLIENTS, listenerIdentity, NAMES, PORTS } from './model.ts';
+import { allows, CLIENTS, listenerIdentity, NAMES, OVERLAP_MS, PORTS } from './model.ts';
 
 const KINDS = ['balancers', 'networkBalancers', 'targetGroups', 'groups'];
 
@@ -13,6 +13,8 @@ const DEREGISTRATIONS = [
 /** Checks the invariants that must hold after every write. "Promise N" refers to docs/reliability.md. */
 export class InvariantChecker {
   #violations = [];
+  /** By Service: the addresses that a replacement has withdrawn, and when. */
+  #withdrawn = new Map(NAMES.map((name) => [name, new Map()]));
 
   constructor(sim) {
     this.sim = sim;
@@ -35,7 +37,11 @@ export class InvariantChecker {
   }
 
   async watch(action, send) {
-    if (action === 'CreateLoadBalancer' && !NAMES.some((name) => this.#mayLackBalancer(name)))
+    if (
+      action === 'CreateLoadBalancer' &&
+      !this.sim.replaces &&
+      !NAMES.some((name) => this.#mayLackBalancer(name))
+    )
       this.#violations.push('Promise 3: a balancer was to be built in place of one that is in use.');
     const paths = this.#promisedPaths();
     const forbidden = this.#forbiddenPaths();
@@ -44,6 +50,7 @@ export class InvariantChecker {
       return await send();
     } finally {
       this.#checkOwnership(action);
+      if (action === 'CreateLoadBalancer') this.#checkGenerations();
       const now = this.#protectedResources();
       if (!isDeepStrictEqual(protectedBefore.paused, now.paused))
         this.#violations.push(`Promise 1: ${action} changed what is paused.`);
@@ -80,9 +87,35 @@ export class InvariantChecker {
     // A Service that every spec wants a balancer for keeps its address for as long as the balancer has it.
     if (machine || !this.sim.specHistory.get(name).every(Boolean)) return;
     const shown = (service) => service?.status.loadBalancer.ingress?.map(({ hostname }) => hostname) ?? [];
-    for (const { dnsName } of this.sim.balancersOf(name))
-      if (shown(before).includes(dnsName) && !shown(after).includes(dnsName))
-        this.#violations.push(`Promise 3: the address of ${name} was withdrawn.`);
+    for (const { dnsName } of this.sim.balancersOf(name)) {
+      if (!shown(before).includes(dnsName) || shown(after).includes(dnsName)) continue;
+      if (this.sim.replaces && shown(after).length > 0) this.#checkNewAddress(name, dnsName, shown(after));
+      else this.#violations.push(`Promise 3: the address of ${name} was withdrawn.`);
+    }
+  }
+
+  /** Whoever could connect to the old address can connect to the new one, unless it was changed by hand. */
+  #checkNewAddress(name, oldHost, newHosts) {
+    const { cloud, specHistory, wasTampered } = this.sim;
+    this.#withdrawn.get(name).set(oldHost, Date.now());
+    for (const port of wasTampered ? [] : PORTS) {
+      for (const [client, ip] of Object.entries(CLIENTS)) {
+        const isPromised =
+          specHistory.get(name).every((spec) => allows(spec, port, client)) &&
+          cloud.hasPath(oldHost, port, ip);
+        const obstacle = isPromised && newHosts.map((host) => cloud.obstacle(host, port, ip)).find(Boolean);
+        if (obstacle)
+          this.#violations.push(`Promise 3: ${name} was published too early for the ${client}. ${obstacle}`);
+      }
+    }
+  }
+
+  #checkGenerations() {
+    const { sim } = this;
+    const most = 2 * (sim.balancerType === 'LBU' && sim.twoLbus ? 2 : 1);
+    for (const name of NAMES.filter((each) => !sim.mayRetainReplaced.has(each)))
+      if (sim.balancersOf(name).length > most)
+        this.#violations.push(`Promise 2: ${name} has more than two generations.`);
   }
 
   checkNodeDeletion(name) {
@@ -120,8 +153,12 @@ export class InvariantChecker {
     const { cloud, specHistory } = this.sim;
     return NAMES.flatMap((name) => {
       const versions = specHistory.get(name) ?? [];
-      const hosts =
+      const shown =
         this.sim.services.get(name)?.status.loadBalancer.ingress?.map(({ hostname }) => hostname) ?? [];
+      const cached = [...this.#withdrawn.get(name)].flatMap(([host, at]) =>
+        Date.now() < at + OVERLAP_MS ? host : [],
+      );
+      const hosts = [...shown, ...cached];
       return PORTS.flatMap((port) => {
         const clients = Object.keys(CLIENTS).filter((client) =>
           versions.every((spec) => spec && allows(spec, port, client)),
@@ -146,9 +183,9 @@ export class InvariantChecker {
 
   /** Without the right to read health, or once backends have waited their ten minutes for a successor. */
   #mayDropLastBackend() {
-    const { slowCloud, balancerType, policy, startedAt } = this.sim;
+    const { slowCloud, balancerType, replaces, policy, startedAt } = this.sim;
     return (
-      (slowCloud && balancerType !== 'NLB' && policy.mayLack('classicHealth')) ||
+      (slowCloud && (balancerType !== 'NLB' || replaces) && policy.mayLack('classicHealth')) ||
       Date.now() - startedAt > 600_000
     );
   }

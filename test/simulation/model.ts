@@ -9,10 +9,17 @@ export const PORTS = [80, 443];
 export const IP_POOL = 'front';
 /** The balancer name that both Services ask for in some histories. */
 export const SHARED_NAME = 'contested';
-export const CLIENTS = { office: '192.0.2.7', partner: '198.51.100.7', stranger: '203.0.113.9' };
+export const CLIENTS = {
+  office: '192.0.2.7',
+  partner: '198.51.100.7',
+  stranger: '203.0.113.9',
+  insider: '172.16.0.7',
+};
+/** How long a balancer that is replaced must go on serving. */
+export const OVERLAP_MS = 30_000;
 
 const RANGES = {
-  all: { cidrs: [], clients: ['office', 'partner', 'stranger'] },
+  all: { cidrs: [], clients: ['office', 'partner', 'stranger', 'insider'] },
   office: { cidrs: ['192.0.2.0/24'], clients: ['office'] },
   campus: { cidrs: ['192.0.0.0/16'], clients: ['office'] },
   both: { cidrs: ['192.0.2.0/25', '198.51.100.0/24'], clients: ['office', 'partner'] },
@@ -122,8 +129,45 @@ export const histories = fc.record({
   events: fc.array(events, { maxLength: 10, size: 'max' }),
 });
 
+/** What only a new balancer can change. A spec that has a `shape` allows its balancer to be replaced. */
+const shapes = fc.record({
+  otherKind: fc.boolean(),
+  internal: rarely,
+  named: rarely,
+  lbuSubnet: fc.constantFrom(undefined, 'a', 'b'),
+});
+
+/** Histories whose edits replace balancers, undo that, and overtake it. Few shapes make undoing likely. */
+export const replacements = fc
+  .tuple(
+    histories,
+    fc.array(shapes, { minLength: 3, maxLength: 3 }),
+    fc.array(fc.nat(2), { minLength: 10, maxLength: 10 }),
+    specs,
+  )
+  .map(([history, pool, picks, last]) => {
+    const closing = { kind: 'apply', name: 'web', spec: { ...last, shape: pool[1] }, thenMs: 20_000 };
+    const shaped = history.events.map((each, index) =>
+      each.spec ? { ...each, spec: { ...each.spec, shape: pool[picks[index]] } } : each,
+    );
+    return {
+      ...history,
+      replaces: true,
+      sameName: false,
+      endsInTakeover: false,
+      first: { ...history.first, shape: pool[0] },
+      events: shaped.toSpliced(picks[0], 0, closing),
+    };
+  });
+
+export function balancerTypeOf(spec, { balancerType }) {
+  return (spec.shape?.otherKind && { CLB: 'NLB', NLB: 'CLB' }[balancerType]) || balancerType;
+}
+
 export function allows(spec, port, client) {
-  return spec.ports.includes(port) && isInRanges(spec, client);
+  return (
+    spec.ports.includes(port) && isInRanges(spec, client) && (!spec.shape?.internal || client === 'insider')
+  );
 }
 
 export function isInRanges({ ranges, userGroup }, client) {
@@ -136,13 +180,25 @@ export function listenerIdentity({ ports, nodePorts, certificate }, port) {
   return ports.includes(port) ? `${nodePorts} ${port === 443 && certificate !== undefined}` : undefined;
 }
 
-/** Only a classic balancer on AWS can move. */
-export function subnetIdsOf(spec, { balancerType, subnets }) {
-  return balancerType === 'CLB' ? spec.subnets?.map((key) => subnets[key].id) : undefined;
+/** Only a classic balancer on AWS can move in place. */
+export function subnetIdsOf(spec, sim) {
+  const { subnets, twoLbus } = sim;
+  const { lbuSubnet } = spec.shape ?? {};
+  if (sim.balancerType === 'LBU') return lbuSubnet && !twoLbus ? [subnets[lbuSubnet].id] : undefined;
+  return balancerTypeOf(spec, sim) === 'CLB' ? spec.subnets?.map((key) => subnets[key].id) : undefined;
+}
+
+/** Each shape has its own, since one name cannot be on a balancer and its successor. */
+export function chosenNameOf(serviceName, { shape, userGroup }, sim) {
+  if (sim.sameName) return SHARED_NAME;
+  const isAllowed = sim.balancerType === 'LBU' ? !sim.twoLbus : !sim.policy.mayLack('readingTags');
+  const parts = [serviceName, shape?.otherKind, shape?.internal, shape?.lbuSubnet ?? 'x', userGroup];
+  return shape?.named && isAllowed ? parts.join('-') : null;
 }
 
 export function manifestOf(serviceName, spec, sim) {
-  const { balancerType, twoLbus, certificates, userGroup, firstNodePort } = sim;
+  const { twoLbus, certificates, userGroup, firstNodePort } = sim;
+  const balancerType = balancerTypeOf(spec, sim);
   const base = firstNodePort + 5 * NAMES.indexOf(serviceName);
   const hasTls = spec.certificate !== undefined && spec.ports.includes(443);
   const settings = {
@@ -156,7 +212,8 @@ export function manifestOf(serviceName, spec, sim) {
     'security-groups': spec.userGroup ? userGroup.id : null,
     'target-node-labels': spec.pool ? `pool=${spec.pool}` : null,
     'backend-protocol': hasTls && spec.tlsToNodes && balancerType === 'NLB' ? 'ssl' : null,
-    name: sim.sameName ? SHARED_NAME : null,
+    name: chosenNameOf(serviceName, spec, sim),
+    internal: spec.shape ? String(spec.shape.internal) : null,
     subnets: subnetIdsOf(spec, sim)?.join() ?? null,
     'ip-pool': spec.pooledIp && balancerType === 'LBU' ? IP_POOL : null,
     'healthcheck-interval': spec.invalid ? 'often' : null,
@@ -166,6 +223,8 @@ export function manifestOf(serviceName, spec, sim) {
     value,
   ]);
   annotations.push(['outrigger.ccm/deletion-policy', spec.retain ? 'retain' : null]);
+  if (spec.shape)
+    annotations.push(['outrigger.ccm/replace', 'true'], ['outrigger.ccm/replace-overlap', `${OVERLAP_MS}ms`]);
   return {
     metadata: { name: serviceName, annotations: Object.fromEntries(annotations) },
     spec: {

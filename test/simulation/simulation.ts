@@ -6,7 +6,7 @@ import { emptyCluster } from '../support/shared-control-plane.ts';
 import { Clock } from './clock.ts';
 import { ControllerProcess } from './controller-process.ts';
 import { InvariantChecker } from './invariants.ts';
-import { IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
+import { balancerTypeOf, IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
 import { Policy } from './policy.ts';
 
 export const SERVICE_TAG = 'kubernetes.io/service-name';
@@ -32,6 +32,8 @@ export class Simulation {
   /** The Services that may have left a retained balancer. */
   retainedServices = new Set();
   everRetained = new Set();
+  /** The Services that may have retained a balancer that they replaced. */
+  mayRetainReplaced = new Set();
   /** The paused Services whose status shows that the controller has seen the pause. */
   confirmedPaused = new Set();
   /** The Services whose group somebody has opened to the world by hand. */
@@ -215,13 +217,18 @@ export class Simulation {
   async apply(name, asked) {
     const spec = {
       ...asked,
-      pooledIp: asked.pooledIp && !this.policy.mayLack('publicIps'),
+      // The pool has no addresses to spare for the successors of two LBUs.
+      pooledIp:
+        asked.pooledIp &&
+        !this.policy.mayLack('publicIps') &&
+        !(asked.shape && (asked.shape.internal || this.twoLbus)),
       // An NLB would send the header with its probes too, which kube-proxy cannot read.
-      proxy: asked.proxy && !(asked.local && this.balancerType === 'NLB'),
+      proxy: asked.proxy && !(asked.local && balancerTypeOf(asked, this) === 'NLB'),
     };
     if (this.services.get(name)?.metadata.deletionTimestamp) return;
     await this.#untilCached(name);
     if (!this.services.has(name)) this.deleteUnadoptableBalancers(name);
+    if (spec.retain && spec.shape) this.mayRetainReplaced.add(name);
     const manifest = manifestOf(name, spec, this);
     this.specHistory.set(name, [...(this.specHistory.get(name) ?? []), spec]);
     if (!this.services.has(name))
@@ -250,6 +257,36 @@ export class Simulation {
       state[balancer.arn ? 'networkBalancers' : 'balancers'].delete(balancer.name);
       for (const group of this.ownedBy(name, 'targetGroups')) state.targetGroups.delete(group.name);
     }
+  }
+
+  /** Deletes the empty balancers that replacements have retained, as their owner would in the end. */
+  deleteReplacedBalancers(name) {
+    const service = this.services.get(name);
+    const isBusy =
+      service?.metadata.deletionTimestamp ||
+      service?.status.conditions?.some(
+        ({ type, message }) => type === 'LoadBalancerReplacing' || /\bold:/.test(message),
+      );
+    if (!this.mayRetainReplaced.has(name) || isBusy) return;
+    const shown = service?.status.loadBalancer.ingress?.map(({ hostname }) => hostname) ?? [];
+    if (shown.length === 0 && service?.status.conditions?.length) return;
+    const { state } = this.cloud;
+    for (const balancer of this.balancersOf(name).filter(({ dnsName }) => !shown.includes(dnsName))) {
+      const targetGroups = this.targetGroupsBehind(balancer);
+      if (balancer.instanceIds?.length > 0 || targetGroups.some(({ targets }) => targets.length > 0))
+        continue;
+      state[balancer.arn ? 'networkBalancers' : 'balancers'].delete(balancer.name);
+      for (const group of targetGroups) state.targetGroups.delete(group.name);
+      const isUsed = (id) => this.balancersOf(name).some(({ groupIds }) => groupIds.includes(id));
+      for (const { id } of this.ownedBy(name, 'groups'))
+        if (balancer.groupIds.includes(id) && !isUsed(id)) state.groups.delete(id);
+    }
+  }
+
+  targetGroupsBehind({ listeners }) {
+    return [...this.cloud.state.targetGroups.values()].filter(({ arn }) =>
+      listeners.some(({ targetGroupArn }) => targetGroupArn === arn),
+    );
   }
 
   /** The API server first tries a patch on its cached copy. If that is stale, it refuses a new node port as taken. */

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { parse as parseCsv } from 'csv-parse/sync';
+import { parseDuration } from '../../base/duration.ts';
 import { UserError } from '../../base/errors.ts';
 
 /** How the text of a flag becomes a value, by the rules of Go's pflag. */
@@ -89,19 +90,6 @@ export const positiveNumber: FlagType<number> = {
   },
 };
 
-const UNIT_MS: Readonly<Record<string, number>> = {
-  ns: 1e-6,
-  us: 1e-3,
-  µs: 1e-3, // the micro sign
-  μs: 1e-3, // the Greek letter
-  ms: 1,
-  s: 1000,
-  m: 60_000,
-  h: 3_600_000,
-};
-// Sticky, so that each term starts where the last one ended.
-const DURATION_TERM = new RegExp(String.raw`(\d+(?:\.\d*)?|\.\d+)(${Object.keys(UNIT_MS).join('|')})`, 'gy');
-
 // Node fires a longer timer at once, which would turn a rare sweep into a hot loop.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -109,13 +97,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const duration: FlagType<number> = {
   placeholder: 'DURATION',
   parse(value) {
-    const terms = value.replace(/^\+/, '');
-    if (terms === '0') return 0;
-    if (!terms || terms.replace(DURATION_TERM, '')) return expected('a duration such as 30s, 1m30s or 1.5h');
-    let totalMs = 0;
-    for (const [, amount, unit = ''] of terms.matchAll(DURATION_TERM)) {
-      totalMs += Number(amount) * (UNIT_MS[unit] ?? NaN);
-    }
+    const totalMs = parseDuration(value) ?? expected('a duration such as 30s, 1m30s or 1.5h');
     return totalMs <= LONGEST_TIMER_MS ? totalMs : expected('a duration of 596h or less');
   },
 };

@@ -3,6 +3,9 @@ import type { Balancer, BalancerBase, Tags } from './resources.ts';
 
 export type AnyBalancer = Balancer | NetworkBalancer;
 
+/** A classic and a network balancer may have the same name. */
+export type BalancerRef = Pick<AnyBalancer, 'kind' | 'name'>;
+
 /** A balancer's subnet and address in one zone. */
 export interface Mapping {
   readonly subnetId: string;

@@ -43,6 +43,9 @@ export const PREFIX = {
   address: 'dns:',
   creation: 'new:',
   targetGroup: 'tg:',
+  retained: 'kept:',
+  /** Before each entry that is about the successor, during a replacement. */
+  ofSuccessor: 'next/',
 } as const;
 
 const MAX_TAG_VALUE_LENGTH = 255;
@@ -83,9 +86,20 @@ export function entriesInGroup({ tags }: SecurityGroup): Entries {
   return tags.has(BALANCER_STATE_TAG) ? readEntries(tags, BALANCER_STATE_TAG) : NO_ENTRIES;
 }
 
-export function entriesInStatus({ status }: Service): Entries {
-  const message = status.conditions.find(({ type }) => type === STATE_CONDITION)?.message;
-  return message ? new Set(message.split(' ')) : NO_ENTRIES;
+/** As they are written. */
+export function rawEntriesInStatus({ status }: Service): string[] {
+  return (
+    status.conditions
+      .find(({ type }) => type === STATE_CONDITION)
+      ?.message?.split(' ')
+      .filter(Boolean) ?? []
+  );
+}
+
+/** Those about all the Service's balancers, a successor too. */
+export function entriesInStatus(service: Service): Entries {
+  const raw = rawEntriesInStatus(service);
+  return raw.length > 0 ? new Set(raw.map((entry) => entry.replace(PREFIX.ofSuccessor, ''))) : NO_ENTRIES;
 }
 
 export function ofKind(entries: Entries, ...prefixes: string[]): string[] {
@@ -120,6 +134,16 @@ export function balancerEntry({ name }: { readonly name: string }): string {
 /** In a status: the balancer with this address is the Service's. */
 export function addressEntry({ dnsName }: AnyBalancer): string {
   return PREFIX.address + digest(dnsName.toLowerCase());
+}
+
+/** In a status: the balancer with this address has been replaced and retained, and is no longer the Service's. */
+export function retainedEntry({ dnsName }: AnyBalancer): string {
+  return PREFIX.retained + digest(dnsName.toLowerCase());
+}
+
+/** This balancer is the successor of the one that `outrigger.ccm/adopt` names. */
+export function replacedEntry(name: string): string {
+  return `r:${digest(name)}`;
 }
 
 /** In a status: we were about to create exactly this, with the Service's own node ports, under a free name. */

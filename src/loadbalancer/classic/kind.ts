@@ -4,7 +4,6 @@ import { UNREAD_ATTRIBUTES } from '../adoption/state-codec.ts';
 import { wasTrueAtAdoption } from '../adoption/stored-state.ts';
 import { classicGroupName } from '../observe/names.ts';
 import type { Backends, BalancerKind, Groups, PlanContext } from '../plan/context.ts';
-import { RECREATE } from '../plan/identities.ts';
 import { subnetIdsOf } from '../plan/placement.ts';
 import { needsFromGroup } from '../security-groups/rules.ts';
 import type { Planning } from '../spec/diagnostics.ts';
@@ -58,12 +57,12 @@ export const classic: BalancerKind<ClassicSpec, Balancer> = {
     if (cloud.profile.balancing.subnetsPerBalancer === 'one') {
       const setting = settings.subnets ? 'subnets' : 'subregions';
       const where = formatList(present.map(({ subnetId, zone }) => subnetId ?? zone));
-      const message = `${name} is in ${where} and cannot move: restore ${settings.keyOf(setting)}, ${RECREATE}.`;
+      const message = `${name} is in ${where} and cannot move: restore ${settings.keyOf(setting)}`;
       return [{ field: 'placement', setting, message }];
     }
     // A zone holds one subnet and a balancer at least one, so a move within a zone needs a second zone meanwhile.
     if (unique([...present, ...places], ({ zone }) => zone).length > 1) return [];
-    const message = `The balancer cannot swap its only subnet within a zone: first add another zone's to ${settings.keyOf('subnets')}.`;
+    const message = `The balancer cannot swap its only subnet within a zone: first add another zone's to ${settings.keyOf('subnets')}`;
     return [{ field: 'placement', setting: 'subnets', message }];
   },
   chooseAddresses: choosePublicIp,

@@ -5,7 +5,7 @@ import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts'
 import { networkGroupName } from '../observe/names.ts';
 import type { BalancerKind, PlanContext } from '../plan/context.ts';
 import { GROUP_SETTINGS } from '../security-groups/attached-groups.ts';
-import { notice, type Planning, problem, refuse } from '../spec/diagnostics.ts';
+import { notice, problem, refusal, refuseWith, replaceable, type Planning } from '../spec/diagnostics.ts';
 import { recordCertificates } from './certificates.ts';
 import { diffNetwork } from './differences.ts';
 import { nlbListeners } from './live-listeners.ts';
@@ -17,8 +17,7 @@ import { withResets } from './target-attributes.ts';
 import { isInUse, keptTargetGroups, planTargets } from './target-groups.ts';
 import { assertListenersFit, withinTargetQuota } from './target-quota.ts';
 
-const NO_GROUP_LATER =
-  'An NLB that was made without a security group cannot get one: undo that, or delete the Service and create it again.';
+const NO_GROUP_LATER = 'An NLB that was made without a security group cannot get one: undo that';
 
 /** AWS's network load balancer. */
 export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
@@ -86,18 +85,24 @@ export const network: BalancerKind<NetworkSpec, NetworkBalancer> = {
     return [...whyPlacementIsFixed(context, balancer, live), ...(groups ? [groups] : [])];
   },
   chooseAddresses: assignAddresses,
-  hasGroups({ cloud, options, settings }, { spec, live }, isRestricted) {
+  hasGroups({ cloud, options, settings, observed }, { spec, live }, isRestricted) {
     // The Nodes' rules can tell clients apart only if the Nodes see each client's own address.
     const needsOne = isRestricted && (spec.dualStack || !spec.preservesClientIps);
     const isAsked =
       GROUP_SETTINGS.some((name) => settings[name]) || cloud.config.nlbSecurityGroupMode === 'Managed';
-    if (!live) return needsOne || isAsked || options.sharedBackendGroup;
+    // Two NLBs without groups would share the Nodes' rules, and each would admit the other's clients.
+    const followsNlb = observed.owned.otherGeneration?.some(({ kind }) => kind === 'network') ?? false;
+    if (!live) return needsOne || isAsked || followsNlb || options.sharedBackendGroup;
     if (!needsOne || live.groupIds.length > 0) return live.groupIds.length > 0;
     const message = `With IPv6 or without client IP preservation, only a security group can enforce source ranges. ${NO_GROUP_LATER}`;
-    return refuse(
-      'SourceRangesNotEnforced',
-      message,
-      spec.dualStack ? 'ipAddressType' : 'targetGroupAttributes',
+    return refuseWith(
+      replaceable(
+        refusal(
+          'SourceRangesNotEnforced',
+          message,
+          spec.dualStack ? 'ipAddressType' : 'targetGroupAttributes',
+        ),
+      ),
     );
   },
   nodeRules: nlbNodeRules,

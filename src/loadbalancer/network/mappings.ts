@@ -1,7 +1,6 @@
 import { formatList, without } from '../../base/lists.ts';
 import type { Mapping, NetworkBalancer } from '../../cloud/model/network-balancers.ts';
-import type { Place, PlanContext, Replacement } from '../plan/context.ts';
-import { RECREATE } from '../plan/identities.ts';
+import type { FixedSetting, Place, PlanContext } from '../plan/context.ts';
 import { subnetIdsOf } from '../plan/placement.ts';
 import type { SettingName } from '../spec/annotations.ts';
 import { notice, type Planning, refuse } from '../spec/diagnostics.ts';
@@ -13,12 +12,12 @@ export function whyPlacementIsFixed(
   { settings }: PlanContext,
   { scheme, spec, places }: DesiredNlb,
   live: NetworkBalancer,
-): Replacement[] {
+): FixedSetting[] {
   const kept = live.mappings.filter(({ zone }) => places.some((place) => place.zone === zone));
   const isOtherAddress = ({ address }: Mapping): boolean =>
     spec.addresses ? !spec.addresses.includes(address ?? '') : address !== undefined && !spec.keepsAddresses;
-  const because = (what: string, setting: SettingName): Replacement[] => {
-    const message = `An NLB cannot change its ${what} within a zone: restore ${settings.keyOf(setting)}, ${RECREATE}.`;
+  const because = (what: string, setting: SettingName): FixedSetting[] => {
+    const message = `An NLB cannot change its ${what} within a zone: restore ${settings.keyOf(setting)}`;
     return [{ field: 'placement', setting, message }];
   };
   if (without(subnetIdsOf(kept), subnetIdsOf(places)).length > 0) return because('subnet', 'subnets');

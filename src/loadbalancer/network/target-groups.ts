@@ -43,7 +43,7 @@ export function* planTargetGroup(
   const { observed } = context;
   const { targetProtocol: protocol, nodePort: port, healthCheck } = listener;
   const live = targetGroupFor(observed, balancer.live, listener);
-  const name = live?.name ?? freeName(context, listener);
+  const name = live?.name ?? freeName(context, listener, balancer.name);
   const group = { name, arn: live?.arn ?? symbolFor(name) };
   const steps: Step[] = [];
   if (!live) {
@@ -143,7 +143,11 @@ function availableGroups(
   return owned.targetGroups.filter(({ balancerArns }) => !balancerArns.some(isAnothers));
 }
 
-function freeName({ cloud, service, observed }: PlanContext, listener: ListenerSpec): string {
+function freeName(
+  { cloud, service, observed }: PlanContext,
+  listener: ListenerSpec,
+  balancerName: string,
+): string {
   const { name, namespace = '', uid } = service.metadata;
   const identity = [
     cloud.cluster.id,
@@ -156,6 +160,9 @@ function freeName({ cloud, service, observed }: PlanContext, listener: ListenerS
     listener.healthCheck.protocol,
     listener.healthCheck.intervalSeconds,
   ];
-  const usual = childName(service, 'sha1', identity);
-  return observed.targetGroups.has(usual) ? childName(service, 'sha1', [...identity, uid]) : usual;
+  const nameWith = (...more: string[]): string => childName(service, 'sha1', [...identity, ...more]);
+  return (
+    [nameWith(), nameWith(uid)].find((each) => !observed.targetGroups.has(each)) ??
+    nameWith(uid, balancerName)
+  );
 }

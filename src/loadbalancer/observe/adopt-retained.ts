@@ -2,9 +2,9 @@ import { sortBy, unique } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
-import { modeOf } from '../spec/mode.ts';
+import { isReconciled, modeOf } from '../spec/mode.ts';
 import { peekSettings } from '../spec/settings.ts';
-import { isBehind } from './find-owned.ts';
+import { hasReplaced, isBehind } from './find-owned.ts';
 import { isRetained, ownerOfBalancer } from './group-proof.ts';
 import { isMarkedForCollection, isPublished, type Owned, ownerOf } from './ownership.ts';
 
@@ -39,9 +39,9 @@ export function withAdopted(
     modeOf(other, balancing) === 'ensure' &&
     peekSettings(other, balancing).adopt === adopt &&
     isNew(other);
-  const rivals = allServices().filter(
-    (other) => asks(other) || (keyOf(other) === formerKey && modeOf(other, balancing) !== 'none'),
-  );
+  const former = allServices().find((other) => keyOf(other) === formerKey && isReconciled(other, balancing));
+  const isReplaced = former !== undefined && hasReplaced(former, wanted);
+  const rivals = [...allServices().filter(asks), ...(former && !isReplaced ? [former] : [])];
   const [winner] = sortBy(rivals, (other) => [
     keyOf(other) === formerKey,
     other.metadata.creationTimestamp,
@@ -56,12 +56,21 @@ export function withAdopted(
       isRetained(balancer, snapshot.groups) &&
       ownerOfBalancer(cloud, balancer, snapshot.groups) === formerKey,
   );
-  const targetGroups = [...snapshot.targetGroups.values()].filter(
-    (group) => wasFormerServices(group) || (group.tagsUnknown && isBehind(balancers, group)),
+  // A Service that has replaced the balancer still uses its other groups and target groups.
+  const targetGroups = [...snapshot.targetGroups.values()].filter((group) =>
+    group.tagsUnknown
+      ? isBehind(balancers, group)
+      : wasFormerServices(group) && (!isReplaced || isBehind(balancers, group)),
+  );
+  const groups = [...snapshot.groups.values()].filter(
+    (group) =>
+      wasFormerServices(group) &&
+      (!isReplaced || balancers.some(({ groupIds }) => groupIds.includes(group.id))),
   );
   return {
+    ...owned,
     balancers: unique([...owned.balancers, ...balancers]),
     targetGroups: unique([...owned.targetGroups, ...targetGroups]),
-    groups: [...owned.groups, ...[...snapshot.groups.values()].filter(wasFormerServices)],
+    groups: [...owned.groups, ...groups],
   };
 }

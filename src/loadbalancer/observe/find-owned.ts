@@ -1,3 +1,4 @@
+import { without } from '../../base/lists.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { AnyBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
@@ -6,9 +7,10 @@ import { keyOf, type Service } from '../../kube/objects.ts';
 import {
   addressEntry,
   creationEntry,
-  type Entries,
   entriesInStatus,
+  retainedEntry,
   targetGroupEntry,
+  type Entries,
 } from '../adoption/state-codec.ts';
 import { isManagedElsewhere } from '../spec/mode.ts';
 import { attachedGroups, mayBeThisClusters, ownerOfBalancer, recordingGroup } from './group-proof.ts';
@@ -48,12 +50,27 @@ export function findOwned(
   const isAlone: Search['isAlone'] = (isTrueOf) =>
     !allServices().some((other) => isTrueOf(other) && keyOf(other) !== keyOf(service));
   const search = { cloud, service, snapshot, isAlone };
-  const balancers = allBalancers(candidates).filter(ownsBalancer(search));
+  const all = allBalancers(candidates).filter(ownsBalancer(search));
+  const replaced = all.filter((balancer) => hasReplaced(service, balancer));
+  const balancers = without(all, replaced);
+  const isLeftBehind = ({ id }: SecurityGroup): boolean =>
+    replaced.some(({ groupIds }) => groupIds.includes(id));
   return {
     balancers,
-    targetGroups: [...candidates.targetGroups.values()].filter(ownsTargetGroup(search, balancers)),
-    groups: [...candidates.groups.values()].filter(ownsGroup(search, balancers)),
+    replaced,
+    targetGroups: [...candidates.targetGroups.values()]
+      .filter(ownsTargetGroup(search, balancers))
+      .filter((group) => !isAttachedTo(replaced, group)),
+    groups: [...candidates.groups.values()]
+      .filter(ownsGroup(search, balancers))
+      .filter((group) => !isLeftBehind(group)),
   };
+}
+
+/** Whether the Service has replaced the balancer, and retained it. */
+export function hasReplaced(service: Service, balancer: AnyBalancer): boolean {
+  const entries = entriesInStatus(service);
+  return entries.size > 0 && entries.has(retainedEntry(balancer));
 }
 
 /** Whether entries from a status, which tenants cannot edit, name the balancer. */

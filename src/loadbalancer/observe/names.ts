@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { memoize } from '../../base/memoize.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
-import { keyOf, type Service } from '../../kube/objects.ts';
+import { keyOf, type ObjectMeta, type Service } from '../../kube/objects.ts';
 import { digest } from '../adoption/state-codec.ts';
 
 // Names are those of the Go controllers, so that each side finds what the other built.
@@ -11,14 +12,27 @@ export const MAX_NAME_LENGTH = 32;
 export const ZONE_LETTERS = ['a', 'b', 'c'] as const;
 
 export function defaultNames(service: Service, profile: BalancingProfile, count: number): string[] {
-  const name = (profile.namePrefix + service.metadata.uid.replaceAll('-', '')).slice(0, MAX_NAME_LENGTH);
-  if (count === 1) return [name];
-  return ZONE_LETTERS.slice(0, count).map((letter) => `${name.slice(0, MAX_NAME_LENGTH - 2)}-${letter}`);
+  return namesFrom(profile.namePrefix + service.metadata.uid.replaceAll('-', ''), count);
+}
+
+/** For the successor of a balancer that has the default name. No Go controller knows these. */
+export function alternateNames(service: Service, profile: BalancingProfile, count: number): string[] {
+  return namesFrom(profile.namePrefix + hashOfUid(service.metadata), count);
+}
+
+const hashOfUid = memoize(({ uid }: ObjectMeta) => createHash('sha256').update(uid).digest('hex'));
+
+function namesFrom(text: string, count: number): string[] {
+  if (count === 1) return [text.slice(0, MAX_NAME_LENGTH)];
+  return ZONE_LETTERS.slice(0, count).map((letter) => `${text.slice(0, MAX_NAME_LENGTH - 2)}-${letter}`);
 }
 
 /** Every name that a controller may have derived from the Service's UID, at full length. */
 export function derivedNames(service: Service, profile: BalancingProfile): string[] {
-  return [...defaultNames(service, profile, 1), ...defaultNames(service, profile, ZONE_LETTERS.length)];
+  return [defaultNames, alternateNames].flatMap((names) => [
+    ...names(service, profile, 1),
+    ...names(service, profile, ZONE_LETTERS.length),
+  ]);
 }
 
 export function cutName(name: string, length: number): string {

@@ -5,7 +5,7 @@ import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { CHOSEN_IP, ofKind, PREFIX } from '../adoption/state-codec.ts';
 import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
-import { isPaused, keepsBalancer, modeOf } from '../spec/mode.ts';
+import { asksToRetain, isPaused, modeOf } from '../spec/mode.ts';
 import { asksForPublicIp, peekSettings } from '../spec/settings.ts';
 import { withAdopted } from './adopt-retained.ts';
 import { stateOf, unlessOff } from './capabilities.ts';
@@ -100,7 +100,9 @@ export class Observer {
     });
     const health = new Map(await Promise.all(entries));
     ctx.signal.throwIfAborted();
-    return { ...inputs, observed: { ...inputs.observed, health, failures } };
+    // The read may have shown that the right is missing.
+    const capabilities = this.cloud.inventory.capabilities();
+    return { ...inputs, observed: { ...inputs.observed, health, failures, capabilities } };
   }
 
   forget(key: string): void {
@@ -122,7 +124,9 @@ export class Observer {
     const observed = this.#current(service, addresses);
     // Retaining a network balancer means emptying its target groups.
     const targets = new Map<string, readonly string[]>();
-    for (const group of keepsBalancer(service, profile.balancing) ? observed.owned.targetGroups : [])
+    const retains =
+      modeOf(service, profile.balancing) !== 'ensure' && asksToRetain(service, profile.balancing);
+    for (const group of retains ? observed.owned.targetGroups : [])
       targets.set(group.arn, (await inventory.network?.targetsOf(ctx, group, maxAgeMs)) ?? []);
     return { ...observed, targets };
   }

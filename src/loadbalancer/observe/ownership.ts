@@ -1,5 +1,10 @@
 import type { CloudInfo } from '../../cloud/cloud.ts';
-import type { AnyBalancer, NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import type {
+  AnyBalancer,
+  BalancerRef,
+  NetworkBalancer,
+  TargetGroup,
+} from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup, Tags } from '../../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
@@ -20,6 +25,15 @@ export interface Owned {
   readonly balancers: readonly AnyBalancer[];
   readonly targetGroups: readonly TargetGroup[];
   readonly groups: readonly SecurityGroup[];
+  /** Those that the Service has replaced and retained. They, and what they use, are not in the lists above. */
+  readonly replaced?: readonly AnyBalancer[];
+  /** During a replacement each generation is planned apart. These are the other's balancers, built yet or not. */
+  readonly otherGeneration?: readonly BalancerRef[];
+}
+
+/** The Service's balancers that the plan is not about. */
+export function siblingsOf({ replaced = [], otherGeneration = [] }: Owned): BalancerRef[] {
+  return [...replaced, ...otherGeneration];
 }
 
 export function ownerTags({ cluster }: CloudInfo, service: Service): Tags {

@@ -1,6 +1,7 @@
 import { without } from '../../base/lists.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
+import { readRecord } from '../adoption/replacement-record.ts';
 import { readyConditionOf } from '../spec/mode.ts';
 import type { Observed } from './inputs.ts';
 import { balancerInDescription, derivedNames } from './names.ts';
@@ -21,7 +22,9 @@ export class ReadCheck {
     );
     if (published > 0 && this.#hasUnconfirmedAbsence(observed, isDeleting)) return true;
     if (this.#seenWhole.has(keyOf(service))) return false;
-    const lacksBalancer = observed.owned.balancers.length < published;
+    const record = readRecord(service);
+    const recorded = record ? record.old.balancers.length + record.next.balancers.length : 0;
+    const lacksBalancer = observed.owned.balancers.length < Math.max(published, recorded);
     if (
       !observed.showsAllWrites &&
       (lacksBalancer || this.#hasDanglingReference(service, observed, published > 0))

@@ -137,9 +137,10 @@ export interface LiveProbe {
 }
 
 /** A difference that only a new balancer can remove. */
-export interface Replacement {
+export interface FixedSetting {
   readonly field: 'placement' | 'groups';
   readonly setting: SettingName;
+  /** The cause and the way to undo it, with no full stop. */
   readonly message: string;
 }
 
@@ -178,7 +179,7 @@ export interface BalancerKind<Spec extends KindSpec = KindSpec, Live extends Any
     backends: Backends,
     live?: Live,
   ): Planning<{ spec: Spec; backends: Backends }>;
-  needsReplacement(context: PlanContext, balancer: DesiredBalancer<Spec, Live>, live: Live): Replacement[];
+  needsReplacement(context: PlanContext, balancer: DesiredBalancer<Spec, Live>, live: Live): FixedSetting[];
   chooseAddresses(
     context: PlanContext,
     balancer: DesiredBalancer<Spec, Live>,

@@ -1,20 +1,27 @@
 import { formatList, sortBy, unique } from '../../base/lists.ts';
-import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { AnyBalancer, BalancerRef } from '../../cloud/model/network-balancers.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
-import { DEFAULT_NAME, isKnownToUs, PREFIX } from '../adoption/state-codec.ts';
+import { DEFAULT_NAME, isKnownToUs, PREFIX, replacedEntry } from '../adoption/state-codec.ts';
 import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
 import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
 import { ownerOfBalancer } from '../observe/group-proof.ts';
 import type { Inputs } from '../observe/inputs.ts';
-import { cutName, defaultNames, derivedNames, MAX_NAME_LENGTH } from '../observe/names.ts';
-import { isBeingDeleted, isPublished, SERVICE_TAG } from '../observe/ownership.ts';
-import { notice, type Planning, problem, PROVISIONING, refuse } from '../spec/diagnostics.ts';
-import { oneForEach } from '../spec/settings.ts';
+import { alternateNames, cutName, defaultNames, derivedNames, MAX_NAME_LENGTH } from '../observe/names.ts';
+import { isBeingDeleted, isPublished, SERVICE_TAG, siblingsOf } from '../observe/ownership.ts';
+import {
+  notice,
+  problem,
+  PROVISIONING,
+  refusal,
+  refuse,
+  refuseWith,
+  replaceable,
+  type Planning,
+} from '../spec/diagnostics.ts';
+import { oneForEach, peekSettings } from '../spec/settings.ts';
 import type { BalancerIdentity, PlanContext } from './context.ts';
 
 // What cannot change once a balancer exists: its name, its scheme, and how many the Service has.
-
-export const RECREATE = 'or delete the Service and create it again';
 
 /** Of the balancers tagged for a Service, those that serve it. An earlier Service may have left others. */
 export function findServing({ cloud, service, observed }: Inputs): AnyBalancer[] {
@@ -24,7 +31,17 @@ export function findServing({ cloud, service, observed }: Inputs): AnyBalancer[]
     derived.includes(balancer.name),
     isKnownToUs(balancer),
   ];
-  const all = sortBy(observed.owned.balancers, (balancer) => [...proofs(balancer), balancer.name]);
+  const { adopt, type } = peekSettings(service, cloud.profile.balancing);
+  // A Service that was deleted during a replacement may have retained one of each kind.
+  const isAsked = ({ name, kind }: AnyBalancer): boolean[] => [
+    name === adopt,
+    (kind === 'network') === (type === 'nlb'),
+  ];
+  const all = sortBy(observed.owned.balancers, (balancer) => [
+    ...proofs(balancer),
+    ...isAsked(balancer),
+    balancer.name,
+  ]);
   const current = all.filter((balancer) => proofs(balancer).includes(true));
   const count =
     storedStateOf(all.slice(0, 1), fallbackEntries(service, observed.owned.groups)).count ??
@@ -53,11 +70,8 @@ export function* desireIdentities(
             isChosen ? 'names' : 'nameLength',
           ] as const);
     const others = setting === 'count' ? (['names'] as const) : (['nameLength'] as const);
-    yield problem(
-      'ImmutableSetting',
-      `${cause}: restore ${settings.keyOf(setting)}, ${RECREATE}.`,
-      setting,
-      ...others,
+    yield replaceable(
+      problem('ImmutableSetting', `${cause}: restore ${settings.keyOf(setting)}`, setting, ...others),
     );
     return sortBy(serving, ({ name }) => [name]).map((live, index) => ({ index, name: live.name, live }));
   }
@@ -94,10 +108,11 @@ export function* desireScheme({ settings, serving }: PlanContext): Planning<Sche
   const wanted = internal ?? scheme ?? 'internet-facing';
   if (live === undefined || live === wanted) return wanted;
   const key = settings.keyOf(scheme ? 'scheme' : 'internal');
-  const message = `The balancer is ${live} and cannot become ${wanted}: restore ${key}, ${RECREATE}.`;
+  const message = `The balancer is ${live} and cannot become ${wanted}: restore ${key}`;
   // Other edits were made in the belief that the balancer would be private.
-  if (wanted === 'internal') refuse('ImmutableSetting', message, 'internal', 'scheme');
-  yield problem('ImmutableSetting', message, 'internal', 'scheme');
+  if (wanted === 'internal')
+    refuseWith(replaceable(refusal('ImmutableSetting', message, 'internal', 'scheme')));
+  yield replaceable(problem('ImmutableSetting', message, 'internal', 'scheme'));
   return live;
 }
 
@@ -108,14 +123,38 @@ export interface Names {
 
 export function* desireNames(context: PlanContext): Planning<Names> {
   const { cloud, service, settings } = context;
+  const { balancing } = cloud.profile;
   const { count = 1, nameLength = MAX_NAME_LENGTH } = settings;
   const chosen = (yield* mayChooseName(context)) ? oneForEach(settings, 'names', settings.names) : undefined;
-  const names = (chosen ?? defaultNames(service, cloud.profile.balancing, count)).map((name) =>
-    cutName(name, nameLength),
-  );
+  const cut = (all: readonly string[]): string[] => all.map((name) => cutName(name, nameLength));
+  const names = chosen
+    ? cut(chosen)
+    : chooseDerived(
+        context,
+        cut(defaultNames(service, balancing, count)),
+        cut(alternateNames(service, balancing, count)),
+      );
   if (unique(names).length === count && !names.includes('')) return { names, isChosen: chosen !== undefined };
   const message = `Once cut to length, the names are empty or alike (${formatList(names)}): change ${settings.keyOf('names')}.`;
   return refuse('InvalidAnnotation', message, 'names', 'nameLength');
+}
+
+/** A successor takes whichever names the balancers before it do not have. Two kinds can share one if they must. */
+function chooseDerived(
+  { kind, serving, observed }: PlanContext,
+  usual: string[],
+  alternate: string[],
+): string[] {
+  const hasAny = (balancers: readonly BalancerRef[], names: readonly string[]): boolean =>
+    balancers.some(({ name }) => names.includes(name));
+  if (serving.length > 0) return hasAny(serving, alternate) ? alternate : usual;
+  const siblings = siblingsOf(observed.owned);
+  const ofSameKind = siblings.filter((sibling) => sibling.kind === kind.name);
+  const [best = usual] = sortBy([usual, alternate], (names) => [
+    !hasAny(ofSameKind, names),
+    !hasAny(siblings, names),
+  ]);
+  return best;
 }
 
 /**
@@ -124,13 +163,16 @@ export function* desireNames(context: PlanContext): Planning<Names> {
  */
 function* mayChooseName({
   cloud,
+  service,
   settings,
   observed,
   serving,
   stored,
   balancerType,
 }: PlanContext): Planning<boolean> {
-  if (!settings.names || !cloud.profile.balancing.acceptsRepeatedCreate) return true;
+  const { balancing } = cloud.profile;
+  if (!settings.names || !balancing.acceptsRepeatedCreate) return true;
+  if (derivedNames(service, balancing).includes(settings.names.join())) return true;
   if (serving.length === 0 && stateOf(observed, 'read-balancer-tags') === 'unknown')
     refuse(
       PROVISIONING,
@@ -157,8 +199,17 @@ function* mayChooseName({
   return false;
 }
 
-function* checkAdoptable({ settings: { adopt }, serving, observed }: PlanContext): Planning {
+function* checkAdoptable({ settings: { adopt }, serving, observed, stored }: PlanContext): Planning {
   if (adopt === undefined || serving.some(({ name }) => name === adopt)) return;
+  const replaced = replacedEntry(adopt);
+  if (stored.entries.has(replaced) || siblingsOf(observed.owned).some(({ name }) => name === adopt)) {
+    yield { store: replaced };
+    yield notice(
+      'IgnoredSetting',
+      `outrigger.ccm/adopt names ${adopt}, which a new balancer replaces: remove the annotation.`,
+    );
+    return;
+  }
   const remedy = remedyIfOff(observed, 'read-balancer-tags', 'change-balancer-tags');
   const message =
     `outrigger.ccm/adopt names ${adopt}, which is not free to adopt: it must have been retained in this ` +
@@ -169,6 +220,18 @@ function* checkAdoptable({ settings: { adopt }, serving, observed }: PlanContext
 }
 
 function assertFree({ cloud, settings, kind, observed }: PlanContext, name: string): void {
+  const isIt = (balancer: BalancerRef): boolean => balancer.kind === kind.name && balancer.name === name;
+  const key = settings.keyOf('names');
+  if (observed.owned.otherGeneration?.some(isIt))
+    refuse(
+      'NameTaken',
+      `The name ${name} cannot be on both the balancer and its successor: choose another in ${key}, or remove it.`,
+    );
+  if (observed.owned.replaced?.some(isIt))
+    refuse(
+      'NameTaken',
+      `The name ${name} is taken by a balancer that was replaced and retained: delete that one, or choose another name in ${key}.`,
+    );
   const other = kind.listedIn(observed).get(name);
   if (!other) return;
   if (isBeingDeleted(other))
@@ -180,7 +243,7 @@ function assertFree({ cloud, settings, kind, observed }: PlanContext, name: stri
   refuse(
     'NameTaken',
     `The name ${name} is taken by a balancer that ${owner ? `serves ${owner}` : "is not known to be this Service's"}: ` +
-      `choose another in ${settings.keyOf('names')}${owner ? '' : `, or, if it is this Service's, ${proof}`}.`,
+      `choose another in ${key}${owner ? '' : `, or, if it is this Service's, ${proof}`}.`,
   );
 }
 

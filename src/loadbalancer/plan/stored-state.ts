@@ -1,4 +1,4 @@
-import { sameMembers, unique, without } from '../../base/lists.ts';
+import { sameMembers, without } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { TagChange, Tags } from '../../cloud/model/resources.ts';
 import { withTags } from '../../cloud/model/tags.ts';
@@ -13,6 +13,8 @@ import {
   FORMAT,
   ofKind,
   PREFIX,
+  rawEntriesInStatus,
+  retainedEntry,
   tagKeyEntry,
   targetGroupEntry,
   userTagsEntry,
@@ -20,10 +22,11 @@ import {
 } from '../adoption/state-codec.ts';
 import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
 import { mayHaveFixedTags } from '../observe/group-proof.ts';
+import type { Inputs } from '../observe/inputs.ts';
 import { derivedNames } from '../observe/names.ts';
 import { RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
-import { changeOwnTags, isEmpty } from '../steps/builders.ts';
+import { changeOwnTags, isEmpty, storeState } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import type { Desired, ManagedGroup, PlanContext, UserTagDiff } from './context.ts';
 import { isAnnounced } from './ingress.ts';
@@ -164,11 +167,14 @@ function unseen({ service, observed }: PlanContext, ...prefixes: string[]): stri
   return observed.showsAllWrites ? [] : stored.flatMap((entries) => ofKind(entries, ...prefixes));
 }
 
-export function planStatusState({ service }: PlanContext, wanted: readonly string[]): Step[] {
-  if (sameMembers([...entriesInStatus(service)], wanted)) return [];
-  return [
-    { role: 'path', action: { kind: 'store-state', entries: unique(wanted).sort() }, bookkeeping: true },
-  ];
+/** The entries of balancers that were replaced and retained stay for as long as those do. */
+export function planStatusState({ service, observed }: Inputs, wanted: readonly string[]): Step[] {
+  const present = rawEntriesInStatus(service);
+  const listed = (observed.owned.replaced ?? []).map(retainedEntry);
+  const retained = ofKind(new Set(present), PREFIX.retained).filter(
+    (entry) => listed.includes(entry) || !observed.showsAllWrites,
+  );
+  return sameMembers(present, [...wanted, ...retained]) ? [] : [storeState([...wanted, ...retained])];
 }
 
 /** Tags that cannot be read are written whole whenever the Service's differ from those last written. */

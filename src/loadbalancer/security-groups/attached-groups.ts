@@ -1,4 +1,4 @@
-import { formatList, sameMembers, sortBy, unique } from '../../base/lists.ts';
+import { formatList, sameMembers, sortBy, unique, without } from '../../base/lists.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import { type Difference, inherit } from '../adoption/inherit.ts';
 import { digest } from '../adoption/state-codec.ts';
@@ -166,10 +166,11 @@ function ownGroup(context: PlanContext, balancerName: string): ManagedGroup {
   ]);
   if (live) return managed(live);
 
-  const isTaken =
-    usualName === backendGroupName(cloud) ||
-    [...observed.groups.values()].some(({ name }) => name === usualName);
-  const name = isTaken ? `${usualName}-${digest(service.metadata.uid)}` : usualName;
+  const taken = [backendGroupName(cloud), ...Array.from(observed.groups.values(), ({ name }) => name)];
+  const { uid } = service.metadata;
+  const name =
+    without([usualName, `${usualName}-${digest(uid)}`], taken)[0] ??
+    `${usualName}-${digest(uid, balancerName)}`;
   return { id: symbolFor(name), name, description: groupDescription(cloud, balancerName, service) };
 }
 

@@ -1,9 +1,11 @@
 import { unique, without } from '../../base/lists.ts';
 import { project } from '../../cloud/inventory/project.ts';
+import type { AnyBalancer, BalancerRef } from '../../cloud/model/network-balancers.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { admitsPort, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { allBalancers } from '../../cloud/model/snapshot.ts';
 import type { Observed } from '../observe/inputs.ts';
+import { siblingsOf } from '../observe/ownership.ts';
 import { isOurRule, storedRules } from '../observe/rule-ownership.ts';
 import type { ClientRules, PlanContext } from '../plan/context.ts';
 import { isAnnounced } from '../plan/ingress.ts';
@@ -11,7 +13,7 @@ import { attempt, collect } from '../spec/diagnostics.ts';
 import { RangeSet } from '../spec/range-set.ts';
 import { askedRanges, MAX_RULES } from '../spec/source-ranges.ts';
 import { changeRules } from '../steps/builders.ts';
-import { type Action, isCloudAction, type Role, type Step } from '../steps/steps.ts';
+import { balancerKey, isCloudAction, type Action, type Role, type Step } from '../steps/steps.ts';
 import { groupsAsAttached } from './attached-groups.ts';
 
 /**
@@ -42,9 +44,11 @@ export function afterNarrowing(observed: Observed, steps: readonly Step[]): Obse
 function groupsToNarrow(context: PlanContext): ClientRules[] {
   const { cloud, observed, serving } = context;
   const { own, supplied } = groupsAsAttached(context);
+  const users = (id: string): AnyBalancer[] =>
+    allBalancers(observed).filter(({ groupIds }) => groupIds.includes(id));
   // In a group that other balancers are in, a rule may be another Service's too.
   const isShared = ({ id }: SecurityGroup): boolean =>
-    without(allBalancers(observed), serving).some(({ groupIds }) => groupIds.includes(id));
+    without<BalancerRef>(users(id), [...serving, ...siblingsOf(observed.owned)], balancerKey).length > 0;
   const opened = supplied.filter((group) => storedRules(cloud, group).size > 0 && !isShared(group));
   return [
     ...(own?.live ? [{ group: own.live, rules: own.live.rules }] : []),

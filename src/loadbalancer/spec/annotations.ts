@@ -49,13 +49,13 @@ export const ANNOTATIONS = {
     type: value.balancerType,
     ignoredBy: BOTH_LBUS,
     default: 'classic',
-    help: 'The kind of balancer. Fixed once it exists. On Outscale, `nlb` gives an LBU.',
+    help: 'The kind of balancer. A change needs a new balancer. On Outscale, `nlb` gives an LBU.',
   },
   internal: {
     names: ['internal'],
     type: value.internal,
     default: 'false',
-    help: 'Whether the balancer has private addresses only. A CIDR counts as true. Fixed once it exists.',
+    help: 'Whether the balancer has private addresses only. A CIDR counts as true. A change needs a new balancer.',
   },
   scheme: {
     names: ['scheme'],
@@ -70,7 +70,7 @@ export const ANNOTATIONS = {
     ignoredBy: [...AWS, 'LBU 0.x'],
     isForgiven: always,
     default: "from the Service's UID",
-    help: 'One name for each balancer, cut to `name-length`. Fixed once it exists.',
+    help: 'One name for each balancer, cut to `name-length`. A change needs a new balancer.',
   },
   nameLength: {
     names: ['name-length'],
@@ -87,7 +87,7 @@ export const ANNOTATIONS = {
     balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: '1',
-    help: 'How many LBUs serve the Service. Fixed once they exist.',
+    help: 'How many LBUs serve the Service. A change needs a new balancer.',
   },
   subregions: {
     names: ['subregions'],
@@ -95,7 +95,7 @@ export const ANNOTATIONS = {
     balancerTypes: LBU,
     ignoredBy: BOTH_LBUS,
     default: 'a, b, c',
-    help: 'One subregion for each LBU. Fixed once it exists.',
+    help: 'One subregion for each LBU. A change needs a new balancer.',
   },
   subnets: {
     names: ['subnets', 'subnet-id'],
@@ -332,7 +332,7 @@ export const ANNOTATIONS = {
     balancerTypes: NLB,
     ignoredBy: NLB,
     default: "AWS's own",
-    help: 'One Elastic IP for each subnet, in the same order. Fixed for a zone once it is in use.',
+    help: 'One Elastic IP for each subnet, in the same order. A change within a zone needs a new balancer.',
   },
   privateIps: {
     names: ['private-ipv4-addresses'],
@@ -340,7 +340,7 @@ export const ANNOTATIONS = {
     balancerTypes: NLB,
     ignoredBy: NLB,
     default: 'any',
-    help: 'One address in each subnet of an internal NLB. Fixed for a zone once it is in use.',
+    help: 'One address in each subnet of an internal NLB. A change within a zone needs a new balancer.',
   },
   ipAddressType: {
     names: ['ip-address-type'],
@@ -370,6 +370,18 @@ export const ANNOTATIONS = {
     type: value.matching(/^[a-z\d-]{1,32}$/i, "a retained balancer's name"),
     default: 'none',
     help: 'Gives a new Service a balancer that was retained in its namespace.',
+  },
+  replace: {
+    names: ['outrigger.ccm/replace'],
+    type: value.boolean,
+    default: 'false',
+    help: 'Lets an edit that cannot be made in place build a new balancer, with a new address, beside the old one.',
+  },
+  replaceOverlap: {
+    names: ['outrigger.ccm/replace-overlap'],
+    type: value.duration,
+    default: '1h',
+    help: "How long a replaced balancer goes on serving once its successor's address is published.",
   },
   paused: {
     names: ['outrigger.ccm/paused'],

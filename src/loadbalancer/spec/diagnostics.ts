@@ -22,6 +22,8 @@ export interface Diagnostic {
   readonly settings?: readonly SettingName[];
   /** Whether time alone will end it. It then gets no Warning. */
   readonly isWait?: boolean;
+  /** Whether a new balancer would end it. */
+  readonly needsReplacement?: boolean;
 }
 
 /**
@@ -46,6 +48,12 @@ export function wait(reason: string, message: string): Diagnostic {
   return { severity: 'problem', reason, message, isWait: true };
 }
 
+/** For a setting that a live balancer cannot take. The message ends in the way to undo it, and this adds the other remedy. */
+export function replaceable(diagnostic: Diagnostic): Diagnostic {
+  const message = `${diagnostic.message}, or set outrigger.ccm/replace to "true" to move to a new balancer.`;
+  return { ...diagnostic, message, needsReplacement: true };
+}
+
 class Refused extends Error {
   constructor(readonly diagnostic: Diagnostic) {
     super(diagnostic.message);
@@ -54,7 +62,11 @@ class Refused extends Error {
 
 /** Ends the computation with a refusal, for a mistake that leaves nothing to go on with. */
 export function refuse(reason: string, message: string, ...settings: SettingName[]): never {
-  throw new Refused(refusal(reason, message, ...settings));
+  return refuseWith(refusal(reason, message, ...settings));
+}
+
+export function refuseWith(diagnostic: Diagnostic): never {
+  throw new Refused(diagnostic);
 }
 
 /** Returns undefined if the computation was refused. */

@@ -32,6 +32,11 @@ export function isForAnotherController({ type }: Settings): boolean {
   return type === 'external' || type === 'nlb-ip';
 }
 
+/** Any other word gives a classic balancer, as it does under the Go controller. */
+export function isKnownType({ type = 'classic' }: Settings): boolean {
+  return ['classic', 'elb', 'clb', 'nlb'].includes(type);
+}
+
 export function isReconciled(service: Service | undefined, profile: BalancingProfile): boolean {
   return modeOf(service, profile) !== 'none';
 }
@@ -50,12 +55,9 @@ export function isPaused(service: Service, profile: BalancingProfile, areAllPaus
 }
 
 /** A deletion cannot be undone, so a policy that is written wrongly counts as `retain`. */
-export function keepsBalancer(service: Service, profile: BalancingProfile): boolean {
+export function asksToRetain(service: Service, profile: BalancingProfile): boolean {
   const { deletionPolicy, invalid } = peekSettings(service, profile);
-  return (
-    modeOf(service, profile) !== 'ensure' &&
-    (deletionPolicy ? deletionPolicy === 'retain' : invalid.has('deletionPolicy'))
-  );
+  return deletionPolicy ? deletionPolicy === 'retain' : invalid.has('deletionPolicy');
 }
 
 /** Why nothing happens, for a Service that names a controller which this cloud does not have. */

@@ -1,4 +1,5 @@
 import ipaddr from 'ipaddr.js';
+import { parseDuration } from '../../base/duration.ts';
 import { unique } from '../../base/lists.ts';
 import type { Scheme } from '../../cloud/model/resources.ts';
 
@@ -26,6 +27,17 @@ export function integer(min: number, max: number): ValueType<number> {
     parse: (text) => (/^\+?\d+$/.test(text) && min <= +text && +text <= max ? +text : undefined),
   };
 }
+
+const MAX_DURATION_MS = 720 * 3_600_000;
+
+/** In milliseconds. */
+export const duration: ValueType<number> = {
+  expects: 'a duration such as 10s, 30m or 1h, of at most 720h',
+  parse(text) {
+    const ms = parseDuration(text);
+    return ms !== undefined && ms <= MAX_DURATION_MS ? ms : undefined;
+  },
+};
 
 export function oneOf<const Word extends string>(...entries: Word[]): ValueType<Word> {
   return {

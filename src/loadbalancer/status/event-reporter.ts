@@ -1,15 +1,16 @@
 import type { Logger } from 'pino';
-import { formatList } from '../../base/lists.ts';
+import { formatList, unique } from '../../base/lists.ts';
 import type { EventRecorder } from '../../kube/events.ts';
 import type { Condition, Service } from '../../kube/objects.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import type { Result } from '../apply/execute.ts';
 import { PROBE_PENDING } from '../health/causes.ts';
 import type { Inputs } from '../observe/inputs.ts';
+import { RETAINED } from '../plan/retention.ts';
 import type { Diagnostic } from '../spec/diagnostics.ts';
 import { BACKENDS_HEALTHY, conditionOf, readyConditionOf } from '../spec/mode.ts';
 import { describeChange } from '../steps/describe.ts';
-import { isAboutBackends, type Plan, type Step } from '../steps/steps.ts';
+import { isAboutBackends, type Plan, type Progress, type Step } from '../steps/steps.ts';
 import { isNewVerdict, isWait, withoutRequestIds } from './status.ts';
 
 /** Why a Service is being reconciled. */
@@ -88,6 +89,23 @@ export class EventReporter {
       'UpdateLoadBalancerFailed',
       `Error updating load balancer with new hosts: ${result.failures[0]?.message}`,
     );
+  }
+
+  /** Tells each stage of a replacement as it begins, and the end. The two are from before and after an apply. */
+  tellReplacement(service: Service, before: Progress | undefined, after: Progress | undefined): void {
+    const begun = [before, after].flatMap((progress) => (progress && !progress.since ? progress : []));
+    for (const { message } of unique(begun.toReversed(), ({ stage }) => stage).toReversed())
+      this.events.normal(service, 'ReplacingLoadBalancer', message);
+    if (!before || after) return;
+    this.tellRetention(service, before.retention ?? []);
+    if (before.stage === 'Cancelling')
+      this.events.normal(service, 'ReplacementCancelled', 'Kept the load balancer');
+    else this.events.normal(service, 'ReplacedLoadBalancer', 'Replaced load balancer');
+  }
+
+  tellRetention(service: Service, notices: readonly Diagnostic[]): void {
+    for (const { reason, message } of notices)
+      this.events[reason === RETAINED ? 'normal' : 'warning'](service, reason, message);
   }
 
   /** Tells when the backends begin to fail, and when they recover. */

@@ -2,6 +2,7 @@ import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { type Orphan, ORPHAN_KINDS } from '../gc/orphans.ts';
+import { BEING_REPLACED } from '../replacement/stages.ts';
 import { PROVISIONING } from '../spec/diagnostics.ts';
 import { BACKENDS_HEALTHY, conditionOf, isReconciled, modeOf, readyConditionOf } from '../spec/mode.ts';
 
@@ -56,7 +57,8 @@ export class ServiceMetrics {
     const condition = readyConditionOf(service);
     if (condition?.reason === 'Paused') return 'paused';
     if (mode === 'delete') return 'deleting';
-    if (!condition || condition.reason === PROVISIONING || condition.reason === 'CloudBusy') return 'pending';
+    if (!condition || [PROVISIONING, 'CloudBusy', BEING_REPLACED.reason].includes(condition.reason ?? ''))
+      return 'pending';
     return condition.status === 'True' ? 'ready' : 'failed';
   }
 }

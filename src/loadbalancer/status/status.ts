@@ -15,6 +15,7 @@ import {
   readyConditionOf,
   REPLACING,
 } from '../spec/mode.ts';
+import type { Progress } from '../steps/steps.ts';
 
 const OUR_CONDITIONS = [READY, BACKENDS_HEALTHY, REPLACING, STATE_CONDITION];
 const MAX_MESSAGE_LENGTH = 4096;
@@ -63,6 +64,8 @@ export function conditionFor(problems: readonly Diagnostic[], notices: readonly 
 export interface StatusUpdate {
   readonly ready: Condition;
   readonly health?: Condition;
+  /** `none` removes the condition. */
+  readonly replacement?: Progress | 'none';
   readonly ingress?: readonly LoadBalancerIngress[];
 }
 
@@ -102,7 +105,11 @@ export class StatusWriter {
   }
 
   /** Writes all that has changed in one patch. */
-  async report(ctx: Context, service: Service, { ready, health, ingress }: StatusUpdate): Promise<void> {
+  async report(
+    ctx: Context,
+    service: Service,
+    { ready, health, replacement, ingress }: StatusUpdate,
+  ): Promise<void> {
     const earlier = readyConditionOf(service);
     const observedGeneration = service.metadata.generation;
     const hasChanged = !saysTheSame(earlier, ready) || earlier?.observedGeneration !== observedGeneration;
@@ -111,6 +118,7 @@ export class StatusWriter {
     const conditions = [
       ...(hasChanged ? [withTransitionTime(service, { ...ready, observedGeneration })] : []),
       ...(health && isNewVerdict(service, health) ? [withTransitionTime(service, health)] : []),
+      ...(replacement ? replacementChange(service, replacement) : []),
     ];
     if (conditions.length === 0 && !hasMoved) return;
     await this.#patch(ctx, service, {
@@ -131,6 +139,15 @@ function withTransitionTime(service: Service, condition: Condition): Condition {
   const lastTransitionTime =
     earlier?.status === condition.status ? earlier.lastTransitionTime : new Date().toISOString();
   return { ...condition, lastTransitionTime };
+}
+
+/** Its transition time is when the stage began. The overlap counts from there, so it is written with the address. */
+function replacementChange(service: Service, progress: Progress | 'none'): object[] {
+  const earlier = conditionOf(service, REPLACING);
+  if (progress === 'none') return earlier ? [{ type: REPLACING, $patch: 'delete' }] : [];
+  const { stage: reason, message, since: lastTransitionTime = new Date().toISOString() } = progress;
+  const condition = { type: REPLACING, status: 'True', reason, message, lastTransitionTime } as const;
+  return progress.since && saysTheSame(earlier, condition) ? [] : [condition];
 }
 
 /** Other counts are the same verdict, or each Node that comes or goes would write to every Service. */

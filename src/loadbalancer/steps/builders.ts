@@ -1,3 +1,4 @@
+import { unique } from '../../base/lists.ts';
 import type { AnyBalancer, Handle, TargetGroup } from '../../cloud/model/network-balancers.ts';
 import type { Rule, SecurityGroup, TagChange } from '../../cloud/model/resources.ts';
 import type { Action, Step } from './steps.ts';
@@ -13,6 +14,14 @@ export function symbolFor(name: string): string {
 
 export function handleOf({ name, arn }: Handle): Handle {
   return { name, arn };
+}
+
+export function storeState(entries: readonly string[]): Step {
+  return {
+    role: 'path',
+    action: { kind: 'store-state', entries: unique(entries).sort() },
+    bookkeeping: true,
+  };
 }
 
 export function deleteGroup({ id }: SecurityGroup): Step {

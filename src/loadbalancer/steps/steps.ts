@@ -1,5 +1,5 @@
 import type { Action as CloudAction } from '../../cloud/model/actions.ts';
-import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
+import type { BalancerRef } from '../../cloud/model/network-balancers.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import type { LoadBalancerIngress } from '../../kube/objects.ts';
 import type { SettingName } from '../spec/annotations.ts';
@@ -62,11 +62,16 @@ export function changedBy({ steps }: Pick<Plan, 'steps'>): string[] {
     });
 }
 
+export function balancersCreatedBy({ steps }: Plan): BalancerRef[] {
+  return steps.flatMap(({ action }): BalancerRef | [] => {
+    if (action.kind === 'create-balancer') return { kind: 'classic', name: action.spec.name };
+    return action.kind === 'create-network-balancer' ? { kind: 'network', name: action.spec.name } : [];
+  });
+}
+
 /** The names of the balancers that a plan creates. */
-export function createdBy({ steps }: Plan): string[] {
-  return steps.flatMap(({ action }) =>
-    action.kind === 'create-balancer' || action.kind === 'create-network-balancer' ? action.spec.name : [],
-  );
+export function createdBy(plan: Plan): string[] {
+  return balancersCreatedBy(plan).map(({ name }) => name);
 }
 
 /** The rules that a Service counts on in groups that are not its own, by group ID. */
@@ -89,10 +94,32 @@ export interface Plan {
   readonly awaitsHealth: boolean;
   /** Whether a deletion leaves a balancer behind on purpose. */
   readonly retains?: boolean;
+  /** Set while the balancer is being replaced. */
+  readonly replacement?: Progress;
   readonly problems: readonly Diagnostic[];
   readonly notices: readonly Diagnostic[];
   /** Undefined while the addresses are not known. */
   readonly ingress: readonly LoadBalancerIngress[] | undefined;
+}
+
+export type Stage = 'Building' | 'WaitingForBackend' | 'Overlap' | 'Retiring' | 'Cancelling';
+
+/** How far the replacement of a Service's balancer has come. */
+export interface Progress {
+  readonly stage: Stage;
+  /** Says what is under way, and how much time is left. */
+  readonly message: string;
+  /** When the stage began, if it has. */
+  readonly since?: string;
+  /** Whether the address that the Service asks for is yet to be published. */
+  readonly isPending: boolean;
+  /** Whether the plan can go further once health is read. */
+  readonly needsHealth?: boolean;
+  readonly retryAfterMs: number;
+  /** What to tell once the balancer has been retained. */
+  readonly retention?: readonly Diagnostic[];
+  /** What follows once the waits are over, for `outrigger plan`. */
+  readonly later?: Pick<Plan, 'steps' | 'ruleClaims' | 'ingress'>;
 }
 
 export type Changes = Omit<Plan, 'problems' | 'notices' | 'awaitsHealth'>;
@@ -105,7 +132,6 @@ export const NO_CHANGES: Changes = {
   ingress: undefined,
 };
 
-/** A classic and a network balancer may have the same name. */
-export function balancerKey({ kind, name }: Pick<AnyBalancer, 'kind' | 'name'>): string {
+export function balancerKey({ kind, name }: BalancerRef): string {
   return `${kind} ${name}`;
 }

@@ -42,7 +42,8 @@ export async function observeAll(ctx: Context, scope: Scope): Promise<Inputs[]> 
   const observe = async (service: Service): Promise<Inputs> => {
     const { observed, ...rest } = await observer.observe(ctx, service, FROM_CACHE);
     const inputs = { ...rest, observed: { ...observed, isIncomplete: false } };
-    return evaluate(inputs).awaitsHealth ? observer.withHealth(ctx, inputs) : inputs;
+    const { awaitsHealth, replacement } = evaluate(inputs);
+    return awaitsHealth || replacement?.needsHealth ? observer.withHealth(ctx, inputs) : inputs;
   };
   let done = 0;
   return Promise.all(

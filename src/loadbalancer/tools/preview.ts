@@ -32,11 +32,19 @@ export async function previewServices(ctx: Context, scope: Scope): Promise<Previ
       : plan;
     return {
       ...subject,
-      steps: [...dryRun.apply(subject.name, whole), ...stepsOnService(each, plan)],
+      steps: [
+        ...dryRun.apply(subject.name, whole),
+        ...stepsOnService(each, plan),
+        ...laterSteps(dryRun, subject.name, whole),
+      ],
       remarks: [
         ...remarks('unknown', each.intent === 'pause' ? [] : each.observed.failures.map(explain)),
         ...remarks('problem', plan.problems),
         ...remarks('notice', plan.notices),
+        ...remarks(
+          'notice',
+          plan.replacement ? [{ reason: plan.replacement.stage, message: plan.replacement.message }] : [],
+        ),
       ],
     };
   });
@@ -56,9 +64,15 @@ export function lintService(cloud: CloudInfo, options: BalancerOptions, service:
   return [...remarks('problem', problems), ...remarks('notice', notices)];
 }
 
+/** The rest of a replacement, which follows once the new address is published and the overlap is over. */
+function laterSteps(dryRun: DryRun, key: string, plan: Plan): PreviewStep[] {
+  const { later } = plan.replacement ?? {};
+  return later ? dryRun.apply(key, { ...plan, ...later }) : [];
+}
+
 /** The writes to the Service itself. Its condition is left out, since the remarks say the same. */
 function stepsOnService({ service, intent }: Inputs, plan: Plan): PreviewStep[] {
-  const { ingress } = plan;
+  const { ingress } = plan.replacement?.later ?? plan;
   const resource = 'Service';
   if (intent === 'pause') return [];
   if (intent === 'delete') {
@@ -79,10 +93,13 @@ function stepsOnService({ service, intent }: Inputs, plan: Plan): PreviewStep[] 
     writes.push({
       action: { kind: 'set-ingress', ingress: isBuilding ? undefined : ingress },
       change: { resource, part: 'address', before: formatIngress(published), after },
-      disruptive: published.some(({ hostname, ip }) => {
-        const stays = ingress?.some((entry) => (hostname ? entry.hostname === hostname : entry.ip === ip));
-        return !stays;
-      }),
+      // A balancer that is replaced goes on serving at its address.
+      disruptive:
+        !plan.replacement &&
+        published.some(({ hostname, ip }) => {
+          const stays = ingress?.some((entry) => (hostname ? entry.hostname === hostname : entry.ip === ip));
+          return !stays;
+        }),
     });
   }
   return writes;

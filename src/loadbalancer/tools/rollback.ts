@@ -1,5 +1,6 @@
 import { formatList, groupBy, sameMembers, unique } from '../../base/lists.ts';
 import { GAPS, PREDECESSOR_TITLES, type PredecessorChoice } from '../adoption/predecessors.ts';
+import { readRecord } from '../adoption/replacement-record.ts';
 import { suppressedEntry } from '../adoption/state-codec.ts';
 import { createPlanContext } from '../kinds.ts';
 import type { Inputs } from '../observe/inputs.ts';
@@ -8,6 +9,7 @@ import { isBackendGroup, networkBalancersIn } from '../observe/ownership.ts';
 import type { PlanContext } from '../plan/context.ts';
 import { ANNOTATIONS, type Predecessor, type SettingName } from '../spec/annotations.ts';
 import { collect } from '../spec/diagnostics.ts';
+import { REPLACING } from '../spec/mode.ts';
 import { keyFor, type RawAnnotation, shortKey, spellingsOf } from '../spec/spelling.ts';
 
 /** A live balancer does not need these to be read, or other checks speak for them. */
@@ -31,18 +33,25 @@ export interface Obstacle {
 
 type Limitation = Omit<Obstacle, 'lackedBy'>;
 
+const MID_REPLACEMENT: Limitation = {
+  problem: 'The balancer is being replaced, and one of the two would never be deleted.',
+  undo: `Undo the edit or let the replacement finish, and run this again once the condition ${REPLACING} is gone.`,
+};
+
 /** What stands in the way of handing the Service back. Pure. */
 export function findObstacles(inputs: Inputs, choice: PredecessorChoice): Obstacle[] {
   const context = collect(createPlanContext(inputs)).value;
   const { stored, settings } = context;
+  const generations: Predecessor[] = choice === 'any' ? ['LBU 0.x', 'LBU 1.x'] : [`LBU ${choice}`];
+  const predecessors = context.balancerType === 'LBU' ? generations : [context.balancerType];
+  if (readRecord(inputs.service))
+    return [{ ...MID_REPLACEMENT, lackedBy: predecessors.map((each) => PREDECESSOR_TITLES[each]) }];
   // What Outrigger has not touched yet, or has not applied since, is as the Go controller had it.
   if (stored.adopting) return [];
   const { written } = spellingsOf(inputs.service, inputs.cloud.profile.balancing);
   const inEffect = written.filter(
     (entry) => settings[entry.setting] !== undefined && !stored.entries.has(suppressedEntry(entry)),
   );
-  const generations: Predecessor[] = choice === 'any' ? ['LBU 0.x', 'LBU 1.x'] : [`LBU ${choice}`];
-  const predecessors = context.balancerType === 'LBU' ? generations : [context.balancerType];
   const found = predecessors.flatMap((predecessor) =>
     [
       ...nameObstacles(context, predecessor, written),
@@ -86,7 +95,7 @@ function nameObstacles(
       problem: `The balancer is named ${formatList(actual)}, so it would not be found, and a second would be made.`,
       undo: isNameable
         ? `Set osc-load-balancer-name to ${actual.join()}.`
-        : 'Create a Service with the default name, move clients to the new address, and delete this one.',
+        : `Move to a balancer with the default name: set aws-load-balancer-name to ${sought.join()}, and outrigger.ccm/replace to "true".`,
     },
   ];
 }
