@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { listCrashPoints, SCENARIOS, assertRecoversFromCrash } from '../simulation/crashes.ts';
 import { runHistories } from '../simulation/history.ts';
-import { BALANCER_TYPES } from '../simulation/model.ts';
+import { BALANCER_TYPES, replacements } from '../simulation/model.ts';
 import { assertPlanComesTrue, edits } from '../simulation/planning.ts';
 import * as product from '../simulation/product.ts';
 import { createHarness } from '../simulation/simulation.ts';
@@ -16,6 +16,10 @@ describe('the controller in simulation', function () {
 
   it('keeps its promises through random histories of edits, faults and restarts', async () => {
     await runHistories(await harness(), { seed: SEED, count: 10 });
+  });
+
+  it('keeps them while balancers are replaced', async () => {
+    await runHistories(await harness(), { seed: SEED, count: 4, of: replacements });
   });
 
   it('does what plan has printed', async () => {

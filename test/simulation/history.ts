@@ -16,6 +16,8 @@ const FAULT_MS = 40_000;
 /** How old a stale read can be. */
 const STALE_MS = 12_000;
 const TOOL_MS = 600_000;
+/** A right that was denied is tried again within this time, and using it may take writes. */
+const NEW_RIGHTS_MS = 360_000;
 /** A third of the resync period, so that a resync cannot hide a change that the controller missed. */
 const REACTION_MS = 20_000;
 
@@ -57,6 +59,7 @@ export function runHistory(harness, { first, events, endsInTakeover, ...options 
     if (endRefusals.length > 0 || specs.some(({ invalid }) => invalid)) await assertRangesLand(sim);
     for (const end of endRefusals) end();
 
+    if (sim.policy.wasSwitched && sim.policy.name) await sim.advance(NEW_RIGHTS_MS);
     await assertConverges(sim);
     await assertStopsWriting(sim);
     if (endsInTakeover && canBeTakenOver(sim)) await assertTakeoverChangesNothing(sim);

@@ -1,4 +1,5 @@
 import { runHistories } from '../simulation/history.ts';
+import { histories, replacements } from '../simulation/model.ts';
 import * as product from '../simulation/product.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
@@ -9,12 +10,21 @@ const PROGRESS_EVERY = 50;
 
 /** The histories are split over two files, so that two processes run them. */
 export function declareHalf(half: 0 | 1) {
-  const [seed, count] = [2 * SEED + half, Math.ceil(HISTORIES / 2)];
-  it(`keeps its promises through ${count} random histories from seed ${seed}`, async function () {
-    this.timeout(0);
-    let finished = 0;
-    const onFinished = () =>
-      void (++finished % PROGRESS_EVERY || console.error(`seed ${seed}: ${finished} of ${count}`));
-    await runHistories(await createHarness(product, await sharedControlPlane()), { seed, count, onFinished });
-  });
+  const seed = 2 * SEED + half;
+  for (const [title, of, count] of [
+    ['random histories', histories, Math.ceil(HISTORIES / 2)],
+    ['histories with replacements', replacements, Math.ceil(HISTORIES / 20)],
+  ])
+    it(`keeps its promises through ${count} ${title} from seed ${seed}`, async function () {
+      this.timeout(0);
+      let finished = 0;
+      const onFinished = () =>
+        void (++finished % PROGRESS_EVERY || console.error(`seed ${seed}: ${finished} of ${count} ${title}`));
+      await runHistories(await createHarness(product, await sharedControlPlane()), {
+        seed,
+        count,
+        of,
+        onFinished,
+      });
+    });
 }
