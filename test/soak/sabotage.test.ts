@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import fc from 'fast-check';
 import { runHistory } from '../simulation/history.ts';
-import { histories } from '../simulation/model.ts';
+import { histories, replacements } from '../simulation/model.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 import { afterTest } from '../support/teardown.ts';
@@ -31,7 +31,9 @@ const SABOTAGE = [
   {
     promise: 1,
     what: 'a paused Service is served',
-    edits: [['loadbalancer/evaluate.ts', 'pause(context)', "ensure({ ...inputs, intent: 'ensure' }, [])"]],
+    edits: [
+      ['loadbalancer/evaluate.ts', 'toPlan(pause(inputs))', "planInPlace({ ...inputs, intent: 'ensure' })"],
+    ],
   },
   {
     promise: 2,
@@ -43,7 +45,7 @@ const SABOTAGE = [
   {
     promise: 3,
     what: 'old rules go before new ones are added',
-    edits: [['loadbalancer/evaluate.ts', '...groups.before,', '...groups.after, ...groups.before,']],
+    edits: [['loadbalancer/in-place.ts', '...groups.before,', '...groups.after, ...groups.before,']],
   },
   {
     promise: 4,
@@ -114,6 +116,19 @@ const SABOTAGE = [
     needs: ({ slowCloud }) => slowCloud,
     edits: [['loadbalancer/plan/backends.ts', 'const waits =', 'const waits = false &&']],
   },
+  {
+    promise: 3,
+    what: 'a new balancer is published before it has a healthy backend',
+    of: replacements,
+    needs: ({ slowCloud }) => slowCloud,
+    edits: [['loadbalancer/replacement/stages.ts', 'oldListeners?.length === 0', 'true']],
+  },
+  {
+    promise: 3,
+    what: 'a replaced balancer gets no overlap',
+    of: replacements,
+    edits: [['loadbalancer/replacement/stages.ts', 'leftMs <= 0 && since', 'since']],
+  },
 ];
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -156,7 +171,9 @@ describe('the simulation notices', function () {
   for (const sabotage of SABOTAGE) {
     it(`that promise ${sabotage.promise} is broken when ${sabotage.what}`, async function () {
       const harness = await createHarness(await sabotaged(sabotage), await sharedControlPlane());
-      for (const [index, history] of fc.sample(histories, { seed: 1, numRuns: MOST_HISTORIES }).entries()) {
+      for (const [index, history] of fc
+        .sample(sabotage.of ?? histories, { seed: 1, numRuns: MOST_HISTORIES })
+        .entries()) {
         if (sabotage.needs?.(history) === false) continue;
         const failure = await runHistory(harness, history).catch((error) => error);
         if (failure?.message.startsWith(`Promise ${sabotage.promise}:`))

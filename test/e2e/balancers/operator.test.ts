@@ -132,9 +132,13 @@ describe('a leaving Node', () => {
 
       const release = cloud.faults.hold('Deregister*');
       await kube.patch('nodes', leaving.name, { metadata: { labels: { [EXCLUDE]: '' } } });
+      const named = RegExp(`${world.balancerOf().name} \\(default/web\\)`);
+      const message = async () => drainedOf(await kube.node(leaving.name)).message;
       await until('Deregistering');
+      assert.match(await message(), named);
       release();
       await until('Draining');
+      assert.match(await message(), named);
       assert.deepEqual(world.balancerOf().instanceIds, [staying.instance.id]);
       await controller.advanceClock(30_000);
       await until('Drained');
