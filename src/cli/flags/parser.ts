@@ -25,17 +25,28 @@ export type ParsedFlags<Table extends FlagTable> = FlagValues<Table> & {
   readonly given: ReadonlySet<keyof Table>;
 };
 
-/** The flags that `args` give. Defaults come in a second step, because `--help` needs no required flag. */
+/**
+ * The flags that `args` give. Defaults come in a second step, because `--help` needs no required flag.
+ * With `onOperand`, one argument need not be a flag.
+ */
 export function parseFlags<Table extends FlagTable>(
   table: Table,
   args: readonly string[],
+  onOperand?: (operand: string) => void,
 ): Partial<FlagValues<Table>> {
   const values: Record<string, unknown> = {};
   const rest = [...args];
+  let takeOperand = onOperand;
 
   for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
     // Templated manifests leave empty arguments behind.
     if (arg === '' || (arg === '--' && !rest.some(Boolean))) continue;
+    // A stray "true" or "false" was meant for the flag before it.
+    if (takeOperand && !/^(-|(true|false)$)/i.test(arg)) {
+      takeOperand(arg);
+      takeOperand = undefined;
+      continue;
+    }
     if (arg === '--' || !/^-./.test(arg)) throw unexpectedArgument(arg);
 
     const { name, flag, attached } = arg.startsWith('--') ? longFlag(table, arg) : shortFlag(table, arg);

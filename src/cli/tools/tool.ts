@@ -62,8 +62,10 @@ export interface Tool<Own extends FlagTable> {
   readonly name: string;
   readonly help: string;
   readonly exitCodes: string;
+  /** How help shows the one argument that is no flag, if the command takes one. */
+  readonly operand?: string;
   readonly flags: Own & typeof OUTPUT_FLAG;
-  run(context: ToolContext, own: ParsedFlags<Own & typeof OUTPUT_FLAG>): Promise<Result>;
+  run(context: ToolContext, own: ParsedFlags<Own & typeof OUTPUT_FLAG>, operand?: string): Promise<Result>;
 }
 
 /** Makes a command that takes the controller's flags besides its own, and sanitises all that it prints. */
@@ -77,7 +79,9 @@ export function commandOf<Own extends FlagTable>(
       terminal.printToStderr(warnings.map((text): Line => [['yellow', 'warning:'], ` ${text}`]));
     let isJson = false;
     try {
-      const given: Record<string, unknown> = parseFlags({ ...FLAGS, ...tool.flags }, args);
+      let operand: string | undefined;
+      const onOperand = tool.operand === undefined ? undefined : (arg: string) => void (operand = arg);
+      const given: Record<string, unknown> = parseFlags({ ...FLAGS, ...tool.flags }, args, onOperand);
       if (given.help) return await printHelp(tool, terminal);
       isJson = given.output === 'json';
       const flags = withDefaults(FLAGS, given);
@@ -86,6 +90,7 @@ export function commandOf<Own extends FlagTable>(
       const { exitCode, lines, json } = await tool.run(
         { ...context, log },
         withDefaults(tool.flags, given as never),
+        operand,
       );
       await printWarnings();
       await (isJson ? terminal.printJson(json) : terminal.print(lines));
@@ -105,7 +110,7 @@ async function printHelp<Own extends FlagTable>(tool: Tool<Own>, terminal: Termi
   const text = [
     tool.help,
     '',
-    `Usage: outrigger ${tool.name} --cloud-provider=osc|aws [the controller's flags] [flags]`,
+    `Usage: outrigger ${tool.name}${tool.operand ? ` ${tool.operand}` : ''} --cloud-provider=osc|aws [the controller's flags] [flags]`,
     '',
     ...Object.entries(tool.flags).map(([name, flag]) => describeFlag(name, flag)),
     '',

@@ -22,6 +22,14 @@ describe('parseFlags', () => {
     it(`reads ${JSON.stringify(args)}`, () => assert.deepEqual(parseFlags(FLAGS, args), expected));
   }
 
+  it('takes one operand among the flags, where a command has one', () => {
+    const operands = [];
+    const parse = (...args) => parseFlags(FLAGS, args, (operand) => operands.push(operand));
+    assert.deepEqual([parse('-v', '5', 'shop/web', '-h'), operands], [{ v: 5, help: true }, ['shop/web']]);
+    assert.throws(() => parse('web', 'api'), /Unexpected argument "api"/);
+    assert.throws(() => parse('--leader-elect', 'false', 'web'), /takes its value after "="/);
+  });
+
   for (const [args, message] of [
     [['--cloud-provder=aws'], /^Unknown flag --cloud-provder\. Did you mean --cloud-provider\?$/],
     [['--cloud_provider=aws'], /Did you mean --cloud-provider/],
