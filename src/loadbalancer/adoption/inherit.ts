@@ -27,13 +27,24 @@ export function* inherit<T>(
   differences: Iterable<Difference<T>>,
 ): Planning<T> {
   let accepted = desired;
-  for (const difference of stored.adopted ? differences : []) {
-    const entry = `i:${digest(difference.field, difference.observed, difference.desired)}`;
-    const isFirstSight = stored.adopting || (difference.isAttribute && stored.entries.has(UNREAD_ATTRIBUTES));
-    if (!stored.entries.has(entry) && !(isFirstSight && difference.isPredecessorsWay)) continue;
+  for (const difference of inheritedAmong(stored, differences)) {
     accepted = difference.accept(accepted);
-    yield { store: entry };
+    yield { store: entryOf(difference) };
     if (difference.notice) yield notice('InheritedSetting', difference.notice);
   }
   return accepted;
+}
+
+export function inheritedAmong<T>(
+  stored: StoredState,
+  differences: Iterable<Difference<T>>,
+): Difference<T>[] {
+  return [...(stored.adopted ? differences : [])].filter((difference) => {
+    const isFirstSight = stored.adopting || (difference.isAttribute && stored.entries.has(UNREAD_ATTRIBUTES));
+    return stored.entries.has(entryOf(difference)) || (isFirstSight && difference.isPredecessorsWay);
+  });
+}
+
+function entryOf<T>({ field, observed, desired }: Difference<T>): string {
+  return `i:${digest(field, observed, desired)}`;
 }

@@ -1,4 +1,4 @@
-import { formatList, unique, without } from '../../base/lists.ts';
+import { formatList, groupBy, unique, without } from '../../base/lists.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
 import type { BackendNode, Observed } from '../observe/inputs.ts';
 import { type Diagnostic, notice, type Planning } from '../spec/diagnostics.ts';
@@ -14,27 +14,39 @@ export function registeredIdsOf({ kind, serving, observed }: PlanContext): Reado
   return new Set(serving.flatMap((live) => kind.backendIdsOf(observed, live)));
 }
 
+/** Whether a Node should be a backend, or else what keeps it out. */
+export type Standing =
+  'backend' | 'excluded' | 'unselected' | 'unmatched' | 'absent' | 'ending' | 'untagged' | 'selector-invalid';
+
 /** `isRefused` says that some annotation is invalid. */
-export function* desireBackends(context: PlanContext, isRefused = false): Planning<Backends> {
+export function standingIn(context: PlanContext, isRefused: boolean): (member: BackendNode) => Standing {
+  const { cloud, settings } = context;
   const registeredIds = registeredIdsOf(context);
-  const { cloud, settings, observed } = context;
   // With a selector that cannot be read, Nodes may leave but none may join.
   const isClosed = settings.invalid.has('nodeLabels') && isRefused;
   const selector = [...(settings.nodeLabels ?? [])];
-  const instances: Instance[] = [];
-  const [unmatched, untagged]: [string[], string[]] = [[], []];
+  return (member) => {
+    const { excluded, location } = member;
+    if (excluded) return 'excluded';
+    if (!isSelected(member, selector)) return 'unselected';
+    if (location.kind !== 'found') return location.kind;
+    if (isEnding(location.instance)) return 'ending';
+    if (registeredIds.has(location.instance.id)) return 'backend';
+    if (!cloud.cluster.owns(location.instance.tags)) return 'untagged';
+    return isClosed ? 'selector-invalid' : 'backend';
+  };
+}
 
+export function* desireBackends(context: PlanContext, isRefused = false): Planning<Backends> {
+  const registeredIds = registeredIdsOf(context);
+  const { cloud, observed } = context;
   const staying = observed.nodeSet.members.filter(({ excluded }) => !excluded);
-  const selected = staying.filter((member) => isSelected(member, selector));
-  for (const { name, location } of selected) {
-    if (location.kind === 'unmatched') unmatched.push(name);
-    if (location.kind !== 'found' || isEnding(location.instance)) continue;
-
-    const { instance } = location;
-    const isTagged = cloud.cluster.owns(instance.tags);
-    if (registeredIds.has(instance.id) || (isTagged && !isClosed)) instances.push(instance);
-    else if (!isTagged) untagged.push(name);
-  }
+  const byStanding = groupBy(staying, standingIn(context, isRefused));
+  const namesOf = (standing: Standing): string[] => byStanding.get(standing)?.map(({ name }) => name) ?? [];
+  const [unmatched, untagged] = [namesOf('unmatched'), namesOf('untagged')];
+  const instances = (byStanding.get('backend') ?? []).flatMap(({ location }) =>
+    location.kind === 'found' ? location.instance : [],
+  );
 
   const [tag = ''] = cloud.cluster.ownerTags().keys();
   if (unmatched.length > 0)
@@ -52,7 +64,7 @@ export function* desireBackends(context: PlanContext, isRefused = false): Planni
 
   const registeredAmong = (members: readonly BackendNode[]): Set<string> =>
     new Set(members.flatMap((member) => instanceIdOf(member) ?? []).filter((id) => registeredIds.has(id)));
-  const unlisted = selected.filter(({ location }) => location.kind === 'absent');
+  const unlisted = byStanding.get('absent') ?? [];
   // Nodes that a selector drops must not go while a read leaves out all that are to replace them.
   const hasNoSuccessor = unlisted.length > 0 && instances.length + registeredAmong(unlisted).size === 0;
   const running = observed.nodeSet.members.filter(
