@@ -4,8 +4,10 @@ import { DOCTOR_FLAGS } from '../src/cli/doctor/doctor.ts';
 import { type FlagTable, usageOf } from '../src/cli/flags/parser.ts';
 import { FLAGS } from '../src/cli/flags/flags.ts';
 import { INERT_FLAGS, NO_EFFECT } from '../src/cli/flags/inert-flags.ts';
+import { INSPECT_FLAGS } from '../src/cli/tools/inspect.ts';
 import { ORPHANS_FLAGS } from '../src/cli/tools/orphans.ts';
 import { PLAN_FLAGS } from '../src/cli/tools/plan.ts';
+import { STATUS_FLAGS } from '../src/cli/tools/status.ts';
 import { TEARDOWN_FLAGS } from '../src/cli/tools/teardown.ts';
 import { GLOBAL_KEYS, OVERRIDE_KEYS } from '../src/cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../src/cloud/config/overrides.ts';
@@ -22,6 +24,8 @@ import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 /** What goes between `<!-- table NAME -->` and `<!-- end -->` in a page under docs/. */
 export const TABLES: Readonly<Record<string, () => string>> = {
   flags: () => flagTables(FLAGS),
+  'status-flags': () => flagTable(Object.entries(STATUS_FLAGS)),
+  'inspect-flags': () => flagTable(Object.entries(INSPECT_FLAGS)),
   'plan-flags': () => flagTable(Object.entries(PLAN_FLAGS)),
   'doctor-flags': () => flagTable(Object.entries(DOCTOR_FLAGS)),
   'orphans-flags': () => flagTable(Object.entries(ORPHANS_FLAGS)),

@@ -12,8 +12,10 @@ import { LABEL_NODE_HELP, labelNode } from './label-node.ts';
 import { createLogger } from './output/logger.ts';
 import { runControllers } from './manager/run.ts';
 import { hideSecrets } from './output/secrets.ts';
+import { inspect } from './tools/inspect.ts';
 import { orphans } from './tools/orphans.ts';
 import { plan } from './tools/plan.ts';
+import { status } from './tools/status.ts';
 import { teardown } from './tools/teardown.ts';
 
 interface Command {
@@ -23,6 +25,8 @@ interface Command {
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
+  status,
+  inspect,
   doctor,
   plan,
   orphans,

@@ -93,7 +93,18 @@ export interface Service extends KubeObject {
 export interface EndpointSlice extends KubeObject {
   readonly kind: 'EndpointSlice';
   readonly serviceKey: string;
+  readonly addressType?: string;
+  /** The names of the Service's ports that its endpoints serve. A port without a name has an empty one. */
+  readonly portNames: readonly string[];
   readonly nodeNames: readonly string[];
+  readonly endpoints: readonly { readonly nodeName?: string; readonly isReady: boolean }[];
+}
+
+interface UntrimmedSlice extends Untrimmed {
+  readonly addressType?: string;
+  readonly ports?: readonly { readonly name?: string }[] | null;
+  readonly endpoints?:
+    readonly { readonly nodeName?: string; readonly conditions?: { readonly ready?: boolean } }[] | null;
 }
 
 /** `namespace/name`, or the name alone for an object outside namespaces. */
@@ -237,14 +248,22 @@ export const ENDPOINT_SLICES: Resource<EndpointSlice> = {
   plural: 'endpointslices',
   namespaced: true,
   patchType: 'strategic',
-  trim(object: Untrimmed & { readonly endpoints?: readonly { readonly nodeName?: string }[] | null }) {
+  trim(object: UntrimmedSlice) {
     const metadata = trimMetadata(object, () => false);
     const name = metadata.labels['kubernetes.io/service-name'] ?? '';
     return {
       kind: 'EndpointSlice',
       metadata,
       serviceKey: keyOf({ metadata: { ...metadata, name } }),
+      addressType: object.addressType,
+      portNames: object.ports?.map((port) => port.name ?? '') ?? [],
       nodeNames: object.endpoints?.flatMap(({ nodeName }) => nodeName ?? []) ?? [],
+      // As for kube-proxy, an endpoint is ready unless it says otherwise.
+      endpoints:
+        object.endpoints?.map(({ nodeName, conditions }) => ({
+          nodeName,
+          isReady: conditions?.ready !== false,
+        })) ?? [],
     };
   },
 };

@@ -28,7 +28,11 @@ export interface ClusterView {
   readonly services: readonly Service[];
 }
 
-export async function viewCluster(tool: ToolContext): Promise<ClusterView> {
+/** Outscale allows few denials a minute. Without `triesCapabilities`, they are left for the command's own reads. */
+export async function viewCluster(
+  tool: ToolContext,
+  { triesCapabilities = true } = {},
+): Promise<ClusterView> {
   const { ctx, flags, terminal } = tool;
   const controllers = await controllersThatRun(tool);
   terminal.progress('Reading Nodes and Services');
@@ -37,7 +41,7 @@ export async function viewCluster(tool: ToolContext): Promise<ClusterView> {
   terminal.progress('Finding the cloud');
   const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...tool, client }));
   await connection.checkRights(ctx);
-  await connection.checkCapabilities(ctx);
+  if (triesCapabilities) await connection.checkCapabilities(ctx);
   return { client, cloud: connection.open(), controllers, nodes, services };
 }
 

@@ -20,8 +20,19 @@ export interface Scope {
   readonly onProgress?: (done: number, total: number) => void;
 }
 
+interface Focus {
+  /** The one Service to observe. The others still count in who owns what. */
+  readonly only?: Service;
+  /** Whether to read the health of the backends even where no plan needs it. */
+  readonly readsHealth?: boolean;
+}
+
 /** Observes each Service that the controller reconciles, as its first reconcile would. */
-export async function observeAll(ctx: Context, scope: Scope): Promise<Inputs[]> {
+export async function observeAll(
+  ctx: Context,
+  scope: Scope,
+  { only, readsHealth }: Focus = {},
+): Promise<Inputs[]> {
   const { cloud, options, nodes, listEndpointSlices, onProgress } = scope;
   const services = [...scope.services];
   let nodeSet: Promise<NodeSet> | undefined;
@@ -37,13 +48,17 @@ export async function observeAll(ctx: Context, scope: Scope): Promise<Inputs[]> 
   });
   await readSnapshot(ctx, cloud, CACHED);
 
-  const reconciled = services.filter((service) => modeOf(service, cloud.profile.balancing) !== 'none');
+  const reconciled = (only ? [only] : services).filter(
+    (service) => modeOf(service, cloud.profile.balancing) !== 'none',
+  );
   // The controller would wait for later reads to agree. A tool shows what it does once they have.
   const observe = async (service: Service): Promise<Inputs> => {
     const { observed, ...rest } = await observer.observe(ctx, service, FROM_CACHE);
     const inputs = { ...rest, observed: { ...observed, isIncomplete: false } };
     const { awaitsHealth, replacement } = evaluate(inputs);
-    return awaitsHealth || replacement?.needsHealth ? observer.withHealth(ctx, inputs) : inputs;
+    return readsHealth || awaitsHealth || replacement?.needsHealth
+      ? observer.withHealth(ctx, inputs)
+      : inputs;
   };
   let done = 0;
   return Promise.all(

@@ -1,0 +1,46 @@
+import { sortBy } from '../../base/lists.ts';
+import { servingContext } from '../../loadbalancer/evaluate.ts';
+import { findRetained } from '../../loadbalancer/gc/unproven.ts';
+import { observeAll } from '../../loadbalancer/tools/observe-all.ts';
+import { needsAttention, summarizeService } from '../../loadbalancer/tools/summary.ts';
+import { boolean } from '../flags/types.ts';
+import { viewCluster } from './cluster-view.ts';
+import { liveScope } from './live-scope.ts';
+import { statusLines } from './status-report.ts';
+import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP } from './tool.ts';
+
+export const STATUS_FLAGS = {
+  wide: {
+    group: TOOL_GROUP,
+    type: boolean,
+    default: 'false',
+    help: 'Show whole addresses, however wide the table gets.',
+  },
+  ...OUTPUT_FLAG,
+} as const;
+
+export const status = commandOf({
+  name: 'status',
+  help: 'List every Service with its balancer and the health of its backends. Writes nothing.',
+  exitCodes: '0 if all is well, 2 if a Service is not ready or has no healthy backend, 1 for an error.',
+  flags: STATUS_FLAGS,
+  async run(tool, own) {
+    const view = await viewCluster(tool, { triesCapabilities: false });
+    const { cloud } = view;
+    const all = await observeAll(tool.ctx, liveScope(tool, view), { readsHealth: true });
+    const services = sortBy(
+      all.map((inputs) => summarizeService(servingContext(inputs))),
+      ({ service }) => [service],
+    );
+    const retained = sortBy(
+      findRetained({ cloud, snapshot: cloud.inventory.snapshot() }),
+      ({ service, name }) => [service, name],
+    );
+    const hasFailed = services.some(({ failedReads }) => failedReads.length > 0);
+    return {
+      exitCode: services.some(needsAttention) ? EXIT.found : hasFailed ? EXIT.failed : EXIT.clean,
+      lines: statusLines(services, retained, own.wide),
+      json: { services, retained },
+    };
+  },
+});
