@@ -11,6 +11,7 @@ import {
 import { contextOf, planInPlace, suppressedFor } from './in-place.ts';
 import { createPlanContext } from './kinds.ts';
 import type { Inputs } from './observe/inputs.ts';
+import { showsOnlyIps } from './observe/ownership.ts';
 import { AWAITING_SUCCESSOR } from './plan/backends.ts';
 import type { Generations } from './replacement/generations.ts';
 import { findDoubts, findReplacementObstacles } from './replacement/obstacles.ts';
@@ -38,7 +39,8 @@ export function chooseGeneration(
   replacement: Replacement,
 ): Choice | { readonly problems: readonly Diagnostic[] } {
   const { inputs, record, views, published } = replacement;
-  if (inputs.intent !== 'ensure' || inputs.observed.isIncomplete) return { problems: [] };
+  if (inputs.intent !== 'ensure' || inputs.observed.isIncomplete || (!published && lacksAddresses(inputs)))
+    return { problems: [] };
   if (record.leaving) return choose(replacement, otherThan(record.leaving));
   const doubts = doubtsAbout(views.old);
   if (doubts.length > 0) return { problems: doubts };
@@ -55,6 +57,14 @@ export function chooseGeneration(
   return obstacles.length > 0
     ? { wanted, plan: { ...keepSettings(views[wanted]), problems: obstacles } }
     : choose(replacement, wanted);
+}
+
+/** A status that shows only IPs cannot be matched to a balancer while a read of addresses has gone wrong. */
+function lacksAddresses({ service, observed: { owned, addresses, failures } }: Inputs): boolean {
+  return (
+    showsOnlyIps(service) &&
+    (failures.length > 0 || (addresses !== undefined && owned.balancers.length > 0 && addresses.size === 0))
+  );
 }
 
 function choose({ record, views }: Replacement, wanted: GenerationName): Choice {

@@ -139,9 +139,10 @@ export class ServiceController implements Controller {
 
     let isConverged = false;
     try {
-      const outcome = await reconcile(new ServiceRun(this.#deps, ctx, trigger, service, log));
+      const run = new ServiceRun(this.#deps, ctx, trigger, service, log);
+      const outcome = await reconcile(run);
       isConverged = outcome === undefined && !isFailing(this.context.services.get(key));
-      return soonest(outcome?.retryAfterMs, this.#deps.healthMonitor.nextPollMs(key));
+      return soonest(outcome?.retryAfterMs, run.nextHealthPollMs);
     } catch (error) {
       if (trigger.readsDetails) this.#dueForDetails.add(key);
       throw error;

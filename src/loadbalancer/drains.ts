@@ -121,7 +121,7 @@ export class Drains {
         reason: 'Drained',
         message: 'No load balancer sends it traffic.',
       });
-    const message = `Open connections through ${formatList(dropped.slowest)} have up to ${dropped.drainingMs / 1000} s to finish.`;
+    const message = `Open connections have up to ${dropped.drainingMs / 1000} s to finish, the draining time of ${formatList(dropped.slowest)}.`;
     await this.#write(ctx, node, { status: 'False', reason: 'Draining', message });
     return { retryAfterMs: Math.min(leftMs, MAX_WAIT_MS) };
   }

@@ -52,7 +52,7 @@ export class HealthMonitor {
       verdict !== 'unread' &&
       (verdict?.status === 'True' || [MISSING_RIGHT, NO_BACKENDS_REASON].includes(verdict?.reason ?? ''));
     if (isSettled) this.#polls.delete(key);
-    else if (isPollDue && verdict !== undefined) {
+    else if (isPollDue && (verdict !== undefined || poll.count > 0)) {
       const count = poll.count + 1;
       const dueAt = count < MAX_POLLS ? performance.now() + backoffMs(POLL_BACKOFF, count) : Infinity;
       this.#polls.set(key, { count, dueAt });

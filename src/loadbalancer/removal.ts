@@ -7,7 +7,7 @@ import { rawEntriesInStatus, targetGroupEntry } from './adoption/state-codec.ts'
 import { storedStateOf } from './adoption/stored-state.ts';
 import { kindOf } from './kinds.ts';
 import { isAttachedTo } from './observe/find-owned.ts';
-import { isRetained, whyMayBeRetained } from './observe/group-proof.ts';
+import { isRetained, isRetainedAsReplaced, whyMayBeRetained } from './observe/group-proof.ts';
 import { isPublished } from './observe/ownership.ts';
 import { isManaged } from './observe/rule-ownership.ts';
 import { NO_BACKENDS } from './plan/backends.ts';
@@ -21,8 +21,15 @@ import { asksToRetain } from './spec/mode.ts';
 import { addOwnTags, deleteBalancer, deleteGroup, deleteTargetGroup } from './steps/builders.ts';
 import { balancerKey, type Changes, type Needs, NO_CHANGES, NO_CLAIMS, type Step } from './steps/steps.ts';
 
-/** Plans toward nothing, from what the cloud shows to be ours. No annotation counts but the deletion policy. */
-export function* planRemoval(context: PlanContext, kept = findKept(context)): Planning<Changes> {
+/**
+ * Plans toward nothing, from what the cloud shows to be ours. No annotation counts but the deletion policy. `kept`
+ * are retained, and `replaced` are those of them that have a successor.
+ */
+export function* planRemoval(
+  context: PlanContext,
+  kept = findKept(context),
+  replaced = findReplaced(context, kept),
+): Planning<Changes> {
   const { service, observed } = context;
   if (observed.isIncomplete) return NO_CHANGES;
   const { balancers, targetGroups, groups } = observed.owned;
@@ -32,12 +39,12 @@ export function* planRemoval(context: PlanContext, kept = findKept(context)): Pl
   yield* reportRetention(context, kept);
   const steps = [
     // Once its balancer is gone, nothing else would tell that a predecessor's group or target group is the Service's.
-    ...groups.flatMap((group) => markOwnGroup(context, group, kept)),
+    ...groups.flatMap((group) => markOwnGroup(context, group, kept, replaced)),
     ...(canReadTags(context)
       ? targetGroups.flatMap((group) => addOwnTags(group, missingOwnerTags(context, group)))
       : planStatusState(context, [...rawEntriesInStatus(service), ...targetGroups.map(targetGroupEntry)])),
     ...planOpening(context, predecessorsRules(context)),
-    ...kept.flatMap((live) => markRetained(context, live)),
+    ...kept.flatMap((live) => markRetained(context, live, replaced.includes(live))),
     ...emptying,
     ...without(balancers, kept).map(deleteBalancer),
     ...targetGroups.filter((group) => !isAttachedTo(kept, group)).map(deleteTargetGroup),
@@ -50,22 +57,33 @@ export function* planRemoval(context: PlanContext, kept = findKept(context)): Pl
 /** The balancers that a removal retains. A successor that was never published has no address worth keeping. */
 export function findKept(context: PlanContext): AnyBalancer[] {
   const { cloud, service, observed } = context;
-  const successor = readRecord(service)?.next;
+  const record = readRecord(service);
   const isUnknownToClients = (live: AnyBalancer): boolean =>
-    successor !== undefined && isIn(successor, live) && !successor.wasPublished;
+    record !== undefined && isIn(record.next, live) && !record.next.wasPublished && record.leaving !== 'old';
   const retains = asksToRetain(service, cloud.profile.balancing);
   return observed.owned.balancers.filter(
     (live) => !isUnknownToClients(live) && (retains || wasRetainedEarlier(context, live)),
   );
 }
 
+function findReplaced({ service }: PlanContext, kept: readonly AnyBalancer[]): AnyBalancer[] {
+  const record = readRecord(service);
+  const hasBoth =
+    record && kept.some((live) => isIn(record.next, live)) && kept.some((live) => isIn(record.old, live));
+  return hasBoth ? kept.filter((live) => isIn(record[record.leaving ?? 'old'], live)) : [];
+}
+
 /** A second balancer of our own making comes from a crash and was never announced. Any other is only reported. */
 export function* planSurplus({ cloud, service, observed, serving, stored }: PlanContext): Planning<Step[]> {
-  const surplus = without(observed.owned.balancers, serving);
+  const surplus = without(observed.owned.balancers, serving).filter(
+    (live) => !isRetainedAsReplaced(live, observed.groups),
+  );
   const isLeftByCrash = (balancer: AnyBalancer): boolean =>
     !(balancer.tagsUnknown ? stored : storedStateOf([balancer])).adopted &&
     !isRetained(balancer, observed.groups) &&
-    (balancer.tagsUnknown === true || whyMayBeRetained(cloud, balancer, observed.groups) === undefined) &&
+    (balancer.tagsUnknown
+      ? !asksToRetain(service, cloud.profile.balancing)
+      : whyMayBeRetained(cloud, balancer, observed.groups) === undefined) &&
     !isPublished(service, balancer, observed) &&
     serving.some((live) => isPublished(service, live, observed));
   const kept = formatList(surplus.filter((balancer) => !isLeftByCrash(balancer)).map(({ name }) => name));

@@ -1,9 +1,17 @@
 // Replaces a balancer that cannot be changed in place. The generation that the Service asks for is planned in
 // place. The other keeps its settings, and follows only the Nodes and narrower source ranges.
 
+import { unique, without } from '../base/lists.ts';
 import type { AnyBalancer } from '../cloud/model/network-balancers.ts';
-import { otherThan, type GenerationName, type ReplacementRecord } from './adoption/replacement-record.ts';
-import { addressEntry, ofKind, PREFIX, rawEntriesInStatus, retainedEntry } from './adoption/state-codec.ts';
+import {
+  isStored,
+  otherThan,
+  withProofs,
+  withPublished,
+  type GenerationName,
+  type ReplacementRecord,
+} from './adoption/replacement-record.ts';
+import { ofKind, PREFIX, rawEntriesInStatus, retainedEntry } from './adoption/state-codec.ts';
 import {
   chooseGeneration,
   doubtsAbout,
@@ -20,11 +28,18 @@ import { isAnnounced } from './plan/ingress.ts';
 import { findKept, planRemoval } from './removal.ts';
 import { combine, combineWithRemoval } from './replacement/combine.ts';
 import { publishedGeneration, splitGenerations } from './replacement/generations.ts';
-import { BEING_REPLACED, removing, unchanged, waitToPublish, waitToRetire } from './replacement/stages.ts';
+import {
+  aboutToPublish,
+  BEING_REPLACED,
+  removing,
+  unchanged,
+  waitToPublish,
+  waitToRetire,
+} from './replacement/stages.ts';
 import { afterNarrowing, planNarrowing } from './security-groups/narrowing.ts';
 import type { Diagnostic } from './spec/diagnostics.ts';
 import { storeState } from './steps/builders.ts';
-import { balancersCreatedBy, type Plan, type Step } from './steps/steps.ts';
+import { balancersCreatedBy, type Plan, type Progress, type Step } from './steps/steps.ts';
 
 /** Undefined if the Service does not ask for a replacement. `plan` is what can be done without one. */
 export function startReplacement(inputs: Inputs, plan: Plan): Plan | undefined {
@@ -33,7 +48,11 @@ export function startReplacement(inputs: Inputs, plan: Plan): Plan | undefined {
   const context = contextOf(inputs);
   if (context.settings.replace !== true) return undefined;
   const doubts = doubtsAbout(inputs);
-  if (doubts.length > 0) return { ...keepSettings(inputs), problems: doubts, notices: plan.notices };
+  const refusedFor = (problems: readonly Diagnostic[]): Plan => ({
+    ...plan,
+    problems: unique([...problems, ...without(plan.problems, misfits)], ({ message }) => message),
+  });
+  if (doubts.length > 0) return refusedFor(doubts);
 
   const old = {
     balancers: context.serving,
@@ -45,15 +64,13 @@ export function startReplacement(inputs: Inputs, plan: Plan): Plan | undefined {
   const problems = [...obstacles, ...trial.problems];
   if (problems.length === 0 && !trial.backendsOnly)
     return continueReplacement(inputs, { old, next: { ...next, balancers: balancersCreatedBy(trial) } });
-  return { ...keepSettings(inputs), problems: problems.length > 0 ? problems : [BEING_REPLACED] };
+  return problems.length > 0 ? refusedFor(problems) : { ...keepSettings(inputs), problems: [BEING_REPLACED] };
 }
 
 export function continueReplacement(given: Inputs, stored: ReplacementRecord): Plan {
   const { inputs, steps } = narrowBoth(given, stored);
   const published = publishedGeneration(inputs, stored);
-  const record = published
-    ? { ...stored, [published]: { ...stored[published], wasPublished: true } }
-    : stored;
+  const record = published ? withPublished(stored, published) : stored;
   const replacement = { inputs, record, published, views: splitGenerations(inputs, record) };
   const choice = chooseGeneration(replacement);
   const plan = 'wanted' in choice ? advance(replacement, choice) : hold(replacement, choice.problems);
@@ -74,52 +91,49 @@ export function narrowBoth(given: Inputs, record: ReplacementRecord): { inputs: 
 
 /** Builds the wanted generation, publishes it, lets the other go on serving, and then removes that. */
 function advance(replacement: Replacement, { wanted, plan, needsAnother }: Choice): Plan {
-  const {
-    inputs: { service },
-    record,
-    views,
-    published,
-  } = replacement;
+  const { inputs, record, views, published } = replacement;
+  const { service } = inputs;
   const other = otherThan(wanted);
-  const move = {
-    service,
-    from: contextOf(views[other]),
-    to: contextOf(views[wanted]),
-    isReverting: wanted === 'old',
-    needsAnother,
-  };
+  const [from, to] = [contextOf(views[other]), contextOf(views[wanted])];
+  const move = { service, from, to, isReverting: wanted === 'old', needsAnother };
   const wasAbandoned = other === 'next' && !record.next.wasPublished;
-  const kept = wasAbandoned ? [] : findKept(move.from);
-  const removal = toPlan(planRemoval(move.from, kept));
-  const ingress = plan.backendsOnly ? service.status.loadBalancer.ingress : plan.ingress;
+  const kept = wasAbandoned ? [] : findKept(from);
+  const removal = toPlan(planRemoval(from, kept, kept));
+  const shown = service.status.loadBalancer.ingress;
+  const ingress = plan.backendsOnly ? shown : plan.ingress;
 
-  // What fails for one generation must not hold up the one that has the traffic.
-  const parts = [
-    { ...plan, generation: wanted },
-    { ...keepSettings(views[other]), generation: other },
-  ];
-  const both = combine(
-    service,
-    withProofs(record, other, move.from.serving),
-    published === wanted ? parts : parts.toReversed(),
-  );
-  const isOver = record.leaving !== undefined || wasAbandoned || move.from.serving.length === 0;
-  const isRecorded = both.steps.every(({ action }) => action.kind !== 'store-state');
-  const publishing = isOver || published === wanted ? undefined : waitToPublish(move, plan, isRecorded);
-  const waiting =
-    publishing ??
-    (isOver || !record[other].wasPublished ? undefined : waitToRetire(move, published !== wanted));
-  if (waiting) {
+  const whileWaiting = (progress: Progress, stored: ReplacementRecord, address: Plan['ingress']): Plan => {
+    // What fails for one generation must not hold up the one that has the traffic.
+    const parts = [
+      { ...plan, generation: wanted },
+      { ...keepSettings(views[other]), generation: other },
+    ];
+    const { steps, ruleClaims, awaitsHealth } = combine(
+      service,
+      stored,
+      published === wanted ? parts : parts.toReversed(),
+    );
     const later = { ...combineWithRemoval(plan, removal), ingress };
-    const { steps, ruleClaims, awaitsHealth } = both;
     return {
       ...plan,
       steps,
       ruleClaims,
       awaitsHealth,
-      ingress: publishing ? service.status.loadBalancer.ingress : ingress,
-      replacement: { ...waiting, later },
+      ingress: address,
+      replacement: { ...progress, later },
     };
+  };
+  if (record.leaving === undefined && !wasAbandoned && from.serving.length > 0) {
+    const proven = withProofs(record, other, from.serving);
+    const publishing = published === wanted ? undefined : waitToPublish(move, plan);
+    if (publishing) return whileWaiting(publishing, proven, shown);
+    // An address is recorded as published before it is, so that a deletion knows what to retain.
+    const announced = withPublished(proven, wanted);
+    if (published !== wanted && !isStored(service, announced))
+      return whileWaiting(aboutToPublish(move), announced, shown);
+    const overlap = record[other].wasPublished ? waitToRetire(move, published !== wanted) : undefined;
+    if (overlap) return whileWaiting(overlap, announced, ingress);
+    if (plan.problems.some(({ severity }) => severity === 'refusal')) return hold(replacement, plan.problems);
   }
 
   const last = combine(service, { ...record, leaving: other }, [
@@ -128,7 +142,7 @@ function advance(replacement: Replacement, { wanted, plan, needsAnother }: Choic
   ]);
   return {
     ...plan,
-    steps: [...last.steps, ...planEnd(replacement.inputs, last.record, wanted, removal, kept)],
+    steps: [...last.steps, ...planEnd(inputs, last.record, wanted, removal, kept)],
     ruleClaims: last.ruleClaims,
     backendsOnly: removal.backendsOnly,
     ingress,
@@ -152,20 +166,8 @@ function hold({ inputs, record, views, published }: Replacement, problems: reado
     ingress,
     problems,
     notices: [],
-    replacement: unchanged(inputs, published !== 'next'),
+    replacement: unchanged(inputs, published !== 'next', problems.length > 0),
   };
-}
-
-/** Once the address has moved on, nothing else may prove whose a balancer with a chosen name is. */
-function withProofs(
-  record: ReplacementRecord,
-  which: GenerationName,
-  balancers: readonly AnyBalancer[],
-): ReplacementRecord {
-  const { wasPublished, entries } = record[which];
-  return wasPublished
-    ? { ...record, [which]: { ...record[which], entries: [...entries, ...balancers.map(addressEntry)] } }
-    : record;
 }
 
 /** Drops the record once nothing is left to delete, and no late write can bring anything back. */

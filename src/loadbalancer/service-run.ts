@@ -48,6 +48,8 @@ export interface Evaluation {
 
 /** The reads and writes of one reconcile of one Service. */
 export class ServiceRun {
+  /** Set if this reconcile has looked at health, and that is worth another look. */
+  nextHealthPollMs?: number;
   #hasReported = false;
   /** Whether the reads that cost a call for each balancer are still due. */
   #readsDetails: boolean;
@@ -141,12 +143,16 @@ export class ServiceRun {
     if (plan.steps.length > 0) await this.apply(inputs, plan);
   }
 
-  checkHealth(inputs: Inputs, cue: Omit<HealthCue, 'isSweepsTurn'>): Promise<Condition | undefined> {
-    const current = { ...inputs, service: this.service };
-    return this.deps.healthMonitor.check(this.ctx, current, {
-      ...cue,
-      isSweepsTurn: this.trigger.readsDetails,
-    });
+  async checkHealth(inputs: Inputs, cue: Omit<HealthCue, 'isSweepsTurn'>): Promise<Condition | undefined> {
+    const { ctx, service, trigger } = this;
+    const { healthMonitor } = this.deps;
+    const verdict = await healthMonitor.check(
+      ctx,
+      { ...inputs, service },
+      { ...cue, isSweepsTurn: trigger.readsDetails },
+    );
+    this.nextHealthPollMs = healthMonitor.nextPollMs(keyOf(service));
+    return verdict;
   }
 
   /** Sets the status, and warns of what is new in it. */

@@ -127,7 +127,7 @@ const SABOTAGE = [
     promise: 3,
     what: 'a replaced balancer gets no overlap',
     of: replacements,
-    edits: [['loadbalancer/replacement/stages.ts', 'leftMs <= 0 && since', 'since']],
+    edits: [['loadbalancer/replacement/stages.ts', 'endsAt <= now && since', 'since']],
   },
 ];
 

@@ -1,9 +1,9 @@
 // What a Service's status stores while its balancer is replaced. docs/architecture.md gives the format.
 
-import { unique, without } from '../../base/lists.ts';
-import type { BalancerRef } from '../../cloud/model/network-balancers.ts';
+import { sameMembers, unique, without } from '../../base/lists.ts';
+import type { AnyBalancer, BalancerRef } from '../../cloud/model/network-balancers.ts';
 import type { Service } from '../../kube/objects.ts';
-import { ofKind, PREFIX, rawEntriesInStatus } from './state-codec.ts';
+import { addressEntry, ofKind, PREFIX, rawEntriesInStatus } from './state-codec.ts';
 
 export type GenerationName = 'old' | 'next';
 
@@ -62,4 +62,24 @@ export function otherThan(which: GenerationName): GenerationName {
 
 export function isIn({ balancers }: StoredGeneration, { kind, name }: BalancerRef): boolean {
   return balancers.some((each) => each.kind === kind && each.name === name);
+}
+
+export function isStored(service: Service, record: ReplacementRecord): boolean {
+  return sameMembers(rawEntriesInStatus(service), writeRecord(record));
+}
+
+export function withPublished(record: ReplacementRecord, which: GenerationName): ReplacementRecord {
+  return { ...record, [which]: { ...record[which], wasPublished: true } };
+}
+
+/** Once the address has moved on, nothing else may prove whose a balancer with a chosen name is. */
+export function withProofs(
+  record: ReplacementRecord,
+  which: GenerationName,
+  balancers: readonly AnyBalancer[],
+): ReplacementRecord {
+  const { wasPublished, entries } = record[which];
+  return wasPublished
+    ? { ...record, [which]: { ...record[which], entries: [...entries, ...balancers.map(addressEntry)] } }
+    : record;
 }

@@ -23,6 +23,12 @@ export const BALANCER_STATE_TAG = `${OWN_TAG_PREFIX}balancer`;
 /** In a Service's status: what neither can hold. */
 export const STATE_CONDITION = `${OWN_TAG_PREFIX}State`;
 
+/** On a balancer that its Service has left behind on purpose, or else on the group that records it. */
+export const RETAINED_TAG = `${OWN_TAG_PREFIX}retained`;
+
+/** The value of that tag if a successor took over. Otherwise it is `true`. */
+export const REPLACED = 'replaced';
+
 /** In all stored state, so that it is never empty and a later release can tell the format. */
 export const FORMAT = 'v1';
 

@@ -1,10 +1,10 @@
+import { sortBy } from '../../base/lists.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import type { Service } from '../../kube/objects.ts';
 import type { Planning } from '../spec/diagnostics.ts';
 import {
   ADOPTED,
-  type Entries,
   entriesInGroup,
   entriesInStatus,
   FORMAT,
@@ -12,6 +12,9 @@ import {
   ofKind,
   PREFIX,
   readEntries,
+  REPLACED,
+  RETAINED_TAG,
+  type Entries,
 } from './state-codec.ts';
 
 /** What is stored about a Service's balancers. An entry that planning does not yield again is dropped. */
@@ -26,7 +29,8 @@ export interface StoredState {
 
 /** The state that is stored outside the balancers' tags, if any. It is newer than theirs, or it would be gone. */
 export function fallbackEntries(service: Service, ownGroups: readonly SecurityGroup[]): Entries | undefined {
-  return [entriesInStatus(service), ...ownGroups.map(entriesInGroup)].find((entries) => entries.has(FORMAT));
+  const groups = sortBy(ownGroups, ({ tags }) => [tags.get(RETAINED_TAG) !== REPLACED]);
+  return [entriesInStatus(service), ...groups.map(entriesInGroup)].find((entries) => entries.has(FORMAT));
 }
 
 export function storedStateOf(balancers: readonly AnyBalancer[], fallback?: Entries): StoredState {

@@ -8,6 +8,7 @@ import { isBehind } from '../observe/find-owned.ts';
 import {
   attachedGroups,
   isRetained,
+  isRetainedAsReplaced,
   mayBeThisClusters,
   ownerOfBalancer,
   whyMayBeRetained,
@@ -87,7 +88,7 @@ export function findOrphans(inputs: OrphanInputs): Orphan[] {
   );
   const retainedKeys = new Set(
     survivors
-      .filter((live) => isRetained(live, snapshot.groups))
+      .filter((live) => isRetained(live, snapshot.groups) && !isRetainedAsReplaced(live, snapshot.groups))
       .flatMap((live) => ownerOfBalancer(cloud, live, snapshot.groups) ?? []),
   );
   const isFree = (resource: SecurityGroup | TargetGroup): boolean =>

@@ -1,7 +1,9 @@
 import { formatList, unique } from '../../base/lists.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
+import { desireBackends } from '../plan/backends.ts';
 import type { PlanContext } from '../plan/context.ts';
-import { quote } from '../spec/diagnostics.ts';
+import { collect, quote } from '../spec/diagnostics.ts';
+import { READY } from '../spec/mode.ts';
 import { admitsBalancer, healthBehind, instancesBehind, type ListenerOf } from './backends.ts';
 
 export const NO_BACKENDS_REASON = 'NoBackends';
@@ -13,15 +15,18 @@ export interface Cause {
   readonly message: string;
 }
 
-export function whyNoBackends({ settings, observed }: PlanContext): Cause {
-  const staying = observed.nodeSet.members.filter(({ excluded }) => !excluded);
-  const message =
-    staying.length === 0
-      ? 'Every Node is leaving or excluded from load balancers, or there is none: add a Node.'
-      : settings.nodeLabels
-        ? `No Node is a backend: check that some have the labels in ${settings.keyOf('nodeLabels')}.`
-        : 'No Node is a backend: outrigger inspect says why for each.';
-  return { reason: NO_BACKENDS_REASON, message };
+export function whyNoBackends(context: PlanContext): Cause {
+  const { settings, observed } = context;
+  const because = (message: string): Cause => ({ reason: NO_BACKENDS_REASON, message });
+  if (collect(desireBackends(context)).value.instances.length > 0)
+    return because(`The Nodes are not registered: the condition ${READY} says why.`);
+  if (observed.nodeSet.members.every(({ excluded }) => excluded))
+    return because('Every Node is leaving or excluded from load balancers, or there is none: add a Node.');
+  return because(
+    settings.nodeLabels
+      ? `No Node is a backend: check that some have the labels in ${settings.keyOf('nodeLabels')}.`
+      : 'No Node is a backend: outrigger inspect says why for each.',
+  );
 }
 
 /** The likeliest reason why none of the listener's backends is healthy. `isNew` says that they have just been registered. */

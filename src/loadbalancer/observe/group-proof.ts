@@ -2,9 +2,9 @@ import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import type { CloudSnapshot } from '../../cloud/model/snapshot.ts';
-import { balancerEntry, entriesInGroup } from '../adoption/state-codec.ts';
+import { balancerEntry, entriesInGroup, REPLACED, RETAINED_TAG } from '../adoption/state-codec.ts';
 import { balancerInDescription, classicGroupName, serviceInDescription } from './names.ts';
-import { ownerOf, ownerOfGroup, RETAINED_TAG, SERVICE_TAG } from './ownership.ts';
+import { ownerOf, ownerOfGroup, SERVICE_TAG } from './ownership.ts';
 import { isManaged } from './rule-ownership.ts';
 
 // What a balancer's security groups prove about it. Their tags can be read and changed under every policy.
@@ -36,6 +36,10 @@ export function ownerOfBalancer(cloud: CloudInfo, balancer: AnyBalancer, groups:
 
 export function isRetained(balancer: AnyBalancer, groups: Groups): boolean {
   return (recordingGroup(balancer, groups) ?? balancer).tags.has(RETAINED_TAG);
+}
+
+export function isRetainedAsReplaced(balancer: AnyBalancer, groups: Groups): boolean {
+  return (recordingGroup(balancer, groups) ?? balancer).tags.get(RETAINED_TAG) === REPLACED;
 }
 
 /** Why the balancer may have been retained although nothing readable says so. Undefined if it cannot have been. */

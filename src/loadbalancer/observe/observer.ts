@@ -3,6 +3,7 @@ import { toError } from '../../base/errors.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
+import { readRecord } from '../adoption/replacement-record.ts';
 import { CHOSEN_IP, ofKind, PREFIX } from '../adoption/state-codec.ts';
 import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
 import { asksToRetain, isPaused, modeOf } from '../spec/mode.ts';
@@ -20,7 +21,7 @@ import {
   type ObservedHealth,
 } from './inputs.ts';
 import { DEFAULT_LIMITS, mayNeedPodHosts } from './limits.ts';
-import { networkBalancersIn, type Owned, ownerOf } from './ownership.ts';
+import { networkBalancersIn, ownerOf, showsOnlyIps, type Owned } from './ownership.ts';
 import { nextPollMs } from './provisioning.ts';
 import { ReadCheck } from './read-check.ts';
 import { candidatesFor, readSnapshot, unsureForMs } from './snapshot.ts';
@@ -116,7 +117,7 @@ export class Observer {
     const { balancers } = await readSnapshot(ctx, cloud, maxAgeMs);
     // A predecessor's balancer may be known by nothing but the IP in the status.
     const needsAddresses =
-      service.status.loadBalancer.ingress.some(({ hostname }) => !hostname) &&
+      showsOnlyIps(service) &&
       ![...balancers.values()].some((balancer) => ownerOf(cloud, balancer) === keyOf(service));
     const addresses = needsAddresses
       ? await unlessOff(inventory.publicIps?.addresses.read(ctx, maxAgeMs))
@@ -147,7 +148,9 @@ export class Observer {
     const settings = peekSettings(service, profile.balancing);
     const stored = storedStateOf(owned.balancers, fallbackEntries(service, owned.groups));
     const choosesIp = asksForPublicIp(service, settings) || stored.entries.has(CHOSEN_IP);
-    const showsIp = (settings.ingressAddress ?? 'hostname') !== 'hostname';
+    const showsIp =
+      (settings.ingressAddress ?? 'hostname') !== 'hostname' ||
+      (showsOnlyIps(service) && readRecord(service) !== undefined);
     const readsCertificates =
       (settings.certificate?.[1] !== undefined || ofKind(stored.entries, PREFIX.certificate).length > 0) &&
       stateOf({ capabilities: inventory.capabilities() }, 'several-certificates') !== 'off';

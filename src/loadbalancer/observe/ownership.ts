@@ -17,9 +17,6 @@ export const SERVICE_TAG = 'kubernetes.io/service-name';
 /** On a group that its Service has let go, for the collector. */
 export const COLLECT_TAG = `${OWN_TAG_PREFIX}collect`;
 
-/** On a balancer that its Service has left behind on purpose, or else on the group that records it. */
-export const RETAINED_TAG = `${OWN_TAG_PREFIX}retained`;
-
 /** What the cloud holds for one Service. */
 export interface Owned {
   readonly balancers: readonly AnyBalancer[];
@@ -76,6 +73,10 @@ export function isPublished(service: Service, balancer: AnyBalancer, { addresses
       hostname?.toLowerCase() === balancer.dnsName.toLowerCase() ||
       (ip !== undefined && (ip === publicIp || ip === privateIp)),
   );
+}
+
+export function showsOnlyIps({ status }: Service): boolean {
+  return status.loadBalancer.ingress.some(({ hostname }) => !hostname);
 }
 
 export function isBeingDeleted(balancer: AnyBalancer): boolean {

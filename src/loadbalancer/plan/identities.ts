@@ -4,7 +4,7 @@ import type { Scheme } from '../../cloud/model/resources.ts';
 import { DEFAULT_NAME, isKnownToUs, PREFIX, replacedEntry } from '../adoption/state-codec.ts';
 import { fallbackEntries, storedStateOf } from '../adoption/stored-state.ts';
 import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
-import { ownerOfBalancer } from '../observe/group-proof.ts';
+import { isRetainedAsReplaced, ownerOfBalancer } from '../observe/group-proof.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import { alternateNames, cutName, defaultNames, derivedNames, MAX_NAME_LENGTH } from '../observe/names.ts';
 import { isBeingDeleted, isPublished, SERVICE_TAG, siblingsOf } from '../observe/ownership.ts';
@@ -31,15 +31,16 @@ export function findServing({ cloud, service, observed }: Inputs): AnyBalancer[]
     derived.includes(balancer.name),
     isKnownToUs(balancer),
   ];
-  const { adopt, type } = peekSettings(service, cloud.profile.balancing);
-  // A Service that was deleted during a replacement may have retained one of each kind.
-  const isAsked = ({ name, kind }: AnyBalancer): boolean[] => [
-    name === adopt,
-    (kind === 'network') === (type === 'nlb'),
-  ];
+  const { adopt, names = [], type, internal, scheme } = peekSettings(service, cloud.profile.balancing);
+  // A Service that replaced its balancer may have retained both generations.
   const all = sortBy(observed.owned.balancers, (balancer) => [
+    isPublished(service, balancer, observed),
+    balancer.name === adopt,
+    names.includes(balancer.name),
     ...proofs(balancer),
-    ...isAsked(balancer),
+    (balancer.kind === 'network') === (type === 'nlb'),
+    balancer.scheme === (internal ?? scheme ?? 'internet-facing'),
+    !isRetainedAsReplaced(balancer, observed.groups),
     balancer.name,
   ]);
   const current = all.filter((balancer) => proofs(balancer).includes(true));

@@ -6,13 +6,15 @@ import {
   balancerEntry,
   entriesInGroup,
   entriesInStatus,
+  REPLACED,
+  RETAINED_TAG,
   writeEntries,
 } from '../adoption/state-codec.ts';
 import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts';
 import { namesBalancer } from '../observe/find-owned.ts';
 import { isRetained, recordingGroup, whyMayBeRetained } from '../observe/group-proof.ts';
 import { derivedNames } from '../observe/names.ts';
-import { isPublished, RETAINED_TAG } from '../observe/ownership.ts';
+import { isPublished } from '../observe/ownership.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
 import { addOwnTags, changeOwnTags } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
@@ -36,8 +38,9 @@ export function wasRetainedEarlier({ cloud, service, observed }: PlanContext, li
   );
 }
 
-export function markRetained(context: PlanContext, live: AnyBalancer): Step[] {
-  const tags = [...missingOwnerTags(context, live), [RETAINED_TAG, 'true'] as const];
+export function markRetained(context: PlanContext, live: AnyBalancer, isReplaced: boolean): Step[] {
+  const value = isReplaced ? REPLACED : (live.tags.get(RETAINED_TAG) ?? 'true');
+  const tags = [...missingOwnerTags(context, live), [RETAINED_TAG, value] as const];
   if (usesOwnTags(context, live)) return addOwnTags(live, tags);
   // Nothing reads the tag today, but it protects the balancer once the right to read tags is granted.
   const isOnlyRecord =
@@ -50,6 +53,7 @@ export function markOwnGroup(
   context: PlanContext,
   group: SecurityGroup,
   kept: readonly AnyBalancer[],
+  replaced: readonly AnyBalancer[],
 ): Step[] {
   const recorded = context.observed.owned.balancers.filter(
     (live) =>
@@ -59,6 +63,8 @@ export function markOwnGroup(
   const set = new Map(missingOwnerTags(context, group));
   if (recorded.some((live) => kept.includes(live)) && !group.tags.has(RETAINED_TAG))
     set.set(RETAINED_TAG, 'true');
+  if (recorded.some((live) => replaced.includes(live)) && group.tags.get(RETAINED_TAG) !== REPLACED)
+    set.set(RETAINED_TAG, REPLACED);
   const record = writeEntries(
     group.tags,
     [...entriesInGroup(group), ...recorded.map(balancerEntry)],

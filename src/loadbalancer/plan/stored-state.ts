@@ -14,6 +14,7 @@ import {
   ofKind,
   PREFIX,
   rawEntriesInStatus,
+  RETAINED_TAG,
   retainedEntry,
   tagKeyEntry,
   targetGroupEntry,
@@ -24,7 +25,7 @@ import { MISSING_RIGHT, remedyIfOff, stateOf } from '../observe/capabilities.ts'
 import { mayHaveFixedTags } from '../observe/group-proof.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import { derivedNames } from '../observe/names.ts';
-import { RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
+import { SERVICE_TAG } from '../observe/ownership.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
 import { changeOwnTags, isEmpty, storeState } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';

@@ -3,10 +3,17 @@ import type { TagChange, Tags } from '../../cloud/model/resources.ts';
 import { withTags } from '../../cloud/model/tags.ts';
 import { keyOf } from '../../kube/objects.ts';
 import { type Difference, inherit } from '../adoption/inherit.ts';
-import { encodeTagsOf, FORMAT, readEntries, tagKeyEntry, writeEntries } from '../adoption/state-codec.ts';
+import {
+  encodeTagsOf,
+  FORMAT,
+  readEntries,
+  RETAINED_TAG,
+  tagKeyEntry,
+  writeEntries,
+} from '../adoption/state-codec.ts';
 import { fallbackEntries } from '../adoption/stored-state.ts';
 import { MISSING_RIGHT, remedyIfOff } from '../observe/capabilities.ts';
-import { ownerTags, RETAINED_TAG, SERVICE_TAG } from '../observe/ownership.ts';
+import { ownerTags, SERVICE_TAG } from '../observe/ownership.ts';
 import { notice, type Planning, quote } from '../spec/diagnostics.ts';
 import { changeOwnTags, isEmpty, retag, type Tagged } from '../steps/builders.ts';
 import { titleOfResource } from '../steps/describe.ts';

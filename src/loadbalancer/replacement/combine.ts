@@ -1,9 +1,13 @@
 // Makes one plan of the plans of two generations.
 
-import { groupBy, sameMembers } from '../../base/lists.ts';
+import { groupBy } from '../../base/lists.ts';
 import type { Service } from '../../kube/objects.ts';
-import { writeRecord, type GenerationName, type ReplacementRecord } from '../adoption/replacement-record.ts';
-import { rawEntriesInStatus } from '../adoption/state-codec.ts';
+import {
+  isStored,
+  writeRecord,
+  type GenerationName,
+  type ReplacementRecord,
+} from '../adoption/replacement-record.ts';
 import { storeState } from '../steps/builders.ts';
 import type { Plan, RuleClaims } from '../steps/steps.ts';
 
@@ -24,8 +28,7 @@ export function combine(
   parts: readonly GenerationPlan[],
 ): Combined {
   let record = first;
-  const entries = writeRecord(record);
-  const steps = sameMembers(rawEntriesInStatus(service), entries) ? [] : [storeState(entries)];
+  const steps = isStored(service, record) ? [] : [storeState(writeRecord(record))];
   for (const { generation, steps: own } of parts) {
     for (const step of own) {
       if (step.action.kind !== 'store-state') {

@@ -6,6 +6,7 @@ import { remedyIfOff } from '../observe/capabilities.ts';
 import { isRetained } from '../observe/group-proof.ts';
 import { cutName, MAX_NAME_LENGTH } from '../observe/names.ts';
 import type { PlanContext } from '../plan/context.ts';
+import { isAnnounced } from '../plan/ingress.ts';
 import type { SettingName } from '../spec/annotations.ts';
 import { problem, type Diagnostic, type Planning } from '../spec/diagnostics.ts';
 import { isKnownType } from '../spec/mode.ts';
@@ -68,7 +69,12 @@ export function* findReplacementObstacles(
   );
   const [from, to] = [old.serving[0]?.scheme, [...next.serving, ...specs][0]?.scheme];
 
-  if (from === 'internal' && to === 'internet-facing' && (settings.internal ?? settings.scheme) !== to) {
+  if (
+    from === 'internal' &&
+    to === 'internet-facing' &&
+    (settings.internal ?? settings.scheme) !== to &&
+    !isAnnounced(next)
+  ) {
     const message = `The balancer is internal, and its successor would be public: set ${settings.keyOf('internal')} to "false" if that is meant, or else to "true".`;
     yield problem(REASON, message, 'internal');
   }

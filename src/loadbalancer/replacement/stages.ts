@@ -1,14 +1,14 @@
 // When a replacement moves from one stage to the next, and what the Service is told meanwhile.
 
 import { formatDuration } from '../../base/duration.ts';
-import { formatList } from '../../base/lists.ts';
+import { formatList, unique } from '../../base/lists.ts';
 import type { Service } from '../../kube/objects.ts';
 import { healthBehind, servingListeners, type ListenerOf } from '../health/backends.ts';
 import { whyNoBackends, whyUnhealthy } from '../health/causes.ts';
 import type { Inputs, Observed } from '../observe/inputs.ts';
 import type { LiveListener, PlanContext } from '../plan/context.ts';
 import { wait } from '../spec/diagnostics.ts';
-import { asksToRetain, conditionOf, REPLACING } from '../spec/mode.ts';
+import { asksToRetain, conditionOf, READY, REPLACING } from '../spec/mode.ts';
 import { addsBackends, type Plan, type Progress, type Stage } from '../steps/steps.ts';
 
 const DEFAULT_OVERLAP_MS = 3_600_000;
@@ -35,7 +35,7 @@ export interface Move {
 }
 
 /** What the new address is still waiting for, or undefined if it can be published. `plan` is for `to`. */
-export function waitToPublish(move: Move, plan: Plan, isRecorded: boolean): Progress | undefined {
+export function waitToPublish(move: Move, plan: Plan): Progress | undefined {
   const { service, from, to } = move;
   const { observed } = to;
   const listeners = servingListeners(to);
@@ -44,7 +44,7 @@ export function waitToPublish(move: Move, plan: Plan, isRecorded: boolean): Prog
     plan.problems.length + observed.failures.length === 0 &&
     plan.steps.every(addsBackends);
   const isActive = Boolean(plan.ingress?.length) && !to.serving.some(({ isProvisioning }) => isProvisioning);
-  if (!isRecorded || !isBuilt || !isActive || !listeners) return pending(move, 'Building', 'is being set up');
+  if (!isBuilt || !isActive || !listeners) return pending(move, 'Building', 'is being set up');
 
   const oldListeners = servingListeners(from)?.filter((listener) => mayServe(from.observed, listener));
   if (oldListeners?.length === 0) return undefined;
@@ -70,8 +70,12 @@ export function waitToPublish(move: Move, plan: Plan, isRecorded: boolean): Prog
   const waitMs = Math.max(...listeners.map(({ probe }) => probe.healthyAfterMs));
   const leftMs = waitMs - elapsedMs(service, 'WaitingForBackend', observed.now);
   if (leftMs <= 0) return undefined;
-  const state = `gets ${formatDuration(waitMs)} to pass its probe, as its health cannot be read`;
+  const state = `is published after a wait of ${formatDuration(waitMs)}, as its health cannot be read`;
   return { ...pending(move, 'WaitingForBackend', state), retryAfterMs: leftMs };
+}
+
+export function aboutToPublish(move: Move): Progress {
+  return { ...pending(move, 'WaitingForBackend', 'is about to be published'), retryAfterMs: 0 };
 }
 
 /** How long `from` still serves, or undefined if its time is over. `isNew` says that `to` is published only now. */
@@ -79,12 +83,14 @@ export function waitToRetire(move: Move, isNew: boolean): Progress | undefined {
   const { service, from, to } = move;
   const { now } = to.observed;
   const since = isNew ? undefined : sinceOf(service, 'Overlap');
-  const leftMs = overlapMs(to) - (isNew ? 0 : elapsedMs(service, 'Overlap', now));
-  if (leftMs <= 0 && since) return undefined;
+  const endsAt = (since ? Date.parse(since) + ROUNDING_MS : now) + overlapMs(to);
+  const leftMs = Math.min(overlapMs(to), endsAt - now);
+  if (endsAt <= now && since) return undefined;
+  const end = new Date(endsAt).toISOString().replace(/\.\d+/, '');
   const fate = asksToRetain(service, to.cloud.profile.balancing) ? 'retained' : 'deleted';
-  const message = `The address of ${namesOf(to)} is published. ${namesOf(from)} serves for another ${formatDuration(leftMs)}, and is then ${fate}.`;
+  const message = `The address of ${namesOf(to)} is published. ${namesOf(from)} serves for another ${formatDuration(leftMs)}, until ${end}, and is then ${fate}.`;
   return {
-    ...progress(move, 'Overlap', [message, stillOpen(move)]),
+    ...progress(move, 'Overlap', [message, lostNodePort(move), stillOpen(move)]),
     since,
     retryAfterMs: Math.max(FIRST_RETRY_MS, leftMs),
   };
@@ -98,10 +104,14 @@ export function removing(move: Move, wasAbandoned: boolean, retains: boolean): P
   return progress(move, 'Retiring', [message, retains ? undefined : stillOpen(move)]);
 }
 
-/** The stage stays as it is while the Service or the cloud cannot be made out. */
-export function unchanged({ service, observed }: Inputs, isPending: boolean): Progress {
-  const { reason = 'Building', message = 'The balancer is being replaced.' } =
+/** The stage stays as it is while the cloud cannot be read, or the Service has a mistake. */
+export function unchanged({ service, observed }: Inputs, isPending: boolean, hasMistake: boolean): Progress {
+  const { reason = 'Building', message: earlier = 'The balancer is being replaced.' } =
     conditionOf(service, REPLACING) ?? {};
+  const isPublic = observed.owned.balancers.some(({ scheme }) => scheme === 'internet-facing');
+  const isMixed = isPublic && observed.owned.balancers.some(({ scheme }) => scheme === 'internal');
+  const onHold = `The replacement is on hold, and both balancers stay${isMixed ? ', the public one still open to the internet' : ''}: the condition ${READY} says why.`;
+  const message = hasMistake ? onHold : earlier;
   const stage = reason as Stage;
   return {
     stage,
@@ -119,7 +129,7 @@ function pending(move: Move, stage: Stage, state: string, cause?: string): Progr
     : `The successor of ${namesOf(from)}`;
   const overlap = `Once it is published, ${namesOf(from)} serves for another ${formatDuration(overlapMs(to))}.`;
   return {
-    ...progress(move, stage, [`${subject} ${state}.`, cause, overlap, stillOpen(move)]),
+    ...progress(move, stage, [`${subject} ${state}.`, cause, overlap, lostNodePort(move), stillOpen(move)]),
     isPending: true,
   };
 }
@@ -129,7 +139,7 @@ function progress(
   stage: Stage,
   sentences: readonly (string | undefined)[],
 ): Progress {
-  const another = needsAnother && 'The latest edit needs another replacement, which begins after this one.';
+  const another = needsAnother && 'The latest edit has to wait until this replacement is over.';
   return {
     stage,
     message: [...sentences, another].filter(Boolean).join(' '),
@@ -142,6 +152,22 @@ function progress(
 /** A backend that a read of health has left out may be healthy. */
 function mayServe({ health }: Observed, { healthKey, backendIds }: LiveListener): boolean {
   return backendIds.some((id) => health?.get(healthKey)?.get(id)?.isHealthy !== false);
+}
+
+/** Kubernetes closes a node port at once, and `from` keeps its settings. */
+function lostNodePort({ service: { spec }, from }: Move): string | undefined {
+  const { cloud, settings } = from;
+  const open = [
+    ...spec.ports.map(({ nodePort }) => nodePort),
+    spec.healthCheckNodePort,
+    settings.healthPort,
+    cloud.config.sharedProbePort,
+  ];
+  const used = servingListeners(from)?.flatMap(({ nodePort, probe }) => [nodePort, probe.port]) ?? [];
+  const lost = unique(used.filter((port) => !open.includes(port))).map(String);
+  return lost.length > 0
+    ? `${namesOf(from)} uses port ${formatList(lost)} of the Nodes, which the Service no longer has, so traffic through it may fail.`
+    : undefined;
 }
 
 function stillOpen({ from, to: { settings } }: Move): string | undefined {

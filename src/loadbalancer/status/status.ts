@@ -5,7 +5,7 @@ import { CloudError, hasCode, isCloudError, POSTPONED } from '../../cloud/calls/
 import type { ErrorKind } from '../../cloud/profiles/calls.ts';
 import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
 import type { ObjectWriter } from '../../kube/writer.ts';
-import { STATE_CONDITION } from '../adoption/state-codec.ts';
+import { entriesInStatus, ofKind, PREFIX, STATE_CONDITION } from '../adoption/state-codec.ts';
 import { type Diagnostic, problem, PROVISIONING, wait } from '../spec/diagnostics.ts';
 import {
   BACKENDS_HEALTHY,
@@ -85,9 +85,17 @@ export class StatusWriter {
   }
 
   async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
-    const ours = service.status.conditions.filter(({ type }) => OUR_CONDITIONS.includes(type));
+    // A Service that gets its type back must still know which balancers it has left behind.
+    const retained = ofKind(entriesInStatus(service), PREFIX.retained);
+    const conditions = service.status.conditions
+      .filter(({ type }) => OUR_CONDITIONS.includes(type))
+      .map(({ type }) =>
+        type === STATE_CONDITION && retained.length > 0
+          ? { type, message: retained.join(' ') }
+          : { type, $patch: 'delete' },
+      );
     await this.writer.removeFinalizer(ctx, service, FINALIZER, {
-      ...(ours.length > 0 && { conditions: ours.map(({ type }) => ({ type, $patch: 'delete' })) }),
+      ...(conditions.length > 0 && { conditions }),
       ...(clearsIngress && { loadBalancer: { ingress: null } }),
     });
   }

@@ -59,6 +59,19 @@ describe('the BackendsHealthy condition', () => {
     );
   });
 
+  it('is no longer polled once the Service is being deleted', async () => {
+    const world = await createBalancingWorld({
+      dialect: 'aws',
+      cloud: { behaviour: { balancerReleaseMs: 3000, backendWarmupMs: NEVER_MS } },
+    });
+    await world.start();
+    await world.serve();
+    await world.healthIs('False', 'ProbePending');
+    await world.deleteService();
+    const attempts = world.takeWrites().filter((action) => action === 'DeleteSecurityGroup');
+    assert.ok(attempts.length <= 3, `${attempts.length} attempts`);
+  });
+
   it('blames missing pods under the Local policy only once every Node fails', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const [first, second] = world.nodes.map(({ instance }) => instance);

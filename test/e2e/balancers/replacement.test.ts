@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { addressOf, eventually } from '../../support/rig.ts';
+import { addressOf, eventually, readyConditionOf } from '../../support/rig.ts';
 import { tool, toolJson } from '../tools-fixture.ts';
 import { annotated, createBalancingWorld } from './fixture.ts';
 import { createPolicyWorld } from './policy-fixture.ts';
@@ -14,6 +14,7 @@ import {
 
 const RETAIN = { 'outrigger.ccm/deletion-policy': 'retain' };
 const [INSIDER, OFFICE, STRANGER] = ['172.16.0.7', '192.0.2.7', '203.0.113.9'];
+const NO_OVERLAP = { 'outrigger.ccm/replace-overlap': '0' };
 const NLB = { type: 'nlb' };
 const INTERNAL = { internal: 'true' };
 
@@ -88,7 +89,7 @@ describe('replacing a balancer', () => {
   it('is offered as the remedy, shown whole by plan, and alternates between two names', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     const first = await world.start();
-    const service = await world.serve({ settings: { 'outrigger.ccm/replace-overlap': '0' } });
+    const service = await world.serve({ settings: NO_OVERLAP });
     const { name } = world.balancerOf();
     await world.annotate(NLB);
     assert.match(await world.notReady('ImmutableSetting'), /outrigger\.ccm\/replace to "true"/);
@@ -128,7 +129,7 @@ describe('replacing a balancer', () => {
     const successor = await addressNow(world);
     assert.match(
       await untilStage(world, 'Overlap'),
-      RegExp(`${old.name} serves for another 1h, and is then deleted`),
+      RegExp(`${old.name} serves for another 1h, until .*Z, and is then deleted`),
     );
     assert.match(await world.eventsOf(service, 'ReplacingLoadBalancer'), /serves for another 1h/);
     assert.match((await tool(world, 'plan', ['--rollback'])).stdout, /is being replaced/);
@@ -145,10 +146,7 @@ describe('replacing a balancer', () => {
 
     await world.annotate(INTERNAL);
     await eventually(async () =>
-      assert.match(
-        (await replacementOf(world)).message,
-        /public balancer .* still open.*another replacement/,
-      ),
+      assert.match((await replacementOf(world)).message, /public balancer .* still open.*has to wait/),
     );
     assert.equal(world.balancersOf().length, 2);
 
@@ -169,10 +167,52 @@ describe('replacing a balancer', () => {
     );
   });
 
-  it('leaks nothing when the Service is deleted during the overlap', async () => {
+  it('holds while an edit is refused, and leaks nothing when the Service is deleted during the overlap', async () => {
     const world = await createOverlap();
+    await world.annotate({ subnets: 'nowhere' });
+    await world.notReady('UnknownReference');
+    await world.controller.advanceClock(HOUR_MS + 2000);
+    await eventually(async () => assert.match(await untilStage(world, 'Overlap'), /on hold/));
+    assert.equal(world.balancersOf().length, 2);
+
     await world.deleteService();
     await eventually(() => assert.deepEqual(world.inventory(), world.empty));
+  });
+
+  it('retains both when the Service is deleted just after the new address is published, and gives the newer back', async () => {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    await world.start();
+    await world.serve({ settings: { ...REPLACE, ...RETAIN, name: 'first' } });
+    await world.annotate({ name: 'second' });
+    await untilStage(world, 'Overlap');
+    const address = await addressNow(world);
+    await world.deleteService();
+    assert.equal(world.balancersOf().length, 2);
+
+    const service = await world.serve();
+    assert.deepEqual(
+      [addressOf(service), readyConditionOf(service).message],
+      [address, 'The load balancer is ready.'],
+    );
+  });
+
+  it('does not forget a retained NLB whose tags cannot be read when the Service loses its type for a while', async () => {
+    const world = await createPolicyWorld('aws-documented');
+    const controller = await world.startUnderPolicy();
+    const service = await world.serve({ settings: { ...NLB, ...REPLACE, ...RETAIN, ...NO_OVERLAP } });
+    const old = world.balancerOf();
+    await world.annotate({ type: null });
+    await untilStage(world, 'WaitingForBackend');
+    await controller.advanceClock(30_000);
+    await world.eventsOf(service, 'ReplacedLoadBalancer');
+
+    await world.kube.patch('services', 'web', { spec: { type: 'ClusterIP' } });
+    await eventually(async () => !(await world.kube.service('web')).metadata.finalizers);
+    await world.annotate({ 'outrigger.ccm/deletion-policy': null });
+    await world.kube.patch('services', 'web', { spec: { type: 'LoadBalancer' } });
+    await world.ready();
+    await world.assertAtRest();
+    assert.ok(world.balancersOf().includes(old));
   });
 
   it("retains the old one if that is the Service's policy, and another Service can adopt it", async () => {
@@ -192,16 +232,33 @@ describe('replacing a balancer', () => {
     await eventually(() => assert.deepEqual(world.inventory(), world.empty));
   });
 
-  it('is refused while a retained balancer has the other name', async () => {
+  it('is refused while a retained balancer has the other name, which teardown alone spares', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
-    await world.startSweeping();
+    const controller = await world.startSweeping();
     const service = await world.serve({
-      settings: { ...REPLACE, ...RETAIN, 'outrigger.ccm/replace-overlap': '0' },
+      settings: { ...REPLACE, ...RETAIN, ...NO_OVERLAP },
     });
     await world.annotate(INTERNAL);
     await world.eventsOf(service, 'ReplacedLoadBalancer');
     await world.annotate({ internal: 'false' });
     assert.match(await world.notReady('NameTaken'), /replaced and retained: delete that one/);
+    // What can be changed in place still is.
+    await world.setPorts('web', [8080]);
+    await eventually(async () => world.cloud.hasPath(await addressNow(world), 8080));
+
+    await controller.kill();
+    assert.equal(
+      (
+        await tool(world, 'teardown', [
+          '--cluster-id=demo',
+          `--region=${world.cloud.region}`,
+          '--yes',
+          '--force',
+        ])
+      ).code,
+      0,
+    );
+    assert.deepEqual([world.balancerOf().scheme, world.groupsOf().length], ['internet-facing', 1]);
   });
 
   it('gives a new Service another kind than the balancer that was retained for it', async () => {
