@@ -31,6 +31,7 @@ export class ControllerProcess {
   cloudWrites = 0;
   #events = Promise.resolve();
   #pendingEvents = 0;
+  #absentApis = 0;
   #abort = new AbortController();
 
   constructor(product, sim) {
@@ -75,7 +76,11 @@ export class ControllerProcess {
     const { product, sim } = this;
     const { signal } = this.#abort;
     const flags = product.withDefaults(product.FLAGS, product.parseFlags(product.FLAGS, args));
-    const log = pino({ level: 'trace', base: null }, { write: (line) => sim.log.push(line) });
+    const write = (line) => {
+      this.#absentApis += Number(line.includes('counts as absent')) - Number(line.includes('answers now'));
+      sim.log.push(line);
+    };
+    const log = pino({ level: 'trace', base: null }, { write });
     const metrics = (this.metrics = product.createMetrics());
     sim.processOf.set(metrics, this);
     const connection = await product.connectToCloud(
@@ -114,7 +119,8 @@ export class ControllerProcess {
     const { product, sim } = this;
     const { flags, log, metrics, signal, connection, cloud } = await this.#connect(args);
     // It finds an API that has come back. Under a policy, its dry runs would count as writes.
-    const recheck = () => sim.policy.name || connection.recheck({ signal, priority: 'background' });
+    const recheck = () =>
+      (sim.policy.name && this.#absentApis === 0) || connection.recheck({ signal, priority: 'background' });
     const timer = setInterval(recheck, RECHECK_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
     for (const object of sim.nodes.values()) this.nodes.notifyUpdate(object);

@@ -278,7 +278,10 @@ function assertServed(sim, name, spec) {
     const listenerStates = ports.map(({ port }) => listenerSettings(balancer, targetGroups, port));
     const lacksProxy = balancerType === 'NLB' && sim.policy.lacks('targetAttributes');
     // Once tags can no longer be read, the balancer is adopted anew, with whatever a right had kept from it.
-    const isSuppressed = sim.policy.wasSwitched && /proxy-protocol was not in effect/.test(condition.message);
+    // So is a retained one that has no group to hold its state.
+    const wasAdopted =
+      sim.policy.wasSwitched || (sim.everRetained.has(name) && sim.policy.mayLack('readingTags'));
+    const isSuppressed = wasAdopted && /proxy-protocol was not in effect/.test(condition.message);
     if (spec.proxy && lacksProxy && !isSuppressed)
       assert.match(
         condition.message,

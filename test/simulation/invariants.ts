@@ -172,6 +172,8 @@ export class InvariantChecker {
           varies((spec) => spec.subnets?.[0]) && 'DetachLoadBalancerFromSubnets',
           // Kubernetes has stopped serving the old node port, so there is nothing to wait for.
           this.sim.slowCloud && varies((spec) => spec.nodePorts) && 'ModifyListener',
+          // Backends that a repair has just let back in were unhealthy when the controller read their health.
+          ...(this.sim.slowCloud && this.sim.wasTampered ? ['ModifyListener', ...DEREGISTRATIONS] : []),
           ...(this.#mayDropLastBackend() ? DEREGISTRATIONS : []),
         ];
         return hosts.flatMap((host) =>

@@ -56,15 +56,20 @@ export function waitToPublish(move: Move, plan: Plan): Progress | undefined {
   const passes = (listener: ListenerOf): boolean =>
     healthBehind(observed, listener).some(({ isHealthy }) => isHealthy);
   const failing = (listeners.some(passes) ? shared : listeners).find((listener) => !passes(listener));
-  if (failing) {
-    const { message } = failing.backendIds.length > 0 ? whyUnhealthy(to, failing) : whyNoBackends(to);
+  if (failing?.backendIds.length === 0)
+    return pending(
+      move,
+      'Building',
+      `has no backend behind port ${failing.port} yet`,
+      whyNoBackends(to).message,
+    );
+  if (failing)
     return pending(
       move,
       'WaitingForBackend',
       `has no healthy backend behind port ${failing.port} yet`,
-      message,
+      whyUnhealthy(to, failing).message,
     );
-  }
   if (!listeners.some((listener) => healthBehind(observed, listener).some(({ isAssumed }) => isAssumed)))
     return undefined;
   const waitMs = Math.max(...listeners.map(({ probe }) => probe.healthyAfterMs));
