@@ -91,7 +91,7 @@ export class HealthMonitor {
   ): Promise<ReturnType<typeof judgeBackends>> {
     const { inventory } = this.cloud;
     const capability = kind.capabilities.health;
-    if (capability && stateOf(observed, capability) === 'unknown' && !inventory.canAffordDenial()) {
+    if (capability && stateOf(observed, capability) === 'unknown' && !(await inventory.tryHealthRight(ctx))) {
       const message =
         'The right to read health is yet to be tried. Other calls were just denied, and too many denials may lock the account.';
       return conditionOf(inputs.service, BACKENDS_HEALTHY)?.reason === MISSING_RIGHT

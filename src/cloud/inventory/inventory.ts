@@ -34,8 +34,11 @@ export interface Inventory {
   hasUnlistedDetails(resource: AnyBalancer | TargetGroup): boolean;
   /** Reads whether each registered instance passes its probe, by instance ID. It is never cached. */
   readHealth(ctx: Context, of: Balancer | TargetGroup): Promise<ReadonlyMap<string, BackendHealth>>;
-  /** Whether a call that may be denied would leave room for those that matter more, where denials are limited. */
-  canAffordDenial(): boolean;
+  /**
+   * Where denials are limited, finds out whether health may be read, but leaves most of them for calls that
+   * matter more. Resolves to false while that is still unknown.
+   */
+  tryHealthRight(ctx: Context): Promise<boolean>;
 
   readonly instances: Instances;
   /** By IP. */
@@ -108,7 +111,11 @@ export function createInventory(
           ? dispatcher.run(ctx, 'read-target-health', of)
           : dispatcher.run(ctx, 'read-backend-health', of)),
       ),
-    canAffordDenial: () => dispatcher.trials.denialsLeft > SPARE_DENIALS + 1,
+    async tryHealthRight(ctx) {
+      if (dispatcher.trials.denialsLeft === Infinity) return true;
+      await probeUnknown(ctx, dispatcher, 'read-backend-health', SPARE_DENIALS + 1);
+      return dispatcher.capabilities.get('backend-health')?.state !== 'unknown';
+    },
     instances,
     fargateMachines: new Instances({ inNetwork: fargate, withIds: fargate }, lag.trustWritesMs),
     instanceTags: new InstanceTags(dispatcher),
