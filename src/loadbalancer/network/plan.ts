@@ -21,7 +21,7 @@ import { handleOf, symbolFor } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import { planCertificates } from './certificates.ts';
 import type { DesiredNlb, ListenerSpec } from './spec.ts';
-import { planProbe, planTargetGroup, planTargets, planUnusedTargetGroups } from './target-groups.ts';
+import { planOutgoingGroup, planTargetGroup, planTargets, planUnusedTargetGroups } from './target-groups.ts';
 import { hasRoomFor } from './target-quota.ts';
 
 /** A target group is filled before a listener turns to it, and deleted after the listener has left it. */
@@ -45,9 +45,9 @@ export function* planNetwork(
       serving: trial?.serving,
     });
     if (!trial) continue;
-    // The Nodes' rules follow the new settings, so the group that still serves must too.
+
     const membership = yield* planTargets(context.observed, trial.serving, backends, false);
-    stillServing.push({ steps: planProbe(trial.serving, listener), ...membership });
+    stillServing.push({ steps: planOutgoingGroup(context, trial.serving, listener), ...membership });
   }
   const ports = [...spec.listeners, ...groups.map(({ listener }) => listener)].map(({ port }) => port);
   const removals = present

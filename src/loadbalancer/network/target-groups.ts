@@ -4,7 +4,12 @@ import {
   initialTargetAttributes,
   SENDS_PROXY_HEADER,
 } from '../../cloud/model/defaults.ts';
-import type { Handle, NetworkBalancer, TargetGroup } from '../../cloud/model/network-balancers.ts';
+import {
+  type Handle,
+  type NetworkBalancer,
+  type TargetGroup,
+  type NetworkAttributes,
+} from '../../cloud/model/network-balancers.ts';
 import { isKnownToUs } from '../adoption/state-codec.ts';
 import type { Observed } from '../observe/inputs.ts';
 import { childName } from '../observe/names.ts';
@@ -51,12 +56,44 @@ export function* planTargetGroup(
     steps.push({ role: 'path', action: { kind: 'create-target-group', spec } });
   }
 
-  const present = new Map([
-    ...initialTargetAttributes(protocol),
-    ...(observed.networkAttributes.get(group.arn) ?? []),
-  ]);
   const wanted = new Map([...INITIAL_TARGET_ATTRIBUTES, ...listener.targetAttributes]);
+  steps.push(
+    ...planSettings(
+      context,
+      { ...group, protocol, healthCheck: (live ?? listener).healthCheck },
+      wanted,
+      listener,
+    ),
+  );
+  // No listener may turn to a group until it is filled.
+  const isIdle = !live || !isInUse(observed, balancer.live, live) || isReused(context);
+  return {
+    arn: group.arn,
+    steps,
+    ...(yield* planTargets(observed, group, balancer.backends, isIdle)),
+  };
+}
+
+/** The Nodes follow the listener's new settings at once, so a group that serves until its successor does must too. */
+export function planOutgoingGroup(context: PlanContext, live: TargetGroup, listener: ListenerSpec): Step[] {
+  const header = listener.targetAttributes.get(SENDS_PROXY_HEADER) ?? 'false';
+  return planSettings(context, live, new Map([[SENDS_PROXY_HEADER, header]]), listener);
+}
+
+/** Brings a target group's attributes and its probe to what the listener asks for. */
+function planSettings(
+  context: PlanContext,
+  live: Handle & Pick<TargetGroup, 'protocol' | 'healthCheck'>,
+  wanted: NetworkAttributes,
+  { healthCheck }: ListenerSpec,
+): Step[] {
+  const group = handleOf(live);
+  const present = new Map([
+    ...initialTargetAttributes(live.protocol),
+    ...(context.observed.networkAttributes.get(group.arn) ?? []),
+  ]);
   const attributes = new Map([...wanted].filter(([key, value]) => present.get(key) !== value));
+  const steps: Step[] = [];
   if (attributes.size > 0) {
     const isAnnotated = (key: string): boolean =>
       key !== SENDS_PROXY_HEADER || !context.settings.proxyProtocol;
@@ -65,24 +102,11 @@ export function* planTargetGroup(
     );
     steps.push({ role: 'path', action: { kind: 'set-target-attributes', group, attributes }, settings });
   }
-  // Probes carry the PROXY header too, and kube-proxy cannot read it. So it is off whenever kube-proxy is probed.
-  const probe = live ? planProbe(live, listener) : [];
-  const ordered =
-    attributes.get(SENDS_PROXY_HEADER) === 'false' ? [...steps, ...probe] : [...probe, ...steps];
-
-  // No listener may turn to a group until it is filled.
-  const isIdle = !live || !isInUse(observed, balancer.live, live) || isReused(context);
-  return {
-    arn: group.arn,
-    steps: ordered,
-    ...(yield* planTargets(observed, group, balancer.backends, isIdle)),
-  };
-}
-
-export function planProbe(live: TargetGroup, { healthCheck }: ListenerSpec): Step[] {
   const settings = differingProbeSettings(live.healthCheck, healthCheck);
-  const action = { kind: 'set-target-health-check', group: handleOf(live), healthCheck } as const;
-  return settings.length > 0 ? [{ role: 'path', action, settings }] : [];
+  if (settings.length > 0)
+    steps.push({ role: 'path', action: { kind: 'set-target-health-check', group, healthCheck }, settings });
+  // Probes carry the PROXY header too, and kube-proxy cannot read it. So it is off whenever kube-proxy is probed.
+  return attributes.get(SENDS_PROXY_HEADER) === 'false' ? steps : steps.reverse();
 }
 
 export function planTargets(
