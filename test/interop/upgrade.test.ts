@@ -88,7 +88,11 @@ async function upgrade(world, options, sweeps = SWEEPS_TO_SEE_EVERYTHING) {
     world.cloud.writes().map(({ action, params }) => ({ action, params })),
     [],
   );
-  assert.deepEqual(await statusesOf(world), statuses);
+  const after = await statusesOf(world);
+  // The release did not report health. Its own condition must stay the first.
+  for (const { conditions } of Object.values(after))
+    if (conditions.at(-1).type === 'BackendsHealthy') conditions.pop();
+  assert.deepEqual(after, statuses);
 }
 
 /** Moves the Service to another port, which shows that the running build manages its balancer and its rules. */

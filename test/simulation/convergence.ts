@@ -95,10 +95,10 @@ export async function assertRangesLand(sim) {
 
 /**
  * Each resync reads the details of only one of the two Services, so this needs two resyncs in a row without a
- * write.
+ * write. Where denials are limited, it can take several to find out whether health may be read.
  */
 export async function assertStopsWriting(sim) {
-  for (let resyncs = 0, quiet = 0; resyncs < 4; resyncs++) {
+  for (let resyncs = 0, quiet = 0; resyncs < MAX_RESYNCS; resyncs++) {
     const [before, since] = [sim.process.writes.length, Date.now()];
     await sim.advance(PERIOD_MS);
     quiet = sim.process.writes.length - before <= countRetriedRights(sim, since) ? quiet + 1 : 0;

@@ -109,7 +109,7 @@ export class StatusWriter {
       lastTransitionTime: new Date().toISOString(),
     };
     const condition = { type: STATE_CONDITION, ...(entries.length > 0 ? stored : { $patch: 'delete' }) };
-    return this.#patch(ctx, service, { status: { conditions: [condition] } });
+    return this.#patch(ctx, service, { conditions: [condition] });
   }
 
   /** Writes all that has changed in one patch. */
@@ -130,15 +130,15 @@ export class StatusWriter {
     ];
     if (conditions.length === 0 && !hasMoved) return;
     await this.#patch(ctx, service, {
-      status: {
-        ...(conditions.length > 0 && { conditions }),
-        ...(hasMoved && { loadBalancer: { ingress } }),
-      },
+      ...(conditions.length > 0 && { conditions }),
+      ...(hasMoved && { loadBalancer: { ingress } }),
     });
   }
 
-  #patch(ctx: Context, service: Service, patch: object): Promise<Service> {
-    return this.writer.patch(ctx, service, patch, { subresource: 'status' });
+  #patch(ctx: Context, service: Service, changes: object): Promise<Service> {
+    // Scripts read `conditions[0]`, and the API server would put a new condition first.
+    const status = { ...changes, '$setElementOrder/conditions': OUR_CONDITIONS.map((type) => ({ type })) };
+    return this.writer.patch(ctx, service, { status }, { subresource: 'status' });
   }
 }
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { addressOf, eachCloud, eventually } from '../../support/rig.ts';
+import { addressOf, eachCloud, eventually, readyConditionOf } from '../../support/rig.ts';
 import { createBalancingWorld, rulesOf, tcp } from './fixture.ts';
 
 const namesUpTo = (count) => Array.from({ length: count }, (_, index) => `web-${index}`);
@@ -100,7 +100,7 @@ describe("a classic balancer's security groups", () => {
     const untilAnswered = (expected) =>
       eventually(
         async () => {
-          const conditions = (await kube.list('services')).flatMap(({ status }) => status.conditions ?? []);
+          const conditions = (await kube.list('services')).flatMap((each) => readyConditionOf(each) ?? []);
           const reasons = {};
           for (const { reason } of conditions) reasons[reason] = (reasons[reason] ?? 0) + 1;
           assert.deepEqual(reasons, expected);
