@@ -1,8 +1,7 @@
 import { sortBy } from '../../base/lists.ts';
-import { servingContext } from '../../loadbalancer/evaluate.ts';
 import { findRetained } from '../../loadbalancer/gc/unproven.ts';
 import { observeAll } from '../../loadbalancer/tools/observe-all.ts';
-import { needsAttention, summarizeService } from '../../loadbalancer/tools/summary.ts';
+import { needsAttention, shownContext, summarizeService } from '../../loadbalancer/tools/summary.ts';
 import { boolean } from '../flags/types.ts';
 import { viewCluster } from './cluster-view.ts';
 import { liveScope } from './live-scope.ts';
@@ -29,7 +28,7 @@ export const status = commandOf({
     const { cloud } = view;
     const all = await observeAll(tool.ctx, liveScope(tool, view), { readsHealth: true });
     const services = sortBy(
-      all.map((inputs) => summarizeService(servingContext(inputs))),
+      all.map((inputs) => summarizeService(shownContext(inputs))),
       ({ service }) => [service],
     );
     const retained = sortBy(

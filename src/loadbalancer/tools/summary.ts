@@ -2,11 +2,16 @@ import { sortBy } from '../../base/lists.ts';
 import { hasCode, POSTPONED } from '../../cloud/calls/cloud-error.ts';
 import type { BalancerType } from '../../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
+import { servingContext } from '../evaluate.ts';
 import { servingListeners } from '../health/backends.ts';
+import type { Inputs } from '../observe/inputs.ts';
+import { isBeingDeleted } from '../observe/ownership.ts';
 import type { PlanContext } from '../plan/context.ts';
 import { conditionOf, readyConditionOf, REPLACING } from '../spec/mode.ts';
 import { explain } from '../status/status.ts';
 import { type BackendCount, countBehind } from './backend-count.ts';
+
+const NO_BACKEND: BackendCount = { registered: 0, healthy: 0 };
 
 /** A Service at a glance. */
 export interface ServiceSummary {
@@ -25,13 +30,16 @@ export interface ServiceSummary {
   readonly failedReads: readonly string[];
 }
 
+/** During a replacement, `servingContext` may give the Service an address that its status does not show. */
+export function shownContext(inputs: Inputs): PlanContext {
+  return { ...servingContext(inputs), service: inputs.service };
+}
+
 export function summarizeService(context: PlanContext): ServiceSummary {
   const { service, intent, observed } = context;
   const [ready, replacing] = [readyConditionOf(service), conditionOf(service, REPLACING)];
   const counts = servingListeners(context)?.map((listener) => countBehind(observed, listener));
-  const [worst = { registered: 0, healthy: 0 }] = sortBy(counts ?? [], ({ healthy }) => [
-    healthy ?? Infinity,
-  ]);
+  const [worst = NO_BACKEND] = sortBy(counts ?? [], ({ healthy }) => [healthy ?? Infinity]);
   return {
     service: keyOf(service),
     kind: context.balancerType,
@@ -39,7 +47,7 @@ export function summarizeService(context: PlanContext): ServiceSummary {
     addresses: addressesOf(service),
     ready: ready && ready.status === 'True',
     notReadyReason: ready?.status === 'True' ? undefined : ready?.reason,
-    backends: counts && worst,
+    backends: deadAddressesOf(context).length > 0 ? NO_BACKEND : counts && worst,
     paused: intent === 'pause',
     deleting: intent === 'delete',
     replacing:
@@ -64,4 +72,18 @@ export function needsAttention({ ready, backends, paused, deleting }: ServiceSum
 
 export function addressesOf({ status }: Service): string[] {
   return status.loadBalancer.ingress.flatMap(({ hostname, ip }) => [hostname ?? [], ip ?? []].flat());
+}
+
+/** The addresses in the status that lead to none of the Service's balancers. */
+export function deadAddressesOf({ service, observed }: PlanContext): string[] {
+  const balancers = observed.owned.balancers.filter((live) => !isBeingDeleted(live));
+  const mayHaveIp = (name: string, ip: string): boolean => {
+    const read = observed.addresses?.get(name);
+    return !read || read.publicIp === ip || read.privateIp === ip;
+  };
+  return service.status.loadBalancer.ingress.flatMap(({ hostname, ip }) => {
+    if (hostname && !balancers.some(({ dnsName }) => dnsName.toLowerCase() === hostname.toLowerCase()))
+      return hostname;
+    return ip && !balancers.some(({ name }) => mayHaveIp(name, ip)) ? ip : [];
+  });
 }

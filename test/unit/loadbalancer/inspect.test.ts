@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { inspectLines } from '../../../src/cli/tools/inspect-report.ts';
 import { ENDPOINT_SLICES, NODES } from '../../../src/kube/objects.ts';
+import { STATE_CONDITION } from '../../../src/loadbalancer/adoption/state-codec.ts';
 import { inspectService } from '../../../src/loadbalancer/tools/inspect/walk.ts';
 import { allFrom, built, group, inputsOf, member, tcp } from './fixture.ts';
 
 const FAILING = { isHealthy: false, reason: 'Timed out' };
 const LOCAL = { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 };
+const TO_NLB = { type: 'nlb', 'outrigger.ccm/replace': 'true' };
 const probing = (target) => ({ healthCheck: { ...built('aws').balancers[0].healthCheck, target } });
 
 /** The walk over `built`. By default every Node is registered and healthy, and `node-i-1` has a ready pod. */
@@ -17,6 +19,8 @@ function inspect({
   slice,
   nodes = [],
   groups = [],
+  conditions = [],
+  intent = 'ensure',
   ...given
 } = {}) {
   const balancer = { instanceIds: members.map(({ name }) => name.slice('node-'.length)), ...state.balancer };
@@ -35,7 +39,12 @@ function inspect({
     }),
   ];
   return inspectService(
-    { ...inputs, observed: { ...inputs.observed, health: new Map([['web.example', byId]]) } },
+    {
+      ...inputs,
+      intent,
+      service: { ...inputs.service, status: { ...inputs.service.status, conditions } },
+      observed: { ...inputs.observed, health: new Map([['web.example', byId]]) },
+    },
     {
       slices,
       nodes: [...members.map(({ name, labels }) => ({ metadata: { name, labels } })), ...nodes].map((node) =>
@@ -186,6 +195,22 @@ describe('the walk of inspect', () => {
       assert.equal(inspection.firstBroken, firstBroken, JSON.stringify(inspection.links));
       assert.match([state, summary, remedy, causedBy].filter(Boolean).join(' '), said);
     });
+
+  it('finds an address that leads nowhere, beside one that works or during a replacement', () => {
+    const message = `old:classic:${built('aws').balancers[0].name} next:network:next published:old published:next`;
+    for (const given of [
+      { cloud: 'osc', ingress: [{ hostname: 'web.example' }, { hostname: 'gone.example' }] },
+      {
+        settings: TO_NLB,
+        ingress: [{ hostname: 'gone.example' }],
+        conditions: [{ type: STATE_CONDITION, status: 'True', message }],
+      },
+    ]) {
+      const { firstBroken, links, addresses, backends } = inspect(given);
+      assert.deepEqual([firstBroken, addresses.at(-1), backends.healthy], ['address', 'gone.example', 0]);
+      assert.match(links[0].summary, /gone.example/);
+    }
+  });
 
   it('says why each Node is no backend', () => {
     const labels = { pool: 'edge' };

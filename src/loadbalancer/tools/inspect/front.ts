@@ -4,7 +4,7 @@ import type { Service, ServicePort } from '../../../kube/objects.ts';
 import type { ListenerOf } from '../../health/backends.ts';
 import { isBeingDeleted, isPublished, networkBalancersIn } from '../../observe/ownership.ts';
 import { readyConditionOf } from '../../spec/mode.ts';
-import { addressesOf } from '../summary.ts';
+import { addressesOf, deadAddressesOf } from '../summary.ts';
 import { type Finding, NO_LISTENER, type Path } from './path.ts';
 import { repairOfSetting } from './remedies.ts';
 
@@ -40,7 +40,12 @@ export function checkAddress(path: Path): Finding {
   if (unready) return broken(`The cloud is still setting up ${unready.name}.`, 'Wait a few minutes.');
 
   const unpublished = serving.find((live) => !isPublished(service, live, observed));
-  if (!unpublished) return { state: 'ok', summary: `${addresses} (${serving[0]?.scheme})` };
+  if (!unpublished) {
+    const dead = formatList(deadAddressesOf(path.context));
+    return dead
+      ? broken(`No balancer of this Service is behind ${dead}.`)
+      : { state: 'ok', summary: `${addresses} (${serving[0]?.scheme})` };
+  }
   const showsIpOnly = addresses && service.status.loadBalancer.ingress.every(({ hostname }) => !hostname);
   if (
     showsIpOnly &&

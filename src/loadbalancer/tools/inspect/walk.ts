@@ -1,8 +1,8 @@
 import { type Remark, remarks } from '../../../base/preview.ts';
-import { evaluate, servingContext } from '../../evaluate.ts';
+import { evaluate } from '../../evaluate.ts';
 import { servingListeners } from '../../health/backends.ts';
 import type { Inputs } from '../../observe/inputs.ts';
-import { type ServiceSummary, summarizeService } from '../summary.ts';
+import { type ServiceSummary, shownContext, summarizeService } from '../summary.ts';
 import { checkEndpoints } from './endpoints.ts';
 import { carries, checkAddress, checkListeners, checkNodePorts } from './front.ts';
 import { checkBackends, checkProbe } from './health.ts';
@@ -23,7 +23,7 @@ export interface Inspection extends ServiceSummary {
 
 /** Walks the path from a client to a pod. It is pure: `inputs` must hold the backends' health. */
 export function inspectService(inputs: Inputs, facts: ClusterFacts): Inspection {
-  const context = servingContext(inputs);
+  const context = shownContext(inputs);
   const isLeaving = inputs.intent === 'delete';
   const plan = evaluate(isLeaving ? inputs : { ...inputs, intent: 'ensure' });
   const read = servingListeners(context);
