@@ -212,6 +212,17 @@ describe('the walk of inspect', () => {
     }
   });
 
+  it('does not blame a balancer for what is asked of its successor', () => {
+    const { firstBroken, links, remarks } = inspect({
+      settings: { ...TO_NLB, 'healthcheck-protocol': 'HTTPS' },
+      spec: LOCAL,
+      state: { balancer: probing('HTTP:32000/healthz') },
+      health: { all: { isHealthy: true, isAssumed: true } },
+    });
+    assert.equal(firstBroken, undefined, JSON.stringify(links));
+    assert.ok(remarks.some(({ reason }) => reason === 'ProbeCannotPass'));
+  });
+
   it('says why each Node is no backend', () => {
     const labels = { pool: 'edge' };
     const { nodes } = inspect({

@@ -1,7 +1,9 @@
 import { type Remark, remarks } from '../../../base/preview.ts';
-import { evaluate } from '../../evaluate.ts';
+import { keepSettings } from '../../choose-generation.ts';
+import { evaluate, servingContext } from '../../evaluate.ts';
 import { servingListeners } from '../../health/backends.ts';
 import type { Inputs } from '../../observe/inputs.ts';
+import type { Plan } from '../../steps/steps.ts';
 import { type ServiceSummary, shownContext, summarizeService } from '../summary.ts';
 import { checkEndpoints } from './endpoints.ts';
 import { carries, checkAddress, checkListeners, checkNodePorts } from './front.ts';
@@ -29,7 +31,7 @@ export function inspectService(inputs: Inputs, facts: ClusterFacts): Inspection 
   const read = servingListeners(context);
   // A listener that the Service has no port for carries nothing that it asks for.
   const listeners = read?.filter((each) => context.service.spec.ports.some((port) => carries(each, port)));
-  const path: Path = { ...facts, context, plan, listeners: listeners ?? [] };
+  const path: Path = { ...facts, context, plan: forServing(inputs, plan), listeners: listeners ?? [] };
   const nodes = isLeaving || !listeners ? [] : reportNodes(path);
 
   const findings = check(path, nodes, whyNotWalked(path, listeners !== undefined));
@@ -42,6 +44,13 @@ export function inspectService(inputs: Inputs, facts: ClusterFacts): Inspection 
     settings: isLeaving ? [] : originsOf(context),
     remarks: [...remarks('problem', plan.problems), ...remarks('notice', plan.notices)],
   };
+}
+
+/** Until its successor is published, a balancer keeps its settings, and the rest of the plan is not about it. */
+function forServing(inputs: Inputs, plan: Plan): Plan {
+  if (!plan.replacement?.isPending) return plan;
+  const { steps, notices } = keepSettings(servingContext(inputs));
+  return { ...plan, steps, notices };
 }
 
 /** `instead` stands for every link that needs the listeners. */
