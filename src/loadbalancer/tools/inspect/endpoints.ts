@@ -1,5 +1,6 @@
 import { formatList, unique } from '../../../base/lists.ts';
 import type { EndpointSlice, ServicePort } from '../../../kube/objects.ts';
+import type { ListenerOf } from '../../health/backends.ts';
 import { titleOfPorts } from './front.ts';
 import type { Finding, Path } from './path.ts';
 
@@ -14,6 +15,25 @@ export function readyHosts(path: Path): Set<string> | undefined {
   return (
     path.slices && new Set(endpointsOf(path).flatMap(({ nodeName, isReady }) => (isReady && nodeName) || []))
   );
+}
+
+/** The instances that can serve under the Local policy. Undefined under the other, or if that could not be read. */
+export function instancesWithPods(path: Path): Set<string> | undefined {
+  const hosts = isLocal(path) ? readyHosts(path) : undefined;
+  if (!hosts) return undefined;
+  return new Set(
+    path.context.observed.nodeSet.members.flatMap(({ name, location }) =>
+      location.kind === 'found' && hosts.has(name) ? location.instance.id : [],
+    ),
+  );
+}
+
+/** Whether the probe passes only where a pod is ready. */
+export function asksPods({ context: { service } }: Path, { probe }: ListenerOf): boolean {
+  const { ports, healthCheckNodePort } = service.spec;
+  // kube-proxy accepts a connection on every Node, and tells of pods only in its reply.
+  if (probe.port === healthCheckNodePort) return !probe.target.startsWith('TCP');
+  return ports.some(({ nodePort }) => nodePort === probe.port);
 }
 
 /** `backendNames` are the Nodes that the balancer forwards to. */

@@ -7,7 +7,7 @@ import type { SettingName } from '../../spec/annotations.ts';
 import { addsBackends } from '../../steps/steps.ts';
 import { countBehind } from '../backend-count.ts';
 import { isUntried } from '../summary.ts';
-import { isLocal } from './endpoints.ts';
+import { asksPods, instancesWithPods, isLocal } from './endpoints.ts';
 import { isAstray } from './front.ts';
 import type { NodeReport } from './nodes.ts';
 import { type Finding, NO_LISTENER, type Path } from './path.ts';
@@ -30,6 +30,9 @@ export function checkProbe(path: Path): Finding {
     ['ProbeCannotPass', 'ProbePortClosed'].includes(reason),
   );
   if (hopeless) return { state, summary: `${targets} is not fit to pass.`, remedy: hopeless.message };
+
+  const blind = checkForBlindProbe(path);
+  if (blind) return blind;
 
   const stray = listeners.find(({ probe }) => !isKnownPort(path, probe.port));
   if (stray) {
@@ -130,10 +133,33 @@ function whyEmpty({ context }: Path): string {
     : 'Mend what keeps each Node out, as listed under Nodes.';
 }
 
-/** Whether the probe passes only where a pod is ready. */
-function asksPods({ context: { service } }: Path, { probe }: ListenerOf): boolean {
-  const { ports, healthCheckNodePort } = service.spec;
-  return probe.port === healthCheckNodePort || ports.some(({ nodePort }) => nodePort === probe.port);
+/** Under the Local policy, a Node that passes the probe without a ready pod drops its share of the traffic. */
+function checkForBlindProbe(path: Path): Finding | undefined {
+  const { cloud, observed, service, settings } = path.context;
+  const withPods = instancesWithPods(path);
+  for (const listener of path.listeners.filter((each) => !asksPods(path, each))) {
+    const { backendIds, healthKey, probe } = listener;
+    // With no pod on any backend, the fault lies with the endpoints.
+    if (!withPods || !backendIds.some((id) => withPods.has(id))) continue;
+    const isHealthPort = probe.port === service.spec.healthCheckNodePort;
+    const asksKubeProxy = isHealthPort || probe.port === cloud.config.sharedProbePort;
+    const passes = (id: string): boolean => {
+      const health = observed.health?.get(healthKey)?.get(id);
+      return health && !health.isAssumed ? health.isHealthy : asksKubeProxy;
+    };
+    const dropping = backendIds.filter((id) => !withPods.has(id) && passes(id));
+    if (dropping.length === 0) continue;
+    const setting = isHealthPort ? 'healthProtocol' : 'healthPort';
+    const isAsked = isHealthPort ? settings.healthProtocol === 'TCP' : settings.healthPort === probe.port;
+    return {
+      state: 'broken',
+      summary: `${probe.target} passes where no pod is ready, so under the Local policy ${dropping.length} of ${backendIds.length} backends drop their traffic.`,
+      remedy: isAsked
+        ? `Remove ${settings.keyOf(setting)}, so that the probe asks whether a Node has a pod.`
+        : repairOfSetting(path),
+    };
+  }
+  return undefined;
 }
 
 function isKnownPort({ context: { cloud, service, settings } }: Path, port: number): boolean {

@@ -1,5 +1,5 @@
 // The links that security groups hold: the balancer's, and the Nodes'.
-import { formatList, groupBy, unique } from '../../../base/lists.ts';
+import { formatList, groupBy, unique, without } from '../../../base/lists.ts';
 import { PRESERVES_CLIENT_IP } from '../../../cloud/model/defaults.ts';
 import type { Instance, Rule } from '../../../cloud/model/resources.ts';
 import { admitsPort, isFromCidr } from '../../../cloud/model/rules.ts';
@@ -8,6 +8,7 @@ import { askedTargetAttributes } from '../../network/target-attributes.ts';
 import { healthRuleMark } from '../../observe/names.ts';
 import type { Endpoint } from '../../security-groups/rules.ts';
 import { RangeSet } from '../../spec/range-set.ts';
+import { asksPods, instancesWithPods } from './endpoints.ts';
 import { isAstray, titleOfPorts } from './front.ts';
 import { type Finding, NO_LISTENER, type Path } from './path.ts';
 import { repairOf } from './remedies.ts';
@@ -51,26 +52,33 @@ export function checkNodeRules(path: Path): Finding {
   const { service, observed } = path.context;
   if (path.listeners.length === 0) return NO_LISTENER;
   const groupIds = new Set<string>();
+  const withPods = instancesWithPods(path);
   let warning: Finding | undefined;
   // That no rule admits a wrong node port is beside the point.
   for (const listener of path.listeners.filter((each) => !isAstray(service, each))) {
     const instances = instancesBehind(observed, listener);
+    const hosts = asksPods(path, listener) ? instances.filter(({ id }) => withPods?.has(id)) : [];
+    // Under the Local policy, the others get no traffic today.
+    const serving = hosts.length > 0 ? hosts : instances;
     const closed = [...groupBy(instances, (each) => each.groupIds.join()).values()].flatMap((alike) => {
       const closure = alike[0] && closureOf(path, listener, alike[0]);
-      return closure ? { ...closure, count: alike.length } : [];
+      const servingCount = alike.length - without(alike, serving).length;
+      return closure ? { ...closure, count: alike.length, servingCount } : [];
     });
     for (const id of instances.flatMap((instance) => instance.groupIds)) groupIds.add(id);
     const count = closed.reduce((sum, each) => sum + each.count, 0);
     // A Node that fails its probe gets no traffic. One that passes it and is closed to traffic loses its share.
-    const lossy = closed.find(({ failsProbe }) => !failsProbe);
-    const worst = lossy ?? closed[0];
+    const felt = closed.filter(({ servingCount }) => servingCount > 0);
+    const lossy = felt.find(({ failsProbe }) => !failsProbe);
+    const worst = lossy ?? felt[0] ?? closed[0];
     if (!worst) continue;
     const { summary, remedy } = describe(path, worst);
     const finding = {
       summary: `${summary} That shuts off ${count} of ${instances.length} backends.`,
       remedy,
     };
-    if (lossy || count === instances.length) return { state: 'broken', ...finding };
+    const shutsOutAll = felt.reduce((sum, each) => sum + each.servingCount, 0) === serving.length;
+    if (lossy || shutsOutAll) return { state: 'broken', ...finding };
     warning ??= { state: 'warning', ...finding };
   }
   if (groupIds.size === 0)
