@@ -241,6 +241,24 @@ describe('the walk of inspect', () => {
       'node-rules',
       /^warning/,
     ],
+    [
+      'a changed probe that has no backend to fail it',
+      { state: { balancer: { ...probing('HTTP:30080/x'), instanceIds: [] } } },
+      'backends',
+      'probe',
+      /^warning/,
+    ],
+    [
+      "a user's group that admits only IPv6 to a balancer without it",
+      {
+        config: 'ElbSecurityGroup = sg-other',
+        groups: other(tcp(80, '::/0')),
+        state: { balancer: { groupIds: ['sg-other'] }, nodeRules: [allFrom('sg-other')] },
+      },
+      'balancer-rules',
+      'balancer-rules',
+      /sg-other admits clients on TCP 80/,
+    ],
   ])
     it(`judges ${title}`, () => {
       const inspection = inspect(given);

@@ -23,7 +23,9 @@ export function checkProbe(path: Path): Finding {
   const { context, plan, listeners } = path;
   if (listeners.length === 0) return NO_LISTENER;
   const targets = formatList(unique(listeners.map(({ probe }) => probe.target)));
-  const healthy = listeners.map((listener) => countBehind(context.observed, listener).healthy);
+  const healthy = listeners.map((listener) =>
+    listener.backendIds.length > 0 ? countBehind(context.observed, listener).healthy : undefined,
+  );
   // A probe that Nodes pass is not broken, however odd it looks.
   const state = healthy.every(Boolean) ? 'warning' : 'broken';
   const hopeless = [...plan.problems, ...plan.notices].find(({ reason }) =>
@@ -49,7 +51,6 @@ export function checkProbe(path: Path): Finding {
   const unanswered = listeners.find(
     (listener, index) =>
       healthy[index] === 0 &&
-      listener.backendIds.length > 0 &&
       listener.probe.port === context.settings.healthPort &&
       !asksPods(path, listener) &&
       whyUnhealthy(context, listener).reason === 'ProbeFailing',
@@ -70,7 +71,8 @@ export function checkBackends(
   const [worst] = sortBy(counts, ({ registered, healthy }) => [registered === 0, healthy ?? Infinity]);
   if (!worst) return NO_LISTENER;
   const { listener, registered, healthy } = worst;
-  const behind = counts.length > 1 ? ` behind port ${listener.port}` : '';
+  const which = context.serving.length > 1 ? ` of ${listener.live.name}` : '';
+  const behind = counts.length > 1 ? ` behind port ${listener.port}${which}` : '';
   if (registered === 0) {
     const remedy = plan.steps.some(addsBackends) ? repairOf(path, true, '') : whyEmpty(path);
     return { state: 'broken', summary: `There is no backend${behind}.`, remedy };

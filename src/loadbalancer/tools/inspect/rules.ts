@@ -8,6 +8,7 @@ import { askedTargetAttributes } from '../../network/target-attributes.ts';
 import { healthRuleMark } from '../../observe/names.ts';
 import type { Endpoint } from '../../security-groups/rules.ts';
 import { RangeSet } from '../../spec/range-set.ts';
+import { isIpv6 } from '../../spec/source-ranges.ts';
 import { asksPods, instancesWithPods } from './endpoints.ts';
 import { isAstray, titleOfPorts } from './front.ts';
 import { type Finding, NO_LISTENER, type Path } from './path.ts';
@@ -29,16 +30,16 @@ export function checkBalancerRules(path: Path): Finding {
     return { state: 'ok', summary: `It has no security group, so ${instead}.` };
   }
   const sources: string[] = [];
-  for (const {
-    live: { groupIds },
-    port,
-    transports,
-  } of guarded) {
+  for (const { live, port, transports } of guarded) {
+    const { groupIds } = live;
+    const hasIpv6 = live.kind === 'network' && live.dualStack;
     const unread = groupIds.find((id) => !path.context.observed.groups.has(id));
     if (unread) return { state: 'unknown', summary: `The cloud does not list the group ${unread}.` };
     for (const protocol of transports) {
       const endpoint = { protocol, port };
-      const rules = rulesFor(path, groupIds, endpoint);
+      const rules = rulesFor(path, groupIds, endpoint).filter(
+        (rule) => hasIpv6 || !isFromCidr(rule) || !isIpv6(rule.source),
+      );
       const who = clientsShutOut(path, groupIds, endpoint, rules);
       if (who) return { state: 'broken', ...describe(path, { groupIds, endpoint, who }) };
       sources.push(...rules.map(({ source }) => source));
