@@ -30,14 +30,14 @@ const TELLING_DEFAULT =
 
 /** The verdict comes last, where a terminal leaves it in view. */
 export function inspectLines(inspection: Inspection): Line[] {
-  const { service, kind, paused, replacing, links, firstBroken, nodes, settings, remarks, failedReads } =
-    inspection;
+  const { service, kind, paused, deleting, replacing } = inspection;
+  const { links, firstBroken, nodes, settings, remarks, failedReads } = inspection;
   const section = (title: string, lines: readonly Line[]): Line[] =>
     lines.length > 0 ? [[['bold', title]], ...lines, []] : [];
   const remarkLines = (style: Style, label: string, message: string): Line[] =>
     hanging(['  ', [style, label.padEnd(13)]], message);
   return [
-    [['bold', `Service ${service}`], ` (${kind}${paused ? ', paused' : ''})`],
+    [['bold', `Service ${service}`], ` (${kind}${paused ? ', paused' : ''}${deleting ? ', deleting' : ''})`],
     ...(replacing ? hanging([['cyan', 'Being replaced: ']], replacing.message) : []),
     [],
     ...section(

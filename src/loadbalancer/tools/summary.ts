@@ -7,7 +7,7 @@ import { servingListeners } from '../health/backends.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import { isBeingDeleted } from '../observe/ownership.ts';
 import type { PlanContext } from '../plan/context.ts';
-import { conditionOf, readyConditionOf, REPLACING } from '../spec/mode.ts';
+import { conditionOf, modeOf, readyConditionOf, REPLACING } from '../spec/mode.ts';
 import { explain } from '../status/status.ts';
 import { type BackendCount, countBehind } from './backend-count.ts';
 
@@ -19,7 +19,7 @@ export interface ServiceSummary {
   readonly kind: BalancerType;
   readonly balancers: readonly string[];
   readonly addresses: readonly string[];
-  /** As its condition says. Undefined if it has none, as under a Go controller. */
+  /** As its condition says. Undefined if it has none, as under a Go controller, or if a pause leaves it unknown. */
   readonly ready?: boolean;
   readonly notReadyReason?: string;
   /** Of the listener that has the fewest healthy ones. Undefined if the listeners could not be read. */
@@ -36,7 +36,7 @@ export function shownContext(inputs: Inputs): PlanContext {
 }
 
 export function summarizeService(context: PlanContext): ServiceSummary {
-  const { service, intent, observed } = context;
+  const { cloud, service, intent, observed } = context;
   const [ready, replacing] = [readyConditionOf(service), conditionOf(service, REPLACING)];
   const counts = servingListeners(context)?.map((listener) => countBehind(observed, listener));
   const [worst = NO_BACKEND] = sortBy(counts ?? [], ({ healthy }) => [healthy ?? Infinity]);
@@ -45,11 +45,12 @@ export function summarizeService(context: PlanContext): ServiceSummary {
     kind: context.balancerType,
     balancers: context.serving.map(({ name }) => name),
     addresses: addressesOf(service),
-    ready: ready && ready.status === 'True',
-    notReadyReason: ready?.status === 'True' ? undefined : ready?.reason,
+    ready: ready && ready.status !== 'Unknown' ? ready.status === 'True' : undefined,
+    notReadyReason: ready?.status === 'False' ? ready.reason : undefined,
     backends: deadAddressesOf(context).length > 0 ? NO_BACKEND : counts && worst,
-    paused: intent === 'pause',
-    deleting: intent === 'delete',
+    // The controller may have a flag that this command was not given.
+    paused: intent === 'pause' || ready?.reason === 'Paused',
+    deleting: intent === 'delete' || modeOf(service, cloud.profile.balancing) === 'delete',
     replacing:
       replacing?.status === 'True'
         ? { stage: replacing.reason ?? '', message: replacing.message ?? '' }
@@ -65,7 +66,7 @@ export function isUntried(error: Error): boolean {
   return hasCode(error, POSTPONED);
 }
 
-/** A pause and a deletion are someone's choice, though the Service is then not ready. */
+/** A pause and a deletion are someone's choice, though the Service may then not be ready. */
 export function needsAttention({ ready, backends, paused, deleting }: ServiceSummary): boolean {
   return !deleting && (backends?.healthy === 0 || (ready === false && !paused));
 }

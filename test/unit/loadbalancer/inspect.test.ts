@@ -7,6 +7,7 @@ import { allFrom, built, group, inputsOf, member, tcp } from './fixture.ts';
 
 const FAILING = { isHealthy: false, reason: 'Timed out' };
 const LOCAL = { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 };
+const PAUSED = { type: 'LoadBalancerReady', status: 'Unknown', reason: 'Paused', message: 'It is paused.' };
 const TO_NLB = { type: 'nlb', 'outrigger.ccm/replace': 'true' };
 const probing = (target) => ({ healthCheck: { ...built('aws').balancers[0].healthCheck, target } });
 
@@ -292,6 +293,23 @@ describe('the walk of inspect', () => {
     });
     assert.equal(firstBroken, undefined, JSON.stringify(links));
     assert.ok(remarks.some(({ reason }) => reason === 'ProbeCannotPass'));
+  });
+
+  it('knows of a pause from the condition alone, and does not call the Service unready', () => {
+    const { paused, ready, links } = inspect({ conditions: [PAUSED], state: { ownRules: [] } });
+    assert.deepEqual([paused, ready], [true, undefined]);
+    assert.match(links[2].remedy, /says: It is paused/);
+  });
+
+  it('promises no repair where lifting the pause deletes the balancer', () => {
+    const { paused, deleting, links } = inspect({
+      intent: 'pause',
+      conditions: [PAUSED],
+      deletionTimestamp: '2026-01-01T00:00:00Z',
+      state: { ownRules: [] },
+    });
+    assert.deepEqual([paused, deleting], [true, true]);
+    assert.match(links[2].remedy, /releases it and repairs nothing/);
   });
 
   it('says why each Node is no backend', () => {
