@@ -98,7 +98,7 @@ function settingLines(settings: readonly SettingOrigin[]): Line[] {
     : lines;
 }
 
-function verdictLines({ links, firstBroken, failedReads }: Inspection): Line[] {
+function verdictLines({ links, firstBroken, failedReads, ready }: Inspection): Line[] {
   const broken = links.find(({ name }) => name === firstBroken);
   if (broken)
     return [
@@ -113,5 +113,6 @@ function verdictLines({ links, firstBroken, failedReads }: Inspection): Line[] {
   };
   return [
     [['green', 'No link is broken.'], named('With a warning', 'warning'), named('Not checked', 'unknown')],
+    ...(ready === false ? [['The Service is not ready all the same: see Remarks.']] : []),
   ];
 }

@@ -312,6 +312,14 @@ describe('the walk of inspect', () => {
     assert.match(links[2].remedy, /releases it and repairs nothing/);
   });
 
+  it('passes on what only the controller has learnt', () => {
+    const refused = { ...PAUSED, status: 'False', reason: 'CloudRefused', message: 'No such certificate.' };
+    assert.match(
+      inspectLines(inspect({ conditions: [refused] })).join('\n'),
+      /is False: No such certificate.*No link is broken.*not ready all the same/s,
+    );
+  });
+
   it('says why each Node is no backend', () => {
     const labels = { pool: 'edge' };
     const { nodes } = inspect({

@@ -1,8 +1,10 @@
 import { type Remark, remarks } from '../../../base/preview.ts';
+import type { Service } from '../../../kube/objects.ts';
 import { keepSettings } from '../../choose-generation.ts';
 import { evaluate, servingContext } from '../../evaluate.ts';
 import { servingListeners } from '../../health/backends.ts';
 import type { Inputs } from '../../observe/inputs.ts';
+import { READY, readyConditionOf } from '../../spec/mode.ts';
 import type { Plan } from '../../steps/steps.ts';
 import { type ServiceSummary, shownContext, summarizeService } from '../summary.ts';
 import { checkEndpoints } from './endpoints.ts';
@@ -42,8 +44,19 @@ export function inspectService(inputs: Inputs, facts: ClusterFacts): Inspection 
     links,
     nodes,
     settings: isLeaving ? [] : originsOf(context),
-    remarks: [...remarks('problem', plan.problems), ...remarks('notice', plan.notices)],
+    remarks: remarksOn(inputs.service, plan),
   };
+}
+
+/** Only the condition tells of a write that the cloud refused. */
+function remarksOn(service: Service, { problems, notices }: Plan): Remark[] {
+  const { status, reason = '', message = '' } = readyConditionOf(service) ?? {};
+  const isUntold = status === 'False' && !problems.some((problem) => problem.reason === reason);
+  return [
+    ...remarks('problem', isUntold ? [{ reason, message: `${READY} is False: ${message}` }] : []),
+    ...remarks('problem', problems),
+    ...remarks('notice', notices),
+  ];
 }
 
 /** Until its successor is published, a balancer keeps its settings, and the rest of the plan is not about it. */
