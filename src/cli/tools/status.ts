@@ -1,7 +1,12 @@
-import { sortBy } from '../../base/lists.ts';
+import { sortBy, unique } from '../../base/lists.ts';
 import { findRetained } from '../../loadbalancer/gc/unproven.ts';
 import { observeAll } from '../../loadbalancer/tools/observe-all.ts';
-import { needsAttention, shownContext, summarizeService } from '../../loadbalancer/tools/summary.ts';
+import {
+  findReplaced,
+  needsAttention,
+  shownContext,
+  summarizeService,
+} from '../../loadbalancer/tools/summary.ts';
 import { boolean } from '../flags/types.ts';
 import { viewCluster } from './cluster-view.ts';
 import { liveScope } from './live-scope.ts';
@@ -32,7 +37,10 @@ export const status = commandOf({
       ({ service }) => [service],
     );
     const retained = sortBy(
-      findRetained({ cloud, snapshot: cloud.inventory.snapshot() }),
+      unique(
+        [...findRetained({ cloud, snapshot: cloud.inventory.snapshot() }), ...findReplaced(all)],
+        ({ address }) => address,
+      ),
       ({ service, name }) => [service, name],
     );
     const hasFailed = services.some(({ failedReads }) => failedReads.length > 0);

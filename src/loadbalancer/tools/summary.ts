@@ -3,6 +3,7 @@ import { hasCode, POSTPONED } from '../../cloud/calls/cloud-error.ts';
 import type { BalancerType } from '../../cloud/profiles/balancing.ts';
 import { keyOf, type Service } from '../../kube/objects.ts';
 import { servingContext } from '../evaluate.ts';
+import type { Retained } from '../gc/unproven.ts';
 import { servingListeners } from '../health/backends.ts';
 import type { Inputs } from '../observe/inputs.ts';
 import { isBeingDeleted } from '../observe/ownership.ts';
@@ -59,6 +60,18 @@ export function summarizeService(context: PlanContext): ServiceSummary {
       .filter((error) => !isUntried(error))
       .map((error) => explain(error).message),
   };
+}
+
+/** Where tags cannot be read, only a Service's status records a balancer that it has replaced and retained. */
+export function findReplaced(all: readonly Inputs[]): Retained[] {
+  const inUse = new Set(
+    all.flatMap(({ observed }) => observed.owned.balancers.map(({ dnsName }) => dnsName)),
+  );
+  return all.flatMap(({ service, observed }) =>
+    (observed.owned.replaced ?? [])
+      .filter((live) => !inUse.has(live.dnsName) && !isBeingDeleted(live))
+      .map(({ name, dnsName }) => ({ name, address: dnsName, service: keyOf(service) })),
+  );
 }
 
 /** A read that was held back after other denials most likely lacks its right too, which is no failure. */

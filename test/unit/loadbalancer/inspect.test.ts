@@ -3,6 +3,7 @@ import { inspectLines } from '../../../src/cli/tools/inspect-report.ts';
 import { ENDPOINT_SLICES, NODES } from '../../../src/kube/objects.ts';
 import { STATE_CONDITION } from '../../../src/loadbalancer/adoption/state-codec.ts';
 import { inspectService } from '../../../src/loadbalancer/tools/inspect/walk.ts';
+import { findReplaced } from '../../../src/loadbalancer/tools/summary.ts';
 import { allFrom, built, group, inputsOf, member, tcp } from './fixture.ts';
 
 const FAILING = { isHealthy: false, reason: 'Timed out' };
@@ -384,5 +385,17 @@ describe('the walk of inspect', () => {
     assert.equal(inspection.nodes.length, 500);
     assert.ok(lines.length < 60, `${lines.length} lines`);
     assert.match(lines.join('\n'), /and 490 more/);
+  });
+});
+
+describe('the retained balancers of status', () => {
+  it('include one that a Service has replaced, until another Service uses it', () => {
+    const user = inputsOf(built('aws'));
+    const { balancers } = user.observed.owned;
+    const former = { ...user, observed: { owned: { balancers: [], replaced: balancers } } };
+    assert.deepEqual(findReplaced([former]), [
+      { name: balancers[0].name, address: 'web.example', service: 'default/web' },
+    ]);
+    assert.deepEqual(findReplaced([former, user]), []);
   });
 });
