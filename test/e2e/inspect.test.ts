@@ -2,10 +2,19 @@ import assert from 'node:assert/strict';
 import { afterTest } from '../support/teardown.ts';
 import { createBalancingWorld, tcp } from './balancers/fixture.ts';
 import { createPolicyWorld } from './balancers/policy-fixture.ts';
+import { assertIncludes, fieldsOf, wordsOf } from './compatibility/shapes.ts';
 import { NASTY, readerKubeconfig, tool, toolJson } from './tools-fixture.ts';
 
 const SLICES = '/apis/discovery.k8s.io/v1/namespaces/default/endpointslices';
 const LOCAL = { externalTrafficPolicy: 'Local' };
+/** What scripts may read from every report. */
+const FIELDS = wordsOf(`
+  healthy:boolean service:string kind:string addresses[]:string ready:boolean paused:boolean deleting:boolean
+  backends.registered:number backends.healthy:number links[].name:string links[].state:string
+  links[].summary:string nodes[].name:string nodes[].instanceId:string nodes[].state:string
+  settings[].name:string settings[].value:string settings[].origin:string
+`);
+const LINKS = wordsOf('address listener balancer-rules node-rules probe backends node-port endpoints');
 
 /** Creates a Service that is ready, with one pod on the first Node. */
 async function serveWithPod(world, { ready = true, ...options }) {
@@ -51,6 +60,8 @@ async function assertFinds(world, cases, common = {}) {
         `default/${name}`,
       ]);
       assert.deepEqual([name, code, healthy, firstBroken], [name, link ? 2 : 0, !link, link], stdout);
+      assertIncludes(fieldsOf(JSON.parse(stdout)), FIELDS);
+      assert.deepEqual(Object.keys(statesOf({ links })), LINKS);
       const shown = links.filter((each) => !link || each.name === link);
       assert.match(shown.map(({ summary, remedy }) => `${summary} ${remedy}`).join(' '), said);
       if (!link) assert.deepEqual(new Set(links.map(({ state }) => state)), new Set(['ok']), stdout);
