@@ -1,10 +1,10 @@
 // The links that decide which Nodes get traffic: the probe, and who passes it.
-import { formatList, sortBy, unique } from '../../../base/lists.ts';
+import { formatList, sortBy, unique, without } from '../../../base/lists.ts';
 import type { ListenerOf } from '../../health/backends.ts';
 import { PROBE_PENDING, whyNoBackends, whyUnhealthy } from '../../health/causes.ts';
 import { whyHealthIsUnreadable } from '../../health/verdict.ts';
 import type { SettingName } from '../../spec/annotations.ts';
-import { addsBackends } from '../../steps/steps.ts';
+import { addsBackends, changedBy, createdBy, type Plan } from '../../steps/steps.ts';
 import { countBehind } from '../backend-count.ts';
 import { isUntried } from '../summary.ts';
 import { asksPods, instancesWithPods, isLocal } from './endpoints.ts';
@@ -44,7 +44,7 @@ export function checkProbe(path: Path): Finding {
     const summary = `${stray.probe.target} asks a port that the Service does not have.`;
     return { state, summary, ...(isStale ? { causedBy: 'node-port' } : { remedy: repairOfSetting(path) }) };
   }
-  if (plan.steps.some(({ settings }) => settings?.some((setting) => TARGET_SETTINGS.includes(setting)))) {
+  if (changesProbe(plan)) {
     const summary = `${targets} is not what the Service asks for.`;
     return { state: healthy.includes(0) ? 'broken' : 'warning', summary, remedy: repairOfSetting(path) };
   }
@@ -125,6 +125,14 @@ export function checkBackends(
     ? `The Service has ready pods: check that kube-proxy runs, and that ${listener.probe.target} is answered on the Nodes.`
     : cause.message;
   return { state: 'broken', summary, remedy };
+}
+
+/** The probe of a balancer that is yet to be built says nothing of the others'. */
+function changesProbe(plan: Plan): boolean {
+  const probing = plan.steps.filter(({ settings }) =>
+    settings?.some((each) => TARGET_SETTINGS.includes(each)),
+  );
+  return without(changedBy({ steps: probing }), createdBy(plan)).length > 0;
 }
 
 function whyEmpty({ context }: Path): string {
