@@ -1,6 +1,5 @@
 // The links that decide which Nodes get traffic: the probe, and who passes it.
 import { formatList, sortBy, unique, without } from '../../../base/lists.ts';
-import type { ListenerOf } from '../../health/backends.ts';
 import { PROBE_PENDING, whyNoBackends, whyUnhealthy } from '../../health/causes.ts';
 import { whyHealthIsUnreadable } from '../../health/verdict.ts';
 import type { SettingName } from '../../spec/annotations.ts';
