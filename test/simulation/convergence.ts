@@ -137,10 +137,13 @@ export async function assertTakeoverChangesNothing(sim) {
   for (const name of sim.services.keys()) await sim.dropStoredState(name);
   await sim.restart();
   await sim.advance(SETTLE_MS);
+  const isExpected = (write) =>
+    TAG_WRITE.test(write) ||
+    (sim.policy.mayLack('routes') && ROUTE_WRITE.test(write)) ||
+    // A Node that joined while a right was missing gets its further labels.
+    (sim.policy.wasSwitched && write.startsWith('patch ip-'));
   assert.deepEqual(
-    sim.process.writes.filter(
-      (write) => !TAG_WRITE.test(write) && !(sim.policy.mayLack('routes') && ROUTE_WRITE.test(write)),
-    ),
+    sim.process.writes.filter((write) => !isExpected(write)),
     [],
     'Promise 6: taking over changed something.',
   );

@@ -300,7 +300,8 @@ export class Simulation {
     if (!this.services.has(name)) return;
     // Deleting a Service that has no finalizer would leave its balancer for good, as promise 2 says.
     const { metadata, status } = this.services.get(name);
-    if (how === 'delete' && !metadata.finalizers?.length && status.conditions?.length) return;
+    const wasServed = status.conditions?.some(({ type }) => type === 'LoadBalancerReady');
+    if (how === 'delete' && !metadata.finalizers?.length && wasServed) return;
     if (this.specHistory.get(name).at(-1)?.retain)
       for (const names of [this.retainedServices, this.everRetained]) names.add(name);
     this.specHistory.set(name, [...this.specHistory.get(name), undefined]);
