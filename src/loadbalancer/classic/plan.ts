@@ -1,6 +1,7 @@
 import { sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { Attributes, Balancer } from '../../cloud/model/resources.ts';
+import { isKnownToUs } from '../adoption/state-codec.ts';
 import { stateOf } from '../observe/capabilities.ts';
 import type { Observed } from '../observe/inputs.ts';
 import { isReused, planMembership } from '../plan/backends.ts';
@@ -13,7 +14,7 @@ import type { SettingName } from '../spec/annotations.ts';
 import type { Planning } from '../spec/diagnostics.ts';
 import { differingProbeSettings } from '../spec/probe.ts';
 import { accessLogHint } from '../spec/settings.ts';
-import { inSequence } from '../steps/builders.ts';
+import { deleteTargetGroup, inSequence } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
 import { planListeners } from './listeners.ts';
 import { planPublicIp } from './public-ip.ts';
@@ -50,7 +51,15 @@ export function* planClassic(
     ...planAttributes(context, balancer),
     ...(live ? planPublicIp(context, balancer) : []),
   ];
-  return registersLast ? { steps, last: instances } : { steps: [...steps, ...instances], last: [] };
+  const last = planTargetGroupsLeft(context);
+  return registersLast ? { steps, last: [...instances, ...last] } : { steps: [...steps, ...instances], last };
+}
+
+/** An NLB that was deleted by hand leaves these, and its Service may have changed to a classic balancer since. */
+function planTargetGroupsLeft({ observed }: PlanContext): Step[] {
+  return observed.owned.targetGroups
+    .filter((group) => group.balancerArns.length === 0 && (group.tagsUnknown || isKnownToUs(group)))
+    .map(deleteTargetGroup);
 }
 
 export function* planInstances(
