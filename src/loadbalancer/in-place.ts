@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Service } from '../kube/objects.ts';
 import { ADOPTED, suppressedEntry } from './adoption/state-codec.ts';
 import {
-  type Effects,
   findIgnored,
   mayHaveBeenIgnored,
   reportSuppressed,
+  type Effects,
 } from './adoption/suppressed-annotations.ts';
 import { desire } from './desired.ts';
 import { createPlanContext } from './kinds.ts';
@@ -14,6 +14,7 @@ import { AWAITING_SUCCESSOR, desireBackends } from './plan/backends.ts';
 import type { Backends, Desired, PlanContext } from './plan/context.ts';
 import { desireIngress, isAnnounced } from './plan/ingress.ts';
 import { withoutDeniedSteps } from './plan/missing-rights.ts';
+import { wasRetainedEarlier } from './plan/retention.ts';
 import { planStoredState } from './plan/stored-state.ts';
 import { planSurplus } from './removal.ts';
 import { groupsAsAttached } from './security-groups/attached-groups.ts';
@@ -23,7 +24,7 @@ import { planOpening } from './security-groups/opening.ts';
 import { planGroups } from './security-groups/own-group.ts';
 import type { SettingName } from './spec/annotations.ts';
 import { attempt, collect, type Diagnostic, type Planning } from './spec/diagnostics.ts';
-import { type RawAnnotation, spellingsOf } from './spec/spelling.ts';
+import { spellingsOf, type RawAnnotation } from './spec/spelling.ts';
 import { deleteGroup } from './steps/builders.ts';
 import { balancerKey, type Changes, type Needs, type Plan, type Step } from './steps/steps.ts';
 
@@ -111,7 +112,9 @@ function* updateBackends(context: PlanContext, backends: Backends): Planning<Cha
   const { kind, service, observed } = context;
   // One that was never announced may be an earlier Service's, and more exposed than this one wants.
   const isKept = isAnnounced(context) || observed.failures.length > 0 || observed.isIncomplete;
-  const serving = isKept ? context.serving : [];
+  const serving = context.serving.filter(
+    (live) => isAnnounced(context) || (isKept && !wasRetainedEarlier(context, live)),
+  );
   const groups = groupsAsAttached(context);
   const needs: Needs = serving[0]
     ? yield* withoutGuardedPorts(context, yield* kind.nodeRulesAsIs(context, serving[0], groups, backends))
