@@ -16,6 +16,8 @@ export class InvariantChecker {
   /** By Service: the addresses that a replacement has withdrawn, and when. */
   #withdrawn = new Map(NAMES.map((name) => [name, new Map()]));
 
+  #everShown = new Set();
+
   constructor(sim) {
     this.sim = sim;
     /** The cloud before the controller touched it. */
@@ -82,6 +84,7 @@ export class InvariantChecker {
     const addresses = [...this.sim.services.values()]
       .flatMap(({ status }) => status.loadBalancer.ingress ?? [])
       .map(({ hostname }) => hostname);
+    for (const address of addresses) this.#everShown.add(address);
     if (new Set(addresses).size < addresses.length)
       this.#violations.push('Promise 1: two Services show one address.');
     // A Service that every spec wants a balancer for keeps its address for as long as the balancer has it.
@@ -137,10 +140,15 @@ export class InvariantChecker {
     const { sim } = this;
     const isKept = (name) =>
       sim.retainedServices.has(name) && sim.specHistory.get(name).every((spec) => spec?.retain ?? true);
+    // A successor that was never published is not retained.
+    const isKnownToClients = (address) => !sim.replaces || this.#everShown.has(address);
     return {
       paused: structuredClone([...sim.confirmedPaused].map((name) => sim.ownedBy(name, ...KINDS))),
       retained: NAMES.filter((name) => isKept(name) && !sim.specHistory.get(name).at(-1)).flatMap((name) =>
-        sim.balancersOf(name).map(({ dnsName }) => dnsName),
+        sim
+          .balancersOf(name)
+          .map(({ dnsName }) => dnsName)
+          .filter(isKnownToClients),
       ),
     };
   }
