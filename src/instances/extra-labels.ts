@@ -2,7 +2,7 @@
 
 import { UserError } from '../base/errors.ts';
 import type { Instance } from '../cloud/model/resources.ts';
-import { isLabelKey, isLabelValue, LABEL_FORM } from './label-syntax.ts';
+import { isLabelKey, isLabelValue, LABEL_FORM } from '../kube/label-syntax.ts';
 
 type Piece = (instance: Instance, region: string) => string | undefined;
 

@@ -3,7 +3,7 @@ import { UserError } from '../base/errors.ts';
 import { hasTaint, type Node, type NodeAddress, type Taint, UNINITIALIZED_TAINT } from '../kube/objects.ts';
 import { nodeAddresses } from './addresses.ts';
 import type { InstanceMetadata } from './instances-v2.ts';
-import { isLabelKey, isLabelValue, LABEL_FORM } from './label-syntax.ts';
+import { isLabelKey, isLabelValue, LABEL_FORM } from '../kube/label-syntax.ts';
 import { copiesOfBetaLabels, type DesiredLabels, hasStandardLabel, standardLabels } from './labels.ts';
 import type { Warning } from './warnings.ts';
 

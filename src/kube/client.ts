@@ -164,8 +164,10 @@ export class KubeClient {
   }
 }
 
-function retryDelayMs({ status, retryAfterMs }: KubeError, attempt: number): number | undefined {
-  if (attempt === MAX_ATTEMPTS) return undefined;
+function retryDelayMs({ status, causes, retryAfterMs }: KubeError, attempt: number): number | undefined {
+  // A disruption budget refuses an eviction with 429 too, and may do so for hours.
+  if (attempt === MAX_ATTEMPTS || causes.some(({ reason }) => reason === 'DisruptionBudget'))
+    return undefined;
   // The token may have just rotated, and the second attempt reads it afresh.
   if (status === 401) return attempt === 1 ? 0 : undefined;
   if (status === 429) return retryAfterMs ?? 1000;
@@ -186,7 +188,7 @@ class LimitedText {
 /** Other JSON under a 200 would pass for a Lease with no holder, a Secret with no keys, or a deletion. */
 function responseTo({ method, path }: Request, reply: unknown): unknown {
   const { kind, status } = (reply ?? {}) as { kind?: unknown; status?: unknown };
-  const isDeletion = method === 'DELETE' && status === 'Success';
+  const isDeletion = (method === 'DELETE' || path.endsWith('/eviction')) && status === 'Success';
   if (!path.startsWith('/api') || (kind === 'Status' ? isDeletion : typeof kind === 'string')) return reply;
   throw new Error(`The answer is not the object that was asked for. ${IS_IT_THE_SERVER}`);
 }

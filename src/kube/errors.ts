@@ -14,6 +14,7 @@ export interface Status {
 export interface StatusCause {
   readonly reason?: string;
   readonly field?: string;
+  readonly message?: string;
 }
 
 /** An error response from the API server. A request that got no response fails with a plain Error. */

@@ -268,7 +268,7 @@ export const ENDPOINT_SLICES: Resource<EndpointSlice> = {
   },
 };
 
-function trimMetadata({ metadata }: Untrimmed, isUsed: (annotation: string) => boolean): ObjectMeta {
+export function trimMetadata({ metadata }: Untrimmed, isUsed: (annotation: string) => boolean): ObjectMeta {
   const { labels = {}, annotations = {}, finalizers = [] } = metadata;
   return {
     ...pick(metadata, 'name', 'namespace', 'uid', 'resourceVersion', 'generation'),

@@ -30,6 +30,10 @@ const DEFAULT_SETTINGS: WatchSettings = {
 /** A watch that lasts this long was healthy, however it ends. One that ends sooner is not renewed at once. */
 const HEALTHY_WATCH_MS = 900;
 
+type ListOptions = Partial<Pick<WatchSettings, 'namespace' | 'pageSize'>> & {
+  readonly fieldSelector?: string;
+};
+
 interface Page {
   readonly kind: string;
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
@@ -41,11 +45,11 @@ export async function listAll<T extends KubeObject>(
   ctx: Context,
   client: KubeClient,
   resource: Resource<T>,
-  { namespace, pageSize }: Pick<WatchSettings, 'namespace' | 'pageSize'> = DEFAULT_SETTINGS,
+  { namespace, fieldSelector, pageSize = DEFAULT_SETTINGS.pageSize }: ListOptions = {},
 ): Promise<{ objects: T[]; version: string }> {
   const objects: T[] = [];
   const path = collectionPath(resource, namespace);
-  const query = new URLSearchParams({ limit: String(pageSize) });
+  const query = new URLSearchParams({ limit: String(pageSize), ...(fieldSelector && { fieldSelector }) });
   for (;;) {
     const { kind, items, metadata } = await client.get<Page>(ctx, `${path}?${query.toString()}`);
     if (kind !== `${resource.kind}List`) throw new Error(`The answer is not a list of ${resource.plural}.`);

@@ -87,7 +87,7 @@ async function readKeyPair(certFile: string, keyFile: string, flags: string): Pr
   }
 }
 
-async function selfSign(keyType: 'ec' | 'rsa'): Promise<KeyPair> {
+export async function selfSign(keyType: 'ec' | 'rsa'): Promise<KeyPair> {
   // Loaded on demand, since it is large.
   const { generate } = await import('selfsigned');
   const altNames = [

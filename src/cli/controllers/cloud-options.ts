@@ -4,10 +4,10 @@ import { unique } from '../../base/lists.ts';
 import type { ConnectOptions } from '../../cloud/connect.ts';
 import { PROFILES } from '../../cloud/profile.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { readSecret } from '../../kube/secret.ts';
+import { asText, readSecret } from '../../kube/secret.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
-import { chooseControllers } from './choice.ts';
 import type { Flags } from '../flags/flags.ts';
+import { chooseControllers } from './choice.ts';
 
 /** How the flags say to reach the cloud. `client` is needed only for `--credentials-secret`. */
 export function cloudOptionsOf(
@@ -23,7 +23,7 @@ export function cloudOptionsOf(
     secret: secret &&
       client && {
         title: `the Secret ${secret.namespace}/${secret.name}`,
-        read: () => readSecret(ctx, client, secret),
+        read: () => readSecret(ctx, client, secret, '--credentials-secret').then(asText),
       },
     operations: unique(chooseControllers(flags.controllers).flatMap(({ probes }) => probes(flags))),
     apiPreference: flags['outscale-api'],

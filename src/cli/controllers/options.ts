@@ -1,7 +1,7 @@
 // Flags as the controllers take them. `plan` and `doctor` use these too.
 import { PROFILES } from '../../cloud/profile.ts';
 import { type ExtraLabel, parseExtraLabels } from '../../instances/extra-labels.ts';
-import { isReservedKey } from '../../instances/label-syntax.ts';
+import { isReservedKey } from '../../kube/label-syntax.ts';
 import type { BalancerOptions } from '../../loadbalancer/observe/inputs.ts';
 import { PodRanges } from '../../routes/pod-ranges.ts';
 import type { Flags } from '../flags/flags.ts';

@@ -2,7 +2,7 @@ import { UserError } from '../../base/errors.ts';
 import type { Operation } from '../../cloud/drivers/operations.ts';
 import { parseExtraLabels } from '../../instances/extra-labels.ts';
 import { InstancesV2 } from '../../instances/instances-v2.ts';
-import { isReservedKey } from '../../instances/label-syntax.ts';
+import { isReservedKey } from '../../kube/label-syntax.ts';
 import { LifecycleController } from '../../instances/lifecycle-controller.ts';
 import { InstanceChecker } from '../../instances/instance-checker.ts';
 import { NodeController } from '../../instances/node-controller.ts';

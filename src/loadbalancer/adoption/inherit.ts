@@ -1,5 +1,6 @@
+import { digest } from '../../base/digest.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
-import { digest, UNREAD_ATTRIBUTES } from './state-codec.ts';
+import { UNREAD_ATTRIBUTES } from './state-codec.ts';
 import type { StoredState } from './stored-state.ts';
 
 /** One way in which the cloud differs from a desired `T`. Its first three fields are hashed into stored state. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digest } from '../../base/digest.ts';
 import { sortBy } from '../../base/lists.ts';
 import type { AnyBalancer, TargetGroup, TargetHealthCheck } from '../../cloud/model/network-balancers.ts';
 import type {
@@ -59,11 +59,6 @@ const MAX_TAG_VALUE_LENGTH = 255;
 export type Entries = ReadonlySet<string>;
 
 export const NO_ENTRIES: Entries = new Set();
-
-export function digest(...deps: unknown[]): string {
-  const hash = createHash('sha256').update(JSON.stringify(deps)).digest();
-  return hash.readBigUInt64BE().toString(36).padStart(10, '0').slice(-10);
-}
 
 export function readEntries(tags: Tags, key = STATE_TAG): Entries {
   return new Set(keysOf(tags, key).flatMap((part) => tags.get(part)?.split(' ').filter(Boolean) ?? []));

@@ -55,7 +55,7 @@ export function* planClassic(
   return registersLast ? { steps, last: [...instances, ...last] } : { steps: [...steps, ...instances], last };
 }
 
-/** An NLB that was deleted by hand leaves these, and its Service may have changed to a classic balancer since. */
+/** A Service may turn to a classic balancer after its NLB is gone, but before that NLB's target groups are. */
 function planTargetGroupsLeft({ observed }: PlanContext): Step[] {
   return observed.owned.targetGroups
     .filter((group) => group.balancerArns.length === 0 && (group.tagsUnknown || isKnownToUs(group)))

@@ -1,6 +1,6 @@
+import { digest } from '../../base/digest.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
 import type { Attributes, Balancer, HealthCheck, Listener, Policy } from '../../cloud/model/resources.ts';
-import { digest } from '../adoption/state-codec.ts';
 import type { DesiredBalancer, KindSpec } from '../plan/context.ts';
 import type { SettingName } from '../spec/annotations.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';

@@ -1,6 +1,7 @@
+import { digest } from '../../base/digest.ts';
 import { without } from '../../base/lists.ts';
 import type { Handle } from '../../cloud/model/network-balancers.ts';
-import { digest, PREFIX } from '../adoption/state-codec.ts';
+import { PREFIX } from '../adoption/state-codec.ts';
 import type { PlanContext } from '../plan/context.ts';
 import type { Planning } from '../spec/diagnostics.ts';
 import type { Step } from '../steps/steps.ts';

@@ -1,3 +1,4 @@
+import { digest } from '../../base/digest.ts';
 import { nearest } from '../../base/nearest.ts';
 import {
   INITIAL_TARGET_ATTRIBUTES,
@@ -5,9 +6,9 @@ import {
   TARGET_ATTRIBUTES,
 } from '../../cloud/model/defaults.ts';
 import type { NetworkAttributes } from '../../cloud/model/network-balancers.ts';
-import { digest, PREFIX } from '../adoption/state-codec.ts';
+import { PREFIX } from '../adoption/state-codec.ts';
 import type { PlanContext } from '../plan/context.ts';
-import { type Planning, quote, refuse } from '../spec/diagnostics.ts';
+import { quote, refuse, type Planning } from '../spec/diagnostics.ts';
 import type { Settings } from '../spec/settings.ts';
 import * as value from '../spec/values.ts';
 

@@ -1,6 +1,6 @@
+import { digest } from '../../base/digest.ts';
 import { formatList, groupBy, sortBy, without } from '../../base/lists.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
-import { digest } from '../adoption/state-codec.ts';
 import {
   DEFAULT_LIMITS,
   LISTENERS,
@@ -10,7 +10,7 @@ import {
 } from '../observe/limits.ts';
 import { registeredIdsOf } from '../plan/backends.ts';
 import type { Backends, PlanContext } from '../plan/context.ts';
-import { type Diagnostic, notice, type Planning, problem, refuse } from '../spec/diagnostics.ts';
+import { notice, problem, refuse, type Diagnostic, type Planning } from '../spec/diagnostics.ts';
 
 /** How many Nodes fit behind each listener. */
 interface Room {

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
+import { digest } from '../../base/digest.ts';
 import { memoize } from '../../base/memoize.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { Rule } from '../../cloud/model/resources.ts';
 import type { BalancingProfile } from '../../cloud/profiles/balancing.ts';
 import { keyOf, type ObjectMeta, type Service } from '../../kube/objects.ts';
-import { digest } from '../adoption/state-codec.ts';
 
 // Names are those of the Go controllers, so that each side finds what the other built.
 

@@ -1,8 +1,9 @@
+import { digest } from '../../base/digest.ts';
 import type { CloudInfo } from '../../cloud/cloud.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { ALL_PROTOCOLS, ruleKey } from '../../cloud/model/rules.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
-import { digest, type Entries, readEntries } from '../adoption/state-codec.ts';
+import { readEntries, type Entries } from '../adoption/state-codec.ts';
 import { isBackendGroup, isMarkedForCollection, ownerOfGroup } from './ownership.ts';
 
 // Which rules are ours in a group that is not. Outscale's rules have no description to say so.

@@ -1,7 +1,7 @@
+import { digest } from '../../base/digest.ts';
 import { formatList, sameMembers, sortBy, unique, without } from '../../base/lists.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
-import { type Difference, inherit } from '../adoption/inherit.ts';
-import { digest } from '../adoption/state-codec.ts';
+import { inherit, type Difference } from '../adoption/inherit.ts';
 import { wasTrueAtAdoption } from '../adoption/stored-state.ts';
 import { MISSING_RIGHT, remedyIfOff } from '../observe/capabilities.ts';
 import { attachedGroups } from '../observe/group-proof.ts';
@@ -11,7 +11,7 @@ import { isManaged } from '../observe/rule-ownership.ts';
 import type { Groups, ManagedGroup, PlanContext } from '../plan/context.ts';
 import { resolve, titleOf } from '../plan/references.ts';
 import type { SettingName } from '../spec/annotations.ts';
-import { notice, type Planning, refuse } from '../spec/diagnostics.ts';
+import { notice, refuse, type Planning } from '../spec/diagnostics.ts';
 import { symbolFor } from '../steps/builders.ts';
 import { assertContainsNoUnseenNode } from './node-groups.ts';
 

@@ -31,6 +31,7 @@ const REASONS: Readonly<Record<ErrorKind, string>> = {
   busy: 'CloudBusy',
   invalid: 'CloudRefused',
   quota: 'QuotaExceeded',
+  capacity: 'CloudRefused',
   unavailable: 'CloudUnavailable',
 };
 

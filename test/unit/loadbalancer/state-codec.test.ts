@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { withTags } from '../../../src/cloud/model/tags.ts';
-import { digest, readEntries, writeEntries } from '../../../src/loadbalancer/adoption/state-codec.ts';
+import { digest } from '../../../src/base/digest.ts';
+import { readEntries, writeEntries } from '../../../src/loadbalancer/adoption/state-codec.ts';
 import { forAll } from '../cli/property.ts';
 
 const entries = fc.array(
