@@ -3,6 +3,7 @@ import type { Metrics } from '../metrics/metrics.ts';
 import type { CloudConfig } from './config/cloud-config.ts';
 import type { Cluster } from './identity/cluster.ts';
 import type { Inventory } from './inventory/inventory.ts';
+import { Launchers } from './launchers.ts';
 import type { Profile } from './profiles/profile.ts';
 import type { Self } from './startup/self.ts';
 
@@ -17,6 +18,7 @@ export interface CloudInfo {
 
 export interface Cloud extends CloudInfo {
   readonly inventory: Inventory;
+  readonly launchers: Launchers;
 }
 
 export interface CloudOptions {

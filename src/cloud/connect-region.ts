@@ -4,10 +4,11 @@ import { groupBy } from '../base/lists.ts';
 import { ApiInvoker } from './calls/api-invoker.ts';
 import { CloudError } from './calls/cloud-error.ts';
 import type { Cloud } from './cloud.ts';
-import { type ConnectOptions, createDispatcher } from './connect.ts';
+import { createDispatcher, type ConnectOptions } from './connect.ts';
 import type { Cluster } from './identity/cluster.ts';
 import { createInventory } from './inventory/inventory.ts';
 import { readLagFor } from './inventory/read-lag.ts';
+import { Launchers } from './launchers.ts';
 import type { Instance, Tags } from './model/resources.ts';
 import { resolveAccess } from './startup/access.ts';
 import { clusterWithId } from './startup/cluster-identity.ts';
@@ -21,7 +22,7 @@ export interface RegionConnection {
   readonly cluster: Cluster;
   /** The one that the cloud config names, or else all. Outscale's public cloud counts as one. */
   readonly networks: readonly Network[];
-  /** The cluster's instances in those networks, in any state. It is never cached. */
+  /** The instances in those networks, in any state. It is never cached. */
   readInstances(ctx: Context): Promise<Instance[]>;
 }
 
@@ -73,15 +74,13 @@ export async function connectToRegion(
       !config.vpc &&
       within.some(({ tags }) => cluster.isSharedOrForeign(tags)) &&
       !within.some(({ tags }) => cluster.owns(tags));
-    return { cloud: { profile, config, region, self, cluster, inventory }, isForeign };
+    const launchers = new Launchers({ ...options, access, invoker, inventory, lag });
+    return { cloud: { profile, config, region, self, cluster, inventory, launchers }, isForeign };
   });
   return {
     region,
     cluster,
     networks,
-    readInstances: async (ctx) =>
-      (await dispatcher.run(ctx, 'read-instances', { vpcId: config.vpc })).filter(({ tags }) =>
-        cluster.owns(tags),
-      ),
+    readInstances: (ctx) => dispatcher.run(ctx, 'read-instances', { vpcId: config.vpc }),
   };
 }

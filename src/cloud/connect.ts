@@ -6,16 +6,17 @@ import { ApiInvoker } from './calls/api-invoker.ts';
 import { isCloudError } from './calls/cloud-error.ts';
 import type { Cloud, CloudInfo, CloudOptions } from './cloud.ts';
 import { CAPABILITIES, capabilitiesOf } from './dispatch/capability-table.ts';
-import { type ApiPreference, catalogueOf, DRIVERS } from './dispatch/catalogue.ts';
+import { catalogueOf, connectDrivers, DRIVERS, type ApiPreference } from './dispatch/catalogue.ts';
 import { Dispatcher } from './dispatch/dispatcher.ts';
 import { probeKeys, probeRefused, probeUnknown, SPARE_DENIALS } from './dispatch/probes.ts';
 import { isReadOperation, type Operation } from './drivers/operations.ts';
-import { createInventory, type Inventory, mainCaches } from './inventory/inventory.ts';
-import { readLagFor } from './inventory/read-lag.ts';
+import { createInventory, mainCaches, type Inventory } from './inventory/inventory.ts';
 import { FRESH, type ListCache } from './inventory/list-cache.ts';
+import { readLagFor } from './inventory/read-lag.ts';
+import { Launchers } from './launchers.ts';
 import type { Capabilities } from './model/capabilities.ts';
 import type { ApiService } from './profiles/profile.ts';
-import { type Access, type AccessOptions, resolveAccess } from './startup/access.ts';
+import { resolveAccess, type Access, type AccessOptions } from './startup/access.ts';
 import { discoverSelf } from './startup/self.ts';
 
 /**
@@ -97,7 +98,11 @@ export async function connectWith(
       const maxAgeMs = wasElected ? FIRST_READS_LAST_MS : Infinity;
       for (const listing of mainCaches(inventory).values()) listing.takeOver(maxAgeMs);
       measureAges(inventory, metrics);
-      return { ...info, inventory };
+      return {
+        ...info,
+        inventory,
+        launchers: new Launchers({ ...options, access, invoker, inventory, lag }),
+      };
     },
     async checkRights(ctx) {
       await Promise.allSettled(listingsFor(operations, inventory).map((listing) => listing.read(ctx, FRESH)));
@@ -129,9 +134,7 @@ export function createDispatcher(access: Access, invoker: ApiInvoker, options: C
     if (last && !last.capability && !candidates.some(({ api }) => access.hasEndpoint(api)))
       access.endpoint(last.api);
   }
-  const configured = DRIVERS.filter(({ api }) => access.hasEndpoint(api));
-  const clients = new Map(configured.map((driver) => [driver.api, driver.connect(access, invoker)]));
-  return new Dispatcher({ ...options, catalogue, clients });
+  return new Dispatcher({ ...options, catalogue, clients: connectDrivers(DRIVERS, access, invoker) });
 }
 
 /** A listing that the controllers need anyway also shows whether it is allowed. */

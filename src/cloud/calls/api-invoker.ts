@@ -44,14 +44,24 @@ type Send<T> = (signal: AbortSignal) => Promise<T>;
  */
 export class ApiInvoker {
   readonly #authBreaker: AuthCircuitBreaker;
-  readonly #queue = new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
+  readonly #queue: PQueue;
   readonly #rateLimiters: RateLimiters;
-  readonly sentWrites = new SentWrites(DEADLINE_MS);
+  readonly sentWrites: SentWrites;
 
-  constructor(private readonly options: ApiInvokerOptions) {
+  /** `sameAccount` is the invoker of other keys, with which this one shares the account's limits. */
+  constructor(
+    private readonly options: ApiInvokerOptions,
+    sameAccount?: ApiInvoker,
+  ) {
     const { keys = FIXED_KEYS, metrics } = options;
     this.#authBreaker = new AuthCircuitBreaker(keys);
-    this.#rateLimiters = new RateLimiters(metrics);
+    this.#queue = sameAccount ? sameAccount.#queue : new PQueue({ concurrency: MAX_CONCURRENT_CALLS });
+    this.#rateLimiters = sameAccount ? sameAccount.#rateLimiters : new RateLimiters(metrics);
+    this.sentWrites = sameAccount?.sentWrites ?? new SentWrites(DEADLINE_MS);
+  }
+
+  withKeys(keys: Keys): ApiInvoker {
+    return new ApiInvoker({ ...this.options, keys }, this);
   }
 
   /** The APIs that refuse our credentials. */

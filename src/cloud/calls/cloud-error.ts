@@ -118,6 +118,8 @@ function remedy(kind: ErrorKind, call: string, { policyName }: CallProfile): str
       return `Allow ${call} in the controller’s ${policyName}.`;
     case 'quota':
       return 'Raise the quota, or free some of what it counts.';
+    case 'capacity':
+      return 'If this lasts, offer other instance types or subnets.';
     case 'unavailable':
       return 'If this lasts, check the endpoint and the network path to it.';
     case 'in-use':

@@ -1,8 +1,12 @@
 // Which API can do what on a cloud, and with which right. The policies and the docs are checked against this.
+import { ApiInvoker } from '../calls/api-invoker.ts';
+import type { Connection } from '../calls/client-options.ts';
+import { ec2MachineDriver } from '../drivers/aws/ec2-machines.ts';
 import { ec2Driver } from '../drivers/aws/ec2.ts';
 import { elbDriver } from '../drivers/aws/elb.ts';
 import { elbv2Driver } from '../drivers/aws/elbv2.ts';
-import type { Driver, Implementation } from '../drivers/driver.ts';
+import type { Driver, Implementation, Client } from '../drivers/driver.ts';
+import { oapiMachineDriver } from '../drivers/oapi/machines.ts';
 import { oapiDriver } from '../drivers/oapi/oapi.ts';
 import type { Operation } from '../drivers/operations.ts';
 import type { Capability } from '../model/capabilities.ts';
@@ -11,6 +15,9 @@ import { CAPABILITIES, capabilitiesOf } from './capability-table.ts';
 
 /** In order of preference. */
 export const DRIVERS: readonly Driver[] = [oapiDriver, ec2Driver, elbDriver, elbv2Driver];
+
+/** Those of node pools, which have a policy of their own and may have keys of their own. */
+export const MACHINE_DRIVERS: readonly Driver[] = [oapiMachineDriver, ec2MachineDriver];
 
 export const API_PREFERENCES = ['auto', 'oapi', 'fcu-lbu'] as const;
 export type ApiPreference = (typeof API_PREFERENCES)[number];
@@ -33,9 +40,13 @@ export interface Candidate {
 export type Catalogue = ReadonlyMap<Operation, readonly Candidate[]>;
 
 /** Each operation that is used on the cloud, with its candidates in order of preference. */
-export function catalogueOf(profile: Profile, preference: ApiPreference = 'auto'): Catalogue {
+export function catalogueOf(
+  profile: Profile,
+  preference: ApiPreference = 'auto',
+  drivers = DRIVERS,
+): Catalogue {
   const catalogue = new Map<Operation, Candidate[]>();
-  for (const { api, prefix, operations } of DRIVERS.filter(({ api }) => api in profile.endpoints.services)) {
+  for (const { api, prefix, operations } of drivers.filter(({ api }) => api in profile.endpoints.services)) {
     for (const [operation, implementation] of Object.entries(operations) as [
       Operation,
       Candidate['implementation'],
@@ -48,7 +59,8 @@ export function catalogueOf(profile: Profile, preference: ApiPreference = 'auto'
       const capability = capabilitiesOf(profile).find((name) =>
         CAPABILITIES[name].operations.includes(operation),
       );
-      const listing = operation in ec2Driver.operations ? 'read-instances' : 'read-balancers';
+      const isCompute = operation in ec2Driver.operations || drivers === MACHINE_DRIVERS;
+      const listing = isCompute ? 'read-instances' : 'read-balancers';
       const candidate: Candidate = { operation, capability, listing, api, right, key, implementation };
       catalogue.set(operation, [...(catalogue.get(operation) ?? []), candidate]);
     }
@@ -68,15 +80,27 @@ function pinned(all: readonly Candidate[], preference: ApiPreference): readonly 
   return kept.length > 0 ? kept : all;
 }
 
-function isUsed(operation: Operation, { nodes, balancing }: Profile): boolean {
+function isUsed(operation: Operation, { nodes, machines, balancing }: Profile): boolean {
   const movesSubnets = balancing.subnetsPerBalancer !== 'one';
   const conditions: Partial<Record<Operation, boolean>> = {
     'read-zone-ids': nodes.zoneIdLabel !== undefined,
     'read-topology': nodes.networkLayerLabelPrefix !== undefined,
     'read-fargate-machines': nodes.hasFargate,
     'read-balancer-policies': balancing.hasOapi,
+    'read-account-id': !machines.knowsOwnerSelf,
+    'read-instance-size': !machines.sizeInTypeName,
     'attach-subnet': movesSubnets,
     'detach-subnet': movesSubnets,
   };
   return conditions[operation] ?? true;
+}
+
+/** A client for each of the drivers whose API has an endpoint. */
+export function connectDrivers(
+  drivers: readonly Driver[],
+  connection: Connection & { hasEndpoint(api: ApiService): boolean },
+  invoker: ApiInvoker,
+): Map<ApiService, Client> {
+  const configured = drivers.filter(({ api }) => connection.hasEndpoint(api));
+  return new Map(configured.map((driver) => [driver.api, driver.connect(connection, invoker)]));
 }

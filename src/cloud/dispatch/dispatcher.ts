@@ -21,7 +21,8 @@ export interface DispatcherOptions {
   readonly catalogue: Catalogue;
   /** One for each API that has an endpoint. */
   readonly clients: ReadonlyMap<ApiService, Client>;
-  readonly metrics: Metrics;
+  /** Where rights are reported, if they are the controller's own. */
+  readonly metrics?: Metrics;
   readonly log: Logger;
 }
 
@@ -51,12 +52,16 @@ export class Dispatcher {
     return this.#states.current;
   }
 
-  /** `target` names the resource of a write, for policies that allow it on some resources only. */
+  /**
+   * `target` names the resource of a write, for policies that allow it on some resources only. With `onlyApi`, no
+   * other API is tried.
+   */
   async run<Name extends Operation>(
     ctx: Context,
     operation: Name,
     input: Input<Name>,
     target?: Target,
+    onlyApi?: ApiService,
   ): Promise<Output<Name>> {
     const { profile } = this.options;
     const resource = profile.rights.hasResourceConditions ? target : undefined;
@@ -68,7 +73,7 @@ export class Dispatcher {
       if (activeDenial) throw activeDenial;
       const untried = this.rights
         .ranked(operation, resource !== undefined)
-        .filter((each) => !tried.has(each));
+        .filter((each) => !tried.has(each) && each.api === (onlyApi ?? each.api));
       const candidate = untried.find((each) => this.trials.permits(each));
       if (!candidate) throw this.#refusal(operation, untried);
       const blocker = this.#blockerOf(candidate);

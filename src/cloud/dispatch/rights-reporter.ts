@@ -15,13 +15,13 @@ export class RightsReporter {
   constructor(
     private readonly rights: Rights,
     private readonly states: CapabilityStates,
-    private readonly options: { readonly profile: Profile; readonly metrics: Metrics; readonly log: Logger },
+    private readonly options: { readonly profile: Profile; readonly metrics?: Metrics; readonly log: Logger },
   ) {
     const { metrics } = options;
-    metrics.onScrape(metrics.cloudMissingRights, (gauge) => {
+    metrics?.onScrape(metrics.cloudMissingRights, (gauge) => {
       for (const action of rights.missing) gauge.set({ action }, 1);
     });
-    metrics.onScrape(metrics.cloudCapability, (gauge) => {
+    metrics?.onScrape(metrics.cloudCapability, (gauge) => {
       for (const [capability, { state }] of states.current) gauge.set({ capability, state }, 1);
     });
   }

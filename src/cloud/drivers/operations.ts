@@ -1,5 +1,6 @@
 // All that a driver can be asked to do. Each operation takes one right on each API that has it.
 import type { Action } from '../model/actions.ts';
+import type { Image, ImageQuery, InstanceSize, LaunchRequest } from '../model/machines.ts';
 import type {
   NetworkAttributes,
   NetworkBalancer,
@@ -96,6 +97,9 @@ interface Reads {
   'read-targets': [TargetGroup, string[]];
   'read-target-health': [TargetGroup, Health];
   'read-account-limits': [undefined, [name: string, limit: number][]];
+  'read-account-id': [undefined, string | undefined];
+  'read-images': [ImageQuery, Image[]];
+  'read-instance-size': [{ readonly type: string }, InstanceSize | undefined];
 }
 
 /** The actions that are not exactly one operation of their own name. */
@@ -127,6 +131,10 @@ type Writes = { [Kind in Exclude<Action['kind'], SplitKind>]: Of<Kind> & Network
   'delete-route': RouteKey;
   'disable-source-check': { readonly instanceId: string };
   'disable-interface-source-check': { readonly interfaceId: string };
+  'launch-instance': LaunchRequest;
+  'terminate-instance': { readonly instanceId: string };
+  /** It never takes an address away from whatever has it. */
+  'link-public-ip': { readonly instanceId: string; readonly publicIpId: string };
 };
 
 export type WriteOperation = keyof Writes;
@@ -140,7 +148,9 @@ export type Output<Name extends Operation> = Name extends keyof Reads
   ? Reads[Name][1]
   : Name extends `create-${'group' | 'target-group' | 'network-listener' | `${'' | 'network-'}balancer${string}`}`
     ? Created
-    : unknown;
+    : Name extends 'launch-instance'
+      ? Instance
+      : unknown;
 
 export function isReadOperation(name: Operation): boolean {
   return name.startsWith('read-');

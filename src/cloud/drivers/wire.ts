@@ -1,5 +1,6 @@
 // What the replies of all the APIs have in common.
-import type { BackendHealth, Rule } from '../model/resources.ts';
+import { CloudError } from '../calls/cloud-error.ts';
+import type { BackendHealth, Rule, Instance } from '../model/resources.ts';
 import { ALL_PROTOCOLS } from '../model/rules.ts';
 
 /** EC2 allows 200 values in all the filters of one call. Outscale does not say. */
@@ -9,6 +10,8 @@ export const MAX_FILTER_VALUES = 150;
 export const NO_SUCH_BALANCER = ['LoadBalancerNotFound', '5030'];
 export const NOT_REGISTERED = ['InvalidInstance', '5063', '6003'];
 export const MALFORMED_ID = ['InvalidID', 'InvalidInstanceID.Malformed', '4104', '4105'];
+
+export const USUAL_ROOT_DEVICE = '/dev/sda1';
 
 const PROTOCOL_NAMES: Readonly<Record<string, string>> = {
   '1': 'icmp',
@@ -63,4 +66,10 @@ export function toBackendHealth(state?: string, description = ''): BackendHealth
   if (state === 'InService' || state === 'UP') return { isHealthy: true };
   const isPending = state === 'Unknown' || /still in progress|has not passed/.test(description);
   return { isHealthy: false, isPending, reason: description || state };
+}
+
+/** A reply that names no instance leaves it unclear whether one was launched. */
+export function launched(instance: Instance | undefined): Instance {
+  if (instance?.id && instance.zone) return instance;
+  throw new CloudError('The reply to the launch names no instance and zone.', 'unavailable', 'BadReply');
 }

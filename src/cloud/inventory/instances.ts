@@ -121,9 +121,15 @@ export class Instances {
     return this.#entries.get(id)?.instance;
   }
 
+  /** Takes the reply to a launch for a read. */
+  recordLaunch(instance: Instance): void {
+    this.#note(instance.id, instance, performance.now());
+  }
+
   /** Records one of our writes. For `lagMs` it overrides any read that does not show it yet. */
   record(id: string, change: Partial<Instance>): void {
-    this.#recentWrites.set(id, { change, at: performance.now() });
+    const earlier = this.#recentWrites.get(id)?.change;
+    this.#recentWrites.set(id, { change: { ...earlier, ...change }, at: performance.now() });
     const entry = this.#entries.get(id);
     if (entry?.instance) this.#note(id, entry.instance, entry.readAt);
     this.#noteList(this.#list.instances, this.#list.readAt);

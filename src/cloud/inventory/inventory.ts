@@ -56,6 +56,8 @@ export interface Inventory {
   readonly network?: NetworkBalancers;
   /** Only where the cloud lets a balancer's address be chosen. */
   readonly publicIps?: PublicIps;
+  /** The public IPs that are being given to a balancer or an instance. */
+  readonly reservedIps: Set<string>;
 }
 
 export interface InventoryOptions {
@@ -91,11 +93,12 @@ export function createInventory(
     isDenied: () => dispatcher.capabilities.get('read-balancer-tags')?.state === 'off',
     probe: (ctx) => probeUnknown(ctx, dispatcher, 'read-balancer-tags', 0),
   };
+  const reservedIps = new Set<string>();
   const caches: Caches = {
     groups: byId((ctx) => dispatcher.run(ctx, 'read-groups', { vpcId })),
     balancers: new Balancers(dispatcher, tagRight, vpcId, lag),
     network: new NetworkBalancers(dispatcher, tagRight, vpcId, lag),
-    publicIps: new PublicIps(dispatcher, lag),
+    publicIps: new PublicIps(dispatcher, lag, profile.machines.ipPoolTag, reservedIps),
   };
   const writer = new Writer(dispatcher, caches, cluster, vpcId);
   const { balancing } = profile;
@@ -128,6 +131,7 @@ export function createInventory(
     balancers: caches.balancers,
     network: balancing.balancerTypes.includes('NLB') ? caches.network : undefined,
     publicIps: balancing.hasOapi ? caches.publicIps : undefined,
+    reservedIps,
   };
 }
 

@@ -28,6 +28,8 @@ export interface Instance {
   readonly interfaces: readonly NetworkInterface[];
   readonly groupIds: readonly string[];
   readonly sourceDestCheck: boolean;
+  /** That of the request which launched it. */
+  readonly clientToken?: string;
   readonly tags: Tags;
 }
 
@@ -186,6 +188,7 @@ export interface PublicIp {
   readonly address: string;
   readonly pool?: string;
   readonly inUse: boolean;
+  readonly instanceId?: string;
 }
 
 /** One of the account's public IPs, or any free one from a pool. */

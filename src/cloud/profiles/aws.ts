@@ -1,5 +1,6 @@
 import { awsBalancing } from './balancing.ts';
 import { awsCalls } from './calls.ts';
+import { awsMachines } from './machines.ts';
 import { awsNodes } from './nodes.ts';
 import type { Profile } from './profile.ts';
 import { awsRights } from './rights.ts';
@@ -60,6 +61,7 @@ export const aws: Profile = {
     readsOwnSubnet: false,
   },
   nodes: awsNodes,
+  machines: awsMachines,
   balancing: awsBalancing,
   calls: awsCalls,
   rights: awsRights,

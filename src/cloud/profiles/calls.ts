@@ -9,6 +9,8 @@ export type ErrorKind =
   /** The resource is being changed, and will take the call in a moment. */
   | 'busy'
   | 'quota'
+  /** The cloud has no room for an instance of this type in this place. */
+  | 'capacity'
   | 'invalid'
   | 'unavailable';
 
@@ -49,9 +51,12 @@ const QUERY_API_CODES: CallProfile['errorCodes'] = [
   [/^(AuthFailure|SignatureDoesNotMatch|IncompleteSignature|InvalidClientTokenId)$/, 'unauthenticated'],
   [/^(RequestExpired|ExpiredToken|MissingAuthenticationToken)$/, 'unauthenticated'],
   [/^(UnauthorizedOperation|AccessDenied(Exception)?)$/, 'denied'],
+  // The first comes with HTTP status 500.
+  [/^(InsufficientInstanceCapacity|InsufficientFreeAddressesInSubnet|Unsupported)$/, 'capacity'],
+  [/^IdempotentParameterMismatch$/, 'exists'],
   [/NotFound$/, 'not-found'],
   [/^Duplicate|Duplicate$|AlreadyExists$/, 'exists'],
-  [/^(DependencyViolation|ResourceInUse)$/, 'in-use'],
+  [/^(DependencyViolation|ResourceInUse|Resource\.AlreadyAssociated)$/, 'in-use'],
   [/^TooMany|LimitExceeded$/, 'quota'],
 ];
 
@@ -62,6 +67,8 @@ const EC2_BUCKETS: Published = [
   [/^DescribeInstanceTopology$/, 'topology', 1, 1],
   [/^Describe/, 'read', 100, 20],
   [/Tags$/, 'tags', 100, 10],
+  [/^RunInstances$/, 'launch', 5, 2],
+  [/^TerminateInstances$/, 'terminate', 100, 5],
   [/./, 'write', 50, 5],
 ];
 const BALANCING_BUCKETS: Published = [
@@ -110,8 +117,9 @@ export const outscaleCalls: CallProfile = {
     // A terminated VM never changes state. The other invalid-state errors are temporary.
     [/^6003$/, 'invalid'],
     [/^6\d{3}$/, 'busy'],
-    [/^(9008|9012|9013|9052)$/, 'exists'],
+    [/^(4091|4119|9008|9012|9013|9052)$/, 'exists'],
     [/^(InvalidGroup\.InUse|9029|9031|9085)$/, 'in-use'],
+    [/^10001$/, 'capacity'],
     [/^10\d{3}$/, 'quota'],
     ...QUERY_API_CODES,
   ],

@@ -1,5 +1,6 @@
 import { outscaleBalancing } from './balancing.ts';
 import { outscaleCalls } from './calls.ts';
+import { outscaleMachines } from './machines.ts';
 import { outscaleNodes } from './nodes.ts';
 import type { Profile } from './profile.ts';
 import { outscaleRights } from './rights.ts';
@@ -82,6 +83,7 @@ export const outscale: Profile = {
     },
   },
   nodes: outscaleNodes,
+  machines: outscaleMachines,
   balancing: outscaleBalancing,
   calls: outscaleCalls,
   rights: outscaleRights,

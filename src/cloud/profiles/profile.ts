@@ -1,5 +1,6 @@
 import type { BalancingProfile } from './balancing.ts';
 import type { CallProfile } from './calls.ts';
+import type { MachineProfile } from './machines.ts';
 import type { NodeProfile } from './nodes.ts';
 import type { RightsProfile } from './rights.ts';
 
@@ -18,6 +19,7 @@ export interface Profile {
   /** The file in which the cloud's own tools keep what the environment does not say. */
   readonly accountFile?: AccountFileProfile;
   readonly nodes: NodeProfile;
+  readonly machines: MachineProfile;
   readonly balancing: BalancingProfile;
   readonly calls: CallProfile;
   readonly rights: RightsProfile;

@@ -21,6 +21,7 @@ export function toInstance(instance: wire.Instance): Instance {
     interfaces: sortBy(inUse, positionOf).map(toInterface),
     groupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
     sourceDestCheck: instance.SourceDestCheck ?? true,
+    ...(instance.ClientToken && { clientToken: instance.ClientToken }),
     tags: fromWireTags(instance.Tags),
   };
 }

@@ -112,6 +112,7 @@ export function toPublicIp({
   PublicIpId = '',
   PublicIp = '',
   LinkPublicIpId,
+  VmId,
   Tags,
 }: wire.PublicIp): PublicIp {
   return {
@@ -119,5 +120,6 @@ export function toPublicIp({
     address: PublicIp,
     pool: fromWireTags(Tags).get(POOL_TAG),
     inUse: nonEmpty(LinkPublicIpId) !== undefined,
+    ...(VmId && { instanceId: VmId }),
   };
 }

@@ -10,7 +10,7 @@ import { MEANINGS } from './meanings.ts';
 export const OAPI_PREFIX = 'api';
 
 /** These return a list that is named after them, even when it is empty. */
-const LISTINGS = /^Read(Vms|Subnets|SecurityGroups|RouteTables|PublicIps|LoadBalancers)$/;
+const LISTINGS = /^Read(Vms|Subnets|SecurityGroups|RouteTables|PublicIps|Images|LoadBalancers)$/;
 
 interface Envelope {
   readonly [field: string]: unknown;

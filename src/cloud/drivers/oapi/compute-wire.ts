@@ -31,6 +31,7 @@ export function toInstance(vm: wire.Vm): Instance {
     // Sorted, because OAPI returns them in varying order, which would look like a change.
     groupIds: (vm.SecurityGroups ?? []).flatMap(({ SecurityGroupId }) => SecurityGroupId ?? []).sort(),
     sourceDestCheck: vm.IsSourceDestChecked ?? true,
+    ...(vm.ClientToken && { clientToken: vm.ClientToken }),
     tags: fromWireTags(vm.Tags),
   };
 }

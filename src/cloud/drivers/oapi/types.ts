@@ -23,6 +23,7 @@ export interface Vm extends Tagged {
   PublicIp?: string;
   PublicDnsName?: string;
   IsSourceDestChecked?: boolean;
+  ClientToken?: string;
   SecurityGroups?: { SecurityGroupId?: string }[];
   Nics?: Nic[];
 }
@@ -47,6 +48,7 @@ export interface SecurityGroup extends Tagged {
   SecurityGroupId?: string;
   SecurityGroupName?: string;
   Description?: string;
+  AccountId?: string;
   NetId?: string;
   InboundRules?: Rule[];
 }
@@ -72,6 +74,15 @@ export interface PublicIp extends Tagged {
   PublicIpId?: string;
   PublicIp?: string;
   LinkPublicIpId?: string;
+  VmId?: string;
+}
+
+export interface Image {
+  ImageId?: string;
+  ImageName?: string;
+  CreationDate?: string;
+  State?: string;
+  RootDeviceName?: string;
 }
 
 export interface Listener {
@@ -123,6 +134,8 @@ interface Replies {
   ReadRouteTables: Page<'RouteTables', RouteTable>;
   ReadPublicIps: Page<'PublicIps', PublicIp>;
   ReadLoadBalancers: { LoadBalancers?: LoadBalancer[] };
+  ReadImages: Page<'Images', Image>;
+  CreateVms: { Vms?: Vm[] };
   CreateSecurityGroup: { SecurityGroup?: SecurityGroup };
   CreateLoadBalancer: { LoadBalancer?: LoadBalancer };
 }
