@@ -5,7 +5,7 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 import { noFolderCycles } from './scripts/no-folder-cycles.ts';
 
-const CONTROLLERS = ['instances', 'loadbalancer', 'routes'];
+const CONTROLLERS = ['instances', 'loadbalancer', 'pools', 'routes'];
 const AWS_SDK = { regex: '^@(aws-sdk|smithy)/', message: 'Only src/cloud speaks to the cloud.' };
 const KUBE_CLIENT = { regex: '^@kubernetes/', message: 'Only src/kube speaks to Kubernetes.' };
 

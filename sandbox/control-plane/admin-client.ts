@@ -8,6 +8,12 @@ import type { Event, KubeObject, Node, Objects, Resource, Service } from './obje
 const TIMEOUT_MS = 15_000;
 const CLUSTER_WIDE: Resource[] = ['nodes', 'namespaces'];
 
+const GROUP_PATHS: Partial<Record<Resource, string>> = {
+  leases: '/apis/coordination.k8s.io/v1',
+  nodepools: '/apis/outrigger.ccm/v1alpha1',
+  machines: '/apis/outrigger.ccm/v1alpha1',
+};
+
 export class KubeError extends Error {
   constructor(
     message: string,
@@ -110,7 +116,7 @@ export class AdminClient {
 }
 
 function collectionPath(resource: Resource, namespace?: string): string {
-  const group = resource === 'leases' ? '/apis/coordination.k8s.io/v1' : '/api/v1';
+  const group = GROUP_PATHS[resource] ?? '/api/v1';
   const scope = namespace && !CLUSTER_WIDE.includes(resource) ? `/namespaces/${namespace}` : '';
   return `${group}${scope}/${resource}`;
 }

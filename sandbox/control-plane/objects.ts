@@ -41,6 +41,14 @@ export interface Event extends KubeObject {
   count?: number;
 }
 
+export interface NodePool extends KubeObject {
+  status?: { size?: number; ready?: number; conditions?: Condition[] };
+}
+
+export interface Machine extends KubeObject {
+  status?: { phase?: string; conditions?: Condition[] };
+}
+
 export interface Objects {
   nodes: Node;
   services: Service;
@@ -50,6 +58,9 @@ export interface Objects {
   configmaps: KubeObject;
   secrets: KubeObject;
   leases: KubeObject;
+  pods: KubeObject;
+  nodepools: NodePool;
+  machines: Machine;
 }
 
 export type Resource = keyof Objects;

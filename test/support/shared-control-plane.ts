@@ -32,7 +32,7 @@ export async function emptyCluster(kube: AdminClient) {
   );
 }
 
-async function forceDelete(kube, resource, object) {
+export async function forceDelete(kube, resource, object) {
   if (object.metadata.finalizers)
     await kube.patch(resource, keyOf(object), { metadata: { finalizers: null } });
   await kube.delete(resource, keyOf(object));

@@ -1,7 +1,11 @@
 import { API_PREFERENCES } from '../../cloud/dispatch/catalogue.ts';
 import { PROVIDER_NAMES } from '../../cloud/profiles/profile.ts';
 import { ELECTION_FLAGS } from './election-flags.ts';
+import { INERT_FLAGS } from './inert-flags.ts';
+import { NODE_FLAGS } from './node-flags.ts';
 import type { FlagTable, ParsedFlags } from './parser.ts';
+import { POOL_FLAGS } from './pool-flags.ts';
+import { SERVING_FLAGS } from './serving-flags.ts';
 import {
   boolean,
   duration,
@@ -17,9 +21,6 @@ import {
   text,
   versionRequest,
 } from './types.ts';
-import { INERT_FLAGS } from './inert-flags.ts';
-import { NODE_FLAGS } from './node-flags.ts';
-import { SERVING_FLAGS } from './serving-flags.ts';
 
 /** The controller's flags. Parsing, `--help` and the reference page all come from this table. */
 export const FLAGS = {
@@ -137,6 +138,7 @@ export const FLAGS = {
     help: "How often to refresh Nodes' addresses and labels, if more often than --cloud-resync-period.",
   },
   ...NODE_FLAGS,
+  ...POOL_FLAGS,
   ...ELECTION_FLAGS,
   ...SERVING_FLAGS,
   v: {

@@ -127,6 +127,21 @@ export const ports: FlagType<readonly number[]> = {
   ],
 };
 
+/** Comma-separated. Repeating the flag appends. */
+export const hosts: FlagType<readonly string[]> = {
+  placeholder: 'HOST,...',
+  parse: (value, earlier = []) => [
+    ...earlier,
+    ...csvFields(value)
+      .map((host) => host.trim())
+      .map((host) =>
+        isIP(host) || /^[a-z\d][a-z\d.-]*$/i.test(host)
+          ? host
+          : expected('IPs or host names, without a port, separated by commas'),
+      ),
+  ],
+};
+
 /** One item for each use of the flag, commas and all. */
 export const repeated: FlagType<readonly string[]> = {
   placeholder: 'TEXT',
