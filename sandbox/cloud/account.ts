@@ -16,7 +16,7 @@ export interface AccountOptions {
 }
 
 /** Both clouds keep the first four addresses of a subnet, and the last. */
-const RESERVED_AT_START = 4;
+export const RESERVED_AT_START = 4;
 
 /** One account in one region: its resources, its rules and its supply of IDs and addresses. */
 export class Account {

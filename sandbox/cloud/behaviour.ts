@@ -5,7 +5,7 @@ import type { Api } from './dialects.ts';
  * harder for the controller.
  */
 export interface Behaviour extends OapiBehaviour {
-  /** `TagSpecifications` on CreateSecurityGroup. */
+  /** `TagSpecifications` on CreateSecurityGroup and RunInstances. */
   tagOnCreate: 'applied' | 'dropped' | 'refused';
   ruleDescriptions: 'kept' | 'ignored' | 'refused';
   /** `MaxResults` on the compute API. Replies are cut at `quotas.pageSize` whatever this says. */
@@ -27,6 +27,14 @@ export interface Behaviour extends OapiBehaviour {
   throttleStatus?: number;
   /** Lists an instance's interfaces, and on OAPI its groups and a table's routes, in a new order each time. */
   shuffleInterfaces: boolean;
+  /** How long a launched instance is `pending`. The reply to its launch says so in any case. */
+  startingMs: number;
+  /** How long an instance is `shutting-down` before it is `terminated`. */
+  shuttingDownMs: number;
+  /** A launch that is sent again with its client token. `newInstance` ignores tokens altogether. */
+  repeatedToken: 'sameInstance' | 'refused' | 'newInstance';
+  /** Whether reads show an instance's client token, and find it by that. */
+  listsClientTokens: boolean;
   /** How long a deleted balancer lingers and holds its groups. */
   balancerReleaseMs: number;
   /** Whether reads of the classic API show it meanwhile, as if it were live. */

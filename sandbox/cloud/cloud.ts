@@ -86,7 +86,7 @@ export interface Cloud extends Seeding, DataPath {
   readonly keys: Keys;
   readonly faults: Faults;
   readonly lag: Lag;
-  /** What every key may do, from the next call on. `undefined` allows everything. */
+  /** What every key without a policy of its own may do, from the next call on. `undefined` allows everything. */
   policy: PolicyDocument | undefined;
 
   /** Every request in order of arrival, refused ones too. Set its length to 0 to start afresh. */

@@ -5,6 +5,8 @@ export type DialectName = 'aws' | 'osc';
 export type Api = 'compute' | 'loadBalancing' | 'oapi' | 'sts';
 
 export interface Quotas {
+  /** Those that are not terminated. */
+  instances: number;
   balancers: number;
   listenersPerBalancer: number;
   instancesPerBalancer: number;
@@ -39,6 +41,13 @@ export interface Dialect {
   defaultRegion: string;
   idDigits: number;
   instanceType: string;
+  rootDevice: string;
+  /** The most user data, and whether it is measured before or after base64. */
+  userDataLimit: { bytes: number; of: 'plain' | 'encoded' };
+  /** Whether a client token may be used again in another zone. */
+  zonalClientTokens: boolean;
+  /** Parameters of RunInstances that this cloud does not offer. */
+  missingLaunchOptions: string[];
   /** Actions that this cloud has never heard of. */
   unknownActions: string[];
   /** Whether `Version` must be that of the API. */
@@ -75,6 +84,7 @@ export interface Dialect {
   balancingThrottleStatus: number;
   /** How the balancing API answers an access key that it does not know. */
   balancingUnknownKey: { code: string; status: number };
+  publicDnsName(dashedIp: string, region: string): string;
   balancerDomain(region: string): string;
   certificateId(accountId: string, name: string): string;
   behaviour: Behaviour;
@@ -86,6 +96,10 @@ const aws: Dialect = {
   defaultRegion: 'us-west-2',
   idDigits: 17,
   instanceType: 'm5.large',
+  rootDevice: '/dev/xvda',
+  userDataLimit: { bytes: 16 * 1024, of: 'plain' },
+  zonalClientTokens: true,
+  missingLaunchOptions: [],
   unknownActions: [],
   checksVersion: true,
   policiesSeeResources: true,
@@ -108,6 +122,7 @@ const aws: Dialect = {
   groupInUseCode: 'DependencyViolation',
   balancingThrottleStatus: 400,
   balancingUnknownKey: { code: 'InvalidClientTokenId', status: 403 },
+  publicDnsName: (dashedIp, region) => `ec2-${dashedIp}.${region}.compute.amazonaws.com`,
   balancerDomain: (region) => `${region}.elb.amazonaws.com`,
   certificateId: (accountId, name) => `arn:aws:iam::${accountId}:server-certificate/${name}`,
   behaviour: {
@@ -125,6 +140,10 @@ const aws: Dialect = {
     tokenRequest: 'refused',
     timestamps: 'utc',
     shuffleInterfaces: true,
+    startingMs: 0,
+    shuttingDownMs: 0,
+    repeatedToken: 'sameInstance',
+    listsClientTokens: true,
     balancerReleaseMs: 0,
     lbuListsDeleting: false,
     publicIpDelayMs: 0,
@@ -138,6 +157,7 @@ const aws: Dialect = {
     signingNames: { compute: ['ec2'], loadBalancing: ['elasticloadbalancing'], oapi: [], sts: ['sts'] },
   },
   quotas: {
+    instances: Infinity,
     balancers: 20,
     listenersPerBalancer: 100,
     instancesPerBalancer: 1000,
@@ -163,7 +183,12 @@ const osc: Dialect = {
   defaultRegion: 'eu-west-2',
   idDigits: 8,
   instanceType: 'tinav6.c4r8p2',
-  unknownActions: ['DescribeAvailabilityZones', 'DescribeInstanceTopology'],
+  rootDevice: '/dev/sda1',
+  userDataLimit: { bytes: 500 * 1024, of: 'encoded' },
+  zonalClientTokens: false,
+  missingLaunchOptions: ['IamInstanceProfile', 'MetadataOptions'],
+  // FCU has a DescribeInstanceTypes of its own, whose reply an EC2 client cannot read.
+  unknownActions: ['DescribeAvailabilityZones', 'DescribeInstanceTopology', 'DescribeInstanceTypes'],
   checksVersion: false,
   policiesSeeResources: false,
   clearsRouteHostBits: false,
@@ -184,6 +209,7 @@ const osc: Dialect = {
   groupInUseCode: 'InvalidGroup.InUse',
   balancingThrottleStatus: 503,
   balancingUnknownKey: { code: 'AuthFailure', status: 401 },
+  publicDnsName: (dashedIp, region) => `ows-${dashedIp}.${region}.compute.outscale.com`,
   balancerDomain: (region) => `${region}.lbu.outscale.com`,
   certificateId: (accountId, name) => `orn:ows:idauth::${accountId}:server-certificate/${name}`,
   behaviour: {

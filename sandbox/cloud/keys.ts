@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { PolicyDocument } from './access/policy.ts';
 
 export interface Credentials {
   accessKeyId: string;
@@ -23,12 +24,23 @@ export interface Session extends Required<Credentials> {
 export class Keys {
   readonly #keys = new Map<string, Credentials | Session>();
   readonly #roles = new Map<string, Role>();
+  readonly #policies = new Map<string, PolicyDocument | undefined>();
 
-  /** Makes up whatever is not given. */
-  add(given: Partial<Credentials> = {}): Credentials {
+  /** Makes up whatever is not given. A key with a policy is judged by that alone, not by the account's. */
+  add({ policy, ...given }: Partial<Credentials> & { policy?: PolicyDocument } = {}): Credentials {
     const credentials = { ...randomKey('EMULATED'), ...given };
     this.#keys.set(credentials.accessKeyId, { ...credentials });
+    this.setPolicy(credentials.accessKeyId, policy);
     return credentials;
+  }
+
+  /** `undefined` puts the key back under the account's policy. */
+  setPolicy(accessKeyId: string, policy: PolicyDocument | undefined): void {
+    this.#policies.set(accessKeyId, policy);
+  }
+
+  policyOf(accessKeyId: string | undefined): PolicyDocument | undefined {
+    return this.#policies.get(accessKeyId ?? '');
   }
 
   revoke(accessKeyId: string): void {

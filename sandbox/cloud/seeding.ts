@@ -12,6 +12,7 @@ import type {
   Bucket,
   Certificate,
   Group,
+  Image,
   Instance,
   InstanceState,
   NetworkInterface,
@@ -47,6 +48,8 @@ export interface Seeding {
   addGroup: (seed?: Partial<Group>) => Group;
   /** Takes its VPC and zone from `subnetId`. With no subnet it is outside any Net. */
   addInstance: (seed?: InstanceSeed) => Instance;
+  /** The account's own, available and for x86 by default. */
+  addImage: (seed?: Partial<Image>) => Image;
   addInterface: (seed: Seed<StandaloneInterface, 'subnetId'>) => StandaloneInterface;
   /** Takes its VPC and zones from `subnetIds`. */
   addBalancer: (seed: BalancerSeed) => Balancer;
@@ -68,6 +71,7 @@ export function seeding(account: Account): Seeding {
     addRouteTable: (seed) => addRouteTable(account, seed),
     addGroup: (seed) => addGroup(account, seed),
     addInstance: (seed) => addInstance(account, seed),
+    addImage: (seed) => addImage(account, seed),
     addInterface: (seed) =>
       storeById(state.interfaces, {
         id: account.newId('eni'),
@@ -153,7 +157,22 @@ function addGroup(account: Account, seed: Partial<Group> = {}): Group {
   return storeById(account.state.groups, { ...defaults, ...seed });
 }
 
-function addInstance(account: Account, { interfaces = [{}], ...seed }: InstanceSeed = {}): Instance {
+function addImage(account: Account, seed: Partial<Image> = {}): Image {
+  const id = seed.id ?? account.newId('ami');
+  return storeById(account.state.images, {
+    id,
+    name: `image-${id}`,
+    ownerId: account.id,
+    createdAt: Date.now(),
+    state: 'available',
+    rootDevice: account.dialect.rootDevice,
+    architecture: 'x86_64',
+    sizeGiB: 8,
+    ...seed,
+  });
+}
+
+export function addInstance(account: Account, { interfaces = [{}], ...seed }: InstanceSeed = {}): Instance {
   const { state, region } = account;
   const subnet = seed.subnetId === undefined ? undefined : mustGet(state.subnets, seed.subnetId);
   const primary = interfaces.find(({ deviceIndex }, index) => (deviceIndex ?? index) === 0);

@@ -98,8 +98,35 @@ export interface Instance {
   placement?: { cluster: string; server: string };
   /** As plain text. Only OAPI shows it, and shows `DEFAULT_USER_DATA` for an instance that has none. */
   userData?: string;
+  /** Exactly as the launch sent it. */
+  userDataBase64?: string;
+  clientToken?: string;
+  /** Of the request that launched it, to tell a repeat from another use of the token. */
+  launchDigest?: string;
+  imageId?: string;
+  keyName?: string;
+  /** Its name, also when the launch gave an ARN. */
+  instanceProfile?: string;
+  /** Without a size it has the image's. */
+  rootVolume?: { sizeGiB?: number; deleteOnTermination: boolean };
+  requiresMetadataTokens?: boolean;
   launchedAt: number;
   tags: Tags;
+}
+
+export type Architecture = 'x86_64' | 'arm64';
+
+/** One of another owner is public. */
+export interface Image {
+  id: string;
+  name: string;
+  ownerId: string;
+  createdAt: number;
+  state: 'pending' | 'available' | 'failed';
+  rootDevice: string;
+  architecture: Architecture;
+  /** The smallest root volume that holds it. */
+  sizeGiB: number;
 }
 
 /** It holds a secret, as a node's user data does, so that a test can look for it in the output. */
@@ -228,6 +255,12 @@ export interface State {
   publicIps: Map<string, PublicIp>;
   certificates: Map<string, Certificate>;
   buckets: Map<string, Bucket>;
+  images: Map<string, Image>;
+  keyPairs: Set<string>;
+  /** Each holds a role of the same name. */
+  instanceProfiles: Set<string>;
+  /** Where the cloud has no capacity, as `<zone> <type>`. */
+  soldOut: Set<string>;
 }
 
 export function emptyState(): State {
@@ -247,5 +280,9 @@ export function emptyState(): State {
     publicIps: new Map(),
     certificates: new Map(),
     buckets: new Map(),
+    images: new Map(),
+    keyPairs: new Set(),
+    instanceProfiles: new Set(),
+    soldOut: new Set(),
   };
 }

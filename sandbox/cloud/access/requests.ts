@@ -1,9 +1,11 @@
 // What a call asks of the policy: which actions, on which resources, with which tags.
 import type { Account } from '../account.ts';
 import type { Call, Service } from '../calls.ts';
+import { placementOf, profileName } from '../compute/launch-request.ts';
+import { defaultGroupIds } from '../machines/launch.ts';
 import type { Tags } from '../state.ts';
 import type { Params } from '../wire/params.ts';
-import { type AccessRequest, allows, withoutConditions } from './policy.ts';
+import { type AccessRequest, allows, type PolicyDocument, withoutConditions } from './policy.ts';
 
 /** Outscale judges FCU under `ec2:` too, and a right under one prefix gives nothing under another. */
 const PREFIXES: Record<Service, string> = {
@@ -31,8 +33,13 @@ export function actionOf({ service, action }: Call): string {
  * The first action that the call needs and the policy does not allow. STS calls are checked against the
  * role's trust settings instead.
  */
-export function deniedAction(account: Account, call: Call, params: Params): string | undefined {
-  const { policy, behaviour } = account;
+export function deniedAction(
+  account: Account,
+  policy: PolicyDocument | undefined,
+  call: Call,
+  params: Params,
+): string | undefined {
+  const { behaviour } = account;
   if (!policy || call.service === 'sts') return undefined;
   const isDryRun = call.service === 'oapi' && params.text('DryRun') === 'true';
   if (isDryRun && behaviour.deniedDryRun === 'accepted') return undefined;
@@ -54,6 +61,7 @@ function requestsOf(account: Account, call: Call, params: Params): AccessRequest
 function computeRequests(account: Account, call: Call, params: Params): AccessRequest[] {
   const action = actionOf(call);
   const named = (id: string) => computeResource(account, id);
+  if (call.action === 'RunInstances') return launchRequests(account, call, params);
   if (call.action === 'CreateSecurityGroup') {
     const tags = tagsIn(params.list('TagSpecification').flatMap((each) => each.list('Tag')));
     const group = { arn: `arn:aws:ec2:${account.region}:${account.id}:security-group/${NEW}`, tags };
@@ -66,12 +74,52 @@ function computeRequests(account: Account, call: Call, params: Params): AccessRe
   }
   const ids = [
     ...params.texts('ResourceId'),
+    ...params.texts('InstanceId'),
+    ...[params.text('AllocationId') ?? []].flat(),
     ...['GroupId', 'RouteTableId', 'NetworkInterfaceId', 'InstanceId']
       .flatMap((name) => params.text(name) ?? [])
       .slice(0, 1),
   ];
   const resources = ids.length > 0 ? ids.map(named) : [{ arn: '*', tags: undefined }];
   return resources.map((resource) => accessRequest(action, resource, tagsIn(params.list('Tag'))));
+}
+
+/** A launch needs the right on all that it makes and all that it uses. Each new thing has its own tags. */
+function launchRequests(account: Account, call: Call, params: Params): AccessRequest[] {
+  const { state, region, id } = account;
+  const action = actionOf(call);
+  const arnOf = (path: string) => `arn:aws:ec2:${region}:${id}:${path}`;
+  const instanceKeys = {
+    'ec2:InstanceType': params.text('InstanceType') ?? account.dialect.instanceType,
+    'ec2:MetadataHttpTokens': params.child('MetadataOptions')?.text('HttpTokens') ?? 'optional',
+  };
+  const made = ['instance', 'volume', 'network-interface'].flatMap((type) => {
+    const specifications = params
+      .list('TagSpecification')
+      .filter((each) => each.text('ResourceType') === type);
+    const tags = tagsIn(specifications.flatMap((each) => each.list('Tag')));
+    const created = { arn: arnOf(`${type}/${NEW}`), tags: {} };
+    const request = accessRequest(action, created, tags);
+    if (type === 'instance') Object.assign(request.context, instanceKeys);
+    return [request, ...taggingAtCreation('ec2:CreateTags', call, created, tags)];
+  });
+
+  const { subnetId = 'subnet-', groupIds } = placementOf(params);
+  const groups = groupIds.length > 0 ? groupIds : defaultGroupIds(state, state.subnets.get(subnetId));
+  const keyName = params.text('KeyName');
+  const used: Resource[] = [
+    // An image's ARN names no account.
+    { arn: `arn:aws:ec2:${region}::image/${params.text('ImageId') ?? ''}`, tags: {} },
+    ...[subnetId, ...groups].map((each) => computeResource(account, each)),
+    ...(keyName ? [{ arn: arnOf(`key-pair/${keyName}`), tags: {} }] : []),
+  ];
+  const requests = [...made, ...used.map((resource) => accessRequest(action, resource, {}))];
+  const role = profileName(params);
+  if (role !== undefined) {
+    const context = { 'iam:PassedToService': 'ec2.amazonaws.com' };
+    requests.push({ action: 'iam:PassRole', resource: `arn:aws:iam::${id}:role/${role}`, context });
+  }
+  return requests;
 }
 
 function computeResource({ state, region, id: accountId }: Account, id: string): Resource {
@@ -147,6 +195,7 @@ function accessRequest(action: string, { arn, tags }: Resource, requestTags: Tag
   const context = Object.fromEntries([
     ...keyed('aws:RequestTag', requestTags),
     ...keyed('aws:ResourceTag', tags ?? {}),
+    ...(action.startsWith('ec2:') ? keyed('ec2:ResourceTag', tags ?? {}) : []),
   ]);
   return { action, resource: arn, context, isMissing: tags === undefined };
 }

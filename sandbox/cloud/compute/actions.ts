@@ -1,7 +1,10 @@
 import type { ActionSet } from '../wire/action.ts';
 import { createSecurityGroup, deleteSecurityGroup, describeSecurityGroups } from './groups.ts';
+import { describeImages } from './images.ts';
+import { describeInstanceTypes } from './instance-types.ts';
 import { describeInstances, describeInstanceTopology, modifyInstanceAttribute } from './instances.ts';
 import { describeNetworkInterfaces, modifyNetworkInterfaceAttribute } from './interfaces.ts';
+import { associateAddress, runInstances, terminateInstances } from './machines.ts';
 import { describeAddresses, describeAvailabilityZones, describeSubnets, describeVpcs } from './networks.ts';
 import { createRoute, deleteRoute, describeRouteTables, replaceRoute } from './routes.ts';
 import { authorizeSecurityGroupIngress, revokeSecurityGroupIngress } from './rules.ts';
@@ -12,6 +15,7 @@ export const compute: ActionSet = {
   version: '2016-11-15',
   namespace: 'http://ec2.amazonaws.com/doc/2016-11-15/',
   actions: {
+    AssociateAddress: associateAddress,
     AuthorizeSecurityGroupIngress: authorizeSecurityGroupIngress,
     CreateRoute: createRoute,
     CreateSecurityGroup: createSecurityGroup,
@@ -21,8 +25,10 @@ export const compute: ActionSet = {
     DeleteTags: deleteTags,
     DescribeAddresses: describeAddresses,
     DescribeAvailabilityZones: describeAvailabilityZones,
+    DescribeImages: describeImages,
     DescribeInstances: describeInstances,
     DescribeInstanceTopology: describeInstanceTopology,
+    DescribeInstanceTypes: describeInstanceTypes,
     DescribeNetworkInterfaces: describeNetworkInterfaces,
     DescribeRouteTables: describeRouteTables,
     DescribeSecurityGroups: describeSecurityGroups,
@@ -33,5 +39,7 @@ export const compute: ActionSet = {
     ModifyNetworkInterfaceAttribute: modifyNetworkInterfaceAttribute,
     ReplaceRoute: replaceRoute,
     RevokeSecurityGroupIngress: revokeSecurityGroupIngress,
+    RunInstances: runInstances,
+    TerminateInstances: terminateInstances,
   },
 };

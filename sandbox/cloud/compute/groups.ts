@@ -2,12 +2,11 @@ import type { Account } from '../account.ts';
 import { familyOf } from '../cidr.ts';
 import { balancersWithInterfaces, isGone, networkBalancersWithInterfaces } from '../relations.ts';
 import { type Group, LBU_SOURCE_GROUP, type State, type Tags } from '../state.ts';
-import { readTags } from '../tags.ts';
-import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/action.ts';
+import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
 import { list, type Listing, tagSet } from './listing.ts';
 import { lookUp } from './lookup.ts';
 import { describeRules, groupNamed, namedGroup, readLabel, sourceGroupName } from './permissions.ts';
-import { checkTagQuota } from './tags.ts';
+import { tagsAtCreation } from './tags.ts';
 
 /** What an API calls each field of a new group. */
 type GroupFields = Record<'name' | 'description' | 'vpcId', string>;
@@ -57,7 +56,7 @@ export function describeSecurityGroups(request: ApiRequest): Reply {
 }
 
 export function createSecurityGroup(request: ApiRequest): Reply {
-  const { id, tags } = createGroup(request, GROUP_FIELDS, tagsAtCreation(request));
+  const { id, tags } = createGroup(request, GROUP_FIELDS, tagsAtCreation(request, 'security-group'));
   return { return: true, groupId: id, tagSet: tagSet(tags) };
 }
 
@@ -103,18 +102,4 @@ function isInUse(state: State, id: string): boolean {
   const members = [...instances, ...balancers, ...state.interfaces.values()];
   const refersToIt = (group: Group) => group.id !== id && group.rules.some(({ source }) => source === id);
   return members.some(({ groupIds }) => groupIds.includes(id)) || [...state.groups.values()].some(refersToIt);
-}
-
-function tagsAtCreation({ account, params }: ApiRequest): Tags {
-  const specifications = params.list('TagSpecification');
-  if (specifications.length === 0 || account.behaviour.tagOnCreate === 'dropped') return {};
-  if (account.behaviour.tagOnCreate === 'refused') notImplemented('The parameter TagSpecification');
-  const members = specifications.flatMap((specification) =>
-    specification.text('ResourceType') === 'security-group'
-      ? specification.requiredList('Tag')
-      : specification.invalid('ResourceType', 'is not valid for this operation'),
-  );
-  const tags = readTags(members, account.dialect.computeTags);
-  checkTagQuota(account, tags);
-  return tags;
 }

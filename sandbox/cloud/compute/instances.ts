@@ -22,12 +22,21 @@ export function whileAlive<Field>(
   return (instance) => (isGone(instance) ? undefined : read(instance));
 }
 
+export function instanceState(name: InstanceState): Reply {
+  return { code: STATE_CODES[name], name };
+}
+
+export function listedToken({ account }: ApiRequest, { clientToken }: Instance): string | undefined {
+  return account.behaviour.listsClientTokens ? clientToken : undefined;
+}
+
 const INSTANCES: Listing<Instance> = {
   ids: { kind: 'i', parameter: 'InstanceId' },
   tagsOf: ({ tags }) => tags,
   filters: {
     'instance-id': ({ id }) => id,
     'instance-type': ({ type }) => type,
+    'image-id': ({ imageId }) => imageId,
     'instance-state-name': ({ state }) => state,
     'instance-state-code': ({ state }) => STATE_CODES[state],
     'availability-zone': ({ zone }) => zone,
@@ -58,7 +67,8 @@ const TOPOLOGY: Listing<Instance> = {
 const MOST_TOPOLOGY_IDS = 100;
 
 export function describeInstances(request: ApiRequest): Reply {
-  const { page, nextToken } = list(request, request.state.instances, INSTANCES);
+  const filters = { ...INSTANCES.filters, 'client-token': (each: Instance) => listedToken(request, each) };
+  const { page, nextToken } = list(request, request.state.instances, { ...INSTANCES, filters });
   const reservationSet = page.map((instance) => ({
     reservationId: instance.id.replace(/^i/, 'r'),
     ownerId: request.account.id,
@@ -108,10 +118,13 @@ export function requireOneInterface({ id, interfaces }: Instance): void {
   );
 }
 
-function describeInstance(request: ApiRequest, instance: Instance): Reply {
+export function describeInstance(request: ApiRequest, instance: Instance): Reply {
   const identity = {
     instanceId: instance.id,
-    instanceState: { code: STATE_CODES[instance.state], name: instance.state },
+    instanceState: instanceState(instance.state),
+    imageId: instance.imageId,
+    clientToken: listedToken(request, instance),
+    keyName: instance.keyName,
     instanceType: instance.type,
     launchTime: request.account.timestamp(instance.launchedAt),
     placement: { availabilityZone: instance.zone, tenancy: 'default' },

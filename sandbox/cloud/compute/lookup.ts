@@ -3,6 +3,7 @@ import { refuse } from '../wire/action.ts';
 /** By ID prefix: what to call the resource, and the stems of its two error codes. */
 const KINDS = {
   i: { noun: 'instance', notFound: 'InvalidInstanceID', malformed: 'InvalidInstanceID' },
+  ami: { noun: 'image', notFound: 'InvalidAMIID', malformed: 'InvalidAMIID' },
   sg: { noun: 'security group', notFound: 'InvalidGroup', malformed: 'InvalidGroupId' },
   subnet: { noun: 'subnet', notFound: 'InvalidSubnetID', malformed: 'InvalidSubnetID' },
   vpc: { noun: 'VPC', notFound: 'InvalidVpcID', malformed: 'InvalidVpcID' },

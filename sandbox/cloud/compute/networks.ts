@@ -1,3 +1,4 @@
+import { associationId } from '../machines/public-ips.ts';
 import { addressHolders } from '../relations.ts';
 import type { PublicIp, Subnet, Vpc, Zone } from '../state.ts';
 import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
@@ -105,12 +106,14 @@ export function describeAddresses(request: ApiRequest): Reply {
   const holders = addressHolders(state);
   const addressesSet = (named.length > 0 ? named : all)
     .filter(readFilters(request, ADDRESSES))
-    .map(({ id, address, tags }) => ({
+    .map((ip) => ({ ...ip, holder: holders.get(ip.address) }))
+    .map(({ id, address, tags, holder }) => ({
       allocationId: id,
       publicIp: address,
       domain: 'vpc',
-      associationId: holders.has(address) ? id.replace(/^[a-z]+/, 'eipassoc') : undefined,
-      privateIpAddress: holders.get(address)?.privateIp,
+      associationId: holder && associationId(id),
+      instanceId: holder && 'id' in holder ? holder.id : undefined,
+      privateIpAddress: holder?.privateIp,
       tagSet: tagSet(tags),
     }));
   return { addressesSet };

@@ -1,7 +1,7 @@
 import type { Account } from '../account.ts';
 import type { State, Tags } from '../state.ts';
 import { countTags, readTags, withoutTags } from '../tags.ts';
-import { type ApiRequest, refuse, type Reply } from '../wire/action.ts';
+import { type ApiRequest, notImplemented, refuse, type Reply } from '../wire/action.ts';
 import { list, type Listing } from './listing.ts';
 import { type Kind, lookUp, notFound } from './lookup.ts';
 
@@ -83,6 +83,31 @@ export function describeTags(request: ApiRequest): Reply {
   }
   const { page, nextToken } = list(request, rows, TAG_ROWS);
   return { tagSet: page.map((row) => ({ ...row, id: undefined })), nextToken };
+}
+
+/** The tags for the new resource of this type. Those for its `companions` are checked, and not kept. */
+export function tagsAtCreation(
+  { account, params }: ApiRequest,
+  type: string,
+  companions: string[] = [],
+): Tags {
+  const specifications = params.list('TagSpecification');
+  if (specifications.length === 0 || account.behaviour.tagOnCreate === 'dropped') return {};
+  if (account.behaviour.tagOnCreate === 'refused') notImplemented('The parameter TagSpecification');
+  const types = [type, ...companions];
+  specifications
+    .find((each) => !types.includes(each.text('ResourceType') ?? ''))
+    ?.invalid('ResourceType', 'is not valid for this operation');
+  const [own = {}] = types.map((wanted) => {
+    const given = specifications.filter((each) => each.text('ResourceType') === wanted);
+    const tags = readTags(
+      given.flatMap((each) => each.requiredList('Tag')),
+      account.dialect.computeTags,
+    );
+    checkTagQuota(account, tags);
+    return tags;
+  });
+  return own;
 }
 
 export function checkTagQuota({ quotas }: Account, tags: Tags): void {

@@ -12,7 +12,9 @@ import {
 } from './balancers.ts';
 import { toOapiError } from './errors.ts';
 import { createSecurityGroup, deleteSecurityGroup, readSecurityGroups } from './groups.ts';
-import { readPublicIps } from './public-ips.ts';
+import { readImages } from './images.ts';
+import { createVms, deleteVms } from './machines.ts';
+import { linkPublicIp, readPublicIps } from './public-ips.ts';
 import { createRoute, deleteRoute, readRouteTables, updateRoute } from './routes.ts';
 import { createSecurityGroupRule, deleteSecurityGroupRule } from './rules.ts';
 import * as shapes from './shapes.ts';
@@ -39,6 +41,7 @@ export const oapi: ActionSet = {
     ),
     CreateSecurityGroupRule: taking(RULES, createSecurityGroupRule),
     CreateTags: taking({ ResourceIds: STRINGS, Tags: TAGS }, createTags),
+    CreateVms: taking(shapes.NEW_VMS, createVms),
     DeleteLoadBalancer: taking({ LoadBalancerName: 'string' }, deleteLoadBalancer),
     DeleteLoadBalancerListeners: taking(
       { LoadBalancerName: 'string', LoadBalancerPorts: ['integer'] },
@@ -55,8 +58,14 @@ export const oapi: ActionSet = {
     ),
     DeleteSecurityGroupRule: taking(RULES, deleteSecurityGroupRule),
     DeleteTags: taking({ ResourceIds: STRINGS, Tags: TAGS }, deleteTags),
+    DeleteVms: taking({ VmIds: STRINGS }, deleteVms),
     DeregisterVmsInLoadBalancer: taking(BACKENDS, deregisterVms),
     LinkLoadBalancerBackendMachines: taking(BACKENDS, registerVms),
+    LinkPublicIp: taking(
+      { PublicIpId: 'string', PublicIp: 'string', VmId: 'string', AllowRelink: 'boolean' },
+      linkPublicIp,
+    ),
+    ReadImages: taking(PAGED_READ, readImages),
     ReadLoadBalancers: taking({ Filters: 'filters' }, readLoadBalancers),
     ReadPublicIps: taking(PAGED_READ, readPublicIps),
     ReadRouteTables: taking(PAGED_READ, readRouteTables),

@@ -56,6 +56,25 @@ export const BALANCER_UPDATE: Fields = {
   },
 };
 
+export const NEW_VMS: Fields = {
+  ImageId: 'string',
+  VmType: 'string',
+  SubnetId: 'string',
+  SecurityGroupIds: STRINGS,
+  KeypairName: 'string',
+  UserData: 'string',
+  ClientToken: 'string',
+  MinVmsCount: 'integer',
+  MaxVmsCount: 'integer',
+  Placement: { SubregionName: 'string', Tenancy: 'string' },
+  BlockDeviceMappings: [
+    {
+      DeviceName: 'string',
+      Bsu: { VolumeSize: 'integer', VolumeType: 'string', Iops: 'integer', DeleteOnVmDeletion: 'boolean' },
+    },
+  ],
+};
+
 export const BACKENDS: Fields = { LoadBalancerName: 'string', BackendVmIds: STRINGS };
 
 const TRAFFIC: Fields = { IpProtocol: 'string', FromPortRange: 'integer', ToPortRange: 'integer' };

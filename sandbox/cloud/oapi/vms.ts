@@ -1,5 +1,5 @@
 import { tagList } from '../balancing/tags.ts';
-import { whileAlive } from '../compute/instances.ts';
+import { listedToken, whileAlive } from '../compute/instances.ts';
 import { lookUp } from '../compute/lookup.ts';
 import { isGone } from '../relations.ts';
 import { DEFAULT_USER_DATA, type Instance, type NetworkInterface, type State } from '../state.ts';
@@ -10,6 +10,7 @@ import { type Filters, list, TAG_FILTERS } from './listing.ts';
 const FILTERS: Filters<Instance> = {
   VmIds: ({ id }) => id,
   VmStateNames: ({ state }) => state,
+  ImageIds: ({ imageId }) => imageId,
   VmTypes: ({ type }) => type,
   SubregionNames: ({ zone }) => zone,
   NetIds: whileAlive(({ vpcId }) => vpcId),
@@ -26,7 +27,8 @@ const FILTERS: Filters<Instance> = {
 export function readVms(request: ApiRequest): Reply {
   const { account, params, state } = request;
   for (const id of params.child('Filters')?.texts('VmIds') ?? []) validateVmId(account.state, id);
-  const { page, nextToken } = list(request, state.instances, FILTERS);
+  const filters = { ...FILTERS, ClientTokens: (vm: Instance) => listedToken(request, vm) };
+  const { page, nextToken } = list(request, state.instances, filters);
   return { Vms: page.map((vm) => describeVm(request, vm)), NextPageToken: nextToken };
 }
 
@@ -49,15 +51,18 @@ export function liveVm(state: State, id: string): Instance {
   return isGone(vm) || vm.state === 'shutting-down' ? refuse('6003', `The VM ${id} is ${vm.state}.`) : vm;
 }
 
-function describeVm(request: ApiRequest, vm: Instance): Reply {
+export function describeVm(request: ApiRequest, vm: Instance): Reply {
   const { account } = request;
   const identity = {
     VmId: vm.id,
     State: vm.state,
     VmType: vm.type,
+    ImageId: vm.imageId,
+    ClientToken: listedToken(request, vm),
+    KeypairName: vm.keyName,
     CreationDate: new Date(vm.launchedAt).toISOString(),
     Placement: { SubregionName: vm.zone, Tenancy: 'default' },
-    UserData: Buffer.from(vm.userData ?? DEFAULT_USER_DATA).toString('base64'),
+    UserData: vm.userDataBase64 ?? Buffer.from(vm.userData ?? DEFAULT_USER_DATA).toString('base64'),
     Tags: tagList(vm.tags),
   };
   if (isGone(vm)) return identity;

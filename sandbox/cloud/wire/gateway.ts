@@ -152,7 +152,7 @@ export class Gateway {
     try {
       const state = call.write ? account.state : injected?.kind === 'staleRead' ? injected.state : lag.view();
       const params = Params.from(call.params, protocol.codes);
-      const denied = deniedAction(account, call, params);
+      const denied = deniedAction(account, keys.policyOf(call.accessKeyId) ?? account.policy, call, params);
       if (denied) return this.#deny(api, call, denied);
       if (api === 'compute' && isDryRun(api, call.params)) {
         return new CloudError(
