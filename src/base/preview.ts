@@ -31,7 +31,7 @@ export interface Remark {
 
 /** What a controller would do about one object, and what it would say. */
 export interface Preview {
-  readonly kind: 'Service' | 'Shared' | 'Node' | 'Routes';
+  readonly kind: 'Service' | 'Shared' | 'Node' | 'Routes' | 'NodePool' | 'Machine';
   readonly name: string;
   readonly steps: readonly PreviewStep[];
   readonly remarks: readonly Remark[];

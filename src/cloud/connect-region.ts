@@ -24,6 +24,7 @@ export interface RegionConnection {
   readonly networks: readonly Network[];
   /** The instances in those networks, in any state. It is never cached. */
   readInstances(ctx: Context): Promise<Instance[]>;
+  terminate(ctx: Context, instanceId: string): Promise<void>;
 }
 
 export interface Network {
@@ -82,5 +83,8 @@ export async function connectToRegion(
     cluster,
     networks,
     readInstances: (ctx) => dispatcher.run(ctx, 'read-instances', { vpcId: config.vpc }),
+    async terminate(ctx, instanceId) {
+      await networks[0]?.cloud.launchers.own.terminate(ctx, instanceId);
+    },
   };
 }

@@ -156,6 +156,9 @@ const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuratio
 
 export const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 
+/** Keeps a Node out of every load balancer. */
+export const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
 export function hasTaint(node: Node, key: string): boolean {
   return node.spec.taints.some((taint) => taint.key === key);
 }

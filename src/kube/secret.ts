@@ -1,8 +1,8 @@
 import type { Context } from '../base/context.ts';
 import { messageOf, UserError } from '../base/errors.ts';
 import type { KubeClient } from './client.ts';
-import { hasStatus, isNotFound } from './errors.ts';
-import { type ApiResource, objectPath } from './resource.ts';
+import { hasStatus, isConflict, isNotFound } from './errors.ts';
+import { collectionPath, objectPath, type ApiResource } from './resource.ts';
 
 export const SECRETS: ApiResource = { group: '', version: 'v1', plural: 'secrets', namespaced: true };
 
@@ -37,4 +37,23 @@ export async function readSecret(
 /** The decoder drops a byte-order mark. */
 export function asText(entries: ReadonlyMap<string, Buffer>): Map<string, string> {
   return new Map(Array.from(entries, ([key, bytes]) => [key, new TextDecoder().decode(bytes)]));
+}
+
+/** Leaves a Secret of that name as it is. */
+export async function createSecret(
+  ctx: Context,
+  client: KubeClient,
+  metadata: SecretName,
+  fields: object,
+): Promise<void> {
+  await client
+    .create(ctx, collectionPath(SECRETS, metadata.namespace), { metadata, ...fields })
+    .catch((error: unknown) => {
+      if (hasStatus(error, 403))
+        throw new UserError(
+          `Grant ${client.identity} "create" on "secrets" in ${metadata.namespace}.`,
+          'AccessDenied',
+        );
+      if (!isConflict(error)) throw error;
+    });
 }

@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { POOL_METRICS } from './pool-metrics.ts';
 import { RUNTIME_METRICS } from './runtime-metrics.ts';
 
 export interface MetricDefinition {
@@ -113,6 +114,7 @@ export const METRIC_DEFINITIONS = {
     labels: [],
   },
   ...RUNTIME_METRICS,
+  ...POOL_METRICS,
   cloudRequestDuration: {
     type: 'histogram',
     name: 'cloudprovider_aws_api_request_duration_seconds',

@@ -1,6 +1,11 @@
 import { readFileSync } from 'node:fs';
 
-const FILES = { aws: 'aws-iam.json', osc: 'outscale-eim.json' };
+const FILES = {
+  aws: 'aws-iam.json',
+  osc: 'outscale-eim.json',
+  'aws-pools': 'aws-iam-nodepools.json',
+  'osc-pools': 'outscale-eim-nodepools.json',
+};
 
 export function policyOf(cloud: keyof typeof FILES) {
   return JSON.parse(readFileSync(new URL(`../../config/policies/${FILES[cloud]}`, import.meta.url), 'utf8'));

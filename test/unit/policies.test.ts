@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { PUBLISHED_POLICIES, publishedPolicy } from '../../sandbox/cloud/index.ts';
-import { catalogueOf } from '../../src/cloud/dispatch/catalogue.ts';
+import { catalogueOf, MACHINE_DRIVERS } from '../../src/cloud/dispatch/catalogue.ts';
 import { PROFILES } from '../../src/cloud/profile.ts';
 import { grantedActions, policyOf } from '../support/policies.ts';
 
@@ -18,6 +18,13 @@ function deniedUnder(profile, rights: string[]) {
 
 describe('the cloud policies', () => {
   for (const profile of Object.values(PROFILES)) {
+    it(`allow node pools exactly the calls that they can make on ${profile.title}`, () => {
+      const declared = [...catalogueOf(profile, 'auto', MACHINE_DRIVERS).values()]
+        .flat()
+        .map(({ right }) => right);
+      assert.deepEqual(grantedActions(`${profile.name}-pools`), [...new Set(declared)].sort());
+    });
+
     it(`allow exactly the calls that the code can make on ${profile.title}`, () => {
       const declared = [...catalogueOf(profile).values()].flat().map(({ right }) => right);
       assert.deepEqual(grantedActions(profile.name), [...new Set(declared)].sort());

@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
+import { without } from '../../base/lists.ts';
 import { nearest } from '../../base/nearest.ts';
-import type { ControllerDef } from './definition.ts';
-import { CONTROLLERS } from './table.ts';
 import type { Flags } from '../flags/flags.ts';
+import { isChosen, type ControllerDef } from './definition.ts';
+import { CONTROLLERS } from './table.ts';
 
 /** The controllers that the flags enable. Throws if a controller's own flags are wrong. */
 export function enabledControllers(flags: Flags, log: Logger): ControllerDef[] {
@@ -12,23 +13,13 @@ export function enabledControllers(flags: Flags, log: Logger): ControllerDef[] {
   return enabled;
 }
 
-/** Reads `--controllers` as Go does: the first mention decides, and only `*` brings in the unmentioned. */
 export function chooseControllers(items: readonly string[]): ControllerDef[] {
-  const mentions = items
-    .filter((item) => item !== '*')
-    .map((item) => ({
-      def: controllerNamed(item.replace(/^-/, '')),
-      isOn: !item.startsWith('-'),
-    }));
-  return CONTROLLERS.filter(
-    (def) =>
-      mentions.find((mention) => mention.def === def)?.isOn ?? (items.includes('*') && !def.isOffByDefault),
-  );
+  for (const item of without(items, ['*'])) assertKnown(item.replace(/^-/, ''));
+  return CONTROLLERS.filter((def) => isChosen(def, items));
 }
 
-function controllerNamed(given: string): ControllerDef {
-  const def = CONTROLLERS.find(({ name, alias }) => given === name || given === alias);
-  if (def) return def;
+function assertKnown(given: string): void {
+  if (CONTROLLERS.some(({ name, alias }) => given === name || given === alias)) return;
   const aliases = CONTROLLERS.map(({ alias }) => alias);
   const meant = nearest(given, [...aliases, ...CONTROLLERS.map(({ name }) => name)]);
   const remedy = meant ? `Did you mean ${meant}?` : `Choose from ${aliases.join(', ')}.`;

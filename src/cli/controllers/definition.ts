@@ -13,7 +13,7 @@ export interface ControllerDef {
   /** The kube-system ServiceAccount that it writes as under `--use-service-account-credentials`. */
   readonly account: string;
   /** What `doctor` checks that it may do in Kubernetes, besides recording events. */
-  readonly rbac: readonly RbacRule[];
+  readonly rbac: (flags: Flags) => readonly RbacRule[];
   /** The cloud operations whose permissions are probed at start-up. */
   readonly probes: (flags: Flags) => readonly Operation[];
   /** Whether `*` leaves it out. */
@@ -24,6 +24,15 @@ export interface ControllerDef {
   readonly checkFlags?: (flags: Flags, isEnabled: boolean, log: Logger) => void;
   /** Called on winning the election. Returns undefined if the flags leave the controller no work. */
   readonly create: (context: ControllerContext, cloud: Cloud, flags: Flags) => Controller | undefined;
+}
+
+/** Reads `--controllers` as Go does: the first mention decides, and only `*` brings in the unmentioned. */
+export function isChosen(
+  { name, alias, isOffByDefault }: Pick<ControllerDef, 'name' | 'alias' | 'isOffByDefault'>,
+  items: readonly string[],
+): boolean {
+  const mention = items.find((item) => [name, alias].includes(item.replace(/^-/, '')));
+  return mention === undefined ? items.includes('*') && !isOffByDefault : !mention.startsWith('-');
 }
 
 /** One verb on one resource. */

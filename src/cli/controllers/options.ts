@@ -1,10 +1,14 @@
 // Flags as the controllers take them. `plan` and `doctor` use these too.
 import { PROFILES } from '../../cloud/profile.ts';
-import { type ExtraLabel, parseExtraLabels } from '../../instances/extra-labels.ts';
+import { parseExtraLabels, type ExtraLabel } from '../../instances/extra-labels.ts';
 import { isReservedKey } from '../../kube/label-syntax.ts';
 import type { BalancerOptions } from '../../loadbalancer/observe/inputs.ts';
+import type { PoolOptions } from '../../pools/observe/scope.ts';
 import { PodRanges } from '../../routes/pod-ranges.ts';
 import type { Flags } from '../flags/flags.ts';
+import { isChosen } from './definition.ts';
+
+export const SERVICE_CONTROLLER = { name: 'service-lb-controller', alias: 'service' } as const;
 
 export function balancerOptionsOf(flags: Flags): BalancerOptions {
   return {
@@ -25,4 +29,16 @@ export function podRangesOf(flags: Flags): PodRanges | undefined {
   const clusterCidr = flags['cluster-cidr'];
   if (!flags['configure-cloud-routes'] || clusterCidr === undefined) return undefined;
   return new PodRanges(clusterCidr, PROFILES[flags['cloud-provider']]);
+}
+
+export function poolOptionsOf(flags: Flags): PoolOptions {
+  return {
+    namespace: flags['nodepool-namespace'],
+    bootstrapPort: flags['bootstrap-port'],
+    bootstrapAddresses: flags['bootstrap-addresses'],
+    hasServiceController: isChosen(SERVICE_CONTROLLER, flags.controllers),
+    pollPeriodMs: flags['node-monitor-period'],
+    resyncPeriodMs: flags['cloud-resync-period'],
+    readLagMs: flags['cloud-read-lag'],
+  };
 }

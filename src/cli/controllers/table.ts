@@ -1,16 +1,25 @@
 import { UserError } from '../../base/errors.ts';
 import type { Operation } from '../../cloud/drivers/operations.ts';
 import { parseExtraLabels } from '../../instances/extra-labels.ts';
-import { InstancesV2 } from '../../instances/instances-v2.ts';
-import { isReservedKey } from '../../kube/label-syntax.ts';
-import { LifecycleController } from '../../instances/lifecycle-controller.ts';
 import { InstanceChecker } from '../../instances/instance-checker.ts';
+import { InstancesV2 } from '../../instances/instances-v2.ts';
+import { LifecycleController } from '../../instances/lifecycle-controller.ts';
 import { NodeController } from '../../instances/node-controller.ts';
 import { TaggingController } from '../../instances/tagging-controller.ts';
+import { isReservedKey } from '../../kube/label-syntax.ts';
 import { ServiceController } from '../../loadbalancer/controller.ts';
+import { runNodePools } from '../../pools/start.ts';
 import { RouteController } from '../../routes/route-controller.ts';
-import { type ControllerDef, rbacRules } from './definition.ts';
-import { balancerOptionsOf, extraLabelsOf, podRangesOf } from './options.ts';
+import { POOL_FLAGS } from '../flags/pool-flags.ts';
+import { rbacRules, type ControllerDef } from './definition.ts';
+import {
+  balancerOptionsOf,
+  extraLabelsOf,
+  podRangesOf,
+  poolOptionsOf,
+  SERVICE_CONTROLLER,
+} from './options.ts';
+import { poolRbacRules } from './pool-rights.ts';
 
 const SERVICE_PROBES: readonly Operation[] = [
   'read-instances',
@@ -42,7 +51,7 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
     alias: 'cloud-node',
     help: 'Initialises new Nodes and keeps their addresses current.',
     account: 'node-controller',
-    rbac: [...rbacRules('patch', 'nodes'), ...rbacRules('patch', 'nodes/status')],
+    rbac: () => [...rbacRules('patch', 'nodes'), ...rbacRules('patch', 'nodes/status')],
     probes: () => ['read-instances'],
     checkFlags: (flags, _isEnabled, log) => {
       for (const { key } of parseExtraLabels(flags['extra-node-labels'])) {
@@ -63,7 +72,7 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
     alias: 'cloud-node-lifecycle',
     help: 'Taints Nodes whose instance is stopped, and deletes those whose instance is gone.',
     account: 'node-controller',
-    rbac: rbacRules('patch delete', 'nodes'),
+    rbac: () => rbacRules('patch delete', 'nodes'),
     probes: () => ['read-instances'],
     migrates: true,
     create: (context, cloud, flags) => {
@@ -72,11 +81,10 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
     },
   },
   {
-    name: 'service-lb-controller',
-    alias: 'service',
+    ...SERVICE_CONTROLLER,
     help: 'Gives each Service of type LoadBalancer its load balancer.',
     account: 'service-controller',
-    rbac: [
+    rbac: () => [
       ...rbacRules('patch', 'services/status'),
       ...rbacRules('patch', 'nodes/status', {
         account: 'node-controller',
@@ -97,7 +105,7 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
     alias: 'route',
     help: "Routes each Node's pod range to its instance.",
     account: 'route-controller',
-    rbac: rbacRules('patch', 'nodes/status'),
+    rbac: () => rbacRules('patch', 'nodes/status'),
     probes: (flags) => (podRangesOf(flags) ? ROUTE_PROBES : []),
     migrates: true,
     checkFlags: (flags, isEnabled, log) => {
@@ -116,7 +124,7 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
     alias: 'tagging',
     help: "Tags the Nodes' instances.",
     account: 'tagging-controller',
-    rbac: rbacRules('patch', 'nodes'),
+    rbac: () => rbacRules('patch', 'nodes'),
     probes: () => ['add-instance-tags', 'remove-instance-tags'],
     isOffByDefault: true,
     checkFlags: ({ tags }, isEnabled, log) => {
@@ -127,5 +135,19 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
     },
     create: (context, cloud, flags) =>
       new TaggingController(context, cloud.inventory.instanceTags, flags.tags),
+  },
+  {
+    name: 'nodepool-controller',
+    alias: 'nodepool',
+    help: 'Launches, repairs and replaces the workers of each NodePool.',
+    account: 'nodepool-controller',
+    rbac: poolRbacRules,
+    probes: () => ['read-instances', 'read-groups', 'read-subnets'],
+    isOffByDefault: true,
+    checkFlags: ({ given }, isEnabled, log) => {
+      for (const flag of isEnabled ? [] : [...given].filter((name) => name in POOL_FLAGS))
+        log.warn(`--${flag} has no effect without --controllers=*,nodepool`);
+    },
+    create: (context, cloud, flags) => ({ run: () => runNodePools(context, cloud, poolOptionsOf(flags)) }),
   },
 ]);

@@ -20,6 +20,7 @@ export const CHECKS = [
   'node groups',
   'nodes',
   'routes',
+  'node pools',
   'services',
 ] as const;
 export type CheckName = (typeof CHECKS)[number];

@@ -1,5 +1,5 @@
 import type { CloudInfo } from '../../cloud/cloud.ts';
-import { type CloudConfig, loadCloudConfig } from '../../cloud/config/cloud-config.ts';
+import { loadCloudConfig, type CloudConfig } from '../../cloud/config/cloud-config.ts';
 import { Environment } from '../../cloud/environment/environment.ts';
 import { Cluster } from '../../cloud/identity/cluster.ts';
 import { PROFILES } from '../../cloud/profile.ts';
@@ -7,18 +7,18 @@ import { keyOf } from '../../kube/objects.ts';
 import { modeOf } from '../../loadbalancer/spec/mode.ts';
 import { lintService } from '../../loadbalancer/tools/preview.ts';
 import { balancerOptionsOf } from '../controllers/options.ts';
-import { boolean } from '../flags/types.ts';
 import { FLAGS, type Flags } from '../flags/flags.ts';
 import { noticesOfNoEffect } from '../flags/inert-flags.ts';
+import { boolean } from '../flags/types.ts';
 import { electionSettings } from '../manager/leadership.ts';
-import { doctorLines } from './report.ts';
 import { counted } from '../output/terminal.ts';
 import { admit } from '../tools/admission.ts';
-import { controllersThatRun } from '../tools/cluster-view.ts';
-import { type Manifest, readManifests } from '../tools/manifests.ts';
+import { controllersThatRun, runs } from '../tools/cluster-view.ts';
+import { readManifests, type Manifest } from '../tools/manifests.ts';
 import { commandOf, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from '../tools/tool.ts';
 import { CheckRunner, CHECKS, noteRemarks, type Notes } from './check-runner.ts';
 import { checkOnline } from './online.ts';
+import { doctorLines } from './report.ts';
 import type { CapabilityRow } from './rights-checks.ts';
 import { configSettings, flagSettings, variableSettings } from './settings.ts';
 
@@ -75,7 +75,10 @@ export const doctor = commandOf({
       );
     }
 
-    const findings = checks.diagnoses(own.offline ? (manifests?.length ? ['services'] : []) : CHECKS);
+    const online = CHECKS.filter(
+      (check) => check !== 'node pools' || runs({ controllers: controllers ?? [] }, 'nodepool'),
+    );
+    const findings = checks.diagnoses(own.offline ? (manifests?.length ? ['services'] : []) : online);
     const hasFailed = findings.some(({ level }) => level === 'error' || (own.strict && level === 'warning'));
     return {
       exitCode: hasFailed ? EXIT.failed : EXIT.clean,

@@ -107,6 +107,18 @@ async function checkCluster({ tool, checks, manifests }: OnlineChecks, view: Clu
       notes.ok(previews.length > 0 ? 'Every pod range can be routed.' : 'None are managed.');
   });
 
+  if (runs(view, 'nodepool')) {
+    await checks.run('node pools', async (notes) => {
+      const previews = await previewer.pools();
+      const count = previews.filter(({ kind }) => kind === 'NodePool').length;
+      if (noteRemarks(notes, previews))
+        notes.ok(`Nothing is wrong with ${counted(count, 'NodePool')} and their Machines.`);
+      notes.skipped(
+        'The rights to launch and terminate are not tried: config/policies has a policy with them.',
+      );
+    });
+  }
+
   if (!runs(view, 'service')) {
     for (const check of ['subnets', 'node groups', 'services'] as const)
       await checks.run(check, (notes) => notes.ok('Not needed: --controllers leaves Services out.'));

@@ -15,7 +15,7 @@ const EVENTS = rbacRules('create patch', 'events', { ifDenied: 'events are not r
 async function requiredRules(flags: Flags, controllers: readonly ControllerDef[]): Promise<RbacRule[]> {
   const hasAccounts = flags['use-service-account-credentials'];
   const writes = controllers.flatMap(({ rbac, account }) =>
-    [...rbac, ...EVENTS].map((rule) => ({
+    [...rbac(flags), ...EVENTS].map((rule) => ({
       ...rule,
       account: hasAccounts ? (rule.account ?? account) : undefined,
     })),

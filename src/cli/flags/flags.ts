@@ -129,7 +129,7 @@ export const FLAGS = {
     group: 'Controllers',
     type: period,
     default: '5s',
-    help: 'How often to check the instances of Nodes that are not Ready.',
+    help: 'How often to check the instances of Nodes that are not Ready, and the Machines that are waiting.',
   },
   'node-status-update-frequency': {
     group: 'Controllers',

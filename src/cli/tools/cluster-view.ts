@@ -5,18 +5,21 @@ import { connectToCloud } from '../../cloud/connect.ts';
 import { connectKube, type KubeClient } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import {
+  NODES,
+  SERVICES,
   type KubeObject,
   type Node,
-  NODES,
   type Resource,
   type Service,
-  SERVICES,
 } from '../../kube/objects.ts';
 import { listAll } from '../../kube/watch-cache.ts';
-import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+import { PoolObserver } from '../../pools/observe/observer.ts';
+import { observePools } from '../../pools/preview.ts';
 import { enabledControllers } from '../controllers/choice.ts';
+import { cloudOptionsOf } from '../controllers/cloud-options.ts';
 import type { ControllerDef } from '../controllers/definition.ts';
 import { planMigration } from '../controllers/migration.ts';
+import { poolOptionsOf } from '../controllers/options.ts';
 import type { ToolContext } from './tool.ts';
 
 /** The cluster and its cloud, read once. There is no watch and no Lease. */
@@ -43,6 +46,16 @@ export async function viewCluster(
   await connection.checkRights(ctx);
   if (triesCapabilities) await connection.checkCapabilities(ctx);
   return { client, cloud: connection.open(), controllers, nodes, services };
+}
+
+/** Undefined unless the flags switch node pools on. */
+export async function viewPools(
+  { ctx, flags, terminal }: ToolContext,
+  view: ClusterView,
+): Promise<PoolObserver | undefined> {
+  if (!runs(view, 'nodepool')) return undefined;
+  terminal.progress('Reading node pools');
+  return observePools(ctx, view, poolOptionsOf(flags));
 }
 
 export async function controllersThatRun({ flags, log }: ToolContext): Promise<ControllerDef[]> {

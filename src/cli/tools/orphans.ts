@@ -2,14 +2,21 @@ import { UserError } from '../../base/errors.ts';
 import { formatList } from '../../base/lists.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import { SERVICES } from '../../kube/objects.ts';
-import { type Findings, OrphanSearch } from '../../loadbalancer/gc/orphan-search.ts';
+import { OrphanSearch } from '../../loadbalancer/gc/orphan-search.ts';
 import type { NodeSet } from '../../loadbalancer/observe/inputs.ts';
 import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { boolean, duration } from '../flags/types.ts';
 import { counted, type Line } from '../output/terminal.ts';
-import { type ClusterView, list, viewCluster } from './cluster-view.ts';
-import { evidenceLines, findingsJson, reportDeletions, retainedLines } from './orphan-report.ts';
-import { commandOf, EXIT, OUTPUT_FLAG, type Result, TOOL_GROUP, type ToolContext } from './tool.ts';
+import { list, viewCluster, viewPools, type ClusterView } from './cluster-view.ts';
+import {
+  evidenceLines,
+  findingsJson,
+  reportDeletions,
+  retainedLines,
+  type Listing,
+} from './orphan-report.ts';
+import { searchStrays } from './stray-instances.ts';
+import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP, type Result, type ToolContext } from './tool.ts';
 
 export const ORPHANS_FLAGS = {
   delete: {
@@ -30,7 +37,7 @@ export const ORPHANS_FLAGS = {
 
 export const orphans = commandOf({
   name: 'orphans',
-  help: "List this cluster's balancers, target groups, security groups and rules whose Service is gone.",
+  help: "List this cluster's balancers, target groups, security groups and rules whose Service is gone, and instances whose Machine is.",
   exitCodes: '0 if no orphan is left, 2 if some are, 1 for an error or a deletion that failed.',
   flags: ORPHANS_FLAGS,
   async run(tool, own) {
@@ -40,8 +47,14 @@ export const orphans = commandOf({
     terminal.progress('Reading load balancers and security groups');
     const nodeSet = await readNodeSet(ctx, view.cloud, view.nodes, CACHED);
     const search = new OrphanSearch(view.cloud, nodeSet, () => list(tool, view.client, SERVICES));
-    const findings = await search.find(ctx);
-    const found = findings.orphans;
+    const ofServices = await search.find(ctx);
+    const strays = await searchStrays(ctx, await viewPools(tool, view));
+    const found = [...ofServices.orphans, ...strays.orphans];
+    const findings = {
+      ...ofServices,
+      orphans: found,
+      unproven: [...ofServices.unproven, ...strays.unproven],
+    };
     if (found.length > 0) await checkSameCluster(tool, view, nodeSet, own.yes);
     const listing = listingOf(findings);
     if (!own.delete || found.length === 0) return listing;
@@ -53,7 +66,7 @@ export const orphans = commandOf({
       return { ...listing, lines: [['Nothing was deleted. In a script, add --yes.']] };
     const result = await reportDeletions(
       terminal,
-      search.delete(ctx, found, own.wait, tool.log),
+      [search.delete(ctx, ofServices.orphans, own.wait, tool.log), ...strays.deletions],
       found.length,
     );
     return { ...result, json: { ...listing.json, ...result.json } };
@@ -88,7 +101,7 @@ async function checkSameCluster(
   );
 }
 
-function listingOf(findings: Findings): Result {
+function listingOf(findings: Listing): Result {
   const { orphans: found, unproven, retained } = findings;
   const verdict: Line = [
     found.length > 0 ? ['bold', `${counted(found.length, 'orphan')}.`] : ['green', 'No orphans.'],

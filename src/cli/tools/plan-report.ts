@@ -91,7 +91,7 @@ function bookkeepingLines(previews: readonly Preview[]): Line[] {
 function summaryLines(previews: readonly Preview[]): Line[] {
   const { create, change, delete: remove, disruptive, problems, errors } = summarize(previews);
   const countOf = (noun: string): number => previews.filter(({ kind }) => kind === noun).length;
-  const nouns = countOf('Node') > 0 ? ['Service', 'Node'] : ['Service'];
+  const nouns = ['Service', ...['Node', 'NodePool'].filter((noun) => countOf(noun) > 0)];
   const checked = nouns.map((noun) => counted(countOf(noun), noun)).join(' and ');
   const verdict: Span =
     create + change + remove === 0

@@ -54,7 +54,12 @@ export const plan = commandOf({
     const previews =
       manifests.length > 0
         ? await previewManifests(previewer, view, manifests)
-        : [...(await previewer.services()), ...(await previewer.nodes()), ...(await previewer.routes())];
+        : [
+            ...(await previewer.services()),
+            ...(await previewer.nodes()),
+            ...(await previewer.routes()),
+            ...(await previewer.pools()),
+          ];
     const summary = summarize(previews);
     const hasFailed = summary.errors > 0 || (manifests.length > 0 && summary.problems > 0);
     const hasChanges = summary.create + summary.change + summary.delete > 0;

@@ -1,13 +1,14 @@
 import type { Preview } from '../../base/preview.ts';
-import { InstancesV2 } from '../../instances/instances-v2.ts';
 import { InstanceChecker } from '../../instances/instance-checker.ts';
+import { InstancesV2 } from '../../instances/instances-v2.ts';
 import { previewNodes } from '../../instances/preview.ts';
 import { ENDPOINT_SLICES, type Node, type Service } from '../../kube/objects.ts';
 import type { Scope } from '../../loadbalancer/tools/observe-all.ts';
 import { previewServices } from '../../loadbalancer/tools/preview.ts';
+import { previewPools } from '../../pools/preview.ts';
 import { previewRoutes } from '../../routes/preview.ts';
 import { balancerOptionsOf, extraLabelsOf, podRangesOf } from '../controllers/options.ts';
-import { type ClusterView, list, runs } from './cluster-view.ts';
+import { list, runs, viewPools, type ClusterView } from './cluster-view.ts';
 import type { ToolContext } from './tool.ts';
 
 /** What each controller that the flags choose would do. Each sees the Nodes as the Node controllers leave them. */
@@ -30,6 +31,11 @@ export class Previewer {
     const { nodesAfter } = await this.#previewNodes();
     terminal.progress('Reading route tables');
     return previewRoutes(ctx, this.view.cloud, nodesAfter, ranges);
+  }
+
+  async pools(): Promise<Preview[]> {
+    const observer = await viewPools(this.tool, this.view);
+    return observer ? previewPools(this.tool.ctx, observer) : [];
   }
 
   async services(services = this.view.services): Promise<Preview[]> {

@@ -1,5 +1,6 @@
 import type { Retained } from '../../loadbalancer/gc/unproven.ts';
 import { needsAttention, type ServiceSummary } from '../../loadbalancer/tools/summary.ts';
+import type { PoolSummary } from '../../pools/summary.ts';
 import { hanging, shortened, WIDTH, widthOf } from '../output/layout.ts';
 import { counted, type Line, type Span } from '../output/terminal.ts';
 
@@ -8,7 +9,7 @@ const GAP = 2;
 
 interface Row {
   readonly cells: readonly Span[];
-  readonly address: string;
+  readonly last: string;
 }
 
 export function statusLines(
@@ -16,13 +17,13 @@ export function statusLines(
   retained: readonly Retained[],
   isWide: boolean,
 ): Line[] {
-  const kept = retained.map(({ name, service, address }) => ({ cells: [name, service], address }));
+  const kept = retained.map(({ name, service, address }) => ({ cells: [name, service], last: address }));
   const unread = services.filter(({ failedReads }) => failedReads.length > 0);
   const [first, ...others] = services.filter(needsAttention);
   const total = `${counted(services.length, 'Service')}.`;
   return [
-    ...table(['SERVICE', 'KIND', 'READY', 'HEALTHY', 'STATE'], services.map(rowOf), isWide),
-    ...table(['RETAINED BALANCER', 'FROM'], kept, isWide),
+    ...table(['SERVICE', 'KIND', 'READY', 'HEALTHY', 'STATE', 'ADDRESS'], services.map(rowOf), isWide),
+    ...table(['RETAINED BALANCER', 'FROM', 'ADDRESS'], kept, isWide),
     ...unread
       .slice(0, 1)
       .flatMap(({ service, failedReads }) =>
@@ -37,12 +38,32 @@ export function statusLines(
   ];
 }
 
+export function poolLines(pools: readonly PoolSummary[]): Line[] {
+  const rows = pools.map(({ pool, minSize, maxSize, size, ready, upToDate, isReady, states }): Row => ({
+    cells: [
+      pool,
+      `${size} (${minSize} to ${maxSize})`,
+      isReady ? `${ready}` : ['red', `${ready}`],
+      `${upToDate}`,
+    ],
+    last: states.map(({ reason }) => reason).join(', ') || '-',
+  }));
+  const details = pools.flatMap(({ pool, states }) =>
+    states.flatMap(({ message }) => hanging([`${pool}: `], message)),
+  );
+  return [
+    ...table(['NODE POOL', 'SIZE', 'READY', 'UP-TO-DATE', 'STATE'], rows, true),
+    ...details,
+    ...(details.length > 0 ? [[]] : []),
+  ];
+}
+
 function rowOf(summary: ServiceSummary): Row {
   const { service, kind, ready, addresses } = summary;
   const readiness: Span = ready === undefined ? '-' : ready ? ['green', 'yes'] : ['red', 'no'];
   return {
     cells: [service, kind, readiness, healthOf(summary), stateOf(summary)],
-    address: addresses.join(',') || '-',
+    last: addresses.join(',') || '-',
   };
 }
 
@@ -58,9 +79,10 @@ function stateOf({ paused, deleting, replacing, notReadyReason }: ServiceSummary
   return [...states, !paused && !deleting && notReadyReason].filter(Boolean).join(', ') || '-';
 }
 
-/** The address comes last and gives way, since AWS's alone take 70 columns. */
-function table(titles: readonly string[], rows: readonly Row[], isWide: boolean): Line[] {
+/** The last column gives way, since an address on AWS alone takes 70 characters. */
+function table(allTitles: readonly string[], rows: readonly Row[], isWide: boolean): Line[] {
   if (rows.length === 0) return [];
+  const titles = allTitles.slice(0, -1);
   const header = titles.map((title): Span => ['bold', title]);
   const widths = titles.map(
     (title, column) =>
@@ -72,8 +94,8 @@ function table(titles: readonly string[], rows: readonly Row[], isWide: boolean)
   const padded = (cells: readonly Span[]): Span[] =>
     cells.flatMap((cell, column) => [cell, ' '.repeat((widths[column] ?? 0) - widthOf([cell]))]);
   return [
-    [...padded(header), ['bold', 'ADDRESS']],
-    ...rows.map(({ cells, address }) => [...padded(cells), shortened(address, room)]),
+    [...padded(header), ['bold', allTitles.at(-1) ?? '']],
+    ...rows.map(({ cells, last }) => [...padded(cells), shortened(last, room)]),
     [],
   ];
 }

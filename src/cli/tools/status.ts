@@ -7,10 +7,11 @@ import {
   shownContext,
   summarizeService,
 } from '../../loadbalancer/tools/summary.ts';
+import { summarizePool } from '../../pools/summary.ts';
 import { boolean } from '../flags/types.ts';
-import { viewCluster } from './cluster-view.ts';
+import { viewCluster, viewPools } from './cluster-view.ts';
 import { liveScope } from './live-scope.ts';
-import { statusLines } from './status-report.ts';
+import { poolLines, statusLines } from './status-report.ts';
 import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP } from './tool.ts';
 
 export const STATUS_FLAGS = {
@@ -25,8 +26,9 @@ export const STATUS_FLAGS = {
 
 export const status = commandOf({
   name: 'status',
-  help: 'List every Service with its balancer and the health of its backends. Writes nothing.',
-  exitCodes: '0 if all is well, 2 if a Service is not ready or has no healthy backend, 1 for an error.',
+  help: 'List every Service with its balancer and the health of its backends, and every node pool. Writes nothing.',
+  exitCodes:
+    '0 if all is well, 2 if a Service or a node pool is not ready or a Service has no healthy backend, 1 for an error.',
   flags: STATUS_FLAGS,
   async run(tool, own) {
     const view = await viewCluster(tool, { triesCapabilities: false });
@@ -43,11 +45,16 @@ export const status = commandOf({
       ),
       ({ service, name }) => [service, name],
     );
+    const observer = await viewPools(tool, view);
+    const pools =
+      observer &&
+      (await Promise.all(observer.scope.pools().map((pool) => summarizePool(tool.ctx, observer, pool))));
+    const isInTrouble = services.some(needsAttention) || pools?.some(({ isReady }) => !isReady);
     const hasFailed = services.some(({ failedReads }) => failedReads.length > 0);
     return {
-      exitCode: services.some(needsAttention) ? EXIT.found : hasFailed ? EXIT.failed : EXIT.clean,
-      lines: statusLines(services, retained, own.wide),
-      json: { services, retained },
+      exitCode: isInTrouble ? EXIT.found : hasFailed ? EXIT.failed : EXIT.clean,
+      lines: [...poolLines(pools ?? []), ...statusLines(services, retained, own.wide)],
+      json: { services, retained, pools },
     };
   },
 });

@@ -1,15 +1,27 @@
+import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
-import { formatList } from '../../base/lists.ts';
+import { formatList, without } from '../../base/lists.ts';
 import { connectToRegion, type RegionConnection } from '../../cloud/connect-region.ts';
 import type { Setting } from '../../cloud/environment/environment.ts';
+import { Cluster } from '../../cloud/identity/cluster.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
 import { pause } from '../../kube/abort.ts';
-import type { Findings } from '../../loadbalancer/gc/orphan-search.ts';
 import { RegionSearch } from '../../loadbalancer/gc/region-search.ts';
+import { hasOurToken } from '../../pools/ownership.ts';
+import { wasLaunchedForMachine } from '../../pools/strays.ts';
 import { cloudOptionsOf } from '../controllers/cloud-options.ts';
 import { boolean, duration, optionalText } from '../flags/types.ts';
 import { counted, type Line } from '../output/terminal.ts';
-import { evidenceLines, findingsJson, orphanJson, reportDeletions, retainedLines } from './orphan-report.ts';
+import {
+  evidenceLines,
+  findingsJson,
+  orphanJson,
+  reportDeletions,
+  retainedLines,
+  type Leftover,
+  type Listing,
+} from './orphan-report.ts';
+import { describeInstance, terminateAll } from './stray-instances.ts';
 import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP, type ToolContext } from './tool.ts';
 
 const RUNNING_STATES = ['pending', 'running'];
@@ -45,7 +57,7 @@ export const TEARDOWN_FLAGS = {
 
 export const teardown = commandOf({
   name: 'teardown',
-  help: 'List, and with --yes delete, the balancers, groups and rules that a dead cluster left behind.',
+  help: 'List, and with --yes delete, the balancers, groups, rules and node pool instances that a dead cluster left behind.',
   exitCodes:
     '0 if nothing is left to delete, 2 if something is, 1 for an error, a refusal or a deletion that failed.',
   flags: TEARDOWN_FLAGS,
@@ -54,11 +66,13 @@ export const teardown = commandOf({
     const connection = await connect(tool, own['cluster-id'], own.region);
     const { cluster, region } = connection;
     terminal.progress('Reading instances, load balancers and security groups');
-    const instances = await connection.readInstances(ctx);
+    const instances = await readOwnInstances(ctx, connection);
     const running = runningIds(instances);
     const search = new RegionSearch(connection.networks, instances, own['include-retained']);
-    const findings = await search.find(ctx);
-    const found = findings.orphans;
+    const ofServices = await search.find(ctx);
+    const workers = poolInstancesIn(cluster, instances);
+    const found = [...workers, ...ofServices.orphans];
+    const findings = { ...ofServices, orphans: found };
     const subject = `cluster ${cluster.id} in ${region}`;
     const json = { clusterId: cluster.id, region, runningInstances: running, ...findingsJson(findings) };
     const listing = listingLines(findings, subject);
@@ -70,11 +84,24 @@ export const teardown = commandOf({
 
     await (own.output === 'json' ? terminal.printToStderr(listing) : terminal.print(listing));
     if (!own.force) await refuseIfRunning(tool, connection, running);
-    const result = await reportDeletions(terminal, search.delete(ctx, found, own.wait, log), found.length);
+    const readWorkers = async (): Promise<Leftover[]> =>
+      poolInstancesIn(cluster, await readOwnInstances(ctx, connection));
+    const deletions = [
+      terminateAll(
+        workers,
+        async () => (await readWorkers()).map(({ id }) => id),
+        (id) => connection.terminate(ctx, id),
+      ),
+      search.delete(ctx, ofServices.orphans, own.wait, log),
+    ];
+    const result = await reportDeletions(terminal, deletions, found.length);
 
     // The first read may have missed something, or a controller that still runs may have made it again.
     terminal.progress('Reading what is left');
-    const { orphans: left } = await search.find(ctx);
+    const left = [
+      ...(await search.find(ctx)).orphans,
+      ...without(await readWorkers(), workers, ({ id }) => id),
+    ];
     const again = `${counted(left.length, 'resource')} left: ${formatList(left.map(({ title }) => title))}. Run teardown again.`;
     return {
       exitCode: result.exitCode === EXIT.clean && left.length > 0 ? EXIT.found : result.exitCode,
@@ -105,6 +132,20 @@ function connect(
   });
 }
 
+/** An instance of a node pool may have only its client token to show. */
+async function readOwnInstances(ctx: Context, connection: RegionConnection): Promise<Instance[]> {
+  const { cluster } = connection;
+  return (await connection.readInstances(ctx)).filter(
+    (instance) => cluster.owns(instance.tags) || hasOurToken(cluster, instance),
+  );
+}
+
+function poolInstancesIn(cluster: Cluster, instances: readonly Instance[]): Leftover[] {
+  return instances
+    .filter((instance) => wasLaunchedForMachine(cluster, instance))
+    .map((instance) => describeInstance(instance));
+}
+
 function runningIds(instances: readonly Instance[]): string[] {
   return instances.filter(({ state }) => RUNNING_STATES.includes(state)).map(({ id }) => id);
 }
@@ -123,16 +164,16 @@ async function refuseIfRunning(
   if (running.length === 0) {
     terminal.progress('Making sure that no instance runs');
     await pause(flags['cloud-read-lag'], ctx.signal);
-    running = runningIds(await connection.readInstances(ctx));
+    running = runningIds(await readOwnInstances(ctx, connection));
   }
   if (running.length === 0) return;
   throw new UserError(
     `${stillRuns(connection, running)}, so nothing was deleted. Check the cluster ID, and terminate or stop ` +
-      'the instances first. To delete all the same, add --force.',
+      'the instances first. To delete all the same, and terminate those of node pools, add --force.',
   );
 }
 
-function listingLines(findings: Findings, subject: string): Line[] {
+function listingLines(findings: Listing, subject: string): Line[] {
   const { orphans, unproven, retained } = findings;
   const verdict: Line =
     orphans.length > 0

@@ -1,8 +1,22 @@
-import { messageOf } from '../../base/errors.ts';
+import { messageOf, UserError } from '../../base/errors.ts';
 import type { Capability } from '../model/capabilities.ts';
 import type { CallProfile, ErrorKind } from '../profiles/calls.ts';
 
 const MAX_DETAIL_LENGTH = 400;
+
+const REASONS: Readonly<Record<ErrorKind, string>> = {
+  throttled: 'CloudThrottled',
+  unauthenticated: 'CredentialsRefused',
+  denied: 'AccessDenied',
+  'not-found': 'CloudRefused',
+  exists: 'CloudRefused',
+  'in-use': 'CloudRefused',
+  busy: 'CloudBusy',
+  invalid: 'CloudRefused',
+  quota: 'QuotaExceeded',
+  capacity: 'NoCapacity',
+  unavailable: 'CloudUnavailable',
+};
 
 /** The code of a call that was not sent, because a limit on calls would have kept it waiting too long. */
 export const POSTPONED = 'Postponed';
@@ -33,6 +47,12 @@ export class CloudError extends Error {
 
 export function isCloudError(error: unknown, ...kinds: ErrorKind[]): error is CloudError {
   return error instanceof CloudError && kinds.includes(error.kind);
+}
+
+/** An error's reason in a condition or an event. */
+export function reasonFor(error: unknown): string {
+  if (error instanceof CloudError) return REASONS[error.kind];
+  return error instanceof UserError ? error.reason : 'SyncFailed';
 }
 
 /** Whether authentication succeeded. Errors such as "denied" or "not found" show that it did. */

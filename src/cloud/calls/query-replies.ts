@@ -1,3 +1,4 @@
+import { CLIENT_TOKEN_PREFIX } from '../model/machines.ts';
 import { badReply } from './cloud-error.ts';
 import { actionOf, type HttpHandler } from './transport.ts';
 
@@ -6,8 +7,8 @@ const EDGE_BYTES = 400;
 const ROOT = /(?:<\/(?:\w+:)?(\w+)\s*>|<(?:\w+:)?(\w+)(?:\s[^<>]*)?\/>)\s*$/;
 /** Text cannot hold this, since its brackets would be escaped. */
 const ERROR_ELEMENT = /<Error>/;
-/** We use no timestamps, and one that is empty or ends in `+0000` makes the SDK reject the whole reply. */
-const TIMESTAMP = /<(launchTime|attachTime|CreatedTime)\s*(?:\/>|>[^<]*<\/\1>)/g;
+/** One that is empty or ends in `+0000` makes the SDK reject the whole reply. */
+const TIMESTAMP = /<(launchTime|attachTime|CreatedTime)\s*(?:\/>|>([^<]*)<\/\1>)/g;
 
 /**
  * The SDK treats any 200 as the action's response, so an empty body, a proxy's page or an error would look
@@ -24,8 +25,17 @@ export function checkingReplies(http: HttpHandler, rewrite = (xml: string): stri
       if (response.statusCode < 300 && !isOwnResponse) throw badReply();
       const requestId = /<RequestID>([\w-]+)</i.exec(ending)?.[1];
       if (requestId) response.headers['x-amzn-requestid'] ??= requestId;
-      response.body = Buffer.from(rewrite(xml.replace(TIMESTAMP, '')));
+      response.body = Buffer.from(rewrite(withSafeTimestamps(xml)));
       return { response };
     },
   };
+}
+
+/** The only time that we use is when an instance of a node pool was launched. */
+function withSafeTimestamps(xml: string): string {
+  if (!xml.includes(`<clientToken>${CLIENT_TOKEN_PREFIX}`)) return xml.replace(TIMESTAMP, '');
+  return xml.replace(TIMESTAMP, (_, name: string, text: string | undefined) => {
+    const time = name === 'launchTime' ? Date.parse(text ?? '') : NaN;
+    return Number.isNaN(time) ? '' : `<launchTime>${new Date(time).toISOString()}</launchTime>`;
+  });
 }

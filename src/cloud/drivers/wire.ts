@@ -1,6 +1,7 @@
 // What the replies of all the APIs have in common.
 import { CloudError } from '../calls/cloud-error.ts';
-import type { BackendHealth, Rule, Instance } from '../model/resources.ts';
+import { CLIENT_TOKEN_PREFIX } from '../model/machines.ts';
+import type { BackendHealth, Instance, Rule } from '../model/resources.ts';
 import { ALL_PROTOCOLS } from '../model/rules.ts';
 
 /** EC2 allows 200 values in all the filters of one call. Outscale does not say. */
@@ -72,4 +73,13 @@ export function toBackendHealth(state?: string, description = ''): BackendHealth
 export function launched(instance: Instance | undefined): Instance {
   if (instance?.id && instance.zone) return instance;
   throw new CloudError('The reply to the launch names no instance and zone.', 'unavailable', 'BadReply');
+}
+
+/** Other launchers' tokens are of no use to us, and are not kept. */
+export function launchOf(
+  clientToken = '',
+  time: Date | string = '',
+): Pick<Instance, 'clientToken' | 'launchedAt'> {
+  if (!clientToken.startsWith(CLIENT_TOKEN_PREFIX)) return {};
+  return { clientToken, launchedAt: new Date(time).getTime() || undefined };
 }

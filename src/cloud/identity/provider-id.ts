@@ -25,7 +25,7 @@ export function parseFargateId(text: string): { readonly ip: string; readonly zo
 }
 
 /** Outscale's controllers and installers write `aws` too. */
-export function providerIdOf({ zone, id }: Instance): string {
+export function providerIdOf({ zone, id }: Pick<Instance, 'zone' | 'id'>): string {
   return `aws:///${zone}/${id}`;
 }
 

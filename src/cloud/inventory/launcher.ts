@@ -51,6 +51,17 @@ export class Launcher {
     return best?.api ?? 'compute';
   }
 
+  /** Whether the API has never answered, while another could. */
+  isAbsent(api: ApiService): boolean {
+    return !this.dispatcher.rights
+      .candidatesFor('launch-instance')
+      .some(
+        (each) =>
+          each.api === api &&
+          !['unreachable', 'unconfigured'].includes(this.dispatcher.rights.statusOf(each)),
+      );
+  }
+
   /** The newest available image that matches. */
   async findImage(ctx: Context, query: ImageQuery): Promise<Image | undefined> {
     const asked = 'id' in query ? query : { ...query, owner: await this.#ownerOf(ctx, query.owner) };
@@ -92,7 +103,7 @@ export class Launcher {
   }
 
   /** Requests for the same tags that come together share a call. */
-  async tag(ctx: Context, { id }: Instance, tags: Tags): Promise<void> {
+  async tag(ctx: Context, id: string, tags: Tags): Promise<void> {
     await this.#tags.add(ctx, id, tags);
     const { instances } = this.options.inventory;
     instances.record(id, { tags: new Map([...(instances.cached(id)?.tags ?? []), ...tags]) });

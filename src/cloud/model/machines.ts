@@ -1,6 +1,8 @@
 // What it takes to launch an instance.
 import type { Tags } from './resources.ts';
 
+export const CLIENT_TOKEN_PREFIX = 'or-';
+
 export interface Image {
   readonly id: string;
   readonly name: string;

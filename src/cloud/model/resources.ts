@@ -28,8 +28,10 @@ export interface Instance {
   readonly interfaces: readonly NetworkInterface[];
   readonly groupIds: readonly string[];
   readonly sourceDestCheck: boolean;
-  /** That of the request which launched it. */
+  /** That of the request which launched it, if that was Outrigger's. */
   readonly clientToken?: string;
+  /** In epoch milliseconds. Kept only beside a client token. */
+  readonly launchedAt?: number;
   readonly tags: Tags;
 }
 

@@ -2,10 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
 import { locate } from '../../cloud/locate.ts';
-import { cluesOf, hasTaint, type Node, UNINITIALIZED_TAINT } from '../../kube/objects.ts';
+import { cluesOf, EXCLUDE_LABEL, hasTaint, UNINITIALIZED_TAINT, type Node } from '../../kube/objects.ts';
 import type { BackendNode, NodeSet } from './inputs.ts';
 
-const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const GO_FALSE = /^(0|f|F|false|False|FALSE)$/;
 const LEAVING_TAINT = 'ToBeDeletedByClusterAutoscaler';
 const FARGATE = /\/fargate-|^fargate-/;

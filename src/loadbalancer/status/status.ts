@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../base/context.ts';
-import { UserError } from '../../base/errors.ts';
-import { CloudError, hasCode, isCloudError, POSTPONED } from '../../cloud/calls/cloud-error.ts';
-import type { ErrorKind } from '../../cloud/profiles/calls.ts';
+import { CloudError, hasCode, isCloudError, POSTPONED, reasonFor } from '../../cloud/calls/cloud-error.ts';
 import type { Condition, LoadBalancerIngress, Service } from '../../kube/objects.ts';
 import type { ObjectWriter } from '../../kube/writer.ts';
 import { entriesInStatus, ofKind, PREFIX, STATE_CONDITION } from '../adoption/state-codec.ts';
-import { type Diagnostic, problem, PROVISIONING, wait } from '../spec/diagnostics.ts';
+import { problem, PROVISIONING, wait, type Diagnostic } from '../spec/diagnostics.ts';
 import {
   BACKENDS_HEALTHY,
   conditionOf,
@@ -21,25 +19,10 @@ const OUR_CONDITIONS = [READY, BACKENDS_HEALTHY, REPLACING, STATE_CONDITION];
 const MAX_MESSAGE_LENGTH = 4096;
 const REQUEST_ID = / \(request ID [^)]*\)/g;
 
-const REASONS: Readonly<Record<ErrorKind, string>> = {
-  throttled: 'CloudThrottled',
-  unauthenticated: 'CredentialsRefused',
-  denied: 'AccessDenied',
-  'not-found': 'CloudRefused',
-  exists: 'CloudRefused',
-  'in-use': 'CloudRefused',
-  busy: 'CloudBusy',
-  invalid: 'CloudRefused',
-  quota: 'QuotaExceeded',
-  capacity: 'CloudRefused',
-  unavailable: 'CloudUnavailable',
-};
-
 export function explain(error: Error): Diagnostic {
-  if (!(error instanceof CloudError))
-    return problem(error instanceof UserError ? error.reason : 'SyncFailed', error.message);
+  if (!(error instanceof CloudError)) return problem(reasonFor(error), error.message);
   const message = error.message + (error.requestId ? ` (request ID ${error.requestId})` : '');
-  return (isWait(error) ? wait : problem)(REASONS[error.kind], message);
+  return (isWait(error) ? wait : problem)(reasonFor(error), message);
 }
 
 export function withoutRequestIds(message: string): string {

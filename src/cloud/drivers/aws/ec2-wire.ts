@@ -2,7 +2,7 @@ import type * as wire from '@aws-sdk/client-ec2';
 import { sortBy } from '../../../base/lists.ts';
 import type { Instance, NetworkInterface, RouteTable, SecurityGroup, Subnet } from '../../model/resources.ts';
 import { fromWireTags } from '../../model/tags.ts';
-import { nonEmpty } from '../wire.ts';
+import { launchOf, nonEmpty } from '../wire.ts';
 import { fromPermission } from './permissions.ts';
 
 export function toInstance(instance: wire.Instance): Instance {
@@ -21,7 +21,7 @@ export function toInstance(instance: wire.Instance): Instance {
     interfaces: sortBy(inUse, positionOf).map(toInterface),
     groupIds: (instance.SecurityGroups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
     sourceDestCheck: instance.SourceDestCheck ?? true,
-    ...(instance.ClientToken && { clientToken: instance.ClientToken }),
+    ...launchOf(instance.ClientToken, instance.LaunchTime),
     tags: fromWireTags(instance.Tags),
   };
 }

@@ -11,7 +11,7 @@ import type {
 import { ALL_PROTOCOLS, isFromCidr } from '../../model/rules.ts';
 import { fromWireTags } from '../../model/tags.ts';
 import type { BalancingProfile } from '../../profiles/balancing.ts';
-import { nonEmpty, trafficOf } from '../wire.ts';
+import { launchOf, nonEmpty, trafficOf } from '../wire.ts';
 import type * as wire from './types.ts';
 
 export function toInstance(vm: wire.Vm): Instance {
@@ -31,7 +31,7 @@ export function toInstance(vm: wire.Vm): Instance {
     // Sorted, because OAPI returns them in varying order, which would look like a change.
     groupIds: (vm.SecurityGroups ?? []).flatMap(({ SecurityGroupId }) => SecurityGroupId ?? []).sort(),
     sourceDestCheck: vm.IsSourceDestChecked ?? true,
-    ...(vm.ClientToken && { clientToken: vm.ClientToken }),
+    ...launchOf(vm.ClientToken, vm.CreationDate),
     tags: fromWireTags(vm.Tags),
   };
 }

@@ -24,6 +24,7 @@ export interface Vm extends Tagged {
   PublicDnsName?: string;
   IsSourceDestChecked?: boolean;
   ClientToken?: string;
+  CreationDate?: string;
   SecurityGroups?: { SecurityGroupId?: string }[];
   Nics?: Nic[];
 }

@@ -1,0 +1,53 @@
+// Which instances are a Machine's. The client token and the tags are stored in the cloud, so their form must not change.
+import { digest } from '../base/digest.ts';
+import { Cluster } from '../cloud/identity/cluster.ts';
+import { CLIENT_TOKEN_PREFIX } from '../cloud/model/machines.ts';
+import type { Instance, Tags } from '../cloud/model/resources.ts';
+import { OWN_TAG_PREFIX } from '../cloud/model/tags.ts';
+import { keyOf } from '../kube/objects.ts';
+import type { Machine, Template } from './api/types.ts';
+
+export const MACHINE_TAG = `${OWN_TAG_PREFIX}machine`;
+const MEMORY_TAG = `${OWN_TAG_PREFIX}memory`;
+const JOINED = 'joined';
+
+/** Marks an instance that has had a Node. It is never terminated for want of a Machine. */
+export const JOINED_TAGS: Tags = new Map([[MEMORY_TAG, JOINED]]);
+
+export function hasJoined({ tags }: Instance): boolean {
+  return tags.get(MEMORY_TAG)?.split(' ').includes(JOINED) ?? false;
+}
+
+export function clientTokenOf(cluster: Cluster, machineUid: string, attempt: number): string {
+  return `${CLIENT_TOKEN_PREFIX}${digest(cluster.id)}-${machineUid.replaceAll('-', '')}-${attempt}`;
+}
+
+/** Whether this cluster's controller launched it, for whichever Machine. */
+export function hasOurToken(cluster: Cluster, { clientToken }: Instance): boolean {
+  return cluster.ids.some((id) => clientToken?.startsWith(`${CLIENT_TOKEN_PREFIX}${digest(id)}-`));
+}
+
+/** Whether any of the Machine's attempts launched it. */
+export function hasTokenOf(cluster: Cluster, { metadata }: Machine, instance: Instance): boolean {
+  return (
+    instance.clientToken?.split('-')[2] === metadata.uid.replaceAll('-', '') && hasOurToken(cluster, instance)
+  );
+}
+
+/** A providerID alone proves nothing. A restored Machine has a new UID, and only the tags to go by. */
+export function isInstanceOf(cluster: Cluster, machine: Machine, instance: Instance): boolean {
+  return (
+    machine.status?.launch?.instanceID === instance.id ||
+    hasTokenOf(cluster, machine, instance) ||
+    (instance.tags.get(MACHINE_TAG) === keyOf(machine) && cluster.owns(instance.tags))
+  );
+}
+
+export function instanceTagsOf(cluster: Cluster, machine: Machine, template: Template): Tags {
+  return new Map([
+    ['Name', machine.metadata.name],
+    ...Object.entries(template.tags ?? {}),
+    ...cluster.ownerTags(),
+    [MACHINE_TAG, keyOf(machine)],
+  ]);
+}
