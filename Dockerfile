@@ -15,13 +15,14 @@ LABEL org.opencontainers.image.title="Outrigger" \
       org.opencontainers.image.licenses="Apache-2.0"
 COPY LICENSE /opt/outrigger/
 COPY --from=build /build/dist/outrigger.js /opt/outrigger/outrigger.mjs
+COPY --from=build /build/dist/autoscaler.js /opt/outrigger/autoscaler.mjs
 
 # Manifests written for the Go controllers call these paths, and Outscale's mount a profile at /root/.osc.
 RUN for name in outrigger osc-cloud-controller-manager aws-cloud-controller-manager; do \
       ln -s /opt/outrigger/outrigger.mjs "/bin/$name" || exit 1; \
     done \
     && printf '#!/bin/sh\nexec /bin/outrigger label-node "$@"\n' > /bin/osc-labeler \
-    && chmod 755 /bin/osc-labeler /opt/outrigger/outrigger.mjs /root
+    && chmod 755 /bin/osc-labeler /opt/outrigger/*.mjs /root
 ENV HOME=/root NODE_ENV=production
 
 # A number, so that the kubelet can check runAsNonRoot.

@@ -1,11 +1,6 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { build, type Plugin } from 'esbuild';
-
-// The sandbox is a bundle of its own, so the controller never loads it and an image can leave it out.
-const ENTRY_POINTS = [
-  { in: 'src/main.ts', out: 'outrigger' },
-  { in: 'sandbox/main.ts', out: 'sandbox' },
-];
+import { join } from 'node:path';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
 
 // We use the Kubernetes library only to read a kubeconfig. Its API client, which that module imports, would
 // be a quarter of the bundle.
@@ -29,8 +24,25 @@ const WITHOUT_LANGUAGE_GUESS: Plugin = {
   },
 };
 
-const { outputFiles } = await build({
-  entryPoints: ENTRY_POINTS,
+// The autoscaler shares flags with the controller, whose modules import the AWS SDK for other exports.
+const WITHOUT_UNUSED_MODULES: Plugin = {
+  name: 'without-unused-modules',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path),
+      sideEffects: false,
+    }));
+  },
+};
+
+// The controller never loads the other bundles, and an image can leave them out.
+const BUNDLES = [
+  { in: 'src/main.ts', out: 'outrigger', plugins: [] },
+  { in: 'src/cli/autoscaler.ts', out: 'autoscaler', plugins: [WITHOUT_UNUSED_MODULES] },
+  { in: 'sandbox/main.ts', out: 'sandbox', plugins: [] },
+];
+
+const OPTIONS = {
   outdir: 'dist',
   bundle: true,
   platform: 'node',
@@ -43,16 +55,25 @@ const { outputFiles } = await build({
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },
-  plugins: [WITHOUT_API_CLIENT, WITHOUT_LANGUAGE_GUESS],
   minifyWhitespace: true,
   minifySyntax: true,
   // Node prints the whole source line of an uncaught error.
   lineLimit: 160,
   write: false,
-});
+} satisfies BuildOptions;
+
+const results = await Promise.all(
+  BUNDLES.map(({ plugins, ...entry }) =>
+    build({
+      ...OPTIONS,
+      entryPoints: [entry],
+      plugins: [WITHOUT_API_CLIENT, WITHOUT_LANGUAGE_GUESS, ...plugins],
+    }),
+  ),
+);
 
 await mkdir('dist', { recursive: true });
-for (const { path, contents } of outputFiles) {
+for (const { path, contents } of results.flatMap(({ outputFiles }) => outputFiles)) {
   // Renamed into place, so that a command starting meanwhile never reads half a bundle.
   const partial = `${path}.${process.pid}`;
   await writeFile(partial, contents, { mode: 0o755 });

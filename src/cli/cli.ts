@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { extname } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, UserError } from '../base/errors.ts';
 import { nearest } from '../base/nearest.ts';
@@ -33,9 +34,13 @@ const COMMANDS: Readonly<Record<string, Command>> = {
   teardown,
   'check-config': { help: CHECK_CONFIG_HELP, run: checkConfig },
   'label-node': { help: LABEL_NODE_HELP, run: labelNode },
+  autoscaler: {
+    help: 'Let the cluster-autoscaler scale node pools, as its sidecar. See autoscaler --help.',
+    run: bundled('autoscaler', 'runAutoscaler', 'Copy all of dist/, which "npm run build" makes.'),
+  },
   sandbox: {
     help: 'Try the controller against a local control plane and an emulated cloud. See sandbox --help.',
-    run: sandbox,
+    run: bundled('sandbox', 'runSandbox', 'Run "npm run sandbox" in a checkout of Outrigger.'),
   },
 };
 
@@ -75,14 +80,16 @@ async function controllers(args: readonly string[]): Promise<number> {
   return 0;
 }
 
-async function sandbox(args: string[]): Promise<number> {
-  // A bundle of its own, beside this one, which an image can leave out.
-  const bundle = new URL('./sandbox.js', import.meta.url);
-  if (!existsSync(bundle)) {
-    throw new UserError(
-      'This installation has no sandbox. Run "npm run sandbox" in a checkout of Outrigger.',
-    );
-  }
-  const { runSandbox } = (await import(bundle.href)) as { runSandbox: Command['run'] };
-  return runSandbox(args);
+/** A command in a bundle of its own, beside this one. It costs no memory until it runs, and can be left out. */
+function bundled(name: string, entry: string, remedy: string): Command['run'] {
+  return async (args) => {
+    // The image has no package.json, so its bundles end in .mjs.
+    const bundle = new URL(`./${name}${extname(import.meta.filename)}`, import.meta.url);
+    const exported = existsSync(bundle)
+      ? ((await import(bundle.href)) as Record<string, Command['run']>)
+      : {};
+    const run = exported[entry];
+    if (!run) throw new UserError(`This installation has no ${name}. ${remedy}`);
+    return run(args);
+  };
 }

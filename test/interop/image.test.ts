@@ -57,17 +57,23 @@ describe('the image', function () {
     return launchAs(world, serviceAccountName, [...command, ...args, ...moreArgs], { env });
   }
 
-  it('holds only the bundle, and runs as a user who can write nowhere', async () => {
+  it('holds only the bundles, and runs as a user who can write nowhere', async () => {
     const survey = await image.launch(['node', '--eval', SURVEY]);
     assert.equal((await survey.exited).code, 0, survey.output);
     const uid = podOf(manifest('aws'), 'controller').securityContext.runAsUser;
     assert.deepEqual(JSON.parse(survey.output), {
       uid,
-      ours: ['LICENSE', 'outrigger.mjs'],
+      ours: ['LICENSE', 'autoscaler.mjs', 'outrigger.mjs'],
       sources: false,
       writable: [],
     });
     assert.notEqual(uid, 0);
+  });
+
+  it("finds the autoscaler's bundle", async () => {
+    const help = await image.launch([...image.config.Entrypoint, 'autoscaler', '--help']);
+    assert.equal((await help.exited).code, 0, help.output);
+    assert.match(help.output, /--address/);
   });
 
   it('is tested on the release line of Node that it names', async () => {
