@@ -1,4 +1,5 @@
 import { groupBy, unique } from '../src/base/lists.ts';
+import { AUTOSCALER_FLAGS } from '../src/cli/autoscaler.ts';
 import { CONTROLLERS } from '../src/cli/controllers/table.ts';
 import { DOCTOR_FLAGS } from '../src/cli/doctor/doctor.ts';
 import { type FlagTable, usageOf } from '../src/cli/flags/parser.ts';
@@ -30,6 +31,7 @@ export const TABLES: Readonly<Record<string, () => string>> = {
   'doctor-flags': () => flagTable(Object.entries(DOCTOR_FLAGS)),
   'orphans-flags': () => flagTable(Object.entries(ORPHANS_FLAGS)),
   'teardown-flags': () => flagTable(Object.entries(TEARDOWN_FLAGS)),
+  'autoscaler-flags': () => flagTable(Object.entries(AUTOSCALER_FLAGS)),
   'inert-flags': () => inertFlagTable(INERT_FLAGS),
   controllers: () =>
     table(CONTROLLERS, (c) => ({ Name: code(c.alias, c.name), Account: code(c.account), Job: c.help })),
