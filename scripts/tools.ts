@@ -1,12 +1,13 @@
 import type { CondaEnvironment } from '../sandbox/tools/conda.ts';
 
 const PACKAGES = {
+  grpcurl: ['grpcurl', '1.9.3'],
   helm: ['kubernetes-helm', '4.2.0'],
   // The release line of the Dockerfile.
   node: ['nodejs', '26.10.0'],
 } as const;
 
-/** A program from conda-forge that the chart or the image is rendered or tested with. */
+/** A program from conda-forge that the chart, the image or the autoscaler is rendered or tested with. */
 export type Tool = keyof typeof PACKAGES;
 
 export function environmentOf(tool: Tool): CondaEnvironment {
