@@ -15,6 +15,9 @@ import {
 /** The reasons of a Machine's condition that other code goes by. */
 export const NO_CAPACITY = 'NoCapacity';
 export const AWAITING_PREDECESSOR = 'WaitingForPredecessor';
+export const PREPARING = 'Preparing';
+/** A Pending Machine with any other reason cannot launch. */
+export const ORDINARY_WAITS = [AWAITING_PREDECESSOR, PREPARING];
 
 /** A place in a pool. It holds one Machine, and during a replacement its successor too. */
 export interface Slot {

@@ -1,9 +1,9 @@
 // What the calls that only read answer.
 import {
-  AWAITING_PREDECESSOR,
   instanceIdOf,
   isDeleted,
   NO_CAPACITY,
+  ORDINARY_WAITS,
   phaseOf,
   readyConditionOf,
   sizeOf,
@@ -55,7 +55,7 @@ function stateOf(machine: Machine): Instance['status']['instanceState'] {
 function errorOf(machine: Machine): ErrorInfo | undefined {
   const phase = phaseOf(machine);
   const { reason, message = '' } = readyConditionOf(machine) ?? {};
-  const isStuck = phase === 'Pending' && Boolean(reason) && reason !== AWAITING_PREDECESSOR;
+  const isStuck = phase === 'Pending' && Boolean(reason) && !ORDINARY_WAITS.includes(reason);
   if (!isStuck && phase !== 'Failed') return undefined;
   return {
     errorCode: reason || phase,

@@ -7,6 +7,7 @@ import {
   isDeleted,
   openLaunchOf,
   phaseOf,
+  PREPARING,
   readyConditionOf,
 } from '../api/machines.ts';
 import type { Explanation, Launch, Machine, NodePool } from '../api/types.ts';
@@ -61,7 +62,7 @@ function continueAttempt(
   const whyClosed = unclear?.isApiAbsent ? 'The API that it was sent to does not answer.' : refusal;
   // A refused repeat says nothing about the first request.
   if (whyClosed !== undefined && isSurelyMissing)
-    return withStatus(waiting('Pending', 'LaunchRefused', whyClosed), {
+    return withStatus(waiting('Pending', PREPARING, whyClosed), {
       launch: { ...launch, refusal: whyClosed },
     });
   if (isJoinOverdue(inputs, launch)) {

@@ -1,4 +1,4 @@
-import { isDeleted, phaseOf } from '../api/machines.ts';
+import { isDeleted, phaseOf, PREPARING } from '../api/machines.ts';
 import { MACHINE_FINALIZER } from '../api/types.ts';
 import { planLaunch } from './launch-plan.ts';
 import { waiting, type AfterLaunch, type BeforeLaunch, type MachinePlan } from './machine-inputs.ts';
@@ -9,9 +9,7 @@ import { planRunning } from './running-plan.ts';
 export function planMachine(inputs: BeforeLaunch | AfterLaunch): MachinePlan {
   const { machine } = inputs;
   if (!isDeleted(machine) && !machine.metadata.finalizers.includes(MACHINE_FINALIZER))
-    return waiting(phaseOf(machine), 'AddingFinalizer', 'The Machine is being set up.', [
-      { kind: 'add-finalizer' },
-    ]);
+    return waiting(phaseOf(machine), PREPARING, 'The Machine is being set up.', [{ kind: 'add-finalizer' }]);
   if (!('instanceId' in inputs)) return planLaunch(inputs);
   return isDeleted(machine) ? planRemoval(inputs) : planRunning(inputs);
 }
