@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { listCrashPoints, SCENARIOS, assertRecoversFromCrash } from '../simulation/crashes.ts';
 import { runHistories } from '../simulation/history.ts';
-import { BALANCER_TYPES, replacements } from '../simulation/model.ts';
+import { BALANCER_TYPES, poolHistories, replacements } from '../simulation/model.ts';
 import { assertPlanComesTrue, edits } from '../simulation/planning.ts';
 import * as product from '../simulation/product.ts';
 import { createHarness } from '../simulation/simulation.ts';
@@ -22,6 +22,10 @@ describe('the controller in simulation', function () {
     await runHistories(await harness(), { seed: SEED, count: 4, of: replacements });
   });
 
+  it("keeps a node pool's too", async () => {
+    await runHistories(await harness(), { seed: SEED, count: 3, of: poolHistories });
+  });
+
   it('does what plan has printed', async () => {
     const shared = await harness();
     const property = fc.asyncProperty(edits, (edit) => assertPlanComesTrue(shared, edit));
@@ -31,8 +35,8 @@ describe('the controller in simulation', function () {
   it('converges and leaves nothing after a crash at a write', async () => {
     const shared = await harness();
     for (const [index, scenario] of SCENARIOS.entries()) {
-      // Each of the three changes is played under another policy for each kind of balancer.
-      const change = ['create', 'node ports', 'delete'].indexOf(scenario.change);
+      // Each of the four changes is played under another policy for each kind of balancer.
+      const change = ['create', 'node ports', 'delete', 'a pool rolls'].indexOf(scenario.change);
       if (
         change < 0 ||
         (change + BALANCER_TYPES.indexOf(scenario.balancerType)) % 4 !== scenario.policyNumber

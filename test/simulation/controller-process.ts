@@ -40,6 +40,8 @@ export class ControllerProcess {
     setMaxListeners(0, this.#abort.signal);
     this.nodes = cacheOf(product, product.NODES);
     this.services = cacheOf(product, product.SERVICES);
+    this.nodepools = cacheOf(product, product.NODE_POOLS);
+    this.machines = cacheOf(product, product.MACHINES);
   }
 
   get isDead() {
@@ -138,6 +140,12 @@ export class ControllerProcess {
     };
     for (const { isOffByDefault, create } of product.CONTROLLERS)
       if (!isOffByDefault) void create(context, cloud, flags)?.run();
+    if (!sim.nodePool) return;
+
+    for (const resource of ['nodepools', 'machines'])
+      for (const object of sim.nodePool[resource].values()) this[resource].notifyUpdate(object);
+    const caches = { pools: this.nodepools, machines: this.machines };
+    void new product.NodePoolController({ ...context, ...caches }, cloud, product.poolOptionsOf(flags)).run();
   }
 
   /** Sends one attempt of a cloud call, with simulated latency and faults. */
@@ -206,7 +214,11 @@ export class ControllerProcess {
           this.sim.recordKubeWrite(verb, path, await client[verb](neverAborted, path, ...rest)),
         );
       };
-    return { create: forward('create'), patch: forward('patch'), delete: forward('delete') };
+    const get = (_, path) =>
+      this.sim.clock
+        .runIo(() => (this.isDead ? undefined : client.get(neverAborted, path)))
+        .then((reply) => reply ?? never());
+    return { get, create: forward('create'), patch: forward('patch'), delete: forward('delete') };
   }
 }
 

@@ -35,6 +35,7 @@ async function eventuallyWithinResyncs(sim, check) {
 }
 
 export async function assertConverges(sim) {
+  await sim.nodePool?.assertSettles();
   await eventuallyWithinResyncs(sim, () => {
     for (const name of NAMES) sim.deleteReplacedBalancers(name);
     for (const name of NAMES) assertServed(sim, name, sim.specHistory.get(name)?.at(-1));
@@ -150,6 +151,8 @@ export async function assertTakeoverChangesNothing(sim) {
 }
 
 export async function assertLeavesNothing(sim) {
+  await sim.nodePool?.remove();
+  await sim.nodePool?.assertSettles();
   for (const name of NAMES) await sim.remove(name);
   if (sim.retainedServices.size > 0 && !sim.replaces) await reclaimAndRemove(sim);
   await eventuallyWithinResyncs(sim, () => {

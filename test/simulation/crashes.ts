@@ -1,5 +1,6 @@
 import { BALANCER_TYPES, PLAIN } from './model.ts';
 import { POLICY_NUMBERS } from './policy.ts';
+import { PLAIN_POOL } from './pools.ts';
 import { Simulation } from './simulation.ts';
 import { assertConverges, assertLeavesNothing } from './convergence.ts';
 
@@ -36,6 +37,17 @@ const replace = (to, more) => ({
   settleMs: 100_000,
 });
 
+/** One Machine shows every write. */
+const ONE_MACHINE = { ...PLAIN_POOL, minSize: 1 };
+const ofPool = (firstPool, act) => ({
+  from: PLAIN,
+  firstPool,
+  act,
+  hasPool: true,
+  balancerTypes: ['CLB', 'LBU'],
+  settleMs: 150_000,
+});
+
 /** Each kind of change, with the state that it starts from. */
 const CHANGES = {
   create: { act: (sim) => sim.apply('web', FULL) },
@@ -60,13 +72,18 @@ const CHANGES = {
   delete: { from: FULL, act: (sim) => sim.remove('web') },
   retain: { from: { ...PLAIN, retain: true }, act: (sim) => sim.remove('web') },
   'delete, sharing groups': { from: PLAIN, act: (sim) => sim.remove('web'), ...SHARING },
+  'a pool grows': ofPool({ ...ONE_MACHINE, minSize: 0 }, (sim) => sim.nodePool.apply(ONE_MACHINE)),
+  'a pool rolls': ofPool(ONE_MACHINE, (sim) => sim.nodePool.apply({ ...ONE_MACHINE, revision: 'b' })),
+  'a pool is deleted': ofPool(ONE_MACHINE, (sim) => sim.nodePool.remove()),
 };
 
 const AFTER_CRASH = {
   unchanged: () => undefined,
   // After a replacement has begun, this undoes it.
-  edited: (sim) => sim.apply('web', sim.replaces ? shaped({}, LATE_EDIT) : LATE_EDIT),
-  deleted: (sim) => sim.remove('web'),
+  edited: (sim) =>
+    sim.nodePool?.apply({ ...ONE_MACHINE, revision: 'c' }) ??
+    sim.apply('web', sim.replaces ? shaped({}, LATE_EDIT) : LATE_EDIT),
+  deleted: (sim) => sim.nodePool?.remove() ?? sim.remove('web'),
 };
 
 export const SCENARIOS = POLICY_NUMBERS.flatMap((policyNumber) =>
@@ -110,12 +127,14 @@ export function assertRecoversFromCrash(harness, crash) {
 }
 
 function runChange(harness, { balancerType, change, policyNumber }, body) {
-  const { from, act, ...options } = CHANGES[change];
+  const { from, firstPool, act, ...options } = CHANGES[change];
   return Simulation.with(
     harness,
     { balancerType, policyNumber, settleMs: SETTLE_MS, ...options },
     async (sim) => {
       if (from) await sim.apply('web', from);
+      await sim.nodePool?.apply(firstPool);
+      await sim.nodePool?.assertSettles();
       await sim.advance(SETTLE_MS);
       const earlier = sim.process.writes.length;
       await act(sim);

@@ -30,41 +30,47 @@ export function runHistories(
   return fc.assert(property, { seed, numRuns: count, endOnFailure: !shrinks, includeErrorInReport: true });
 }
 
-export function runHistory(harness, { first, events, endsInTakeover, ...options }) {
+export function runHistory(harness, { first, firstPool, events, endsInTakeover, ...options }) {
   const specs = [first, ...events.flatMap(({ spec }) => spec ?? [])];
   const managedNlbs = specs.some(({ userGroup }) => userGroup);
   // Only tags can show whose a contested name is.
   const contest = options.sameName && { policyNumber: 0, twoLbus: false };
-  return Simulation.with(harness, { ...options, ...contest, managedNlbs }, async (sim) => {
-    await sim.apply('web', first);
-    if (sim.sameName) await sim.apply('shop', first);
-    let isUndisturbed = !sim.sameName && !sim.slowCloud && !sim.replaces;
-    for (const event of events) {
-      await sim.advance(event.thenMs);
-      await checkProgress(sim, isUndisturbed && event.thenMs >= REACTION_MS);
-      await EVENT_HANDLERS[event.kind](sim, event);
-      isUndisturbed &&= takesEffectAtOnce(event);
-    }
-    await sim.advance(FAULT_MS);
-    await checkProgress(sim, isUndisturbed);
-    if (sim.instancesHiddenUntil > Date.now()) await sim.advance(sim.instancesHiddenUntil - Date.now());
-    sim.cloud.faults.clear();
-    // Whichever permissions were missing earlier, the controller must converge once it has them all.
-    if (sim.policy.wasSwitched) sim.cloud.policy = undefined;
-    Object.assign(sim.process, { crashAt: undefined, hangs: 0, atRead: new Map(), atWrite: new Map() });
-    for (const name of NAMES) await sim.setPaused(name, false);
-    if (sim.tools.size > 0) await sim.advance(TOOL_MS, () => sim.tools.size === 0);
+  return Simulation.with(
+    harness,
+    { ...options, ...contest, managedNlbs, hasPool: Boolean(firstPool) },
+    async (sim) => {
+      await sim.apply('web', first);
+      if (sim.sameName) await sim.apply('shop', first);
+      await sim.nodePool?.apply(firstPool);
+      let isUndisturbed = !sim.sameName && !sim.slowCloud && !sim.replaces && !sim.hasPool;
+      for (const event of events) {
+        await sim.advance(event.thenMs);
+        await checkProgress(sim, isUndisturbed && event.thenMs >= REACTION_MS);
+        await EVENT_HANDLERS[event.kind](sim, event);
+        isUndisturbed &&= takesEffectAtOnce(event);
+      }
+      await sim.advance(FAULT_MS);
+      await checkProgress(sim, isUndisturbed);
+      if (sim.instancesHiddenUntil > Date.now()) await sim.advance(sim.instancesHiddenUntil - Date.now());
+      sim.cloud.faults.clear();
+      // Whichever permissions were missing earlier, the controller must converge once it has them all.
+      if (sim.policy.wasSwitched) sim.cloud.policy = undefined;
+      Object.assign(sim.process, { crashAt: undefined, hangs: 0, atRead: new Map(), atWrite: new Map() });
+      for (const name of NAMES) await sim.setPaused(name, false);
+      await sim.clock.runIo(() => sim.nodePool?.mend());
+      if (sim.tools.size > 0) await sim.advance(TOOL_MS, () => sim.tools.size === 0);
 
-    const endRefusals = [...sim.refusals].map((action) => sim.refuse(action));
-    if (endRefusals.length > 0 || specs.some(({ invalid }) => invalid)) await assertRangesLand(sim);
-    for (const end of endRefusals) end();
+      const endRefusals = [...sim.refusals].map((action) => sim.refuse(action));
+      if (endRefusals.length > 0 || specs.some(({ invalid }) => invalid)) await assertRangesLand(sim);
+      for (const end of endRefusals) end();
 
-    if (sim.policy.wasSwitched && sim.policy.name) await sim.advance(NEW_RIGHTS_MS);
-    await assertConverges(sim);
-    await assertStopsWriting(sim);
-    if (endsInTakeover && canBeTakenOver(sim)) await assertTakeoverChangesNothing(sim);
-    await assertLeavesNothing(sim);
-  });
+      if (sim.policy.wasSwitched && sim.policy.name) await sim.advance(NEW_RIGHTS_MS);
+      await assertConverges(sim);
+      await assertStopsWriting(sim);
+      if (endsInTakeover && canBeTakenOver(sim)) await assertTakeoverChangesNothing(sim);
+      await assertLeavesNothing(sim);
+    },
+  );
 }
 
 /** A predecessor retains nothing, and builds nothing from an invalid Service. */
@@ -84,6 +90,13 @@ const EVENT_HANDLERS = {
   remove: (sim, { name, how }) => sim.clock.runIo(() => sim.remove(name, how)),
   pause: (sim, { name }) => sim.clock.runIo(() => sim.setPaused(name, !sim.isPaused(name))),
   switchPolicy: ({ policy }) => policy.switch(),
+  editPool: (sim, { pool }) => sim.clock.runIo(() => sim.nodePool.apply(pool)),
+  removePool: (sim) => sim.clock.runIo(() => sim.nodePool.remove()),
+  addMachine: (sim) => sim.clock.runIo(() => sim.nodePool.addMachine()),
+  deleteMachine: (sim, { nth }) => sim.clock.runIo(() => sim.nodePool.deleteMachine(nth)),
+  breakWorker: ({ nodePool }, { nth, how }) => nodePool.breakWorker(nth, how),
+  sellOut: ({ nodePool }, { zoneIndex }) => nodePool.sellOut(zoneIndex),
+  hideNextInstance: ({ nodePool }, { ms }) => (nodePool.nextHiddenMs = ms),
   join: (sim, event) => sim.join(event),
   leave: (sim, { how }) => sim.leave(how),
   tamper(sim, { name, what }) {
@@ -131,8 +144,14 @@ const TAMPERING = {
   },
   backend: (sim, balancer, name) =>
     (balancer.instanceIds ?? sim.ownedBy(name, 'targetGroups')[0]?.targets)?.pop(),
-  balancer: ({ cloud: { state } }, { name }) =>
-    state.balancers.delete(name) || state.networkBalancers.delete(name),
+  balancer(sim, balancer, name) {
+    const { state } = sim.cloud;
+    // Without tags, only a retained NLB shows whose its target groups are, so they must go with it.
+    if (sim.retainedServices.has(name) && sim.policy.mayLack('readingTags'))
+      for (const group of sim.targetGroupsBehind(balancer))
+        if (balancer.arn) state.targetGroups.delete(group.name);
+    state[balancer.arn ? 'networkBalancers' : 'balancers'].delete(balancer.name);
+  },
   openGroup(sim, _, name) {
     sim.manuallyOpened.add(name);
     sim.ownedBy(name, 'groups')[0]?.rules.push({ protocol: '-1', source: '0.0.0.0/0' });

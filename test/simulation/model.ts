@@ -160,6 +160,57 @@ export const replacements = fc
     };
   });
 
+const pools = fc
+  .record({
+    minSize: fc.nat(3),
+    room: fc.nat(1),
+    maxSurge: fc.constantFrom(1, 1, 2, 0),
+    image: fc.constantFrom('good', 'good', 'broken'),
+    revision: fc.constantFrom('a', 'b'),
+  })
+  .map(({ room, ...pool }) => ({ ...pool, maxSize: pool.minSize + room }));
+
+/** Machines take minutes, so the events of a pool are further apart. */
+const poolEvent = (kind, fields = {}) =>
+  fc.record({
+    kind: fc.constant(kind),
+    ...fields,
+    thenMs: fc.constantFrom(0, 120, 400, 20_000, 70_000, 200_000),
+  });
+
+const poolEvents = fc.oneof(
+  { weight: 6, arbitrary: poolEvent('editPool', { pool: pools }) },
+  { weight: 1, arbitrary: poolEvent('removePool') },
+  { weight: 2, arbitrary: poolEvent('addMachine') },
+  { weight: 3, arbitrary: poolEvent('deleteMachine', { nth: fc.nat(3) }) },
+  {
+    weight: 3,
+    arbitrary: poolEvent('breakWorker', {
+      nth: fc.nat(2),
+      how: fc.constantFrom('silent', 'stopped', 'terminated'),
+    }),
+  },
+  { weight: 1, arbitrary: poolEvent('sellOut', { zoneIndex: fc.nat(1) }) },
+  { weight: 3, arbitrary: poolEvent('hideNextInstance', { ms: fc.constantFrom(20_000, 100_000) }) },
+  {
+    weight: 12,
+    arbitrary: events.filter(
+      ({ kind, what }) => ['badRead', 'refuse', 'fault', 'crash'].includes(kind) && what !== 'hideInstances',
+    ),
+  },
+);
+
+/** Histories of a node pool behind one plain Service. */
+export const poolHistories = fc.record({
+  balancerType: fc.constantFrom('CLB', 'LBU', 'NLB', 'LBU'),
+  policyNumber: fc.constantFrom(...POLICY_NUMBERS),
+  slowCloud: fc.boolean(),
+  timing: fc.noShrink(fc.integer({ min: 1, max: 1_000_000 })),
+  first: fc.constant(PLAIN),
+  firstPool: pools,
+  events: fc.array(poolEvents, { maxLength: 10, size: 'max' }),
+});
+
 export function balancerTypeOf(spec, { balancerType }) {
   return (spec.shape?.otherKind && { CLB: 'NLB', NLB: 'CLB' }[balancerType]) || balancerType;
 }

@@ -15,4 +15,6 @@ export { readNodeSet } from '../../src/loadbalancer/observe/node-set.ts';
 export { describeChange } from '../../src/loadbalancer/steps/describe.ts';
 export { previewServices } from '../../src/loadbalancer/tools/preview.ts';
 export { isCloudAction } from '../../src/loadbalancer/steps/steps.ts';
-export { balancerOptionsOf } from '../../src/cli/controllers/options.ts';
+export { NodePoolController } from '../../src/pools/controller.ts';
+export { MACHINES, NODE_POOLS } from '../../src/pools/api/types.ts';
+export { balancerOptionsOf, poolOptionsOf } from '../../src/cli/controllers/options.ts';

@@ -8,6 +8,7 @@ import { ControllerProcess } from './controller-process.ts';
 import { InvariantChecker } from './invariants.ts';
 import { balancerTypeOf, IP_POOL, manifestOf, NAMES, PORTS } from './model.ts';
 import { Policy } from './policy.ts';
+import { SimulatedPool } from './pools.ts';
 
 export const SERVICE_TAG = 'kubernetes.io/service-name';
 export const PERIOD_MS = 60_000;
@@ -70,6 +71,7 @@ export class Simulation {
     };
     sim.clock = new Clock();
     sim.startedAt = Date.now();
+    sim.nodePool?.start();
     try {
       await sim.restart();
       return await body(sim);
@@ -97,7 +99,12 @@ export class Simulation {
       dialect,
       behaviour: {
         balancerReleaseMs: this.lingers ? 3000 : 0,
-        ...(this.slowCloud && { provisioningMs: 6000, backendWarmupMs: 6000 }),
+        ...(this.slowCloud && {
+          provisioningMs: 6000,
+          backendWarmupMs: 6000,
+          startingMs: 6000,
+          shuttingDownMs: 6000,
+        }),
         // Under this policy there is no other way to change an LBU's groups.
         ...(policy.name === 'osc-0.2' && { applySecurityGroups: 'accepted' }),
       },
@@ -154,6 +161,7 @@ export class Simulation {
       'cloud.conf',
       `[Global]\n${keys}\n${this.managedNlbs ? 'NLBSecurityGroupMode=Managed' : ''}`,
     );
+    if (this.hasPool) this.nodePool = await SimulatedPool.create(this);
     this.invariants = new InvariantChecker(this);
     await this.join({ zone: 'a', labels: { pool: 'edge' }, tainted: false });
     await this.join({ zone: 'a', labels: { pool: 'core' }, tainted: false });
@@ -161,6 +169,7 @@ export class Simulation {
   }
 
   async #clear() {
+    await this.nodePool?.clear();
     if (this.services.size > 0) return emptyCluster(this.kube);
     await this.kube.request('DELETE', '/api/v1/nodes');
   }
@@ -169,6 +178,7 @@ export class Simulation {
     return [
       `--cloud-provider=${this.cloud.dialect}`,
       '--node-monitor-period=30s',
+      '--nodepool-namespace=default',
       `--shared-backend-security-group=${Boolean(this.sharedGroup)}`,
       ...(this.routes ? ['--cluster-cidr=100.64.0.0/16'] : []),
     ];
@@ -211,6 +221,7 @@ export class Simulation {
       if (this.process.isDead) await this.restart();
       await this.clock.advance(end - Date.now(), () => this.process.isDead || isDone());
       this.invariants.assertNoViolation();
+      for (const violation of this.nodePool?.violations ?? []) assert.fail(violation);
     } while (Date.now() < end && !isDone());
   }
 
@@ -235,7 +246,7 @@ export class Simulation {
       manifest.metadata.annotations = Object.fromEntries(
         Object.entries(manifest.metadata.annotations).filter(([, value]) => value),
       );
-    this.#publish(
+    this.publish(
       'services',
       await (this.services.has(name)
         ? this.kube.patch('services', name, manifest)
@@ -309,10 +320,10 @@ export class Simulation {
       // As `kubectl replace` does, which drops the finalizer.
       const dropped = how === 'replace' ? { finalizers: null } : {};
       const spec = { type: 'ClusterIP', loadBalancerSourceRanges: null };
-      return this.#publish('services', await this.kube.patch('services', name, { metadata: dropped, spec }));
+      return this.publish('services', await this.kube.patch('services', name, { metadata: dropped, spec }));
     }
     const left = await this.kube.request('DELETE', `/api/v1/namespaces/default/services/${name}`);
-    if (left.metadata.finalizers?.length) this.#publish('services', left);
+    if (left.metadata.finalizers?.length) this.publish('services', left);
     else this.#publishDeletion('services', name);
   }
 
@@ -320,7 +331,7 @@ export class Simulation {
     const conditions = this.services
       .get(name)
       .status.conditions?.filter(({ type }) => type !== 'outrigger.ccm/State');
-    this.#publish('services', await this.kube.patchStatus('services', name, { conditions }));
+    this.publish('services', await this.kube.patchStatus('services', name, { conditions }));
   }
 
   isPaused(name) {
@@ -331,7 +342,7 @@ export class Simulation {
     if (!this.services.has(name) || this.isPaused(name) === isPaused) return;
     this.confirmedPaused.delete(name);
     const annotations = { [PAUSED]: isPaused ? 'true' : null };
-    this.#publish('services', await this.kube.patch('services', name, { metadata: { annotations } }));
+    this.publish('services', await this.kube.patch('services', name, { metadata: { annotations } }));
   }
 
   async join({ zone, ownGroup, labels, tainted = true }) {
@@ -347,7 +358,7 @@ export class Simulation {
     const providerID = tainted ? undefined : `aws:///${instance.zone}/${instance.id}`;
     const node = await registerNode(this.kube, { name: machine.name, labels, tainted, providerID });
     const spec = { podCIDRs: [`100.64.${this.machines.length}.0/24`] };
-    this.#publish('nodes', this.routes ? await this.kube.patch('nodes', machine.name, { spec }) : node);
+    this.publish('nodes', this.routes ? await this.kube.patch('nodes', machine.name, { spec }) : node);
   }
 
   /**
@@ -363,11 +374,11 @@ export class Simulation {
       return this.kube.delete('nodes', name).then(() => this.#publishDeletion('nodes', name));
     if (how === 'exclude') {
       const labels = { 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
-      return this.#publish('nodes', await this.kube.patch('nodes', name, { metadata: { labels } }));
+      return this.publish('nodes', await this.kube.patch('nodes', name, { metadata: { labels } }));
     }
     if (how !== 'notReady')
       this.cloud.setInstanceState(instance.id, how === 'stop' ? 'stopped' : 'terminated');
-    this.#publish('nodes', await reportReadiness(this.kube, name, 'unknown'));
+    this.publish('nodes', await reportReadiness(this.kube, name, 'unknown'));
   }
 
   /** Sends one of the controller's cloud writes, and checks the invariants around it. */
@@ -377,13 +388,14 @@ export class Simulation {
 
   /** Records the result of one of the controller's Kubernetes writes, and returns the reply. */
   recordKubeWrite(verb, path, reply) {
+    if (path.startsWith('/apis/outrigger.ccm/')) return this.nodePool.recordWrite(verb, reply);
     const [, resource, name] = /(nodes|services)\/([^/]+)/.exec(path);
     if (verb === 'delete') this.invariants.checkNodeDeletion(name);
     const isGone =
       verb === 'delete' || (reply.metadata.deletionTimestamp && !reply.metadata.finalizers?.length);
     const before = this[resource].get(name);
     if (isGone) this.#publishDeletion(resource, name, verb === 'delete' ? before : reply);
-    else this.#publish(resource, reply);
+    else this.publish(resource, reply);
     if (!isGone) this.invariants.checkKubeWrite(before, reply);
     const isConfirmedPaused =
       this.isPaused(name) && reply.status.conditions?.some(({ reason }) => reason === 'Paused');
@@ -402,7 +414,7 @@ export class Simulation {
     return this.ownedBy(name, 'balancers', 'networkBalancers');
   }
 
-  #publish(resource, object) {
+  publish(resource, object) {
     assert.ok(object.metadata.uid);
     this[resource].set(object.metadata.name, object);
     this.process?.watch(resource, 'notifyUpdate', object);

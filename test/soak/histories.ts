@@ -1,5 +1,5 @@
 import { runHistories } from '../simulation/history.ts';
-import { histories, replacements } from '../simulation/model.ts';
+import { histories, poolHistories, replacements } from '../simulation/model.ts';
 import * as product from '../simulation/product.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
@@ -14,6 +14,7 @@ export function declareHalf(half: 0 | 1) {
   for (const [title, of, count] of [
     ['random histories', histories, Math.ceil(HISTORIES / 2)],
     ['histories with replacements', replacements, Math.ceil(HISTORIES / 20)],
+    ['histories of a node pool', poolHistories, Math.ceil(HISTORIES / 20)],
   ])
     it(`keeps its promises through ${count} ${title} from seed ${seed}`, async function () {
       this.timeout(0);

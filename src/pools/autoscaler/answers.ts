@@ -55,7 +55,7 @@ function stateOf(machine: Machine): Instance['status']['instanceState'] {
 function errorOf(machine: Machine): ErrorInfo | undefined {
   const phase = phaseOf(machine);
   const { reason, message = '' } = readyConditionOf(machine) ?? {};
-  const isStuck = phase === 'Pending' && Boolean(reason) && !ORDINARY_WAITS.includes(reason);
+  const isStuck = phase === 'Pending' && reason !== undefined && !ORDINARY_WAITS.includes(reason);
   if (!isStuck && phase !== 'Failed') return undefined;
   return {
     errorCode: reason || phase,

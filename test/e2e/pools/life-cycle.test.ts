@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
 import { publishedPolicy } from '../../../sandbox/cloud/index.ts';
 import { addressOf, eventually, providerIdOf } from '../../support/rig.ts';
-import { createPoolWorld, keyed } from './fixture.ts';
+import { createPoolWorld, keyed, MINUTE_MS } from './fixture.ts';
 
 const SET_UPS = [
   { title: 'AWS', dialect: 'aws', policy: 'aws-documented', launch: 'RunInstances' },
@@ -117,6 +117,8 @@ describe('a node pool', () => {
       await world.createService();
       const address = addressOf(await world.ready());
       await eventually(() => assert.ok(cloud.hasPath(address, 80)));
+      // Outscale allows few denials a minute, and the right to read health is yet to be tried.
+      await controller.advanceClock(MINUTE_MS);
       const faults = [];
       const stopWatching = cloud.onCall(({ action }) => {
         if (!cloud.hasPath(address, 80)) faults.push(`no path after ${action}`);
