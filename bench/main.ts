@@ -7,6 +7,7 @@ import { formatNumber, isMet, printTargets, type Target } from './report.ts';
 import { growth, memory } from './scenarios/growth.ts';
 import { nodes } from './scenarios/initialisation.ts';
 import { classic, large, largeOthers, network, outscale } from './scenarios/side-by-side.ts';
+import { pools } from './scenarios/pools.ts';
 import { startUp } from './scenarios/start-up.ts';
 import { churn, idle } from './scenarios/steady.ts';
 import { buckets, restart } from './scenarios/throttled.ts';
@@ -26,6 +27,7 @@ const SCENARIOS = new Map<string, () => Promise<Target[]>>(
     'start-up': startUp,
     idle,
     churn,
+    pools,
   }),
 );
 

@@ -61,6 +61,24 @@ export class ControlApi {
     });
   }
 
+  /** Gives node pools an image, and instances that take this long to run. */
+  prepareForPools(startingMs: number): void {
+    this.#cloud.addImage({ name: 'worker' });
+    this.#cloud.behaviour.startingMs = startingMs;
+  }
+
+  /** The names of the instances that were launched through the API at least this long ago. */
+  launchedNames(minAgeMs: number): string[] {
+    return [...this.#cloud.state.instances.values()]
+      .filter(({ clientToken, launchedAt }) => clientToken && Date.now() - launchedAt >= minAgeMs)
+      .map(({ privateDnsName }) => privateDnsName);
+  }
+
+  countJoined(): number {
+    return [...this.#cloud.state.instances.values()].filter(({ tags }) => tags['outrigger.ccm/memory'])
+      .length;
+  }
+
   purge(ids: readonly string[]): void {
     for (const id of ids) this.#cloud.state.instances.delete(id);
   }

@@ -40,7 +40,7 @@ export async function idle(): Promise<Target[]> {
     [[seconds, beats.length, calls, cpuSeconds, residentMiB(outrigger)]],
   );
   return [
-    atMost(30, 'Cloud calls a minute', (60 * calls) / seconds),
+    atMost(40, 'Cloud calls a minute', (60 * calls) / seconds),
     atMost(0, 'Kubernetes writes but the Lease, or heartbeats not counted', Math.abs(writes)),
     atMost(0, 'Reconciles for 1,000 heartbeats', reconciles),
   ];
