@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call, Cloud } from '../cloud/index.ts';
 import type { AdminClient } from '../control-plane/admin-client.ts';
-import { keyOf, type Event, type Node, type Service } from '../control-plane/objects.ts';
-import { nodeStatus } from './worker-nodes.ts';
-import { curlLines } from './hints.ts';
+import { keyOf, type Event, type Machine, type Node, type Service } from '../control-plane/objects.ts';
 import type { ConsoleOutput } from './console-output.ts';
+import { curlLines } from './hints.ts';
+import { nodeStatus } from './worker-nodes.ts';
 import { pageOn } from './workloads.ts';
 
 const POLL_MS = 250;
@@ -43,9 +43,10 @@ export class ClusterWatcher {
   }
 
   async #poll(): Promise<void> {
-    const [nodes, services, events] = await Promise.all([
+    const [nodes, services, machines, events] = await Promise.all([
       this.kube.list('nodes'),
       this.kube.list('services'),
+      this.kube.list('machines'),
       this.kube.list('events'),
     ]);
     const present = new Set([...nodes, ...services].map(({ metadata }) => metadata.uid));
@@ -57,6 +58,7 @@ export class ClusterWatcher {
     this.nodes = nodes;
     this.services = services;
     for (const event of events) this.#reportEvent(event);
+    for (const machine of machines) this.#reportMachine(machine);
     for (const node of nodes) this.#reportNode(node);
     for (const service of services) this.#reportService(service);
   }
@@ -70,6 +72,11 @@ export class ClusterWatcher {
   #reportEvent({ metadata, type, involvedObject, message }: Event): void {
     if (type !== 'Warning' || !this.#hasChanged(metadata.uid, message)) return;
     this.output.note('warning', `${involvedObject.kind} ${involvedObject.name}: ${message}`, 'yellow');
+  }
+
+  #reportMachine({ metadata: { uid, name }, status }: Machine): void {
+    const text = `${name}: ${status?.phase ?? 'Pending'}. ${status?.conditions?.[0]?.message ?? ''}`;
+    if (this.#hasChanged(uid, status?.phase ?? 'Pending')) this.output.note('machine', text);
   }
 
   #reportNode(node: Node): void {

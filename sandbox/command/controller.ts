@@ -24,6 +24,8 @@ export function launchController({ cloud, kubeconfig, home, logFile, args }: Con
     `--cloud-provider=${cloud.dialect}`,
     `--kubeconfig=${kubeconfig}`,
     `--configure-cloud-routes=${hasPodRange}`,
+    ...(args.some((arg) => arg.startsWith('--controllers')) ? [] : ['--controllers=*,nodepool']),
+    '--node-monitor-period=1s',
     '--leader-elect=false',
     '--secure-port=0',
   ];

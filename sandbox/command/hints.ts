@@ -3,8 +3,9 @@ import { basename, dirname, relative } from 'node:path';
 import type { Cloud } from '../cloud/index.ts';
 import type { Service } from '../control-plane/objects.ts';
 import { findExecutable } from '../tools/search-path.ts';
-import { CONTROLLER_BUNDLE } from './controller.ts';
 import type { ConsoleOutput } from './console-output.ts';
+import { CONTROLLER_BUNDLE } from './controller.ts';
+import { EXAMPLE_POOL } from './pools.ts';
 import { addressOf } from './workloads.ts';
 
 export interface SandboxInfo {
@@ -49,6 +50,11 @@ export function nextSteps(output: ConsoleOutput, info: SandboxInfo): string {
       `tail ${quote(logFile)}`,
     ],
     'Add a Service, and its curl line appears here': ['kubectl create service loadbalancer shop --tcp=8080'],
+    'Add a node pool, and roll it to another image': [
+      `kubectl apply -f ${quote(EXAMPLE_POOL)}`,
+      'kubectl -n kube-system get nodepools,machines',
+      `kubectl -n kube-system patch nodepool workers --type=merge -p '{"spec":{"template":{"image":{"name":"worker-2"}}}}'`,
+    ],
     'Play with the instances': [
       `${instance} list`,
       `${instance} join`,

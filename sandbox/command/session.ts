@@ -3,18 +3,20 @@ import { dirname, join } from 'node:path';
 import { seedCluster, startCloud, type Cloud, type Instance } from '../cloud/index.ts';
 import { findBinaries } from '../control-plane/binaries.ts';
 import { startControlPlane, type ControlPlane } from '../control-plane/control-plane.ts';
+import { installCrds } from '../control-plane/crds.ts';
 import type { Service } from '../control-plane/objects.ts';
 import { isInitialised } from '../kubelet.ts';
 import type { Program } from '../processes/program.ts';
 import { createScratch } from '../processes/scratch.ts';
+import { ClusterWatcher } from './cluster-watcher.ts';
+import { ConsoleOutput } from './console-output.ts';
 import { checkClusterIdentity, launchController, untilStarted } from './controller.ts';
-import { WorkerNodes } from './worker-nodes.ts';
 import { nextSteps } from './hints.ts';
 import { serveInstanceCommands, SESSION_PREFIX } from './instance-command.ts';
-import { Shutdown } from './shutdown.ts';
-import { ConsoleOutput } from './console-output.ts';
-import { ClusterWatcher } from './cluster-watcher.ts';
 import type { SessionOptions } from './options.ts';
+import { CRDS_DIRECTORY, runPoolKubelets, seedForPools } from './pools.ts';
+import { Shutdown } from './shutdown.ts';
+import { WorkerNodes } from './worker-nodes.ts';
 import { addressOf, SAMPLE_SERVICE } from './workloads.ts';
 
 const CLOUD_TITLES = { osc: 'Outscale', aws: 'AWS' };
@@ -54,6 +56,7 @@ class Session {
     const controlPlane = await this.#startControlPlane();
     const cloud = await this.#startCloud();
     const cluster = seedCluster(cloud);
+    seedForPools(cloud, cluster);
     const workers = new WorkerNodes(cloud, cluster, controlPlane.kube);
     const watcher = this.#startWatcher(controlPlane, cloud);
     const controller = await this.#startController(cloud);
@@ -88,6 +91,7 @@ class Session {
       ({ access }) => access.url,
     );
     this.shutdown.addCleanup(() => controlPlane.stop());
+    await installCrds(controlPlane.kube, CRDS_DIRECTORY);
     await copyFile(controlPlane.kubeconfig, this.#kubeconfig);
     return controlPlane;
   }
@@ -107,6 +111,7 @@ class Session {
     const watcher = new ClusterWatcher(kube, cloud, this.output);
     const watching = new AbortController();
     this.shutdown.failIfRejected(watcher.follow(watching.signal));
+    void runPoolKubelets(cloud, kube, watching.signal);
     this.shutdown.addCleanup(() => watching.abort());
     return watcher;
   }

@@ -6,13 +6,18 @@ import type { InstanceRequest } from './options.ts';
 
 /** The sandbox's worker nodes. It changes their instances in the cloud, and acts as each one's kubelet. */
 export class WorkerNodes {
-  readonly #workers: Instance[] = [];
-
   constructor(
     private readonly cloud: Cloud,
     private readonly cluster: Cluster,
     private readonly kube: AdminClient,
   ) {}
+
+  /** Those of node pools too. */
+  get #workers(): Instance[] {
+    return [...this.cloud.state.instances.values()].filter(
+      (instance) => instance !== this.cluster.controlPlane,
+    );
+  }
 
   /** Carries out an `instance` command, and gives what to print. */
   async handle(request: InstanceRequest): Promise<string> {
@@ -34,7 +39,7 @@ export class WorkerNodes {
 
   async join(): Promise<Instance> {
     const instance = this.cluster.launch();
-    this.#workers.push(instance);
+
     await registerNode(this.kube, { name: instance.privateDnsName });
     return instance;
   }

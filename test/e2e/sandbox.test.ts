@@ -4,6 +4,7 @@ import { readdirSync } from 'node:fs';
 import { get } from 'node:http';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Program } from '../../sandbox/processes/program.ts';
 import { Outrigger } from '../support/controller.ts';
 import { foreignEnvironment } from '../support/environment.ts';
@@ -75,6 +76,38 @@ async function assertLeavesNothing(terminal, sandbox, signal) {
   return code;
 }
 
+/** With the lines that the sandbox prints, while a client keeps asking. */
+async function assertRollsPool(terminal, sandbox, kubeconfig) {
+  const [, example] = await printed(sandbox, /kubectl apply -f (\S+)/);
+  const [, command, patch] = await printed(sandbox, /kubectl (.* patch nodepool .* -p) '(.*)'/);
+  const answersFrom = async (names) => {
+    const ids = await Promise.all(
+      names.map(async (name) => {
+        const path = '-o=jsonpath={.status.launch.instanceID}';
+        await printed(sandbox, RegExp(`${name}: Running`));
+        return terminal.kubectl(kubeconfig, '-n', 'kube-system', 'get', 'machine', name, path);
+      }),
+    );
+    for (const id of ids)
+      await eventually(async () => assert.match(await curl(sandbox, 'default/hello'), RegExp(id)));
+  };
+  await terminal.kubectl(kubeconfig, 'apply', '-f', example);
+  await answersFrom(['workers-0-1', 'workers-1-1']);
+
+  let isRolled = false;
+  const pages = [];
+  const client = (async () => {
+    for (; !isRolled && pages.length < 5000; await sleep(5))
+      pages.push(await curl(sandbox, 'default/hello').catch(String));
+  })();
+  await terminal.kubectl(kubeconfig, ...command.split(' '), patch);
+  await answersFrom(['workers-0-2', 'workers-1-2']);
+  await printed(sandbox, /(cloud +DeleteVms.*){2}/s);
+  isRolled = true;
+  await client;
+  assert.deepEqual([pages.length > 20, pages.filter((page) => !page.startsWith('Hello'))], [true, []]);
+}
+
 describe('outrigger sandbox', function () {
   this.timeout(2 * START_MS);
 
@@ -121,6 +154,7 @@ describe('outrigger sandbox', function () {
     await printed(sandbox, /default\/shop is gone/);
     assert.doesNotMatch(await curl(sandbox, 'default/shop'), /Hello/);
 
+    await assertRollsPool(terminal, sandbox, kubeconfig);
     assert.equal(await assertLeavesNothing(terminal, sandbox, 'SIGINT'), 0);
   });
 
