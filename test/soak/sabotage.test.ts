@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import fc from 'fast-check';
 import { runHistory } from '../simulation/history.ts';
-import { histories, replacements } from '../simulation/model.ts';
+import { histories, poolHistories, replacements } from '../simulation/model.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 import { afterTest } from '../support/teardown.ts';
@@ -129,6 +129,25 @@ const SABOTAGE = [
     of: replacements,
     edits: [['loadbalancer/replacement/stages.ts', 'endsAt <= now && since', 'since']],
   },
+  {
+    poolPromise: 1,
+    what: 'a launch without a clear answer counts as refused',
+    of: poolHistories,
+    needs: ({ events }) => events.some(({ what }) => what === 'lostReply'),
+    edits: [['pools/machine-applier.ts', "['unavailable', 'exists']", "['exists']"]],
+  },
+  {
+    poolPromise: 2,
+    what: 'a Machine is deleted as soon as it has a successor',
+    of: poolHistories,
+    edits: [['pools/plan/pool-plan.ts', 'makesRoom || isServing(inputs, newest)', 'true']],
+  },
+  {
+    poolPromise: 4,
+    what: 'there is no drain',
+    of: poolHistories,
+    edits: [['pools/plan/removal-plan.ts', 'inputs.drain && !isDown', 'false']],
+  },
 ];
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -169,14 +188,15 @@ async function sabotaged({ what, edits }) {
 describe('the simulation notices', function () {
   this.timeout(0);
   for (const sabotage of SABOTAGE) {
-    it(`that promise ${sabotage.promise} is broken when ${sabotage.what}`, async function () {
+    const promise = sabotage.promise ? `Promise ${sabotage.promise}` : `Pool promise ${sabotage.poolPromise}`;
+    it(`that ${promise.toLowerCase()} is broken when ${sabotage.what}`, async function () {
       const harness = await createHarness(await sabotaged(sabotage), await sharedControlPlane());
       for (const [index, history] of fc
         .sample(sabotage.of ?? histories, { seed: 1, numRuns: MOST_HISTORIES })
         .entries()) {
         if (sabotage.needs?.(history) === false) continue;
         const failure = await runHistory(harness, history).catch((error) => error);
-        if (failure?.message.startsWith(`Promise ${sabotage.promise}:`))
+        if (failure?.message.startsWith(`${promise}:`))
           return void (this.test.title += `, in history ${index + 1}`);
       }
       assert.fail(`${MOST_HISTORIES} histories did not show it`);
