@@ -101,6 +101,10 @@ spec:
                   description: When its drain began.
                   type: string
                   format: date-time
+                evictingSince:
+                  description: When its pods were first asked to go. The pool's drainTimeout counts from here.
+                  type: string
+                  format: date-time
                 bootstrap:
                   description: Which claim was given its secrets, and whether it still has a bootstrap token.
                   type: object

@@ -208,6 +208,7 @@ spec:
                   description: How many of them hold only a Running Machine of the present template.
                   type: integer
                 templateHash: { type: string }
+                unprovenTemplateHash: { type: string }
                 image:
                   description: The image that new Machines get.
                   type: object

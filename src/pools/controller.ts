@@ -8,7 +8,7 @@ import { EventRecorder } from '../kube/events.ts';
 import { keyOf, type Node } from '../kube/objects.ts';
 import { every } from '../kube/periodic.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
-import { WorkQueue } from '../kube/work-queue.ts';
+import { WorkQueue, type WorkQueueOptions } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { instanceIdOf, isDeleted, readyConditionOf } from './api/machines.ts';
 import type { Machine, NodePool } from './api/types.ts';
@@ -42,8 +42,8 @@ export class NodePoolController implements Controller {
   readonly #leakGuard: LeakGuard;
   readonly #poolQueue: WorkQueue;
   readonly #machineQueue: WorkQueue;
-  /** The keys of the Machines whose last reconcile failed. Their queue tries them again, with back-off. */
-  readonly #failing = new Set<string>();
+  /** The keys whose last reconcile failed. Their queue tries them again with back-off, so the poll leaves them out. */
+  readonly #failing = { pools: new Set<string>(), machines: new Set<string>() };
   readonly #keysByInstanceId = new Map<string, string>();
   readonly #changedPools = new Set<string>();
 
@@ -84,19 +84,13 @@ export class NodePoolController implements Controller {
       ...common,
       name: 'nodepool',
       concurrency: POOL_WORKERS,
-      reconcile: (key, ctx, keyLog) => ofPools.reconcile(ctx, key, keyLog),
+      reconcile: notingFailures(this.#failing.pools, ofPools),
     });
     this.#machineQueue = new WorkQueue({
       ...common,
       name: 'machine',
       concurrency: MACHINE_WORKERS,
-      reconcile: (key, ctx, keyLog) => {
-        this.#failing.delete(key);
-        return ofMachines.reconcile(ctx, key, keyLog).catch((error: unknown) => {
-          if (!(error instanceof UserError)) this.#failing.add(key);
-          throw error;
-        });
-      },
+      reconcile: notingFailures(this.#failing.machines, ofMachines),
     });
   }
 
@@ -176,9 +170,11 @@ export class NodePoolController implements Controller {
     const { scope } = this.#observer;
     await this.#bootstrap.start({ ...ctx, priority: 'urgent' });
     for (const pool of scope.pools())
-      if (!isPoolSettled(pool)) this.#poolQueue.add(keyOf(pool), 'background');
+      if (!isPoolSettled(pool) && !this.#failing.pools.has(keyOf(pool)))
+        this.#poolQueue.add(keyOf(pool), 'background');
 
-    const isDue = (machine: Machine): boolean => !isSettled(machine) && !this.#failing.has(keyOf(machine));
+    const isDue = (machine: Machine): boolean =>
+      !isSettled(machine) && !this.#failing.machines.has(keyOf(machine));
     const watched = scope
       .machines()
       .filter(
@@ -200,6 +196,20 @@ export class NodePoolController implements Controller {
     });
     log.debug('node pools swept');
   }
+}
+
+/** A queue does not try a UserError again, so that is left to the poll. */
+function notingFailures(
+  failing: Set<string>,
+  reconciler: PoolReconciler | MachineReconciler,
+): WorkQueueOptions['reconcile'] {
+  return (key, ctx, log) => {
+    failing.delete(key);
+    return reconciler.reconcile(ctx, key, log).catch((error: unknown) => {
+      if (!(error instanceof UserError)) failing.add(key);
+      throw error;
+    });
+  };
 }
 
 function inputsOf({ metadata, spec }: Machine | NodePool): unknown {

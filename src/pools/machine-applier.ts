@@ -100,8 +100,9 @@ export class MachineApplier {
       }
       attempt.refusal = error.message;
       count('refused');
+      const pool = poolOf(scope, machine);
       // If the next attempt goes to another API, the refusal says nothing about it.
-      if (launcher.api === launch.api) holds.noteRefusal(poolOf(scope, machine), launch, error);
+      if (pool && launcher.api === launch.api) holds.noteRefusal(pool, launch, error);
     } finally {
       attempt.sentAt = performance.now();
     }

@@ -94,7 +94,7 @@ export class MachineReconciler {
     const [pool, launch] = [poolOf(scope, before), openLaunchOf(before)];
     if (!pool || !launch || !['Launching', 'Booting'].includes(phaseOf(before))) return;
     if (phase === 'Failed') holds.noteFailedJoin(pool, before, launch, message);
-    if (phase === 'Running') holds.forgetFailedJoins(pool);
+    if (phase === 'Running') holds.noteJoin(pool);
   }
 
   /** One step that fails does not hold up the others. */

@@ -1,5 +1,5 @@
 import { parseProviderId } from '../cloud/identity/provider-id.ts';
-import { hasTaint, isReady, UNINITIALIZED_TAINT, type Node } from '../kube/objects.ts';
+import { hasTaint, isReady, nodeCondition, UNINITIALIZED_TAINT, type Node } from '../kube/objects.ts';
 
 /** Nodes by the ID of their instance. A name is no match, since a new instance can get a dead one's. */
 export class NodeIndex {
@@ -36,5 +36,12 @@ export function instanceIdOfNode(node: Node | undefined): string | undefined {
 }
 
 export function isWorking(node: Node | undefined): boolean {
-  return node !== undefined && isReady(node) && !hasTaint(node, UNINITIALIZED_TAINT);
+  return node !== undefined && whyNotWorking(node) === undefined;
+}
+
+/** Completes the phrase "the Node ...". */
+export function whyNotWorking(node: Node): string | undefined {
+  if (hasTaint(node, UNINITIALIZED_TAINT)) return 'is not initialised';
+  if (!isReady(node)) return 'is not Ready';
+  return nodeCondition(node, 'NetworkUnavailable')?.status === 'True' ? 'has no pod network' : undefined;
 }

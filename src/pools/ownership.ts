@@ -23,22 +23,19 @@ export function clientTokenOf(cluster: Cluster, machineUid: string, attempt: num
 }
 
 /** Whether this cluster's controller launched it, for whichever Machine. */
-export function hasOurToken(cluster: Cluster, { clientToken }: Instance): boolean {
+export function hasOurToken(cluster: Cluster, { clientToken }: Pick<Instance, 'clientToken'>): boolean {
   return cluster.ids.some((id) => clientToken?.startsWith(`${CLIENT_TOKEN_PREFIX}${digest(id)}-`));
-}
-
-/** Whether any of the Machine's attempts launched it. */
-export function hasTokenOf(cluster: Cluster, { metadata }: Machine, instance: Instance): boolean {
-  return (
-    instance.clientToken?.split('-')[2] === metadata.uid.replaceAll('-', '') && hasOurToken(cluster, instance)
-  );
 }
 
 /** A providerID alone proves nothing. A restored Machine has a new UID, and only the tags to go by. */
 export function isInstanceOf(cluster: Cluster, machine: Machine, instance: Instance): boolean {
+  const { metadata, status: { launch } = {} } = machine;
+  // Where a listing leaves tokens out, the token is the one to which the cloud answered with this instance.
+  const clientToken =
+    instance.clientToken ?? (launch?.instanceID === instance.id ? launch.clientToken : undefined);
   return (
-    machine.status?.launch?.instanceID === instance.id ||
-    hasTokenOf(cluster, machine, instance) ||
+    (hasOurToken(cluster, { clientToken }) &&
+      clientToken?.split('-')[2] === metadata.uid.replaceAll('-', '')) ||
     (instance.tags.get(MACHINE_TAG) === keyOf(machine) && cluster.owns(instance.tags))
   );
 }

@@ -1,12 +1,15 @@
 import type { Logger } from 'pino';
 import type { Context } from '../base/context.ts';
-import type { Outcome } from '../kube/work-queue.ts';
+import { messageOf } from '../base/errors.ts';
+import { isConflict, isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
+import { keyOf } from '../kube/objects.ts';
 import { collectionPath } from '../kube/resource.ts';
 import { listAll, WatchCache } from '../kube/watch-cache.ts';
+import type { Outcome } from '../kube/work-queue.ts';
 import { ObjectWriter } from '../kube/writer.ts';
 import { isDeleted } from './api/machines.ts';
-import { MACHINES, POOL_FINALIZER, type Machine, type NodePool } from './api/types.ts';
+import { MACHINES, POOL_FINALIZER, type Explanation, type Machine, type NodePool } from './api/types.ts';
 import { describePoolStep, logLineOf } from './describe.ts';
 import { PoolObserver } from './observe/observer.ts';
 import type { PoolInputs } from './plan/pool-inputs.ts';
@@ -26,6 +29,8 @@ export class PoolReconciler {
   readonly #pools: ObjectWriter<NodePool>;
   readonly #machines: ObjectWriter<Machine>;
   readonly #status: StatusWriter<NodePool>;
+  /** Why a pool's last plan was refused, by its key. */
+  readonly #failures = new Map<string, Explanation>();
 
   constructor(private readonly context: PoolContext) {
     const { client } = context.observer.scope;
@@ -37,21 +42,41 @@ export class PoolReconciler {
   async reconcile(ctx: Context, key: string, log: Logger): Promise<Outcome> {
     const { pools, observer } = this.context;
     const pool = pools.get(key);
-    if (!pool) return undefined;
-    const inputs = await observer.pool(ctx, pool);
+    const inputs = pool && (await observer.pool(ctx, pool));
+    const isDue = inputs !== undefined && planPool(inputs).length > 0;
+    if (!isDue) this.#failures.delete(key);
+    if (!inputs) return undefined;
     const reported = await this.#report(ctx, inputs);
-    if (planPool(inputs).length === 0) return undefined;
+    if (!isDue) return undefined;
 
-    // The cache may lack a Machine that this controller or the autoscaler has just made.
+    try {
+      await this.#act(ctx, reported, log);
+      return this.#failures.delete(key) ? { retryAfterMs: 0 } : undefined;
+    } catch (error) {
+      if (isConflict(error) || isNotFound(error) || ctx.signal.aborted) throw error;
+      this.#failures.set(key, {
+        reason: 'KubernetesRefused',
+        message: `The pool's Machines cannot be changed. ${messageOf(error)}`,
+      });
+      await this.#report(ctx, { ...inputs, pool: pools.get(key) ?? reported });
+      throw error;
+    }
+  }
+
+  /** Plans again from a list: the cache may lack a Machine that this controller or the autoscaler has just made. */
+  async #act(ctx: Context, pool: NodePool, log: Logger): Promise<void> {
+    const { pools, observer } = this.context;
     const { client, options } = observer.scope;
-    const checked = await observer.pool(ctx, reported, true);
+    const inputs = await observer.pool(ctx, pool, true);
     const { objects: machines } = await listAll(ctx, client, MACHINES, { namespace: options.namespace });
-    if (pools.get(key)?.metadata.generation !== pool.metadata.generation) return { retryAfterMs: 0 };
-    for (const step of planPool({ ...checked, machines })) {
+    // An edit has queued the pool again.
+    if (pools.get(keyOf(pool))?.metadata.generation !== pool.metadata.generation) return;
+    // What the steps rest on must be stored first.
+    const reported = await this.#report(ctx, { ...inputs, machines });
+    for (const step of planPool({ ...inputs, machines })) {
       await this.#apply(ctx, reported, step);
       log.info({ step: step.kind }, logLineOf(describePoolStep(step)));
     }
-    return undefined;
   }
 
   async #apply(ctx: Context, pool: NodePool, step: PoolStep): Promise<unknown> {
@@ -84,7 +109,7 @@ export class PoolReconciler {
 
   async #report(ctx: Context, inputs: PoolInputs): Promise<NodePool> {
     const { pool, references } = inputs;
-    const status = poolStatusOf(inputs);
+    const status = poolStatusOf(inputs, this.#failures.get(keyOf(pool)));
     const written = await this.#status.write(ctx, pool, status);
     for (const { type, status: value, reason = '', message = '' } of status.conditions) {
       const isProblem =

@@ -140,7 +140,7 @@ const SABOTAGE = [
     poolPromise: 2,
     what: 'a Machine is deleted as soon as it has a successor',
     of: poolHistories,
-    edits: [['pools/plan/pool-plan.ts', 'makesRoom || isServing(inputs, newest)', 'true']],
+    edits: [['pools/plan/pool-plan.ts', 'isPaused || !isServing(inputs, newest)', 'false']],
   },
   {
     poolPromise: 4,

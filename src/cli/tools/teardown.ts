@@ -45,6 +45,10 @@ export const TEARDOWN_FLAGS = {
     ...SWITCH,
     help: 'Take retained balancers too, with their groups and target groups.',
   },
+  'terminate-workers': {
+    ...SWITCH,
+    help: 'With --yes, go on if the only instances that still run are those of node pools.',
+  },
   force: { ...SWITCH, help: 'With --yes, go on although instances of the cluster still run.' },
   wait: {
     group: TOOL_GROUP,
@@ -83,7 +87,9 @@ export const teardown = commandOf({
       return { exitCode: EXIT.found, lines: [...listing, ['Nothing was deleted: add --yes.']], json };
 
     await (own.output === 'json' ? terminal.printToStderr(listing) : terminal.print(listing));
-    if (!own.force) await refuseIfRunning(tool, connection, running);
+    const isInTheWay = (instance: Instance): boolean =>
+      !own['terminate-workers'] || !wasLaunchedForMachine(cluster, instance);
+    if (!own.force) await refuseIfRunning(tool, connection, instances, isInTheWay);
     const readWorkers = async (): Promise<Leftover[]> =>
       poolInstancesIn(cluster, await readOwnInstances(ctx, connection));
     const deletions = [
@@ -158,19 +164,23 @@ function stillRuns({ cluster }: RegionConnection, running: readonly string[]): s
 async function refuseIfRunning(
   { ctx, flags, terminal }: ToolContext,
   connection: RegionConnection,
-  seen: readonly string[],
+  seen: readonly Instance[],
+  isInTheWay: (instance: Instance) => boolean,
 ): Promise<void> {
-  let running = seen;
-  if (running.length === 0) {
+  let instances = seen.filter(isInTheWay);
+  if (runningIds(instances).length === 0) {
     terminal.progress('Making sure that no instance runs');
     await pause(flags['cloud-read-lag'], ctx.signal);
-    running = runningIds(await readOwnInstances(ctx, connection));
+    instances = (await readOwnInstances(ctx, connection)).filter(isInTheWay);
   }
+  const running = runningIds(instances);
   if (running.length === 0) return;
-  throw new UserError(
-    `${stillRuns(connection, running)}, so nothing was deleted. Check the cluster ID, and terminate or stop ` +
-      'the instances first. To delete all the same, and terminate those of node pools, add --force.',
-  );
+  const areWorkers =
+    runningIds(instances.filter((each) => !wasLaunchedForMachine(connection.cluster, each))).length === 0;
+  const remedy = areWorkers
+    ? 'These are instances of node pools. If the control plane is gone, add --terminate-workers.'
+    : 'Check the cluster ID, and terminate or stop the instances first. To delete all the same, add --force.';
+  throw new UserError(`${stillRuns(connection, running)}, so nothing was deleted. ${remedy}`);
 }
 
 function listingLines(findings: Listing, subject: string): Line[] {

@@ -25,7 +25,7 @@ export interface LauncherOptions {
 export class Launcher {
   readonly #tags: InstanceTags;
   readonly #publicIps: PublicIps;
-  #accountId: string | undefined;
+  #accountId: Promise<string | undefined> | undefined;
 
   constructor(
     private readonly dispatcher: Dispatcher,
@@ -51,15 +51,11 @@ export class Launcher {
     return best?.api ?? 'compute';
   }
 
-  /** Whether the API has never answered, while another could. */
-  isAbsent(api: ApiService): boolean {
-    return !this.dispatcher.rights
-      .candidatesFor('launch-instance')
-      .some(
-        (each) =>
-          each.api === api &&
-          !['unreachable', 'unconfigured'].includes(this.dispatcher.rights.statusOf(each)),
-      );
+  /** A launch never moves to another API, so where there are two, a read first shows which of them answer. */
+  async findApis(ctx: Context): Promise<void> {
+    const { rights } = this.dispatcher;
+    const apis = rights.ranked('launch-instance').map(({ api }) => api);
+    if (apis.length > 1 && !apis.some((api) => rights.hasAnswered(api))) await this.#readAccountId(ctx);
   }
 
   /** The newest available image that matches. */
@@ -127,10 +123,20 @@ export class Launcher {
     });
   }
 
+  /** Callers share the read, and only an ID is kept. */
+  async #readAccountId(ctx: Context): Promise<string | undefined> {
+    let id: string | undefined;
+    try {
+      return (id = await (this.#accountId ??= this.dispatcher.run(ctx, 'read-account-id', undefined)));
+    } finally {
+      if (!id) this.#accountId = undefined;
+    }
+  }
+
   async #ownerOf(ctx: Context, owner: string): Promise<string> {
     if (owner !== 'self' || this.options.profile.machines.knowsOwnerSelf) return owner;
-    this.#accountId ??= await this.dispatcher.run(ctx, 'read-account-id', undefined);
-    if (this.#accountId) return this.#accountId;
+    const id = await this.#readAccountId(ctx);
+    if (id) return id;
     throw new UserError("The cloud did not tell the account's ID. Write it in image.owner.", 'ImageNotFound');
   }
 }

@@ -14,6 +14,7 @@ import {
 
 /** The reasons of a Machine's condition that other code goes by. */
 export const NO_CAPACITY = 'NoCapacity';
+export const NO_FREE_ADDRESS = 'NoFreeAddress';
 export const AWAITING_PREDECESSOR = 'WaitingForPredecessor';
 export const PREPARING = 'Preparing';
 /** A Pending Machine with any other reason cannot launch. */

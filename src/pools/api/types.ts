@@ -68,6 +68,8 @@ export interface PoolStatus extends Partial<Resolved> {
   readonly size?: number;
   readonly ready?: number;
   readonly upToDate?: number;
+  /** The hash of a template for which a working Machine was given up, until a Machine of it has run. */
+  readonly unprovenTemplateHash?: string;
   readonly conditions?: readonly Condition[];
 }
 
@@ -96,6 +98,8 @@ export interface MachineStatus {
   readonly nodeName?: string;
   readonly addresses?: readonly NodeAddress[];
   readonly cordonedAt?: string;
+  /** The drainTimeout counts from here. */
+  readonly evictingSince?: string;
   /** The hash is that of the one claim to which the secrets are given. */
   readonly bootstrap?: { readonly claimHash: string; readonly hasToken: boolean };
   readonly conditions?: readonly Condition[];

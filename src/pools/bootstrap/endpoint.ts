@@ -133,9 +133,16 @@ export class BootstrapEndpoint {
     if (late) return refuse(late);
     const hasToken = userDataOf(launch.template).delivery === 'Kubeadm';
     const claimed = await status.write(ctx, machine, { bootstrap: { claimHash, hasToken } });
-    const reply = await toTar(await this.#filesFor(ctx, identity, claimed, launch));
+    const files = await this.#filesFor(ctx, identity, claimed, launch).catch((error: unknown) => {
+      events.warning(
+        claimed,
+        'BootstrapFailed',
+        `${instanceId} cannot be given its secrets. ${messageOf(error)}`,
+      );
+      throw error;
+    });
     events.normal(claimed, 'Bootstrapped', `Gave ${instanceId} its secrets.`);
-    return reply;
+    return toTar(files);
   }
 
   async #filesFor(

@@ -78,7 +78,7 @@ export class PoolObserver {
   forget(object: Machine | NodePool): void {
     if (object.kind === 'NodePool') {
       this.#references.forget(object);
-      this.holds.forgetFailedJoins(object);
+      this.holds.forget(object);
     } else {
       this.attempts.forget(object);
       this.timers.forget(object);
@@ -112,16 +112,13 @@ export class PoolObserver {
 
     const listedAt = performance.now();
     const listed = await cloud.inventory.instances.all(ctx, FRESH);
-    const launcher = await this.secrets
-      .launcher(ctx, credentialsOf(this.scope, machine))
-      .catch(() => undefined);
+
     return {
       instance: listed.find(({ clientToken }) => clientToken === launch.clientToken),
       refusal,
       unclear: {
         missingForMs: listedAt - unclearAt,
         mayRepeat: listedAt - sentAt >= options.readLagMs,
-        isApiAbsent: launcher?.isAbsent(launch.api) ?? false,
       },
     };
   }
@@ -133,6 +130,7 @@ export class PoolObserver {
     const launcher = await this.secrets.launcher(ctx, credentials?.secretName);
     const ipPool = template.publicIPPool;
     const publicIps = ipPool ? await launcher.publicIpsIn(ctx, ipPool, this.scope.options.readLagMs) : [];
+    await launcher.findApis(ctx);
     return { references, api: launcher.api, holds: this.holds.for(pool), publicIps };
   }
 
@@ -156,7 +154,9 @@ export class PoolObserver {
     const isConfirmedAbsent = await this.#isConfirmedAbsent(ctx, machine, instance, askedAt);
 
     const node = this.scope.nodeIndex.nodeOn(instanceId);
-    const isDraining = isDeleted(machine) && phaseOf(machine) !== 'Terminating';
+    const wasJustTerminated = (this.timers.elapsedMs(machine, 'terminated') ?? Infinity) < TERMINATION_MS;
+    // Whatever the phase: a Node may have joined while a termination kept failing.
+    const isDraining = isDeleted(machine) && !wasJustTerminated && instance?.state !== 'terminated';
     return {
       lacksPublicIp:
         !isDeleted(machine) && instance !== undefined && (await this.#lacksPublicIp(ctx, machine, instance)),
@@ -167,7 +167,7 @@ export class PoolObserver {
       isConfirmedAbsent: isConfirmedAbsent && !(node && isReady(node)),
       node,
       unreadyForMs: this.#unreadyForMs(machine),
-      wasJustTerminated: (this.timers.elapsedMs(machine, 'terminated') ?? Infinity) < TERMINATION_MS,
+      wasJustTerminated,
     };
   }
 

@@ -11,10 +11,13 @@ import { checkDelivery } from '../bootstrap/delivery.ts';
 import { defaultGroup, defaultSubnets, namedGroups, namedSubnets } from './network-references.ts';
 import { explain, type PoolScope } from './scope.ts';
 import { PoolSecrets } from './secrets.ts';
-import { checkTemplate, checkUserData } from './template-checks.ts';
+import { checkSecretNames, checkTemplate, checkUserData } from './template-checks.ts';
 
 /** How soon the cloud is asked again about a template, while its pool launches or has a problem. */
 const RECHECK_MS = 60_000;
+
+/** The same while it lacks only the size of its instance type. */
+const SIZE_RECHECK_MS = 10 * 60_000;
 
 interface Lookup {
   /** The template, and the keys that it was looked up with. */
@@ -22,6 +25,7 @@ interface Lookup {
   readonly at: number;
   readonly result: Promise<Resolved>;
   failure?: unknown;
+  lacksSize?: boolean;
 }
 
 /** Works out what the names in each pool's template stand for, and whether an instance could be launched from it. */
@@ -40,6 +44,7 @@ export class References {
     const { template, credentials } = pool.spec;
     try {
       checkTemplate(scope.cloud, template);
+      checkSecretNames(pool);
       checkUserData(scope.cloud, template, await secrets.userData(ctx, template));
       await checkDelivery(ctx, scope, userDataOf(template).delivery);
       return await this.#inCloud(
@@ -70,15 +75,19 @@ export class References {
       at: performance.now(),
       result: this.#lookUp(ctx, pool, launcher, last),
     };
-    lookup.result.catch((error: unknown) => (lookup.failure = error));
+    lookup.result.then(
+      ({ capacity }) => (lookup.lacksSize = !capacity),
+      (error: unknown) => (lookup.failure = error),
+    );
     this.#lookups.set(pool.metadata.uid, lookup);
     return lookup.result;
   }
 
-  #lifetimeMs({ failure }: Lookup, isLaunching: boolean): number {
+  #lifetimeMs({ failure, lacksSize }: Lookup, isLaunching: boolean): number {
     const { pollPeriodMs, resyncPeriodMs } = this.scope.options;
     if (isCloudError(failure, 'unavailable', 'throttled')) return pollPeriodMs;
-    return failure !== undefined || isLaunching ? Math.min(RECHECK_MS, resyncPeriodMs || Infinity) : Infinity;
+    if (failure !== undefined || isLaunching) return Math.min(RECHECK_MS, resyncPeriodMs || Infinity);
+    return lacksSize ? SIZE_RECHECK_MS : Infinity;
   }
 
   async #lookUp(

@@ -4,8 +4,11 @@ import type { CloudInfo } from '../../cloud/cloud.ts';
 import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
 import { isLabelKey, isLabelValue, LABEL_FORM } from '../../kube/label-syntax.ts';
 import { userDataOf } from '../api/template.ts';
-import { POOL_LABEL, type Template } from '../api/types.ts';
+import { POOL_LABEL, type NodePool, type Template } from '../api/types.ts';
 import { MAX_FILE_NAME_LENGTH, OWN_FILES } from '../bootstrap/files.ts';
+import { IDENTITY_SECRET } from '../bootstrap/identity.ts';
+
+const BAD_USER_DATA = 'InvalidUserData';
 
 /** Labels and tags that would be refused, or would mislead a controller. */
 export function checkTemplate({ profile, self }: CloudInfo, template: Template): void {
@@ -30,6 +33,19 @@ export function checkTemplate({ profile, self }: CloudInfo, template: Template):
   }
   if (template.instanceProfile && !profile.machines.hasInstanceProfiles)
     refuse(`${profile.title} has no instance profiles. Remove instanceProfile.`);
+}
+
+/** A Verified instance is given every key of its Secret. */
+export function checkSecretNames({ spec }: NodePool): void {
+  const { secretName, delivery } = userDataOf(spec.template);
+  if (
+    secretName === IDENTITY_SECRET ||
+    (delivery !== 'Direct' && secretName === spec.credentials?.secretName)
+  )
+    refuse(
+      `The Secret ${secretName} holds keys that no instance may have. Put the user data in a Secret of its own.`,
+      BAD_USER_DATA,
+    );
 }
 
 /** `entries` are those of the Secret that the template names. */
@@ -73,8 +89,6 @@ export function checkUserData(
       BAD_USER_DATA,
     );
 }
-
-const BAD_USER_DATA = 'InvalidUserData';
 
 function refuse(message: string, reason = 'InvalidTemplate'): never {
   throw new UserError(message, reason);

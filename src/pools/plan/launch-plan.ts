@@ -1,15 +1,18 @@
 // Launches exactly one instance for a Machine. An attempt is stored before its request is sent, and is closed
 // only once it is known to have launched nothing.
+import { formatList } from '../../base/lists.ts';
 import {
   AWAITING_PREDECESSOR,
   generationOf,
   instanceIdOf,
   isDeleted,
+  NO_FREE_ADDRESS,
   openLaunchOf,
   phaseOf,
   PREPARING,
   readyConditionOf,
 } from '../api/machines.ts';
+import { isOutdated } from '../api/template.ts';
 import type { Explanation, Launch, Machine, NodePool } from '../api/types.ts';
 import { clientTokenOf } from '../ownership.ts';
 import {
@@ -59,17 +62,14 @@ function continueAttempt(
   { refusal, unclear }: AttemptState,
 ): MachinePlan {
   const isSurelyMissing = !unclear || unclear.missingForMs >= LATE_INSTANCE_MS;
-  const whyClosed = unclear?.isApiAbsent ? 'The API that it was sent to does not answer.' : refusal;
   // A refused repeat says nothing about the first request.
-  if (whyClosed !== undefined && isSurelyMissing)
-    return withStatus(waiting('Pending', PREPARING, whyClosed), {
-      launch: { ...launch, refusal: whyClosed },
-    });
+  if (refusal !== undefined && isSurelyMissing)
+    return withStatus(waiting('Pending', PREPARING, refusal), { launch: { ...launch, refusal } });
   if (isJoinOverdue(inputs, launch)) {
     const message = `No instance appeared within the joinTimeout. ${readyConditionOf(inputs.machine)?.message ?? ''}`;
     return troubled('Failed', { reason: 'LaunchTimeout', message });
   }
-  if (unclear && (!unclear.mayRepeat || unclear.isApiAbsent))
+  if (unclear && !unclear.mayRepeat)
     return waiting(
       'Launching',
       'LaunchUnclear',
@@ -84,24 +84,19 @@ function openAttempt(inputs: BeforeLaunch): MachinePlan {
     const message = `The NodePool ${machine.spec.pool} ${pool ? 'is being deleted' : 'does not exist. Create it, or delete this Machine'}.`;
     return troubled('Pending', { reason: 'PoolNotFound', message });
   }
-  const predecessor = machines.findLast(
+  const { pool: poolName, slot } = machine.spec;
+  const predecessors = machines.filter(
     (other) =>
-      other.spec.pool === machine.spec.pool &&
-      other.spec.slot === machine.spec.slot &&
-      generationOf(other) < generationOf(machine),
+      other.spec.pool === poolName && other.spec.slot === slot && generationOf(other) < generationOf(machine),
   );
-  const preferredZone = machine.status?.preferredZone ?? (predecessor && openLaunchOf(predecessor)?.zone);
+  const preferredZone =
+    machine.status?.preferredZone ?? predecessors.flatMap((each) => openLaunchOf(each)?.zone ?? [])[0];
   const pending = (plan: MachinePlan): MachinePlan => withStatus(plan, { preferredZone });
 
   if (!('references' in means)) return pending(troubled('Pending', means));
-  if (predecessor && pool.spec.maxSurge === 0)
-    return pending(
-      waiting(
-        'Pending',
-        AWAITING_PREDECESSOR,
-        `With maxSurge 0, ${predecessor.metadata.name} must be gone first.`,
-      ),
-    );
+  const awaited = predecessorsInTheWay(pool, means, predecessors).map(({ metadata }) => metadata.name);
+  if (awaited.length > 0)
+    return pending(waiting('Pending', AWAITING_PREDECESSOR, `${formatList(awaited)} must be gone first.`));
   const placement =
     whyNoAddress(pool, means, machines) ?? choosePlacement(pool, means, machines, preferredZone);
   if ('reason' in placement) return pending(troubled('Pending', placement));
@@ -121,6 +116,21 @@ function openAttempt(inputs: BeforeLaunch): MachinePlan {
     securityGroupIDs,
   };
   return withStatus(sending(launch), { launch, preferredZone });
+}
+
+/** Whatever the surge, instances that cannot be terminated must not pile up. */
+function predecessorsInTheWay(
+  { spec }: NodePool,
+  { references }: LaunchMeans,
+  predecessors: readonly Machine[],
+): Machine[] {
+  const leaving = predecessors.filter(isDeleted);
+  if (spec.maxSurge > 0) return leaving.length > 1 ? leaving : [];
+  const subnetIds = references.subnets.map(({ id }) => id);
+  return predecessors.filter((machine) => {
+    const launch = openLaunchOf(machine);
+    return isDeleted(machine) || (launch !== undefined && isOutdated(launch, spec.template, subnetIds));
+  });
 }
 
 function sending(launch: Launch): MachinePlan {
@@ -144,5 +154,5 @@ function whyNoAddress(
   );
   if (publicIps.filter(({ inUse }) => !inUse).length > awaiting.length) return undefined;
   const message = `The IP pool ${JSON.stringify(ipPool)} has no free address: it holds ${publicIps.length}. Add one, or set maxSurge to 0.`;
-  return { reason: 'NoFreeAddress', message };
+  return { reason: NO_FREE_ADDRESS, message };
 }

@@ -37,7 +37,6 @@ export interface AttemptState {
     readonly missingForMs: number;
     /** Whether the listing came late enough after the last request to show its result. */
     readonly mayRepeat: boolean;
-    readonly isApiAbsent: boolean;
   };
 }
 

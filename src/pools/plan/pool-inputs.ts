@@ -60,3 +60,21 @@ export function isRepairPaused(inputs: PoolInputs, slots: readonly Slot[]): bool
   const { length } = unreadySlots(inputs, slots);
   return length > 1 && length > MAX_UNREADY_SHARE * sizeOf(slots);
 }
+
+/**
+ * With maxSurge 0 a roll gives up a working Machine before the template has proven itself. That is remembered, since
+ * the autoscaler may delete the slot that failed, and the roll would then go on to the next.
+ */
+export function unprovenTemplateHash(inputs: PoolInputs, slots: readonly Slot[]): string | undefined {
+  const { pool, references } = inputs;
+  const stored = pool.status?.unprovenTemplateHash;
+  if (!('image' in references)) return stored;
+  const isProven = slots.some(({ undeleted }) =>
+    undeleted.some((machine) => isServing(inputs, machine) && isCurrent(inputs, machine)),
+  );
+  if (isProven || pool.spec.maxSurge > 0) return undefined;
+  const isRolling = slots.some(({ machines }) =>
+    machines.slice(0, -1).some((machine) => !isCurrent(inputs, machine)),
+  );
+  return isRolling || stored === references.templateHash ? references.templateHash : undefined;
+}

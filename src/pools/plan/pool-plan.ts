@@ -4,7 +4,10 @@ import { sortBy } from '../../base/lists.ts';
 import {
   isDeleted,
   machinesForNewSlots,
+  NO_CAPACITY,
+  NO_FREE_ADDRESS,
   phaseOf,
+  readyConditionOf,
   sizeOf,
   slotsOf,
   successorIn,
@@ -20,6 +23,7 @@ import {
   isRepairPaused,
   isServing,
   isUnready,
+  unprovenTemplateHash,
   type PoolInputs,
 } from './pool-inputs.ts';
 
@@ -41,7 +45,8 @@ export function planPool(inputs: PoolInputs): PoolStep[] {
   const isPaused = isRepairPaused(inputs, slots);
   const steps = planSize(inputs, slots);
   if (steps.length === 0) steps.push(...slots.flatMap((slot) => continueMove(inputs, slot, isPaused)));
-  if (steps.length === 0 && !isPaused && canLaunch(inputs)) steps.push(...startMoves(inputs, slots));
+  if (steps.length === 0 && !isPaused && canLaunch(inputs))
+    steps.push(...(makeRoom(inputs, slots) ?? startMoves(inputs, slots)));
   return hasFinalizer ? steps : [{ kind: 'add-finalizer' }, ...steps];
 }
 
@@ -91,12 +96,30 @@ function continueMove(inputs: PoolInputs, slot: Slot, isPaused: boolean): PoolSt
       remove(newest, `it ${why}`),
     ];
 
-  const makesRoom = inputs.pool.spec.maxSurge === 0 && phaseOf(newest) === 'Pending' && canLaunch(inputs);
-  if (isPaused || !(makesRoom || isServing(inputs, newest))) return steps;
+  if (isPaused || !isServing(inputs, newest)) return steps;
   return [
     ...steps,
     ...older.filter(hasRun).map((machine) => remove(machine, `${newest.metadata.name} replaces it`)),
   ];
+}
+
+/**
+ * With maxSurge 0, deletes a Machine ahead of its successor's launch, in one slot at a time. A repair does so only
+ * if the successor has found no room, because an outage looks just like a Node that needs repair.
+ */
+function makeRoom(inputs: PoolInputs, slots: readonly Slot[]): PoolStep[] | undefined {
+  const isBusy = slots.some(({ machines, undeleted }) => machines.some(isDeleted) || !undeleted.some(hasRun));
+  if (inputs.pool.spec.maxSurge > 0 || isBusy) return undefined;
+  for (const { undeleted } of slots) {
+    const [successor, ...older] = undeleted.toReversed();
+    if (!successor || phaseOf(successor) !== 'Pending') continue;
+    const lacksRoom = [NO_CAPACITY, NO_FREE_ADDRESS].includes(readyConditionOf(successor)?.reason ?? '');
+    if (
+      older.some((machine) => !isCurrent(inputs, machine) || (lacksRoom && isDueForRepair(inputs, machine)))
+    )
+      return older.map((machine) => remove(machine, `${successor.metadata.name} needs its room`));
+  }
+  return undefined;
 }
 
 function whyUseless(inputs: PoolInputs, machine: Machine): string | undefined {
@@ -119,6 +142,7 @@ function startMoves(inputs: PoolInputs, slots: readonly Slot[]): PoolStep[] {
   const broken = replaceable.find(({ newest }) => isDueForRepair(inputs, newest));
   if (broken && !isRepairing) return [replace(broken, `has had no Ready Node for ${pool.spec.repairAfter}`)];
 
+  if (unprovenTemplateHash(inputs, slots) !== undefined) return [];
   const room =
     Math.max(pool.spec.maxSurge, 1) - slots.flatMap((slot) => startingOrLeaving(inputs, slot)).length;
   const outdated = replaceable.filter(({ newest }) => !isCurrent(inputs, newest));

@@ -8,12 +8,16 @@ import {
   isCurrent,
   isRepairPaused,
   isServing,
+  unprovenTemplateHash,
   unreadySlots,
   type PoolInputs,
 } from './pool-inputs.ts';
 
-/** Without transition times. While the template has a problem, what its names last stood for stays. */
-export function poolStatusOf(inputs: PoolInputs): PoolStatus & { readonly conditions: readonly Condition[] } {
+/** Without transition times. While the template has a problem, what its names last stood for stays. `failure` is that of the last plan. */
+export function poolStatusOf(
+  inputs: PoolInputs,
+  failure?: Explanation,
+): PoolStatus & { readonly conditions: readonly Condition[] } {
   const { pool, references } = inputs;
   const slots = slotsOf(pool.metadata.name, inputs.machines);
   const filled = slots.filter(({ undeleted }) => undeleted.length > 0);
@@ -27,7 +31,12 @@ export function poolStatusOf(inputs: PoolInputs): PoolStatus & { readonly condit
     size: filled.length,
     ready: filled.length - unready.length,
     upToDate: upToDate.length,
-    conditions: [readiness(inputs, slots, unready), rollProgress(inputs, slots), repairBrake(inputs, slots)],
+    unprovenTemplateHash: unprovenTemplateHash(inputs, slots),
+    conditions: [
+      failure ? { type: 'Ready', status: 'False', ...failure } : readiness(inputs, slots, unready),
+      rollProgress(inputs, slots),
+      repairBrake(inputs, slots),
+    ],
   };
 }
 
@@ -57,7 +66,15 @@ function readiness(
   }
   if (sizeOf(slots) < pool.spec.minSize)
     return notReady({ reason: 'BelowMinSize', message: 'Machines are being created.' });
-  return { type: 'Ready', status: 'True', reason: 'Ready', message: 'Every Machine has a Ready Node.' };
+  const caveat = references.capacity
+    ? ''
+    : " The first instance type's size is unknown, so the autoscaler cannot grow the pool from zero.";
+  return {
+    type: 'Ready',
+    status: 'True',
+    reason: 'Ready',
+    message: `Every Machine has a Ready Node.${caveat}`,
+  };
 }
 
 function rollProgress(inputs: PoolInputs, slots: readonly Slot[]): Condition {
@@ -77,6 +94,10 @@ function rollProgress(inputs: PoolInputs, slots: readonly Slot[]): Condition {
     return { type: 'UpToDate', status: 'False', reason: 'RollBlocked', message };
   }
   const moving = all.filter((machine) => isDeleted(machine) || !isServing(inputs, machine));
+  if (moving.length === 0 && unprovenTemplateHash(inputs, slots) !== undefined) {
+    const message = `${count} One Node was given up for this template, and no Machine of it has run. Correct it, or raise maxSurge.`;
+    return { type: 'UpToDate', status: 'False', reason: 'RollBlocked', message };
+  }
   return {
     type: 'UpToDate',
     status: 'False',

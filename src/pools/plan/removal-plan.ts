@@ -1,9 +1,9 @@
 // Drains a deleted Machine's Node, terminates its instance, and then lets go of the Node and the Machine.
 import { formatList } from '../../base/lists.ts';
-import { EXCLUDE_LABEL, keyOf, nodeCondition, type Node } from '../../kube/objects.ts';
+import { EXCLUDE_LABEL, isReady, keyOf, nodeCondition, type Node } from '../../kube/objects.ts';
 import type { Pod } from '../../kube/pods.ts';
 import { phaseOf } from '../api/machines.ts';
-import { drainTimeoutMs } from '../api/template.ts';
+import { drainTimeoutMs, joinTimeoutMs } from '../api/template.ts';
 import { MACHINE_FINALIZER } from '../api/types.ts';
 import { isInstanceOf } from '../ownership.ts';
 import {
@@ -22,13 +22,19 @@ const MAX_VOLUME_WAIT_MS = 2 * 60_000;
 /** A Node that is unready for this long will not let its pods go. */
 const DEAD_NODE_MS = 10 * 60_000;
 
+/** A bootstrap token that cannot be deleted holds up nothing but the finalizer, and that only until it expires. */
 export function planRemoval(inputs: AfterLaunch): MachinePlan {
+  const { machine, pool, now } = inputs;
+  const plan = planInstanceRemoval(inputs);
+  const { bootstrap, launch } = machine.status ?? {};
+  if (!bootstrap?.hasToken || now > Date.parse(launch?.at ?? '') + joinTimeoutMs(pool)) return plan;
+  const steps = plan.steps.filter(({ kind }) => kind !== 'remove-finalizer');
+  return { ...plan, steps: [...steps, { kind: 'delete-bootstrap-token' }] };
+}
+
+function planInstanceRemoval(inputs: AfterLaunch): MachinePlan {
   const { cluster, machine, instance, instanceId, node } = inputs;
   const phase = phaseOf(machine) === 'Terminating' || !node ? 'Terminating' : 'Draining';
-  if (machine.status?.bootstrap?.hasToken)
-    return waiting(phase, 'DeletingToken', 'Its bootstrap token is being deleted.', [
-      { kind: 'delete-bootstrap-token' },
-    ]);
   if (instance && !isInstanceOf(cluster, machine, instance)) {
     const message = `${instanceId} is not this Machine's, and is left as it is.`;
     return {
@@ -48,7 +54,8 @@ export function planRemoval(inputs: AfterLaunch): MachinePlan {
   }
 
   const isDown =
-    ['stopped', 'shutting-down'].includes(instance.state) || (inputs.unreadyForMs ?? 0) >= DEAD_NODE_MS;
+    ['stopped', 'shutting-down'].includes(instance.state) ||
+    (node && !isReady(node) && (inputs.unreadyForMs ?? 0) >= DEAD_NODE_MS);
   const drain = node && inputs.drain && !isDown ? planDrain(inputs, node, inputs.drain) : { skipped: [] };
   if (!('skipped' in drain)) return drain;
   const isSent = instance.state === 'shutting-down' || inputs.wasJustTerminated;
@@ -67,9 +74,9 @@ function planDrain(inputs: AfterLaunch, node: Node, drain: DrainState): MachineP
     const cordoning = waiting('Draining', 'Cordoning', `The Node ${name} is being cordoned.`, [
       { kind: 'cordon-node', node },
     ]);
-    return withStatus(cordoning, { cordonedAt: undefined });
+    return withStatus(cordoning, { cordonedAt: undefined, evictingSince: undefined });
   }
-  const { cordonedAt = isoTime(now) } = machine.status ?? {};
+  const { cordonedAt = isoTime(now), evictingSince = isoTime(now) } = machine.status ?? {};
   const elapsedMs = now - Date.parse(cordonedAt);
   const draining = (reason: string, message: string, steps?: MachineStep[]): MachinePlan =>
     withStatus(waiting('Draining', reason, message, steps), { cordonedAt });
@@ -86,13 +93,13 @@ function planDrain(inputs: AfterLaunch, node: Node, drain: DrainState): MachineP
 
   const pods = podsToEvict(drain.pods, cordonedAt);
   const podNames = `the pods ${formatList(pods.map(keyOf))}`;
-  if (pods.length > 0 && elapsedMs < drainTimeoutMs(pool)) {
-    const staying = pods.filter(({ metadata }) => !metadata.deletionTimestamp);
-    return draining(
-      'WaitingForPods',
-      `Waiting for ${podNames} to go.`,
-      staying.map((pod) => ({ kind: 'evict-pod', pod })),
+  if (pods.length > 0 && now - Date.parse(evictingSince) < drainTimeoutMs(pool)) {
+    const evictions = pods.flatMap((pod): MachineStep[] =>
+      pod.metadata.deletionTimestamp ? [] : [{ kind: 'evict-pod', pod }],
     );
+    return withStatus(draining('WaitingForPods', `Waiting for ${podNames} to go.`, evictions), {
+      evictingSince,
+    });
   }
   if (waitsForBalancers) return forBalancers;
   if (pods.length === 0 && drain.attachedVolumes > 0 && drain.podsGoneForMs < MAX_VOLUME_WAIT_MS)

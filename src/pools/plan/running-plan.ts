@@ -2,11 +2,11 @@
 import { without } from '../../base/lists.ts';
 import { providerIdOf } from '../../cloud/identity/provider-id.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
-import { hasTaint, UNINITIALIZED_TAINT, type Node, type NodeAddress } from '../../kube/objects.ts';
+import type { Node, NodeAddress } from '../../kube/objects.ts';
 import { phaseOf } from '../api/machines.ts';
 import { nodeLabelsOf } from '../api/template.ts';
 import { POOL_LABEL, type Launch, type Template } from '../api/types.ts';
-import { isWorking } from '../node-index.ts';
+import { isWorking, whyNotWorking } from '../node-index.ts';
 import { instanceTagsOf, isInstanceOf } from '../ownership.ts';
 import {
   isJoinOverdue,
@@ -71,7 +71,7 @@ function judge(inputs: AfterLaunch, launch: Launch | undefined, steps: readonly 
 
   const state = `${instanceId} is ${instance?.state ?? 'not listed'}`;
   const ofNode = node
-    ? `its Node ${node.metadata.name} is ${hasTaint(node, UNINITIALIZED_TAINT) ? 'not initialised' : 'not Ready'}`
+    ? `its Node ${node.metadata.name} ${whyNotWorking(node) ?? 'is Ready'}`
     : 'no Node has its ID';
   if (ran)
     return troubled('Running', {
@@ -82,7 +82,7 @@ function judge(inputs: AfterLaunch, launch: Launch | undefined, steps: readonly 
     return waiting('Booting', 'WaitingForNode', `${state}, and its Node is yet to get the pool's labels.`);
   if (!isJoinOverdue(inputs, launch)) return waiting('Booting', 'WaitingForNode', `${state}, and ${ofNode}.`);
   const message =
-    `After ${pool?.spec.joinTimeout ?? 'the joinTimeout'}, ${state}, and ${ofNode}. Check the image, the user data, ` +
+    `After ${pool?.spec.joinTimeout ?? 'the joinTimeout'}, ${state}, and ${ofNode}. Check this Machine's events, the image, the user data, ` +
     'the way to the API server, and that the kubelet has --cloud-provider=external.';
   return troubled('Failed', { reason: 'JoinTimeout', message });
 }

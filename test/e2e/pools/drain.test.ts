@@ -93,7 +93,9 @@ describe('a drain', () => {
 
     release();
     await eventually(async () => assert.deepEqual(await podNames(), ['agent', 'finished', 'mirror']));
-    assert.match(await world.says('machines', 'workers-0-1', 'WaitingForBalancers'), /30 s/);
+    await eventually(async () =>
+      assert.match(await world.says('machines', 'workers-0-1', 'WaitingForBalancers'), /30 s/),
+    );
     await world.rounds();
     assert.equal(instance.state, 'running');
 

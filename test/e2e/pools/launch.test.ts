@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { publishedPolicy } from '../../../sandbox/cloud/index.ts';
 import { eventually } from '../../support/rig.ts';
+import { rule, tokenWith } from '../kube-accounts.ts';
 import { createPoolWorld, keyed, MINUTE_MS, USER_DATA } from './fixture.ts';
 
 const LAUNCH = /^(RunInstances|CreateVms)$/;
@@ -195,6 +196,11 @@ describe("a Machine's launch", () => {
         'BootstrapUnavailable',
         /--bootstrap-port/,
       ],
+      [
+        { userData: { secretName: 'script', delivery: 'Verified' }, credentials: { secretName: 'script' } },
+        'InvalidUserData',
+        /no instance may have/,
+      ],
       [{ instanceProfile: 'worker' }, 'InvalidTemplate', /no instance profiles/],
       [{ revision: 'a', credentials: { secretName: 'absent' } }, 'SecretNotFound', /credentials\.secretName/],
       [
@@ -227,6 +233,21 @@ describe("a Machine's launch", () => {
     await world.putLauncherKeys('wrong-keys');
     await world.settled(1);
     assert.deepEqual(await world.machineNames(), ['workers-0-2']);
+  });
+
+  it('says so when Kubernetes refuses its Machines', async () => {
+    const world = await createPoolWorld('aws');
+    await world.createPool();
+    const token = await tokenWith(
+      world,
+      rule('list watch patch', 'nodes services nodepools nodepools/status machines'),
+      rule('get', 'secrets'),
+    );
+    await world.startPools({ kubeconfig: world.kubeconfig({ token }) });
+    assert.match(
+      await world.says('nodepools', 'workers', 'KubernetesRefused'),
+      /cannot create resource "machines"/,
+    );
   });
 
   it("says which right is missing under a Go controller's policy, which stays ready for all else", async () => {

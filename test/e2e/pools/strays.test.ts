@@ -104,9 +104,13 @@ describe('the commands, with node pools', () => {
 
     const teardown = (...args) =>
       tool(world, 'teardown', ['--cluster-id=demo', `--region=${cloud.region}`, '--yes', ...args]);
+    assert.match(
+      (await teardown('--terminate-workers')).stderr,
+      RegExp(`runs on ${world.cluster.controlPlane.id}, so nothing`),
+    );
     cloud.setInstanceState(world.cluster.controlPlane.id, 'stopped');
-    assert.match((await teardown()).stderr, /still runs on.*terminate those of node pools, add --force/);
-    assert.equal((await teardown('--force')).code, 0);
+    assert.match((await teardown()).stderr, /still runs on.*add --terminate-workers/);
+    assert.equal((await teardown('--terminate-workers')).code, 0);
     await eventually(() => assert.deepEqual(world.workers(), [strays.neighbours]));
     assert.equal(world.cluster.controlPlane.state, 'stopped');
   });

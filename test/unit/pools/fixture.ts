@@ -45,7 +45,7 @@ export function poolWith(spec = {}, metadata = {}) {
   };
 }
 
-/** Such as `0-1 Running old unready`: slot and generation, a phase, and any of old, unready, due, untagged and deleted. */
+/** Such as `0-1 Running old unready`: slot and generation, a phase, and any of old, unready, due, untagged, full and deleted. */
 export function machineFrom(text: string) {
   const [name, phase, ...marks] = text.split(' ');
   const [slot, generation] = name.split('-').map(Number);
@@ -75,7 +75,13 @@ export function machineFrom(text: string) {
     status: {
       phase,
       ...(phase !== 'Pending' && { launch }),
-      conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }],
+      conditions: [
+        {
+          type: 'Ready',
+          status: isReady ? 'True' : 'False',
+          reason: marks.includes('full') ? 'NoCapacity' : phase,
+        },
+      ],
     },
   };
 }

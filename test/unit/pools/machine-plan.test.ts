@@ -31,16 +31,6 @@ describe('an open attempt', () => {
     ],
     ['is closed by one after two minutes', { refusal: 'No.', unclear: unclear(2) }, 'Pending Preparing'],
     [
-      'is not sent to an API that never answered',
-      { unclear: unclear(1, { isApiAbsent: true }) },
-      'Launching LaunchUnclear',
-    ],
-    [
-      'is closed for that after two minutes',
-      { unclear: unclear(2, { isApiAbsent: true }) },
-      'Pending Preparing',
-    ],
-    [
       'of a deleted Machine sends nothing, and watches',
       { unclear: unclear(1) },
       'Terminating WatchingForInstance',
@@ -57,6 +47,24 @@ describe('an open attempt', () => {
       const machine = machineFrom(`0-1 Launching${marks}`);
       machine.status.launch.at = ago(3);
       assert.equal(summaryOf(planMachine({ ...COMMON, machine, attempt, machines: [] })), expected);
+    });
+  }
+});
+
+describe('a successor', () => {
+  for (const [what, maxSurge, predecessors, launches] of [
+    ['of a roll waits with maxSurge 0', 0, ['0-1 Running old'], false],
+    ['of a repair does not', 0, ['0-1 Running due'], true],
+    ['launches while one predecessor leaves', 1, ['0-1 Failed deleted'], true],
+    ['waits while two will not go', 1, ['0-1 Failed deleted', '0-2 Failed deleted'], false],
+  ] as const) {
+    it(what, () => {
+      const means = { references: REFERENCES, holds: [], publicIps: [] };
+      const inputs = { ...COMMON, pool: poolWith({ maxSurge }), machine: machineFrom('0-3 Pending'), means };
+      assert.equal(
+        planMachine({ ...inputs, machines: predecessors.map(machineFrom) }).reason,
+        launches ? 'Launching' : 'WaitingForPredecessor',
+      );
     });
   }
 });
@@ -123,10 +131,13 @@ describe('a launched Machine', () => {
     metadata: { name: 'pod', creationTimestamp: ago(createdAgo), ...more },
   });
 
-  function planOf(text: string, { cordonedAgo = 1, state = 'running', drain = {}, ...inputs }) {
+  function planOf(
+    text: string,
+    { cordonedAgo = 1, state = 'running', drain = {}, hasToken = false, ...inputs },
+  ) {
     const machine = machineFrom(text);
     Object.assign(machine.spec, { providerID: 'aws:///a/i-01' });
-    Object.assign(machine.status, { cordonedAt: ago(cordonedAgo) });
+    Object.assign(machine.status, { cordonedAt: ago(cordonedAgo), bootstrap: { hasToken } });
     return summaryOf(
       planMachine({
         ...COMMON,
@@ -196,9 +207,51 @@ describe('a launched Machine', () => {
       TERMINATES,
     ],
     ['waits while its instance is merely unlisted', { instance: undefined }, 'Draining InstanceUnlisted'],
+    [
+      'evicts even if the balancers have used up the drainTimeout',
+      {
+        pool: poolWith({ drainTimeout: '5m' }),
+        node: nodeWith(),
+        cordonedAgo: 10,
+        drain: { pods: [pod(15)] },
+      },
+      'Draining WaitingForPods evict-pod',
+    ],
+    [
+      'is terminated beside the deletion of its token',
+      { pool: poolWith({ joinTimeout: '1h' }), hasToken: true },
+      `${TERMINATES} delete-bootstrap-token`,
+    ],
+    [
+      'goes without that once the token has expired',
+      { hasToken: true, state: 'terminated', node: undefined },
+      'Terminating Terminated remove-finalizer',
+    ],
+    [
+      "leaves another cluster's instance, whatever its status says",
+      { instance: { id: 'i-01', state: 'running', tags: new Map() } },
+      'Terminating ForeignInstance remove-finalizer',
+    ],
     ['deletes its Node before its finalizer', { state: 'terminated' }, 'Terminating Terminated delete-node'],
   ] as const)
     it(`that is deleted ${what}`, () => assert.equal(planOf('0-1 Draining deleted', inputs), expected));
+
+  it('is drained after all if its Node joins while it is Terminating', () => {
+    assert.equal(
+      planOf('0-1 Terminating deleted', { drain: { isUnschedulable: false } }),
+      'Draining Cordoning cordon-node',
+    );
+  });
+
+  it('has not joined while its Node has no pod network', () => {
+    const conditions = ['Ready', 'NetworkUnavailable'].map((type) => ({ type, status: 'True' }));
+    const node = {
+      metadata: { name: 'node', labels: { 'outrigger.ccm/pool': 'w' } },
+      spec: { taints: [] },
+      status: { conditions },
+    };
+    assert.equal(planOf('0-1 Booting', { node }), 'Failed JoinTimeout');
+  });
 
   it("fails after its joinTimeout, but not in a leader's first two minutes", () => {
     const plans = [119_000, 121_000].map((leadingForMs) =>

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { isOutdated } from '../../../src/pools/api/template.ts';
 import { planPool } from '../../../src/pools/plan/pool-plan.ts';
-import { machineFrom, poolInputs, TEMPLATE } from './fixture.ts';
+import { poolStatusOf } from '../../../src/pools/plan/pool-status.ts';
+import { machineFrom, poolInputs, REFERENCES, TEMPLATE } from './fixture.ts';
 
 const BROKEN = { reason: 'ImageNotFound', message: 'No image.' };
 const running = (count: number, marks = '', from = 0) =>
@@ -43,6 +44,20 @@ describe("a pool's plan", () => {
     ['keeps it while the successor lacks its tags', ['0-1 Running old', '0-2 Running untagged'], {}, []],
     ['keeps it while the successor is unready', ['0-1 Running old', '0-2 Running unready'], {}, []],
     ['makes room with maxSurge 0', ['0-1 Running old', '0-2 Pending'], { maxSurge: 0 }, ['-0-1']],
+    [
+      'makes room in one slot only',
+      ['0-1 Running old', '0-2 Pending', '1-1 Running old', '1-2 Pending'],
+      { maxSurge: 0 },
+      ['-0-1'],
+    ],
+    [
+      'makes no more until that slot runs',
+      ['0-2 Booting', '1-1 Running old', '1-2 Pending'],
+      { maxSurge: 0 },
+      [],
+    ],
+    ['makes none for a repair', ['0-1 Running due', '0-2 Pending'], { maxSurge: 0 }, []],
+    ['unless its successor finds none', ['0-1 Running due', '0-2 Pending full'], { maxSurge: 0 }, ['-0-1']],
     ['makes none for a broken template', ['0-1 Running old', '0-2 Pending'], { maxSurge: 0 }, [], BROKEN],
     ['replaces a failed Machine, even from a broken template', ['0-1 Failed'], {}, ['+0-2', '-0-1'], BROKEN],
     ['finishes that after a crash', ['0-1 Failed', '0-2 Pending'], {}, ['-0-1']],
@@ -78,6 +93,23 @@ describe("a pool's plan", () => {
     ],
   ] as const)
     it(what, () => assert.deepEqual(stepsOf(machines, spec, references), steps));
+
+  it('gives up one Node for a template with maxSurge 0, even if the slot is then deleted', () => {
+    const spec = { maxSurge: 0 };
+    const status = poolStatusOf(poolInputs(['0-1 Running old', '0-2 Pending', '1-1 Running old'], spec));
+    const later = (machines, references = REFERENCES) => {
+      const inputs = poolInputs(machines, spec, references);
+      return planPool({ ...inputs, pool: { ...inputs.pool, status } }).length;
+    };
+    assert.deepEqual(
+      [
+        later(['1-1 Running old']),
+        later(['0-2 Running', '1-1 Running old']),
+        later(['1-1 Running old'], { ...REFERENCES, templateHash: 'other' }),
+      ],
+      [0, 1, 1],
+    );
+  });
 
   it('never takes the only serving Machine from a slot, or empties one, within its bounds and with room to surge', () => {
     const state = fc.tuple(
