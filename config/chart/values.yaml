@@ -34,6 +34,25 @@ controller:
 preflight:
   enabled: false
 
+# Workers that Outrigger launches: see docs/node-pools.md. Apply config/crds yourself. The chart leaves
+# them out, since removing them would delete every Machine.
+nodePools:
+  enabled: false
+  # The one namespace whose pools are served. It must exist.
+  namespace: kube-system
+  # The Secrets there that pools name in userData and credentials. The controller is granted each by name.
+  secrets: []
+  # For the deliveries Verified and Kubeadm.
+  bootstrap:
+    # On the host's network. 0 turns the endpoint off. Its keys are in the Secret outrigger-bootstrap, which
+    # the controller makes. In kube-system it may do so only with `kubeadm`: else make that Secret by hand.
+    port: 0
+    # Where instances look for the port. Empty stands for the control-plane Nodes' internal IPs.
+    addresses: []
+    # Lets the controller read kube-public/cluster-info, and create and delete Secrets in kube-system,
+    # which is close to cluster-admin.
+    kubeadm: false
+
 # From here to the labeler, every value applies to the controller and the preflight Job alike.
 extraArgs: []
 env: []

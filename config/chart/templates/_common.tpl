@@ -8,6 +8,11 @@ app.kubernetes.io/component: {{ . }}
 {{ .Values.credentialsSecret | default (eq .Values.cloudProvider "osc" | ternary "osc-secret" "") }}
 {{- end }}
 
+{{/* Empty if not. An upgrade with --reuse-values from a release before node pools has no such values. */}}
+{{- define "outrigger.hasNodePools" -}}
+{{ if and (.Values.nodePools).enabled (or .Values.controller.enabled .Values.preflight.enabled) }}true{{ end }}
+{{- end }}
+
 {{- define "outrigger.container" -}}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}

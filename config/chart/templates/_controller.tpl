@@ -22,6 +22,18 @@ args:
   {{- end }}
   - --secure-port={{ .Values.securePort }}
   - -v={{ .Values.verbosity }}
+  {{- if include "outrigger.hasNodePools" . }}
+  {{- /* Repeated --controllers add up, so a * here would undo a shorter list in extraArgs. */}}
+  {{- $isChosen := regexMatch "(?m)^--controllers(=|$)" (join "\n" .Values.extraArgs) }}
+  - --controllers={{ if not $isChosen }}*,{{ end }}nodepool
+  - --nodepool-namespace={{ .Values.nodePools.namespace }}
+  {{- with .Values.nodePools.bootstrap.port }}
+  - --bootstrap-port={{ . }}
+  {{- end }}
+  {{- with .Values.nodePools.bootstrap.addresses }}
+  - {{ printf "--bootstrap-addresses=%s" (join "," .) | quote }}
+  {{- end }}
+  {{- end }}
   {{- range .Values.extraArgs }}
   - {{ quote . }}
   {{- end }}

@@ -17,6 +17,10 @@ spec:
           ports:
             - name: https
               containerPort: {{ .Values.securePort }}
+            {{- if and (include "outrigger.hasNodePools" .) .Values.nodePools.bootstrap.port }}
+            - name: bootstrap
+              containerPort: {{ .Values.nodePools.bootstrap.port }}
+            {{- end }}
           # Over loopback, since a pod has no IP until its Node is initialised.
           startupProbe:
             httpGet: { scheme: HTTPS, host: 127.0.0.1, port: https, path: /livez }
