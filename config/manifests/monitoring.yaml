@@ -174,6 +174,49 @@ spec:
       for: 6h
       labels:
         severity: info
+    - alert: OutriggerNodePoolsNotServed
+      annotations:
+        summary: The node pools in {{ $labels.pool_namespace }} are not served. Apply
+          the CRDs, or grant the rights that the log names.
+      expr: max by (pool_namespace) (outrigger_nodepools_served{job="outrigger"}) ==
+        0
+      for: 10m
+      labels:
+        severity: warning
+    - alert: OutriggerNodePoolNotReady
+      annotations:
+        summary: The node pool {{ $labels.pool }} lacks Ready Nodes, or cannot launch.
+          Its Ready condition says why.
+      expr: max by (pool) (outrigger_nodepool_condition{job="outrigger",condition="Ready"})
+        == 0
+      for: 30m
+      labels:
+        severity: warning
+    - alert: OutriggerRepairPaused
+      annotations:
+        summary: So many Nodes of {{ $labels.pool }} are unready that none is replaced.
+          Check the network and the control plane.
+      expr: max by (pool) (outrigger_nodepool_condition{job="outrigger",condition="RepairPaused"})
+        == 1
+      for: 10m
+      labels:
+        severity: warning
+    - alert: OutriggerDrainStuck
+      annotations:
+        summary: Some Machine of {{ $labels.pool }} has been draining at every moment
+          of the last two hours. Its Ready condition says why.
+      expr: max by (pool) (outrigger_machines{job="outrigger",phase="Draining"}) > 0
+      for: 2h
+      labels:
+        severity: warning
+    - alert: OutriggerStrayInstances
+      annotations:
+        summary: 'Instances have outlived their Machine (joined: {{ $labels.joined }}).
+          Run outrigger orphans.'
+      expr: max by (joined) (outrigger_stray_instances{job="outrigger"}) > 0
+      for: 1h
+      labels:
+        severity: warning
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

@@ -219,3 +219,88 @@ tests:
           - exp_labels: { severity: warning, service_namespace: shop, service_name: web }
             exp_annotations:
               summary: 'A listener has no healthy backend. Run outrigger inspect shop/web.'
+
+  - name: OutriggerNodePoolsNotServed allows time to apply the CRDs
+    interval: 1m
+    input_series:
+      - series: outrigger_nodepools_served{job="outrigger",pool_namespace="pools"}
+        values: 0x20 1x10
+    alert_rule_test:
+      - { alertname: OutriggerNodePoolsNotServed, eval_time: 5m, exp_alerts: [] }
+      - { alertname: OutriggerNodePoolsNotServed, eval_time: 25m, exp_alerts: [] }
+      - alertname: OutriggerNodePoolsNotServed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, pool_namespace: pools }
+            exp_annotations:
+              summary: 'The node pools in pools are not served. Apply the CRDs, or grant the rights that the log names.'
+
+  - name: OutriggerNodePoolNotReady lets a pool grow
+    interval: 1m
+    input_series:
+      - series: outrigger_nodepool_condition{job="outrigger",pool="a",condition="Ready"}
+        values: 0x40
+      - series: outrigger_nodepool_condition{job="outrigger",pool="b",condition="Ready"}
+        values: 0x15 1x25
+      - series: outrigger_nodepool_condition{job="outrigger",pool="b",condition="RepairPaused"}
+        values: 0x40
+    alert_rule_test:
+      - { alertname: OutriggerNodePoolNotReady, eval_time: 25m, exp_alerts: [] }
+      - alertname: OutriggerNodePoolNotReady
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { severity: warning, pool: a }
+            exp_annotations:
+              summary: 'The node pool a lacks Ready Nodes, or cannot launch. Its Ready condition says why.'
+
+  - name: OutriggerRepairPaused names the pool
+    interval: 1m
+    input_series:
+      - series: outrigger_nodepool_condition{job="outrigger",pool="a",condition="RepairPaused"}
+        values: 1x20
+      - series: outrigger_nodepool_condition{job="outrigger",pool="b",condition="RepairPaused"}
+        values: 0x20
+      - series: outrigger_nodepool_condition{job="outrigger",pool="b",condition="Ready"}
+        values: 1x20
+    alert_rule_test:
+      - { alertname: OutriggerRepairPaused, eval_time: 5m, exp_alerts: [] }
+      - alertname: OutriggerRepairPaused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, pool: a }
+            exp_annotations:
+              summary: 'So many Nodes of a are unready that none is replaced. Check the network and the control plane.'
+
+  - name: OutriggerDrainStuck ignores one drain after another
+    interval: 1m
+    input_series:
+      - series: outrigger_machines{job="outrigger",pool="a",phase="Draining"}
+        values: 1x140
+      - series: outrigger_machines{job="outrigger",pool="b",phase="Draining"}
+        values: 1x60 0x5 1x75
+      - series: outrigger_machines{job="outrigger",pool="b",phase="Running"}
+        values: 3x140
+    alert_rule_test:
+      - { alertname: OutriggerDrainStuck, eval_time: 110m, exp_alerts: [] }
+      - alertname: OutriggerDrainStuck
+        eval_time: 130m
+        exp_alerts:
+          - exp_labels: { severity: warning, pool: a }
+            exp_annotations:
+              summary: 'Some Machine of a has been draining at every moment of the last two hours. Its Ready condition says why.'
+
+  - name: OutriggerStrayInstances leaves time for the sweep
+    interval: 1m
+    input_series:
+      - series: outrigger_stray_instances{job="outrigger",joined="true"}
+        values: 1x80
+      - series: outrigger_stray_instances{job="outrigger",joined="false"}
+        values: 1x12 0x68
+    alert_rule_test:
+      - { alertname: OutriggerStrayInstances, eval_time: 50m, exp_alerts: [] }
+      - alertname: OutriggerStrayInstances
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: { severity: warning, joined: 'true' }
+            exp_annotations:
+              summary: 'Instances have outlived their Machine (joined: true). Run outrigger orphans.'

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { freePort } from '../../sandbox/processes/ports.ts';
 import { createBalancingWorld } from '../e2e/balancers/fixture.ts';
-import { apply, CHART, podOf, tokenOf } from '../support/chart.ts';
-import { launch, ROOT, run, systemTool } from '../support/delivery-tools.ts';
+import { apply, CHART, podOf, render, tokenOf } from '../support/chart.ts';
+import { launch, needsTools, ROOT, run, systemTool } from '../support/delivery-tools.ts';
+import { usePoolCrds } from '../support/pool-crds.ts';
 import { eventually, FAST_SWEEPS, scratchDirectory, scratchFile } from '../support/rig.ts';
 import { launchPod, manifest, provideCredentials } from './installation.ts';
 
@@ -62,6 +63,20 @@ async function startPrometheus(job: object) {
 /** Produces some of everything that the dashboard shows, including failures. */
 async function generateActivity(world) {
   const { faults } = world.cloud;
+  await world.kube.create('nodepools', {
+    apiVersion: 'outrigger.ccm/v1alpha1',
+    kind: 'NodePool',
+    metadata: { name: 'workers', namespace: 'kube-system' },
+    spec: {
+      minSize: 1,
+      maxSize: 1,
+      template: {
+        instanceTypes: ['m5.large'],
+        image: { name: 'worker' },
+        userData: { secretName: 'missing' },
+      },
+    },
+  });
   faults.throttle('CreateSecurityGroup', { count: 1 });
   await world.initialised((await world.joinNode()).name);
   await world.serve();
@@ -73,6 +88,7 @@ async function generateActivity(world) {
 
 describe('monitoring', function () {
   this.timeout(180_000);
+  needsTools('helm');
 
   it('has alerts that fire when they should, and not before', async () => {
     await run(systemTool('promtool'), ['test', 'rules', CASES]);
@@ -84,7 +100,11 @@ describe('monitoring', function () {
 
   it('gets data from a real Prometheus for every dashboard query, and for every series that an alert reads', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
-    const objects = [...manifest('aws'), ...manifest('monitoring')];
+    const [installed] = await Promise.all([
+      render({ cloudProvider: 'aws', nodePools: { enabled: true } }),
+      usePoolCrds(world.kube),
+    ]);
+    const objects = [...installed, ...manifest('monitoring')];
     await apply(
       world,
       objects.filter(({ apiVersion }) => !apiVersion.startsWith('monitoring.')),

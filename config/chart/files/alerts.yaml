@@ -94,3 +94,39 @@ groups:
         labels: { severity: info }
         annotations:
           summary: 'Cloud resources have outlived their Service ({{ $labels.kind }}). Run outrigger orphans.'
+
+      - alert: OutriggerNodePoolsNotServed
+        expr: max by (pool_namespace) (outrigger_nodepools_served{job="outrigger"}) == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The node pools in {{ $labels.pool_namespace }} are not served. Apply the CRDs, or grant the rights that the log names.'
+
+      # Twice the default joinTimeout, since a pool is not Ready while it grows.
+      - alert: OutriggerNodePoolNotReady
+        expr: max by (pool) (outrigger_nodepool_condition{job="outrigger",condition="Ready"}) == 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The node pool {{ $labels.pool }} lacks Ready Nodes, or cannot launch. Its Ready condition says why.'
+
+      - alert: OutriggerRepairPaused
+        expr: max by (pool) (outrigger_nodepool_condition{job="outrigger",condition="RepairPaused"}) == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'So many Nodes of {{ $labels.pool }} are unready that none is replaced. Check the network and the control plane.'
+
+      - alert: OutriggerDrainStuck
+        expr: max by (pool) (outrigger_machines{job="outrigger",phase="Draining"}) > 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: 'Some Machine of {{ $labels.pool }} has been draining at every moment of the last two hours. Its Ready condition says why.'
+
+      - alert: OutriggerStrayInstances
+        expr: max by (joined) (outrigger_stray_instances{job="outrigger"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: 'Instances have outlived their Machine (joined: {{ $labels.joined }}). Run outrigger orphans.'
