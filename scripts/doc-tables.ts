@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
 import { groupBy, unique } from '../src/base/lists.ts';
 import { AUTOSCALER_FLAGS } from '../src/cli/autoscaler.ts';
 import { CONTROLLERS } from '../src/cli/controllers/table.ts';
@@ -44,6 +46,8 @@ export const TABLES: Readonly<Record<string, () => string>> = {
   environment: () => table(VARIABLES, ([names, help]) => ({ Variable: code(...names), Meaning: help })),
   metrics: metricTable,
   capabilities: capabilityTable,
+  'nodepool-fields': () => fieldTable('nodepools'),
+  'machine-fields': () => fieldTable('machines'),
   annotations: () =>
     table<Annotation>(Object.values(ANNOTATIONS), (a) => ({
       Name: code(...a.names),
@@ -135,4 +139,33 @@ function rightsFor(name: Capability, profile: Profile): string {
     )
     .map((rights) => rights.replaceAll('elasticloadbalancing:', 'elb:'));
   return unique(needs).join('; ');
+}
+
+interface Schema {
+  readonly type: string;
+  readonly description?: string;
+  readonly default?: string | number;
+  readonly enum?: readonly string[];
+  readonly required?: readonly string[];
+  readonly properties?: Readonly<Record<string, Schema>>;
+}
+
+function fieldTable(plural: string): string {
+  const text = readFileSync(new URL(`../config/crds/${plural}.yaml`, import.meta.url), 'utf8');
+  const crd = parse(text) as { spec: { versions: [{ schema: { openAPIV3Schema: Schema } }] } };
+  return table(fieldsOf(crd.spec.versions[0].schema.openAPIV3Schema), (row) => row);
+}
+
+/** A row for each field that has a description. It is required only if all that hold it are. */
+function fieldsOf(parent: Schema, prefix = '', isParentRequired = true): Record<string, string>[] {
+  return Object.entries(parent.properties ?? {}).flatMap(([name, field]) => {
+    const isRequired = isParentRequired && (parent.required?.includes(name) ?? false);
+    if (!field.description) return fieldsOf(field, `${prefix}${name}.`, isRequired);
+    return {
+      Field: code(prefix + name),
+      Type: field.type,
+      Default: isRequired ? 'required' : code(field.default?.toString()),
+      Meaning: field.description + (field.enum ? ` One of ${code(...field.enum)}.` : ''),
+    };
+  });
 }
