@@ -5,9 +5,10 @@ const PACKAGES = {
   helm: ['kubernetes-helm', '4.2.0'],
   // The release line of the Dockerfile.
   node: ['nodejs', '26.10.0'],
+  talosctl: ['talosctl', '1.12.6'],
 } as const;
 
-/** A program from conda-forge that the chart, the image or the autoscaler is rendered or tested with. */
+/** A program from conda-forge that the chart, the image, the autoscaler or an example is rendered or tested with. */
 export type Tool = keyof typeof PACKAGES;
 
 export function environmentOf(tool: Tool): CondaEnvironment {
