@@ -100,11 +100,13 @@ export function* planMembership(
 
   const health = observed.health?.get(id);
   const hasSuccessor = without(registeredIds, leaving).some((each) => health?.get(each)?.isHealthy);
+  const expectsSuccessor = wantedIds.map((each) => health?.get(each)).some((each) => !each || each.isPending);
   // At its quota, a balancer has no room for successors beside them.
   const waits = !isIdle && !isCapped && !observed.isOverdue && !hasSuccessor;
-  const kept = waits
-    ? leaving.filter((each) => runningIds.has(each) && health?.get(each)?.isHealthy !== false)
-    : [];
+  // One that is reported unhealthy may serve all the same: health lags, and this plan may repair the probe.
+  const mayServe = (each: string): boolean =>
+    runningIds.has(each) && (expectsSuccessor || health?.get(each)?.isHealthy !== false);
+  const kept = waits ? leaving.filter(mayServe) : [];
   if (kept.length > 0)
     yield awaitingSuccessor(`No other backend is healthy yet, so ${formatList(kept.toSorted())} stays in`);
 

@@ -53,6 +53,21 @@ describe('the last backend that serves', () => {
       assert.deepEqual(world.outages, []);
     });
 
+  for (const settings of [{}, { type: 'nlb' }])
+    it(`stays while it is reported unhealthy, until its successor is probed: ${JSON.stringify(settings)}`, async () => {
+      const world = await serveOldPool('aws', settings);
+      const { cloud, nodes, oldId, newId } = world;
+      for (const { instance } of nodes) instance.failsProbes = true;
+      cloud.behaviour.backendWarmupMs = NEVER_MS;
+      await world.moveToNewPool();
+      await world.untilBackends(oldId, newId);
+      await world.sweeps();
+      await world.untilBackends(oldId, newId);
+
+      cloud.behaviour.backendWarmupMs = 0;
+      await world.untilBackends(newId);
+    });
+
   it('stays behind its listener until a new target group is healthy', async () => {
     const world = await serveOldPool('aws', { type: 'nlb', 'ssl-ports': '80' });
     const { cloud } = world;
