@@ -32,10 +32,12 @@ export function podRangesOf(flags: Flags): PodRanges | undefined {
 }
 
 export function poolOptionsOf(flags: Flags): PoolOptions {
+  const secret = flags['credentials-secret'];
   return {
     namespace: flags['nodepool-namespace'],
     bootstrapPort: flags['bootstrap-port'],
     bootstrapAddresses: flags['bootstrap-addresses'],
+    credentialsSecret: secret?.namespace === flags['nodepool-namespace'] ? secret.name : undefined,
     hasServiceController: isChosen(SERVICE_CONTROLLER, flags.controllers),
     pollPeriodMs: flags['node-monitor-period'],
     resyncPeriodMs: flags['cloud-resync-period'],

@@ -44,7 +44,7 @@ export class References {
     const { template, credentials } = pool.spec;
     try {
       checkTemplate(scope.cloud, template);
-      checkSecretNames(pool);
+      checkSecretNames(pool, scope.options);
       checkUserData(scope.cloud, template, await secrets.userData(ctx, template));
       await checkDelivery(ctx, scope, userDataOf(template).delivery);
       return await this.#inCloud(

@@ -11,6 +11,8 @@ export interface PoolOptions {
   /** 0 if there is no bootstrap endpoint. */
   readonly bootstrapPort: number;
   readonly bootstrapAddresses: readonly string[];
+  /** The name of the Secret with the controller's own keys, if it is in this namespace. */
+  readonly credentialsSecret?: string;
   readonly hasServiceController: boolean;
   /** How often whatever is waiting is looked at. */
   readonly pollPeriodMs: number;

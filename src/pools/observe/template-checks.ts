@@ -7,6 +7,7 @@ import { userDataOf } from '../api/template.ts';
 import { POOL_LABEL, type NodePool, type Template } from '../api/types.ts';
 import { MAX_FILE_NAME_LENGTH, OWN_FILES } from '../bootstrap/files.ts';
 import { IDENTITY_SECRET } from '../bootstrap/identity.ts';
+import type { PoolOptions } from './scope.ts';
 
 const BAD_USER_DATA = 'InvalidUserData';
 
@@ -36,10 +37,11 @@ export function checkTemplate({ profile, self }: CloudInfo, template: Template):
 }
 
 /** A Verified instance is given every key of its Secret. */
-export function checkSecretNames({ spec }: NodePool): void {
+export function checkSecretNames({ spec }: NodePool, { credentialsSecret }: PoolOptions): void {
   const { secretName, delivery } = userDataOf(spec.template);
   if (
     secretName === IDENTITY_SECRET ||
+    secretName === credentialsSecret ||
     (delivery !== 'Direct' && secretName === spec.credentials?.secretName)
   )
     refuse(

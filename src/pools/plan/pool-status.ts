@@ -116,7 +116,7 @@ function repairBrake(inputs: PoolInputs, slots: readonly Slot[]): Condition {
     };
   const message =
     `${unreadySlots(inputs, slots).length} of ${sizeOf(slots)} Nodes are unready, which points to the network or the ` +
-    'control plane. Only Machines that have failed are replaced. To replace another, delete it.';
+    'control plane. Only Machines that have failed are replaced. To replace another, terminate its instance.';
   return { type: 'RepairPaused', status: 'True', reason: 'ManyUnready', message };
 }
 

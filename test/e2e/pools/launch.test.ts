@@ -201,6 +201,7 @@ describe("a Machine's launch", () => {
         'InvalidUserData',
         /no instance may have/,
       ],
+      [{ userData: { secretName: 'outrigger-bootstrap' } }, 'InvalidUserData', /no instance may have/],
       [{ instanceProfile: 'worker' }, 'InvalidTemplate', /no instance profiles/],
       [{ revision: 'a', credentials: { secretName: 'absent' } }, 'SecretNotFound', /credentials\.secretName/],
       [
