@@ -11,7 +11,12 @@ import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 import { afterTest } from '../support/teardown.ts';
 
-const MOST_HISTORIES = 1000;
+const MOST_HISTORIES = 5000;
+
+const has =
+  (...tests) =>
+  ({ events }) =>
+    tests.every((test) => events.some(test));
 
 /** `needs` passes over the histories that cannot show it, to save time. */
 const SABOTAGE = [
@@ -31,6 +36,7 @@ const SABOTAGE = [
   {
     promise: 1,
     what: 'a paused Service is served',
+    needs: has(({ kind, name }) => kind === 'pause' && name === 'web'),
     edits: [
       ['loadbalancer/evaluate.ts', 'toPlan(pause(inputs))', "planInPlace({ ...inputs, intent: 'ensure' })"],
     ],
@@ -50,6 +56,10 @@ const SABOTAGE = [
   {
     promise: 4,
     what: 'one read that misses an instance deletes its Node',
+    needs: has(
+      ({ how }) => ['notReady', 'stop'].includes(how),
+      ({ what }) => what === 'hideInstances',
+    ),
     edits: [
       [
         'instances/lifecycle-plan.ts',
@@ -93,7 +103,7 @@ const SABOTAGE = [
   {
     promise: 3,
     what: 'the first reads after a start are believed',
-    needs: ({ events }) => events.some(({ what, restarts }) => what === 'emptyList' && restarts),
+    needs: has(({ what, restarts }) => what === 'emptyList' && restarts),
     edits: [['loadbalancer/observe/read-check.ts', '!observed.showsAllWrites &&', 'false &&']],
   },
   {
@@ -133,7 +143,7 @@ const SABOTAGE = [
     poolPromise: 1,
     what: 'a launch without a clear answer counts as refused',
     of: poolHistories,
-    needs: ({ events }) => events.some(({ what }) => what === 'lostReply'),
+    needs: has(({ what }) => what === 'lostReply'),
     edits: [['pools/machine-applier.ts', "['unavailable', 'exists']", "['exists']"]],
   },
   {
