@@ -53,7 +53,8 @@ export class AdminClient {
   /** Lists all namespaces. */
   async list<R extends Resource>(resource: R, query: Record<string, string> = {}): Promise<Objects[R][]> {
     const path = `${collectionPath(resource)}?${new URLSearchParams(query).toString()}`;
-    return (await this.request<{ items: Objects[R][] }>('GET', path)).items;
+    const { items } = await this.request<{ items: Objects[R][] }>('GET', path);
+    return items.filter((item) => !isRepairEvent(item));
   }
 
   create<R extends Resource>(
@@ -124,4 +125,9 @@ function collectionPath(resource: Resource, namespace?: string): string {
 function objectPath(resource: Resource, key: string): string {
   const [name = key, namespace = 'default'] = key.split('/').reverse();
   return `${collectionPath(resource, namespace)}/${name}`;
+}
+
+/** The API server's own Warning, which it gives by chance when a Service is edited while it checks addresses. */
+function isRepairEvent(object: object): boolean {
+  return 'reportingComponent' in object && String(object.reportingComponent).endsWith('-repair-controller');
 }
