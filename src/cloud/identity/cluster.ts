@@ -1,4 +1,6 @@
-import type { Tags } from '../model/resources.ts';
+import { digest } from '../../base/digest.ts';
+import { CLIENT_TOKEN_PREFIX } from '../model/machines.ts';
+import type { Tags, Instance } from '../model/resources.ts';
 import type { ClusterTagProfile } from '../profiles/profile.ts';
 
 export interface ClusterIdentity {
@@ -33,6 +35,11 @@ export class Cluster {
     );
   }
 
+  /** Whether a node pool of this cluster launched the instance. On Outscale, its tags come later. */
+  hasLaunched({ clientToken }: Pick<Instance, 'clientToken'>): boolean {
+    return this.ids.some((id) => clientToken?.startsWith(clientTokenPrefixOf(id)));
+  }
+
   /**
    * Whether the tags hold the cluster tag of this cluster or another. Like the Go controllers, this
    * overlooks the legacy tag, so that the subnets they chose stay eligible.
@@ -60,6 +67,11 @@ export class Cluster {
     if (this.#usesLegacyTag) tags.set(this.#tagging.legacyKey, this.id);
     return tags;
   }
+}
+
+/** Client tokens are stored in the cloud, so their form must not change. */
+export function clientTokenPrefixOf(clusterId: string): string {
+  return `${CLIENT_TOKEN_PREFIX}${digest(clusterId)}-`;
 }
 
 export function clusterIdsIn(tags: Tags, { prefix }: ClusterTagProfile): string[] {

@@ -32,7 +32,8 @@ export function standingIn(context: PlanContext, isRefused: boolean): (member: B
     if (location.kind !== 'found') return location.kind;
     if (isEnding(location.instance)) return 'ending';
     if (registeredIds.has(location.instance.id)) return 'backend';
-    if (!cloud.cluster.owns(location.instance.tags)) return 'untagged';
+    if (!cloud.cluster.owns(location.instance.tags) && !cloud.cluster.hasLaunched(location.instance))
+      return 'untagged';
     return isClosed ? 'selector-invalid' : 'backend';
   };
 }

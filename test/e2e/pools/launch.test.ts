@@ -83,6 +83,18 @@ describe("a Machine's launch", () => {
     assert.equal(world.launches().length, 1);
   });
 
+  it('makes a backend of an instance whose Node joins before its tags are set', async () => {
+    const world = await createPoolWorld('osc');
+    await world.startPools();
+    await world.createService();
+    await world.ready();
+    world.cloud.faults.fail('CreateTags', '4047');
+    await world.createPool();
+    const [balancer] = world.cloud.state.balancers.values();
+    await eventually(() => assert.ok(balancer.instanceIds.includes(world.workers()[0].id)));
+    assert.deepEqual(world.workers()[0].tags, {});
+  });
+
   it('moves to FCU with a new token when the policy denies OAPI', async () => {
     const world = await createPoolWorld('osc');
     world.cloud.faults.deny('api:CreateVms');
