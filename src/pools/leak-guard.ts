@@ -6,7 +6,7 @@ import type { Metrics } from '../metrics/metrics.ts';
 import { instanceIdOf, isDeleted } from './api/machines.ts';
 import { PoolObserver } from './observe/observer.ts';
 import { credentialsOf } from './observe/scope.ts';
-import { hasJoined, isInstanceOf, JOINED_TAGS } from './ownership.ts';
+import { hasJoined, isInstanceOf, JOINED_TAGS } from './api/ownership.ts';
 import { findStrays, readStrays, terminateStray } from './strays.ts';
 
 const RETRY_MS = 60_000;

@@ -11,11 +11,11 @@ import { ObjectWriter } from '../kube/writer.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { userDataOf } from './api/template.ts';
 import { MACHINE_FINALIZER, type Launch, type Machine } from './api/types.ts';
-import { BootstrapEndpoint } from './bootstrap/endpoint.ts';
+import { BootstrapEndpoint } from './bootstrap-endpoint.ts';
 import { PoolObserver } from './observe/observer.ts';
 import { credentialsOf, poolOf } from './observe/scope.ts';
 import { checkUserData } from './observe/template-checks.ts';
-import { instanceTagsOf } from './ownership.ts';
+import { instanceTagsOf } from './api/ownership.ts';
 import type { MachineStep } from './plan/machine-inputs.ts';
 
 const NOT_TAKEN: readonly ErrorKind[] = ['throttled', 'busy'];

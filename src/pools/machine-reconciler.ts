@@ -16,7 +16,7 @@ import { PoolObserver } from './observe/observer.ts';
 import { credentialsOf, explain, poolOf } from './observe/scope.ts';
 import { RUNNING, troubled, type MachinePlan, type MachineStep } from './plan/machine-inputs.ts';
 import { planMachine } from './plan/machine-plan.ts';
-import { StatusWriter } from './status-writer.ts';
+import { StatusWriter } from './api/status-writer.ts';
 
 export interface MachineContext {
   readonly machines: WatchCache<Machine>;

@@ -15,7 +15,7 @@ import { PoolObserver } from './observe/observer.ts';
 import type { PoolInputs } from './plan/pool-inputs.ts';
 import { planPool, type PoolStep } from './plan/pool-plan.ts';
 import { poolStatusOf } from './plan/pool-status.ts';
-import { StatusWriter } from './status-writer.ts';
+import { StatusWriter } from './api/status-writer.ts';
 
 export interface PoolContext {
   readonly pools: WatchCache<NodePool>;
@@ -92,18 +92,12 @@ export class PoolReconciler {
           collectionPath(MACHINES, pool.metadata.namespace),
           step.machine,
         );
-        return events.normal(
-          pool,
-          'CreatedMachine',
-          `Created ${step.machine.metadata.name}, because ${step.why}.`,
-        );
+        events.normal(pool, 'CreatedMachine', `Created ${step.machine.metadata.name}, because ${step.why}.`);
+        return;
       case 'delete-machine':
         await this.#machines.delete(ctx, step.machine);
-        return events.normal(
-          pool,
-          'DeletedMachine',
-          `Deleted ${step.machine.metadata.name}, because ${step.why}.`,
-        );
+        events.normal(pool, 'DeletedMachine', `Deleted ${step.machine.metadata.name}, because ${step.why}.`);
+        return;
     }
   }
 

@@ -7,7 +7,7 @@ import { keyOf, type Node } from '../kube/objects.ts';
 import { isDeleted } from './api/machines.ts';
 import type { Machine, NodePool } from './api/types.ts';
 import { describeMachineStep, describePoolStep } from './describe.ts';
-import { NodeIndex } from './node-index.ts';
+import { NodeIndex } from './api/node-index.ts';
 import { PoolObserver } from './observe/observer.ts';
 import { explain, type PoolOptions } from './observe/scope.ts';
 import { planMachine } from './plan/machine-plan.ts';

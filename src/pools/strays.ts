@@ -9,10 +9,10 @@ import { NODES, type Node } from '../kube/objects.ts';
 import { listAll } from '../kube/watch-cache.ts';
 import { instanceIdOf, openLaunchOf } from './api/machines.ts';
 import { MACHINES, type Machine } from './api/types.ts';
-import { instanceIdOfNode } from './node-index.ts';
+import { instanceIdOfNode } from './api/node-index.ts';
 import { PoolObserver } from './observe/observer.ts';
 import type { PoolScope } from './observe/scope.ts';
-import { hasJoined, hasOurToken, MACHINE_TAG } from './ownership.ts';
+import { hasJoined, MACHINE_TAG } from './api/ownership.ts';
 
 const MIN_AGE_MS = 10 * 60_000;
 
@@ -26,7 +26,7 @@ export function wasLaunchedForMachine(cluster: Cluster, instance: Instance): boo
   const isAlive = instance.state !== 'terminated' && instance.state !== 'shutting-down';
   return (
     isAlive &&
-    (hasOurToken(cluster, instance) || (instance.tags.has(MACHINE_TAG) && cluster.owns(instance.tags)))
+    (cluster.hasLaunched(instance) || (instance.tags.has(MACHINE_TAG) && cluster.owns(instance.tags)))
   );
 }
 
@@ -59,7 +59,7 @@ export function findStrays(
     });
     if (hasNode || hasJoined(instance))
       return { instance, whyKept: hasNode ? 'it has a Node' : 'it has had a Node' };
-    if (!hasOurToken(cluster, instance))
+    if (!cluster.hasLaunched(instance))
       return { instance, whyKept: 'only its tags say that it was launched for one' };
     return now - launchedAt > MIN_AGE_MS
       ? { instance }
@@ -85,7 +85,9 @@ export async function terminateStray(
   let failure: unknown;
   for (const name of names.length > 0 ? names : [undefined]) {
     try {
-      return await (await secrets.launcher(ctx, name)).terminate(ctx, instanceId);
+      const launcher = await secrets.launcher(ctx, name);
+      await launcher.terminate(ctx, instanceId);
+      return;
     } catch (error) {
       failure ??= error;
     }

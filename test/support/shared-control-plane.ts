@@ -1,6 +1,6 @@
 import { tolerate, type AdminClient } from '../../sandbox/control-plane/admin-client.ts';
 import { startControlPlane, type ControlPlane } from '../../sandbox/control-plane/control-plane.ts';
-import { keyOf } from '../../sandbox/control-plane/objects.ts';
+import { keyOf, type KubeObject, type Resource } from '../../sandbox/control-plane/objects.ts';
 import { foreignEnvironment } from './environment.ts';
 import { controlPlaneBinaries } from './tools.ts';
 
@@ -32,7 +32,7 @@ export async function emptyCluster(kube: AdminClient) {
   );
 }
 
-export async function forceDelete(kube, resource, object) {
+export async function forceDelete(kube: AdminClient, resource: Resource, object: KubeObject) {
   if (object.metadata.finalizers)
     await kube.patch(resource, keyOf(object), { metadata: { finalizers: null } });
   await kube.delete(resource, keyOf(object));

@@ -3,7 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
 import { PoolObserver } from '../../pools/observe/observer.ts';
-import { MACHINE_TAG } from '../../pools/ownership.ts';
+import { MACHINE_TAG } from '../../pools/api/ownership.ts';
 import { readStrays, terminateStray, type Stray } from '../../pools/strays.ts';
 import type { Deletion, Leftover } from './orphan-report.ts';
 

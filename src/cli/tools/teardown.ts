@@ -7,7 +7,6 @@ import { Cluster } from '../../cloud/identity/cluster.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
 import { pause } from '../../kube/abort.ts';
 import { RegionSearch } from '../../loadbalancer/gc/region-search.ts';
-import { hasOurToken } from '../../pools/ownership.ts';
 import { wasLaunchedForMachine } from '../../pools/strays.ts';
 import { cloudOptionsOf } from '../controllers/cloud-options.ts';
 import { boolean, duration, optionalText } from '../flags/types.ts';
@@ -142,7 +141,7 @@ function connect(
 async function readOwnInstances(ctx: Context, connection: RegionConnection): Promise<Instance[]> {
   const { cluster } = connection;
   return (await connection.readInstances(ctx)).filter(
-    (instance) => cluster.owns(instance.tags) || hasOurToken(cluster, instance),
+    (instance) => cluster.owns(instance.tags) || cluster.hasLaunched(instance),
   );
 }
 

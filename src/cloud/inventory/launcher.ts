@@ -116,7 +116,10 @@ export class Launcher {
       this.#publicIps.listing.record(address, (ip) => ip && { ...ip, inUse: true, instanceId });
     };
     const held = (await this.publicIpsIn(ctx, pool, FRESH)).find((ip) => ip.instanceId === instanceId);
-    if (held) return record(held.address);
+    if (held) {
+      record(held.address);
+      return;
+    }
     await this.#publicIps.take(ctx, { pool }, async (address, publicIpId) => {
       await this.dispatcher.run(ctx, 'link-public-ip', { instanceId, publicIpId }, targetOf(instanceId));
       record(address);

@@ -9,7 +9,7 @@ import {
   sizeOf,
 } from '../api/machines.ts';
 import type { Machine } from '../api/types.ts';
-import type { NodeIndex } from '../node-index.ts';
+import type { NodeIndex } from '../api/node-index.ts';
 import { ERROR_CLASS, type ErrorInfo, type Group, type Instance } from './protocol.ts';
 import { placeholderOf, type NodeGroup, type Snapshot } from './snapshot.ts';
 

@@ -3,7 +3,7 @@ import { unique } from '../../base/lists.ts';
 import { parseProviderId } from '../../cloud/identity/provider-id.ts';
 import { generationOf, instanceIdOf, isDeleted, openLaunchOf, sizeOf } from '../api/machines.ts';
 import type { Machine } from '../api/types.ts';
-import type { NodeIndex } from '../node-index.ts';
+import type { NodeIndex } from '../api/node-index.ts';
 import { Refusal, type NodeRef } from './protocol.ts';
 import type { NodeGroup, Snapshot } from './snapshot.ts';
 

@@ -5,7 +5,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { NODES } from '../../kube/objects.ts';
 import { WatchCache } from '../../kube/watch-cache.ts';
 import { sizeOf } from '../api/machines.ts';
-import { NodeIndex } from '../node-index.ts';
+import { NodeIndex } from '../api/node-index.ts';
 import { describeGroup, groupOfNode, instancesOf } from './answers.ts';
 import { Refusal, type Calls } from './protocol.ts';
 import { Scaler } from './scaler.ts';

@@ -3,7 +3,7 @@ import type { Context } from '../../base/context.ts';
 import { without } from '../../base/lists.ts';
 import { machinesForNewSlots, sizeOf } from '../api/machines.ts';
 import type { Machine } from '../api/types.ts';
-import type { NodeIndex } from '../node-index.ts';
+import type { NodeIndex } from '../api/node-index.ts';
 import { planDecrease, planDeletion, planIncrease, successorsOf } from './plans.ts';
 import { Refusal, type NodeRef } from './protocol.ts';
 import type { PoolStore } from './store.ts';

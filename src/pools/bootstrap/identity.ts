@@ -2,12 +2,13 @@ import { createHash, createHmac, randomBytes, timingSafeEqual, X509Certificate }
 import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
 import { Cluster } from '../../cloud/identity/cluster.ts';
+import { KubeClient } from '../../kube/client.ts';
 import { keyOf } from '../../kube/objects.ts';
 import { createSecret, readSecret, SECRET_NOT_FOUND } from '../../kube/secret.ts';
 import { selfSign, type KeyPair } from '../../metrics/certificates.ts';
 import type { Launch, Machine } from '../api/types.ts';
-import type { PoolScope } from '../observe/scope.ts';
-import { clientTokenOf } from '../ownership.ts';
+
+import { clientTokenOf } from '../api/ownership.ts';
 
 export const IDENTITY_SECRET = 'outrigger-bootstrap';
 
@@ -66,9 +67,11 @@ export function publicKeyHash(certificate: string | Buffer): Buffer {
 /** Reads the Secret, which is made on first use. */
 export async function loadIdentity(
   ctx: Context,
-  { client, cloud, options }: PoolScope,
+  client: KubeClient,
+  cluster: Cluster,
+  namespace: string,
 ): Promise<BootstrapIdentity> {
-  const name = { namespace: options.namespace, name: IDENTITY_SECRET };
+  const name = { namespace, name: IDENTITY_SECRET };
   const read = (): Promise<Map<string, Buffer>> => readSecret(ctx, client, name, '--nodepool-namespace');
   const entries = await read().catch(async (error: unknown) => {
     if (!(error instanceof UserError) || error.reason !== SECRET_NOT_FOUND) throw error;
@@ -82,5 +85,5 @@ export async function loadIdentity(
     throw new UserError(
       `The Secret ${keyOf({ metadata: name })} lacks hmac.key, tls.crt or tls.key. Delete it, and a new one is made.`,
     );
-  return new BootstrapIdentity(hmacKey, { cert: String(cert), key: String(key) }, cloud.cluster);
+  return new BootstrapIdentity(hmacKey, { cert: String(cert), key: String(key) }, cluster);
 }

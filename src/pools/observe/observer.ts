@@ -7,7 +7,7 @@ import { objectPath } from '../../kube/resource.ts';
 import { listAll } from '../../kube/watch-cache.ts';
 import { instanceIdOf, isDeleted, openLaunchOf, phaseOf, readyConditionOf } from '../api/machines.ts';
 import type { Explanation, Launch, Machine, NodePool } from '../api/types.ts';
-import { isWorking } from '../node-index.ts';
+import { isWorking } from '../api/node-index.ts';
 import type {
   AfterLaunch,
   AttemptState,

@@ -7,7 +7,7 @@ import { FRESH } from '../../cloud/inventory/list-cache.ts';
 import type { Subnet } from '../../cloud/model/resources.ts';
 import { imageQueryOf, userDataOf } from '../api/template.ts';
 import type { Explanation, NodePool, Resolved, Template } from '../api/types.ts';
-import { checkDelivery } from '../bootstrap/delivery.ts';
+import { checkDelivery } from './delivery.ts';
 import { defaultGroup, defaultSubnets, namedGroups, namedSubnets } from './network-references.ts';
 import { explain, type PoolScope } from './scope.ts';
 import { PoolSecrets } from './secrets.ts';

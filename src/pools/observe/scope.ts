@@ -4,7 +4,7 @@ import type { Cloud } from '../../cloud/cloud.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { Node } from '../../kube/objects.ts';
 import type { Explanation, Machine, NodePool } from '../api/types.ts';
-import { NodeIndex } from '../node-index.ts';
+import { NodeIndex } from '../api/node-index.ts';
 
 export interface PoolOptions {
   readonly namespace: string;

@@ -14,7 +14,7 @@ import {
 } from '../api/machines.ts';
 import { isOutdated } from '../api/template.ts';
 import type { Explanation, Launch, Machine, NodePool } from '../api/types.ts';
-import { clientTokenOf } from '../ownership.ts';
+import { clientTokenOf } from '../api/ownership.ts';
 import {
   isJoinOverdue,
   isoTime,

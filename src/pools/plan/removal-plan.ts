@@ -5,7 +5,7 @@ import type { Pod } from '../../kube/pods.ts';
 import { phaseOf } from '../api/machines.ts';
 import { drainTimeoutMs, joinTimeoutMs } from '../api/template.ts';
 import { MACHINE_FINALIZER } from '../api/types.ts';
-import { isInstanceOf } from '../ownership.ts';
+import { isInstanceOf } from '../api/ownership.ts';
 import {
   isoTime,
   troubled,

@@ -6,8 +6,8 @@ import type { Node, NodeAddress } from '../../kube/objects.ts';
 import { phaseOf } from '../api/machines.ts';
 import { nodeLabelsOf } from '../api/template.ts';
 import { POOL_LABEL, type Launch, type Template } from '../api/types.ts';
-import { isWorking, whyNotWorking } from '../node-index.ts';
-import { instanceTagsOf, isInstanceOf } from '../ownership.ts';
+import { isWorking, whyNotWorking } from '../api/node-index.ts';
+import { instanceTagsOf, isInstanceOf } from '../api/ownership.ts';
 import {
   isJoinOverdue,
   isoTime,

@@ -124,7 +124,7 @@ describe('rolling and repair', () => {
         'DescribeInstances',
         ...(fault === 'fail' ? ['UnauthorizedOperation'] : []),
       );
-      for (const _ of [1, 2]) {
+      for (let round = 0; round < 2; round++) {
         const reads = cloud.calls.length;
         await world.controller.advanceClock(20 * MINUTE_MS);
         await eventually(() => assert.ok(cloud.calls.length > reads + 8));

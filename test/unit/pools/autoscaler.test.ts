@@ -7,7 +7,7 @@ import { planDecrease, planDeletion, planIncrease } from '../../../src/pools/aut
 import { Scaler } from '../../../src/pools/autoscaler/scaler.ts';
 import { Snapshot } from '../../../src/pools/autoscaler/snapshot.ts';
 import { templateNodeOf } from '../../../src/pools/autoscaler/template-node.ts';
-import { NodeIndex } from '../../../src/pools/node-index.ts';
+import { NodeIndex } from '../../../src/pools/api/node-index.ts';
 
 const DELETED = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 const NO_NODES = new NodeIndex([]);

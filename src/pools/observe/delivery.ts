@@ -3,8 +3,8 @@ import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
 import { unique } from '../../base/lists.ts';
 import type { Delivery } from '../api/types.ts';
-import type { PoolScope } from '../observe/scope.ts';
-import { readClusterInfo } from './kubeadm.ts';
+import type { PoolScope } from './scope.ts';
+import { readClusterInfo } from '../bootstrap/kubeadm.ts';
 
 const CONTROL_PLANE_LABELS = ['control-plane', 'controlplane', 'master'].map(
   (role) => `node-role.kubernetes.io/${role}`,

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Context } from '../base/context.ts';
-import { unique } from '../base/lists.ts';
-import { isObject } from '../cloud/environment/environment.ts';
-import type { Condition } from '../kube/objects.ts';
-import { ObjectWriter } from '../kube/writer.ts';
-import type { Machine, NodePool } from './api/types.ts';
+import type { Context } from '../../base/context.ts';
+import { unique } from '../../base/lists.ts';
+import { isObject } from '../../cloud/environment/environment.ts';
+import type { Condition } from '../../kube/objects.ts';
+import { ObjectWriter } from '../../kube/writer.ts';
+import type { Machine, NodePool } from './types.ts';
 
 const MAX_MESSAGE_LENGTH = 2048;
 

@@ -1,5 +1,5 @@
-import { parseProviderId } from '../cloud/identity/provider-id.ts';
-import { hasTaint, isReady, nodeCondition, UNINITIALIZED_TAINT, type Node } from '../kube/objects.ts';
+import { parseProviderId } from '../../cloud/identity/provider-id.ts';
+import { hasTaint, isReady, nodeCondition, UNINITIALIZED_TAINT, type Node } from '../../kube/objects.ts';
 
 /** Nodes by the ID of their instance. A name is no match, since a new instance can get a dead one's. */
 export class NodeIndex {

@@ -1,11 +1,9 @@
 // Which instances are a Machine's. The client token and the tags are stored in the cloud, so their form must not change.
-import { digest } from '../base/digest.ts';
-import { Cluster } from '../cloud/identity/cluster.ts';
-import { CLIENT_TOKEN_PREFIX } from '../cloud/model/machines.ts';
-import type { Instance, Tags } from '../cloud/model/resources.ts';
-import { OWN_TAG_PREFIX } from '../cloud/model/tags.ts';
-import { keyOf } from '../kube/objects.ts';
-import type { Machine, Template } from './api/types.ts';
+import { clientTokenPrefixOf, Cluster } from '../../cloud/identity/cluster.ts';
+import type { Instance, Tags } from '../../cloud/model/resources.ts';
+import { OWN_TAG_PREFIX } from '../../cloud/model/tags.ts';
+import { keyOf } from '../../kube/objects.ts';
+import type { Machine, Template } from './types.ts';
 
 export const MACHINE_TAG = `${OWN_TAG_PREFIX}machine`;
 const MEMORY_TAG = `${OWN_TAG_PREFIX}memory`;
@@ -19,12 +17,7 @@ export function hasJoined({ tags }: Instance): boolean {
 }
 
 export function clientTokenOf(cluster: Cluster, machineUid: string, attempt: number): string {
-  return `${CLIENT_TOKEN_PREFIX}${digest(cluster.id)}-${machineUid.replaceAll('-', '')}-${attempt}`;
-}
-
-/** Whether this cluster's controller launched it, for whichever Machine. */
-export function hasOurToken(cluster: Cluster, { clientToken }: Pick<Instance, 'clientToken'>): boolean {
-  return cluster.ids.some((id) => clientToken?.startsWith(`${CLIENT_TOKEN_PREFIX}${digest(id)}-`));
+  return `${clientTokenPrefixOf(cluster.id)}${machineUid.replaceAll('-', '')}-${attempt}`;
 }
 
 /** A providerID alone proves nothing. A restored Machine has a new UID, and only the tags to go by. */
@@ -34,7 +27,7 @@ export function isInstanceOf(cluster: Cluster, machine: Machine, instance: Insta
   const clientToken =
     instance.clientToken ?? (launch?.instanceID === instance.id ? launch.clientToken : undefined);
   return (
-    (hasOurToken(cluster, { clientToken }) &&
+    (cluster.hasLaunched({ clientToken }) &&
       clientToken?.split('-')[2] === metadata.uid.replaceAll('-', '')) ||
     (instance.tags.get(MACHINE_TAG) === keyOf(machine) && cluster.owns(instance.tags))
   );

@@ -1,25 +1,25 @@
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Context } from '../../base/context.ts';
-import { messageOf } from '../../base/errors.ts';
-import { FRESH } from '../../cloud/inventory/list-cache.ts';
-import { isConflict } from '../../kube/errors.ts';
-import { EventRecorder } from '../../kube/events.ts';
-import { keyOf } from '../../kube/objects.ts';
-import type { Metrics } from '../../metrics/metrics.ts';
-import { instanceIdOf, isDeleted, openLaunchOf, phaseOf } from '../api/machines.ts';
-import { joinTimeoutMs, userDataOf } from '../api/template.ts';
-import type { Launch, Machine } from '../api/types.ts';
-import { PoolObserver } from '../observe/observer.ts';
-import { poolOf, type PoolScope } from '../observe/scope.ts';
-import { checkUserData } from '../observe/template-checks.ts';
-import { StatusWriter } from '../status-writer.ts';
-import { bootstrapAddresses, checkDelivery } from './delivery.ts';
-import { filesFor, KUBEADM_FILE, toTar } from './files.ts';
-import { BootstrapIdentity, loadIdentity } from './identity.ts';
-import { createToken, deleteToken, joinConfiguration, readClusterInfo } from './kubeadm.ts';
-import { bootstrapScript } from './script.ts';
-import { serveBootstrap, type BootstrapReply, type BootstrapRequest } from './server.ts';
+import type { Context } from '../base/context.ts';
+import { messageOf } from '../base/errors.ts';
+import { FRESH } from '../cloud/inventory/list-cache.ts';
+import { isConflict } from '../kube/errors.ts';
+import { EventRecorder } from '../kube/events.ts';
+import { keyOf } from '../kube/objects.ts';
+import type { Metrics } from '../metrics/metrics.ts';
+import { instanceIdOf, isDeleted, openLaunchOf, phaseOf } from './api/machines.ts';
+import { joinTimeoutMs, userDataOf } from './api/template.ts';
+import type { Launch, Machine } from './api/types.ts';
+import { PoolObserver } from './observe/observer.ts';
+import { poolOf, type PoolScope } from './observe/scope.ts';
+import { checkUserData } from './observe/template-checks.ts';
+import { StatusWriter } from './api/status-writer.ts';
+import { bootstrapAddresses, checkDelivery } from './observe/delivery.ts';
+import { filesFor, KUBEADM_FILE, toTar } from './bootstrap/files.ts';
+import { BootstrapIdentity, loadIdentity } from './bootstrap/identity.ts';
+import { createToken, deleteToken, joinConfiguration, readClusterInfo } from './bootstrap/kubeadm.ts';
+import { bootstrapScript } from './bootstrap/script.ts';
+import { serveBootstrap, type BootstrapReply, type BootstrapRequest } from './bootstrap/server.ts';
 
 export interface EndpointContext {
   readonly observer: PoolObserver;
@@ -91,7 +91,8 @@ export class BootstrapEndpoint {
   }
 
   async #identityOf(ctx: Context): Promise<BootstrapIdentity> {
-    return (this.#identity ??= await loadIdentity(ctx, this.#scope));
+    const { client, cloud, options } = this.#scope;
+    return (this.#identity ??= await loadIdentity(ctx, client, cloud.cluster, options.namespace));
   }
 
   async #answer(
