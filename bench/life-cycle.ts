@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type ControllerUnderTest, OUTRIGGER } from './controllers.ts';
 import type { Machine } from './emulator/control-api.ts';
 import { measure, type Measurement, measureStart } from './measure.ts';
@@ -6,6 +7,9 @@ import { OPTIONS } from './options.ts';
 import { formatNumber, printTable } from './report.ts';
 import { type Annotations, serviceNames, type Testbed } from './testbed.ts';
 import { peakMiB } from './usage.ts';
+
+/** For this long after its start, Outrigger does not believe that anything is gone. */
+const READ_LAG_MS = 15_000;
 
 export const EVENTS = ['create', 'join', 'restart', 'delete'] as const;
 
@@ -35,6 +39,7 @@ export async function runLifeCycle(
   await first.stop();
 
   const [second, restart] = await measureStart(testbed, () => controller.start(testbed));
+  if (controller === OUTRIGGER) await sleep(READ_LAG_MS);
   const deletion = await measure(testbed, second, () => testbed.deleteServices(names));
   assert.equal(await testbed.emulator('balancers'), 0);
   // Check for leaks: a low call count means nothing if resources are left behind.
