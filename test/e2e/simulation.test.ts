@@ -1,7 +1,8 @@
 // A quick sample. `npm run soak` plays every crash and ten thousand histories.
 import fc from 'fast-check';
 import { listCrashPoints, SCENARIOS, assertRecoversFromCrash } from '../simulation/crashes.ts';
-import { runHistories } from '../simulation/history.ts';
+import hardHistories from '../simulation/hard-histories.json' with { type: 'json' };
+import { runHistories, runHistory } from '../simulation/history.ts';
 import { BALANCER_TYPES, poolHistories, replacements } from '../simulation/model.ts';
 import { assertPlanComesTrue, edits } from '../simulation/planning.ts';
 import * as product from '../simulation/product.ts';
@@ -13,6 +14,11 @@ const SEED = 20;
 describe('the controller in simulation', function () {
   this.timeout(300_000);
   const harness = async () => createHarness(product, await sharedControlPlane());
+
+  for (const [when, history] of Object.entries(hardHistories))
+    it(`keeps its promises when ${when}`, async () => {
+      await runHistory(await harness(), history);
+    });
 
   it('keeps its promises through random histories of edits, faults and restarts', async () => {
     await runHistories(await harness(), { seed: SEED, count: 10 });

@@ -17,7 +17,8 @@ export function* choosePublicIp(context: PlanContext, balancer: ClassicBalancer)
   const publicIp = asksForPublicIp(service, settings) ? yield* askedIp(context, balancer) : undefined;
   const address = observed.addresses?.get(balancer.name)?.publicIp;
   // The entry stays for as long as the balancer may have an address that we gave it.
-  const mayStillHaveOne = address === undefined || (observed.publicIps?.has(address) ?? true);
+  const mayStillHaveOne =
+    address === undefined || !observed.showsAllWrites || (observed.publicIps?.has(address) ?? true);
   if (publicIp || (balancer.live && stored.entries.has(CHOSEN_IP) && mayStillHaveOne))
     yield { store: CHOSEN_IP };
   return { ...balancer, publicIp };
