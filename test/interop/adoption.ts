@@ -15,6 +15,8 @@ export async function takeOver(world: World, keys: string[]) {
 export async function assertTakeoverChangesNothing(world: World, keys: string[], expected: RegExp[] = []) {
   const [cloudBefore, ingressBefore] = [snapshot(world.cloud), await ingressOf(world)];
   world.cloud.calls.length = 0;
+  // The predecessor may have left warnings of its own.
+  const earlier = new Set((await world.kube.list('events')).map(({ metadata }) => metadata.uid));
 
   await takeOver(world, keys);
   await world.sweeps(SWEEPS_TO_SEE_EVERYTHING);
@@ -27,7 +29,9 @@ export async function assertTakeoverChangesNothing(world: World, keys: string[],
   assert.deepEqual(snapshot(world.cloud), cloudBefore);
   assert.deepEqual(await ingressOf(world), ingressBefore);
   const warnings = await world.kube.list('events', { fieldSelector: 'type=Warning' });
-  const texts = warnings.map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`);
+  const texts = warnings
+    .filter(({ metadata }) => !earlier.has(metadata.uid))
+    .map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`);
   assert.deepEqual(
     new Set(texts.map((text) => expected.find((each) => each.test(text)) ?? text)),
     new Set(expected),

@@ -163,7 +163,11 @@ describe('a node pool', () => {
     await world.startPools();
     await world.settled(3);
 
+    // Once the Machine is gone, its slot and its name are free again.
+    const release = world.cloud.faults.hold('TerminateInstances');
     await world.kube.delete('machines', keyed('workers-1-1'));
+    await eventually(async () => assert.ok((await world.machineNames()).includes('workers-3-1')));
+    release();
     await eventually(async () =>
       assert.deepEqual(await world.machineNames(), ['workers-0-1', 'workers-2-1', 'workers-3-1']),
     );
