@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { EC2, paginateDescribeSecurityGroups } from '@aws-sdk/client-ec2';
 import * as classic from '@aws-sdk/client-elastic-load-balancing';
 import * as network from '@aws-sdk/client-elastic-load-balancing-v2';
-import { PINNED_SDK_OPTIONS } from '../../src/cloud/calls/client-options.ts';
+import { PINNED_SDK_OPTIONS } from '../../src/cloud/calls/connection.ts';
 import { oapiClient } from './oapi-client.ts';
 import type { Settings } from './settings.ts';
 

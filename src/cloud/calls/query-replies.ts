@@ -1,6 +1,6 @@
+import type { HttpResponse } from '@smithy/types';
 import { CLIENT_TOKEN_PREFIX } from '../model/machines.ts';
 import { badReply } from './cloud-error.ts';
-import { actionOf, type HttpHandler } from './transport.ts';
 
 const EDGE_BYTES = 400;
 /** The name of the root element, whether the document ends by closing it or it is empty. */
@@ -14,21 +14,19 @@ const TIMESTAMP = /<(launchTime|attachTime|CreatedTime)\s*(?:\/>|>([^<]*)<\/\1>)
  * The SDK treats any 200 as the action's response, so an empty body, a proxy's page or an error would look
  * like a list of no instances. It also misses the request ID in EC2's errors.
  */
-export function checkingReplies(http: HttpHandler, rewrite = (xml: string): string => xml): HttpHandler {
-  return {
-    async handle(request, options) {
-      const { response } = await http.handle(request, options);
-      const xml = String(response.body);
-      const ending = xml.slice(-EDGE_BYTES);
-      const [, closed, empty] = ROOT.exec(ending) ?? [];
-      const isOwnResponse = (closed ?? empty) === `${actionOf(request)}Response` && !ERROR_ELEMENT.test(xml);
-      if (response.statusCode < 300 && !isOwnResponse) throw badReply();
-      const requestId = /<RequestID>([\w-]+)</i.exec(ending)?.[1];
-      if (requestId) response.headers['x-amzn-requestid'] ??= requestId;
-      response.body = Buffer.from(rewrite(withSafeTimestamps(xml)));
-      return { response };
-    },
-  };
+export function checkedReply(
+  action: string,
+  response: HttpResponse,
+  rewrite = (xml: string): string => xml,
+): HttpResponse {
+  const xml = String(response.body);
+  const ending = xml.slice(-EDGE_BYTES);
+  const [, closed, empty] = ROOT.exec(ending) ?? [];
+  const isOwnResponse = (closed ?? empty) === `${action}Response` && !ERROR_ELEMENT.test(xml);
+  if (response.statusCode < 300 && !isOwnResponse) throw badReply();
+  const requestId = /<RequestID>([\w-]+)</i.exec(ending)?.[1];
+  const headers = { ...(requestId && { 'x-amzn-requestid': requestId }), ...response.headers };
+  return { ...response, headers, body: Buffer.from(withSafeTimestamps(rewrite(xml))) };
 }
 
 /** The only time that we use is when an instance of a node pool was launched. */

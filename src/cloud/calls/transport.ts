@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import { Readable } from 'node:stream';
+
 import { createSecureContext } from 'node:tls';
-import { NodeHttpHandler } from '@smithy/node-http-handler';
+import { buildQueryString } from '@smithy/core/protocols';
+import type { HttpRequest, HttpResponse } from '@smithy/types';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import { MAX_REFUSAL_BYTES, MEBIBYTE, upTo } from '../../base/size-limit.ts';
 import { isRead } from '../profiles/calls.ts';
@@ -21,19 +23,17 @@ export interface TlsSettings {
   readonly rejectUnauthorized: boolean;
 }
 
-export type HttpHandler = Pick<NodeHttpHandler, 'handle'>;
-type Handle = HttpHandler['handle'];
-type Request = Parameters<Handle>[0];
+export type HttpHandler = Pick<CloudTransport, 'handle'>;
 
 /** The connections to one origin. */
 interface Pool {
   readonly agent: http.Agent;
-  readonly handler: NodeHttpHandler;
+
   readonly readsInFlight: Set<AbortController>;
 }
 
 /** The query APIs name the action in the form, and OAPI at the end of the path. */
-export function actionOf({ body, path }: Request): string {
+export function actionOf({ body, path }: HttpRequest): string {
   const inForm = typeof body === 'string' ? /^(?!\{)(?:.*&)?Action=(\w+)/.exec(body)?.[1] : undefined;
   return inForm ?? path.slice(path.lastIndexOf('/') + 1);
 }
@@ -42,51 +42,43 @@ export function actionOf({ body, path }: Request): string {
  * The HTTP handler for every cloud call, including STS, so that the proxy, the TLS settings and the size
  * limits apply to all. A response's body is a Buffer.
  */
-export class CloudTransport extends NodeHttpHandler {
+export class CloudTransport {
   readonly #byOrigin = new Map<string, Pool>();
 
   constructor(
     private readonly proxyFor: (target: URL) => URL | undefined,
     private readonly tls: TlsSettings,
-  ) {
-    super();
-  }
+  ) {}
 
-  override async handle(...[request, options]: Parameters<Handle>): ReturnType<Handle> {
+  async handle(
+    request: HttpRequest,
+    { abortSignal: signal }: { abortSignal: AbortSignal },
+  ): Promise<{ response: HttpResponse }> {
     const pool = this.#poolFor(request);
-    const signal = options?.abortSignal as AbortSignal | undefined;
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     const exchange = new AbortController();
     const giveUp = (): void => {
-      exchange.abort(signal?.reason);
+      exchange.abort(signal.reason);
       retire(pool);
     };
-    signal?.addEventListener('abort', giveUp);
+    signal.addEventListener('abort', giveUp);
     if (isRead(actionOf(request))) pool.readsInFlight.add(exchange);
     try {
-      const { response } = await pool.handler.handle(request, { ...options, abortSignal: exchange.signal });
-      const maxBytes = response.statusCode < 300 ? MAX_REPLY_BYTES : MAX_REFUSAL_BYTES;
-      const body = Readable.from(upTo(maxBytes, response.body as AsyncIterable<Buffer>));
-      response.body = Buffer.concat(await body.toArray());
-      return { response };
+      return { response: await send(request, pool.agent, exchange.signal) };
     } catch (error) {
       exchange.signal.throwIfAborted();
       throw error;
     } finally {
-      signal?.removeEventListener('abort', giveUp);
+      signal.removeEventListener('abort', giveUp);
       pool.readsInFlight.delete(exchange);
     }
   }
 
-  #poolFor({ protocol, hostname, port }: Request): Pool {
+  #poolFor({ protocol, hostname, port }: HttpRequest): Pool {
     const origin = `${protocol}//${hostname}:${port ?? ''}`;
     let pool = this.#byOrigin.get(origin);
     if (!pool) {
-      const agent = this.#agentFor(new URL(origin));
-      const handler = new NodeHttpHandler(
-        protocol === 'http:' ? { httpAgent: agent } : { httpsAgent: agent },
-      );
-      pool = { agent, handler, readsInFlight: new Set() };
+      pool = { agent: this.#agentFor(new URL(origin)), readsInFlight: new Set() };
       this.#byOrigin.set(origin, pool);
     }
     return pool;
@@ -106,6 +98,31 @@ export class CloudTransport extends NodeHttpHandler {
     const secure = { ...POOL, rejectUnauthorized, secureContext: createSecureContext(certificates) };
     return tunnel ? new HttpsProxyAgent({ ...secure, ...tunnel }) : new https.Agent(secure);
   }
+}
+
+async function send(request: HttpRequest, agent: http.Agent, signal: AbortSignal): Promise<HttpResponse> {
+  const { protocol, hostname, port, method, headers } = request;
+  const query = buildQueryString(request.query ?? {});
+  const path = query ? `${request.path}?${query}` : request.path;
+  const host = hostname.replace(/^\[|\]$/g, '');
+  const outgoing = (protocol === 'http:' ? http : https).request({
+    host,
+    port,
+    method,
+    path,
+    headers,
+    agent,
+    signal,
+  });
+  // A failure after the headers also fails the body, and is reported from there.
+  outgoing.on('error', () => {}).end(request.body);
+  // A request that waits for a proxy's tunnel has no socket yet, and so does not notice the signal itself.
+  const [incoming] = (await once(outgoing, 'response', { signal })) as [http.IncomingMessage];
+  const { statusCode = 0 } = incoming;
+  const chunks: Buffer[] = [];
+  for await (const chunk of upTo(statusCode < 300 ? MAX_REPLY_BYTES : MAX_REFUSAL_BYTES, incoming))
+    chunks.push(chunk);
+  return { statusCode, headers: incoming.headers as HttpResponse['headers'], body: Buffer.concat(chunks) };
 }
 
 /**

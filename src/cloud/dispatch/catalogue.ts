@@ -1,6 +1,6 @@
 // Which API can do what on a cloud, and with which right. The policies and the docs are checked against this.
 import { ApiInvoker } from '../calls/api-invoker.ts';
-import type { Connection } from '../calls/client-options.ts';
+import type { Connection } from '../calls/connection.ts';
 import { ec2MachineDriver } from '../drivers/aws/ec2-machines.ts';
 import { ec2Driver } from '../drivers/aws/ec2.ts';
 import { elbDriver } from '../drivers/aws/elb.ts';

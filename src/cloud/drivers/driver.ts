@@ -1,6 +1,6 @@
 import type { Context } from '../../base/context.ts';
 import type { ApiInvoker } from '../calls/api-invoker.ts';
-import type { Connection } from '../calls/client-options.ts';
+import type { Connection } from '../calls/connection.ts';
 import type { ApiService, Profile } from '../profiles/profile.ts';
 import type { Input, Operation, Output } from './operations.ts';
 

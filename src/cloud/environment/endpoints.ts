@@ -1,8 +1,7 @@
-import { EC2Client } from '@aws-sdk/client-ec2';
-import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
+import { partition } from '@aws-sdk/core/client';
 import type { Logger } from 'pino';
-import { messageOf, UserError } from '../../base/errors.ts';
-import type { Endpoint } from '../calls/client-options.ts';
+import { UserError } from '../../base/errors.ts';
+import type { Endpoint } from '../calls/connection.ts';
 import { ENDPOINT_URL_FORM, parseEndpointUrl } from '../config/endpoint-url.ts';
 import { SERVICE_NAMES, type ServiceOverride } from '../config/overrides.ts';
 import type { ApiService, CloudService, Profile, ServiceProfile } from '../profiles/profile.ts';
@@ -97,7 +96,7 @@ export class Endpoints {
           `Service = ${SERVICE_NAMES[service][0]} and Region = ${region} to the cloud config.`,
       );
     }
-    const url = api.publicUrl?.replace('{region}', region) ?? urlBySdkRules(service, region, environment);
+    const url = api.publicUrl?.replace('{region}', region) ?? awsUrlOf(api, region, environment);
     return { url: withBasePath(url, api), signingName: api.signingName, signingRegion: region };
   }
 }
@@ -146,13 +145,11 @@ export function endpointVariants(environment: Environment): { fips: boolean; dua
   };
 }
 
-/** The SDK knows each partition's domain and its FIPS and dual-stack hosts. This makes no request. */
-function urlBySdkRules(service: ApiService, region: string, environment: Environment): string {
+/** The SDK knows each partition's domains. */
+function awsUrlOf({ signingName }: ServiceProfile, region: string, environment: Environment): string {
   const { fips, dualStack } = endpointVariants(environment);
-  const { config } = new (service === 'compute' ? EC2Client : ElasticLoadBalancingClient)({ region });
-  try {
-    return config.endpointProvider({ Region: region, UseFIPS: fips, UseDualStack: dualStack }).url.origin;
-  } catch (error) {
-    throw new UserError(`${messageOf(error)}. Unset AWS_USE_FIPS_ENDPOINT or AWS_USE_DUALSTACK_ENDPOINT.`);
-  }
+  const { name, dnsSuffix, dualStackDnsSuffix } = partition(region);
+  // In GovCloud the usual host is the FIPS one.
+  const hasFipsHost = fips && (dualStack || name !== 'aws-us-gov');
+  return `https://${signingName}${hasFipsHost ? '-fips' : ''}.${region}.${dualStack ? dualStackDnsSuffix : dnsSuffix}`;
 }

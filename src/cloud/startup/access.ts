@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Connection } from '../calls/client-options.ts';
+import type { Connection } from '../calls/connection.ts';
 import { CloudTransport } from '../calls/transport.ts';
 import { type CloudConfig, loadCloudConfig } from '../config/cloud-config.ts';
 import { Endpoints } from '../environment/endpoints.ts';

@@ -9,7 +9,7 @@ const emptyList = ({ form }) => {
   return `<?xml version="1.0"?>\n<${action}Response><${action}Result/></${action}Response>\n`;
 };
 
-/** The real SDK clients, with every API at one loopback server. */
+/** The drivers' clients, with every API at one loopback server. */
 async function connect(provider, answer, { signing = {}, deadlineMs = 10_000 } = {}) {
   const { url, requests } = await serve(answer);
   const overrides = ['ec2', 'elb'].map((name) => override(name, `${url}/${name}`, signing));
@@ -17,7 +17,7 @@ async function connect(provider, answer, { signing = {}, deadlineMs = 10_000 } =
   return { access, requests, ...clientsFor(access, { deadlineMs }) };
 }
 
-describe('the SDK clients', () => {
+describe('the clients of the query APIs', () => {
   for (const provider of ['osc', 'aws']) {
     it(`on ${provider}, use an override's URL, signing name and signing region`, async () => {
       const signing = { SigningName: 'custom', SigningRegion: 'signed-1' };
@@ -75,6 +75,29 @@ describe('the SDK clients', () => {
       await Promise.all(calls.map((call) => assert.rejects(call, { kind: 'unavailable' })));
     });
   }
+
+  it("go by the status of a gateway's error page", async () => {
+    const replies = [
+      [429, 'Too many'],
+      [403, '<html><body>No<br></body>'],
+    ];
+    const { ec2, requests } = await connect('aws', () => replies.shift());
+    await assert.rejects(ec2(ctx, 'CreateTags', {}), { kind: 'denied' });
+    assert.equal(requests.length, 2);
+  });
+
+  it("sign with the cloud's time once a reply shows that this machine's clock is wrong", async () => {
+    const { ec2, requests } = await connect('aws', (request, response) => {
+      response.setHeader('date', 'Sat, 01 Jan 2000 12:00:00 GMT');
+      return emptyList(request);
+    });
+    await ec2(ctx, 'DescribeSubnets', {});
+    await ec2(ctx, 'DescribeSubnets', {});
+    assert.deepEqual(
+      requests.map(({ headers }) => headers['x-amz-date'].startsWith('20000101T12')),
+      [false, true],
+    );
+  });
 
   it('stop reading a reply at its size limit', async () => {
     const { ec2 } = await connect('aws', ({ form }, response) =>

@@ -1,4 +1,9 @@
 import assert from 'node:assert/strict';
+import { EC2Client } from '@aws-sdk/client-ec2';
+import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
+import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { Endpoints } from '../../../src/cloud/environment/endpoints.ts';
+import { PROFILES } from '../../../src/cloud/profile.ts';
 import { parseEndpointUrl } from '../../../src/cloud/config/endpoint-url.ts';
 import { forAll, refusal, textOf } from '../cli/property.ts';
 import { accessFor, override, ZONE } from './fixture.ts';
@@ -46,6 +51,30 @@ describe('endpoints', () => {
       assert.deepEqual(access.endpoint(service), { url, signingName, signingRegion: zone.slice(0, -1) });
     });
   }
+
+  it("defaults on AWS to the hosts that the SDK's own clients would call", () => {
+    const clients = {
+      compute: EC2Client,
+      loadBalancing: ElasticLoadBalancingClient,
+      networkLoadBalancing: ElasticLoadBalancingV2Client,
+    };
+    for (const [service, Client] of Object.entries(clients)) {
+      const { endpointProvider } = new Client({ region: 'us-east-1' }).config;
+      for (const region of [...PROFILES.aws.regions.known, 'eusc-de-east-1', 'us-iso-east-1', 'xx-new-1'])
+        for (const UseFIPS of [false, true])
+          for (const UseDualStack of [false, true]) {
+            const environment = {
+              setting: () => undefined,
+              isTrue: (name) => (name.includes('FIPS') ? UseFIPS : UseDualStack),
+            };
+            const endpoints = new Endpoints({ profile: PROFILES.aws, region, overrides: [], environment });
+            assert.equal(
+              endpoints.resolve(service).url,
+              endpointProvider({ Region: region, UseFIPS, UseDualStack }).url.origin,
+            );
+          }
+    }
+  });
 
   it('prefers an override to a variable, and a variable to the profile file', async () => {
     const endpoints = { fcu: 'file.example', lbu: 'file.example', api: 'file.example' };

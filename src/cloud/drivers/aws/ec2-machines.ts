@@ -1,16 +1,4 @@
-import {
-  AssociateAddressCommand,
-  CreateTagsCommand,
-  DescribeAddressesCommand,
-  DescribeImagesCommand,
-  DescribeInstanceTypesCommand,
-  DescribeSecurityGroupsCommand,
-  EC2Client,
-  RunInstancesCommand,
-  TerminateInstancesCommand,
-  type _InstanceType,
-  type RunInstancesRequest,
-} from '@aws-sdk/client-ec2';
+import * as sdk from '@aws-sdk/client-ec2';
 import { ignoring } from '../../calls/cloud-error.ts';
 import type { LaunchRequest } from '../../model/machines.ts';
 import { fromWireTags, toWireTags } from '../../model/tags.ts';
@@ -21,18 +9,18 @@ import { toInstance } from './ec2-wire.ts';
 import { sdkDriver, type CallsOf } from './sdk.ts';
 
 /** The calls to EC2, or to FCU on Outscale, that only node pools make. */
-const COMMANDS = {
-  AssociateAddress: AssociateAddressCommand,
-  CreateTags: CreateTagsCommand,
-  DescribeAddresses: DescribeAddressesCommand,
-  DescribeImages: DescribeImagesCommand,
-  DescribeInstanceTypes: DescribeInstanceTypesCommand,
-  DescribeSecurityGroups: DescribeSecurityGroupsCommand,
-  RunInstances: RunInstancesCommand,
-  TerminateInstances: TerminateInstancesCommand,
+const CALLS = {
+  AssociateAddress: sdk.AssociateAddress$,
+  CreateTags: sdk.CreateTags$,
+  DescribeAddresses: sdk.DescribeAddresses$,
+  DescribeImages: sdk.DescribeImages$,
+  DescribeInstanceTypes: sdk.DescribeInstanceTypes$,
+  DescribeSecurityGroups: sdk.DescribeSecurityGroups$,
+  RunInstances: sdk.RunInstances$,
+  TerminateInstances: sdk.TerminateInstances$,
 };
 
-const ec2 = implementing<CallsOf<typeof COMMANDS>>();
+const ec2 = implementing<CallsOf<typeof sdk, typeof CALLS>>();
 
 const MACHINES: Implementations = {
   'read-account-id': ec2('DescribeSecurityGroups', async (call) => {
@@ -57,7 +45,7 @@ const MACHINES: Implementations = {
     });
   }),
   'read-instance-size': ec2('DescribeInstanceTypes', async (call, { type }) => {
-    const { InstanceTypes } = await call({ InstanceTypes: [type as _InstanceType] });
+    const { InstanceTypes } = await call({ InstanceTypes: [type as sdk._InstanceType] });
     const { VCpuInfo, MemoryInfo, ProcessorInfo } = InstanceTypes?.[0] ?? {};
     if (!VCpuInfo?.DefaultVCpus || !MemoryInfo?.SizeInMiB) return undefined;
     const architecture = ProcessorInfo?.SupportedArchitectures?.includes('arm64') ? 'arm64' : 'amd64';
@@ -88,7 +76,7 @@ const MACHINES: Implementations = {
   ),
 };
 
-function toWireRequest(request: LaunchRequest, { machines }: Profile): RunInstancesRequest {
+function toWireRequest(request: LaunchRequest, { machines }: Profile): sdk.RunInstancesRequest {
   const { rootDevice, rootVolumeGiB, instanceProfile } = request;
   const Tags = toWireTags(request.tags);
   return {
@@ -96,7 +84,7 @@ function toWireRequest(request: LaunchRequest, { machines }: Profile): RunInstan
     MaxCount: 1,
     ClientToken: request.clientToken,
     ImageId: request.imageId,
-    InstanceType: request.type as _InstanceType,
+    InstanceType: request.type as sdk._InstanceType,
     SubnetId: request.subnetId,
     SecurityGroupIds: [...request.groupIds],
     UserData: request.userData.toString('base64'),
@@ -115,7 +103,4 @@ function toWireRequest(request: LaunchRequest, { machines }: Profile): RunInstan
   };
 }
 
-export const ec2MachineDriver = sdkDriver(
-  { api: 'compute', prefix: 'ec2', family: 'ec2', commands: COMMANDS, SdkClient: EC2Client },
-  MACHINES,
-);
+export const ec2MachineDriver = sdkDriver('ec2', CALLS, MACHINES);

@@ -7,7 +7,7 @@ import { fromWireTags } from '../../model/tags.ts';
 import type { Profile } from '../../profiles/profile.ts';
 import type { Call, Implementations } from '../driver.ts';
 import { allPages, MALFORMED_ID, nonEmpty } from '../wire.ts';
-import { ec2, type Ec2Calls } from './ec2-commands.ts';
+import { ec2, type Ec2Calls } from './ec2-calls.ts';
 import { toFargateMachine, toGroup, toInstance, toRouteTable, toSubnet } from './ec2-wire.ts';
 
 const NOTHING = { Filters: inVpc('vpc-00000000') };

@@ -1,10 +1,10 @@
 // No write has a probe: FCU ignores parameters that it does not know, so it might carry out a dry run.
-import { type DeleteRouteRequest, EC2Client } from '@aws-sdk/client-ec2';
+import type { DeleteRouteRequest } from '@aws-sdk/client-ec2';
 import { ignoring } from '../../calls/cloud-error.ts';
 import { toWireTags } from '../../model/tags.ts';
 import type { Implementations } from '../driver.ts';
 import type { Input } from '../operations.ts';
-import { ec2, EC2_COMMANDS } from './ec2-commands.ts';
+import { ec2, EC2_CALLS } from './ec2-calls.ts';
 import { EC2_READS } from './ec2-reads.ts';
 import { toPermission } from './permissions.ts';
 import { sdkDriver } from './sdk.ts';
@@ -69,7 +69,4 @@ function routeKey({ tableId: RouteTableId, destination }: Input<'delete-route'>)
 }
 
 /** EC2, or FCU on Outscale. */
-export const ec2Driver = sdkDriver(
-  { api: 'compute', prefix: 'ec2', family: 'ec2', commands: EC2_COMMANDS, SdkClient: EC2Client },
-  { ...EC2_READS, ...WRITES },
-);
+export const ec2Driver = sdkDriver('ec2', EC2_CALLS, { ...EC2_READS, ...WRITES });

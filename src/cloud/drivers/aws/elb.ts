@@ -1,4 +1,3 @@
-import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
 import { CloudError, hasCode, ignoring, isCloudError, NOT_SERVED } from '../../calls/cloud-error.ts';
 import { readInParts } from '../../calls/isolate.ts';
 import type { BackendHealth, Balancer } from '../../model/resources.ts';
@@ -6,7 +5,7 @@ import { fromWireTags, toWireTags } from '../../model/tags.ts';
 import { type Call, type Implementations, NO_SUCH_NAME } from '../driver.ts';
 import type { Input } from '../operations.ts';
 import { allPages, isInNetwork, NO_SUCH_BALANCER, toBackendHealth } from '../wire.ts';
-import { elb, ELB_COMMANDS, type ElbCalls } from './elb-commands.ts';
+import { elb, ELB_CALLS, type ElbCalls } from './elb-calls.ts';
 import * as wire from './elb-wire.ts';
 import { packInstanceLists } from './instance-lists.ts';
 import { sdkDriver } from './sdk.ts';
@@ -150,14 +149,4 @@ function balancers(call: Call<ElbCalls, 'DescribeLoadBalancers'>): Promise<Balan
 }
 
 /** Classic ELB, or LBU on Outscale. Neither has a dry run. */
-export const elbDriver = sdkDriver(
-  {
-    api: 'loadBalancing',
-    prefix: 'elasticloadbalancing',
-    family: 'elb',
-    commands: ELB_COMMANDS,
-    SdkClient: ElasticLoadBalancingClient,
-    rewriteReply: packInstanceLists,
-  },
-  { ...READS, ...WRITES },
-);
+export const elbDriver = sdkDriver('elb', ELB_CALLS, { ...READS, ...WRITES }, packInstanceLists);

@@ -2,7 +2,7 @@ import type { BackendHealth } from '../../model/resources.ts';
 import { fromWireTags } from '../../model/tags.ts';
 import { type Implementations, NO_SUCH_NAME } from '../driver.ts';
 import { allPages } from '../wire.ts';
-import { elbv2 } from './elbv2-commands.ts';
+import { elbv2 } from './elbv2-calls.ts';
 import { fromWireListener, fromWireNetworkBalancer, fromWireTargetGroup } from './elbv2-wire.ts';
 
 const NO_TARGET_GROUP = `arn:aws:elasticloadbalancing:us-east-1:000000000000:targetgroup/${NO_SUCH_NAME}/0000000000000000`;

@@ -1,9 +1,9 @@
-import { ElasticLoadBalancingV2Client, type ProtocolEnum } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { ProtocolEnum } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { ignoring } from '../../calls/cloud-error.ts';
 import { toWireTags } from '../../model/tags.ts';
 import type { Implementations } from '../driver.ts';
 import { NO_SUCH_BALANCER } from '../wire.ts';
-import { elbv2, ELBV2_COMMANDS } from './elbv2-commands.ts';
+import { elbv2, ELBV2_CALLS } from './elbv2-calls.ts';
 import { ELBV2_READS } from './elbv2-reads.ts';
 import { toWireHealthCheck, toWireListener, toWireMapping } from './elbv2-wire.ts';
 import { sdkDriver } from './sdk.ts';
@@ -100,13 +100,4 @@ const WRITES: Implementations = {
   ),
 };
 
-export const elbv2Driver = sdkDriver(
-  {
-    api: 'networkLoadBalancing',
-    prefix: 'elasticloadbalancing',
-    family: 'elbv2',
-    commands: ELBV2_COMMANDS,
-    SdkClient: ElasticLoadBalancingV2Client,
-  },
-  { ...ELBV2_READS, ...WRITES },
-);
+export const elbv2Driver = sdkDriver('elbv2', ELBV2_CALLS, { ...ELBV2_READS, ...WRITES });

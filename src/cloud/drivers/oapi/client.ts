@@ -1,9 +1,7 @@
-import { Sha256 } from '@aws-crypto/sha256-js';
-import { HttpRequest } from '@smithy/core/protocols';
-import { SignatureV4 } from '@smithy/signature-v4';
 import type { ApiInvoker } from '../../calls/api-invoker.ts';
-import type { Connection } from '../../calls/client-options.ts';
+import type { Connection } from '../../calls/connection.ts';
 import { badReply, type Refusal } from '../../calls/cloud-error.ts';
+import { signedPostTo } from '../../calls/signed-post.ts';
 import type { Client } from '../driver.ts';
 import { MEANINGS } from './meanings.ts';
 
@@ -22,28 +20,11 @@ interface Envelope {
 }
 
 export function connectToOapi(connection: Connection, invoker: ApiInvoker): Client {
-  const { credentials, transport } = connection;
-  const { url, signingName: service, signingRegion: region } = connection.endpoint('oapi');
-  const signer = new SignatureV4({ credentials, service, region, sha256: Sha256 });
-
+  const post = signedPostTo(connection, 'oapi');
   return (ctx, action, input) => {
-    const { protocol, host, hostname, port, pathname } = new URL(`${url}/${action}`);
-    const body = JSON.stringify(input);
-    return invoker.call(ctx, OAPI_PREFIX, action, async (abortSignal) => {
-      const request = await signer.sign({
-        method: 'POST',
-        protocol,
-        hostname,
-        port: port ? Number(port) : undefined,
-        path: pathname,
-        headers: {
-          host,
-          'content-type': 'application/json',
-          'content-length': String(Buffer.byteLength(body)),
-        },
-        body,
-      });
-      const { response } = await transport.handle(new HttpRequest(request), { abortSignal });
+    const request = { path: `/${action}`, contentType: 'application/json', body: JSON.stringify(input) };
+    return invoker.call(ctx, OAPI_PREFIX, action, async (signal) => {
+      const response = await post(request, signal);
       const reply = parse(String(response.body));
       if (response.statusCode !== 200) throw refusalIn(reply, response.statusCode);
       if (!isResponseTo(action, reply)) throw badReply();

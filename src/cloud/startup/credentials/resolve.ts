@@ -72,9 +72,9 @@ async function keysOrRoles(sources: Sources): Promise<CredentialSource> {
   const base = keys ??
     keysFromEnvironment(profile, environment) ??
     // As in the Go SDK, a token file wins over any profile, even one that AWS_PROFILE names.
-    fromWebIdentity(environment, sts) ??
+    (await fromWebIdentity(environment, sts)) ??
     (await fromSharedFiles(environment, sts)) ??
-    fromContainerAgent(environment) ?? {
+    (await fromContainerAgent(environment)) ?? {
       origin: 'the instance role',
       remedy: `Attach a role to the instance, or use keys. ${howToGiveKeys(profile, environment)}`,
       provider: () => readInstanceRole(metadata),

@@ -1,9 +1,9 @@
-import { fromHttp, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
-import type { Pluggable } from '@smithy/types';
+import type { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
+import type { HttpRequest, Pluggable } from '@smithy/types';
 import { UserError } from '../../../base/errors.ts';
-import { type Endpoint, endpointOptions, PINNED_SDK_OPTIONS } from '../../calls/client-options.ts';
-import { checkingReplies } from '../../calls/query-replies.ts';
-import type { HttpHandler } from '../../calls/transport.ts';
+import type { Endpoint } from '../../calls/connection.ts';
+import { checkedReply } from '../../calls/query-replies.ts';
+import { actionOf, type HttpHandler } from '../../calls/transport.ts';
 import { endpointVariants } from '../../environment/endpoints.ts';
 import { type Environment, isObject } from '../../environment/environment.ts';
 import type { CredentialSource } from './source.ts';
@@ -13,6 +13,14 @@ export type StsOptions = NonNullable<Parameters<typeof fromTemporaryCredentials>
 const SESSION_NAME = 'outrigger';
 const STS_TIMEOUT_MS = 5000;
 
+/** Each of these, if left unset, is read from AWS variables and shared files that may be another tool's. */
+const PINNED_SDK_OPTIONS = {
+  // `auto` would ask instance metadata for the region.
+  defaultsMode: 'standard',
+  retryMode: 'standard',
+  ignoreConfiguredEndpointUrls: true,
+} as const;
+
 export function stsOptions(
   region: string,
   override: Endpoint | undefined,
@@ -21,25 +29,39 @@ export function stsOptions(
 ): StsOptions {
   const { fips, dualStack } = endpointVariants(environment);
   return {
-    ...(override
-      ? endpointOptions(override)
-      : { ...PINNED_SDK_OPTIONS, useFipsEndpoint: fips, useDualstackEndpoint: dualStack }),
+    ...PINNED_SDK_OPTIONS,
+    ...(override && {
+      endpoint: override.url,
+      signingName: override.signingName,
+      signingRegion: override.signingRegion,
+    }),
+    // The SDK refuses these two beside an explicit endpoint.
+    useFipsEndpoint: fips && !override,
+    useDualstackEndpoint: dualStack && !override,
     region,
     maxAttempts: 2,
     requestHandler: {
-      handle: (request: Parameters<HttpHandler['handle']>[0]) =>
-        checkingReplies(transport).handle(request, { abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS) }),
+      async handle(request: HttpRequest) {
+        const { response } = await transport.handle(request, {
+          abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS),
+        });
+        return { response: checkedReply(actionOf(request), response) };
+      },
     },
   };
 }
 
 /** IAM roles for service accounts. */
-export function fromWebIdentity(environment: Environment, sts: StsOptions): CredentialSource | undefined {
+export async function fromWebIdentity(
+  environment: Environment,
+  sts: StsOptions,
+): Promise<CredentialSource | undefined> {
   const webIdentityTokenFile = environment.variable('AWS_WEB_IDENTITY_TOKEN_FILE');
   if (!webIdentityTokenFile) return undefined;
   const roleArn = environment.variable('AWS_ROLE_ARN');
   if (!roleArn) throw new UserError('AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not. Set both.');
   const roleSessionName = environment.variable('AWS_ROLE_SESSION_NAME') ?? SESSION_NAME;
+  const { fromTokenFile } = await import('./sdk-providers.ts');
   return {
     origin: 'AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE',
     remedy: "Check that the token is mounted, and that the role's trust policy admits this service account.",
@@ -48,11 +70,12 @@ export function fromWebIdentity(environment: Environment, sts: StsOptions): Cred
 }
 
 /** EKS Pod Identity and ECS task roles. */
-export function fromContainerAgent(environment: Environment): CredentialSource | undefined {
+export async function fromContainerAgent(environment: Environment): Promise<CredentialSource | undefined> {
   const relativeUri = environment.variable('AWS_CONTAINER_CREDENTIALS_RELATIVE_URI');
   const fullUri = environment.variable('AWS_CONTAINER_CREDENTIALS_FULL_URI');
   if (!relativeUri && !fullUri) return undefined;
   const origin = `AWS_CONTAINER_CREDENTIALS_${relativeUri ? 'RELATIVE' : 'FULL'}_URI`;
+  const { fromHttp } = await import('./sdk-providers.ts');
   try {
     const provider = fromHttp({
       awsContainerCredentialsRelativeUri: relativeUri,
@@ -66,14 +89,15 @@ export function fromContainerAgent(environment: Environment): CredentialSource |
   }
 }
 
-export function assumeRole(
+export async function assumeRole(
   base: CredentialSource,
   { roleArn, sourceArn }: { roleArn: string; sourceArn: string | undefined },
   sts: StsOptions,
-): CredentialSource {
+): Promise<CredentialSource> {
   if (!/^arn:[^:]+:iam::\d+:role\/\S+$/.test(roleArn)) {
     throw new UserError('RoleARN in the cloud config must look like arn:aws:iam::123456789012:role/name.');
   }
+  const { fromTemporaryCredentials } = await import('./sdk-providers.ts');
   return {
     origin: `RoleARN ${roleArn}, assumed with those from ${base.origin}`,
     remedy: "Check RoleARN in the cloud config, and that the role's trust policy allows sts:AssumeRole.",

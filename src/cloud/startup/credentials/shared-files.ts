@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { fromIni, fromWebToken } from '@aws-sdk/credential-providers';
+
 import ini from 'ini';
 import { UserError } from '../../../base/errors.ts';
 import { readTextFileIfVisible } from '../../config/text-file.ts';
@@ -38,6 +38,7 @@ export async function fromSharedFiles(
   }
 
   if (sts && ROLE_FIELDS.some((field) => fields.has(field))) {
+    const { fromIni, fromWebToken } = await import('./sdk-providers.ts');
     return {
       origin,
       remedy: 'Check the profile, and the trust policy of any role that it names.',
