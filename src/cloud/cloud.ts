@@ -4,6 +4,7 @@ import type { CloudConfig } from './config/cloud-config.ts';
 import type { Cluster } from './identity/cluster.ts';
 import type { Inventory } from './inventory/inventory.ts';
 import { Launchers } from './launchers.ts';
+import type { CallRate } from './profiles/calls.ts';
 import type { Profile } from './profiles/profile.ts';
 import type { Self } from './startup/self.ts';
 
@@ -25,7 +26,7 @@ export interface CloudOptions {
   readonly profile: Profile;
   readonly configFile: string | undefined;
   readonly env: NodeJS.ProcessEnv;
-  readonly callsPerSecond: number;
+  readonly callsPerSecond: CallRate;
   /** 0 when there are no sweeps. */
   readonly resyncPeriodMs: number;
   readonly readLagMs: number;

@@ -35,7 +35,9 @@ export interface CloudConnection {
   readonly info: CloudInfo;
   /** Call on becoming leader. It allows for writes that the previous leader may have just made. */
   open(wasElected?: boolean): Cloud;
-  /** Fills the inventory, and probes the read permissions that no call has used yet. */
+  /** Makes the bulk reads that the controllers need, which also shows whether they are allowed. */
+  fillInventory(ctx: Context): Promise<void>;
+  /** Probes the read permissions that no call has used yet. */
   checkRights(ctx: Context): Promise<void>;
   /**
    * For the read-only subcommands: also probes the other permissions, with dry runs where the API has them.
@@ -104,10 +106,10 @@ export async function connectWith(
         launchers: new Launchers({ ...options, access, invoker, inventory, lag }),
       };
     },
-    async checkRights(ctx) {
+    async fillInventory(ctx) {
       await Promise.allSettled(listingsFor(operations, inventory).map((listing) => listing.read(ctx, FRESH)));
-      await probeReads(ctx, SPARE_DENIALS);
     },
+    checkRights: (ctx) => probeReads(ctx, SPARE_DENIALS),
     async checkCapabilities(ctx, more = []) {
       const order = capabilitiesOf(profile).flatMap((name) => CAPABILITIES[name].operations);
       for (const operation of sortBy([...operations, ...more], (each) => [order.indexOf(each)]))
@@ -134,7 +136,12 @@ export function createDispatcher(access: Access, invoker: ApiInvoker, options: C
     if (last && !last.capability && !candidates.some(({ api }) => access.hasEndpoint(api)))
       access.endpoint(last.api);
   }
-  return new Dispatcher({ ...options, catalogue, clients: connectDrivers(DRIVERS, access, invoker) });
+  return new Dispatcher({
+    ...options,
+    catalogue,
+    invoker,
+    clients: connectDrivers(DRIVERS, access, invoker),
+  });
 }
 
 /** A listing that the controllers need anyway also shows whether it is allowed. */

@@ -52,6 +52,7 @@ export class Launchers {
     // A pool cannot do without any of its rights, so none is a capability.
     const profile = { ...access.profile, rights: { ...access.profile.rights, capabilities: [] } };
     const dispatcher = new Dispatcher({
+      invoker,
       profile,
       catalogue: catalogueOf(profile, apiPreference, MACHINE_DRIVERS),
       clients: connectDrivers(MACHINE_DRIVERS, access, invoker),

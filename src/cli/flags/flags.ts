@@ -17,7 +17,7 @@ import {
   optionalText,
   period,
   ports,
-  positiveNumber,
+  rateOrAuto,
   text,
   versionRequest,
 } from './types.ts';
@@ -49,9 +49,9 @@ export const FLAGS = {
   },
   'oapi-rate-limit': {
     group: 'Cloud',
-    type: positiveNumber,
-    default: '5',
-    help: "The most calls a second to Outscale's APIs.",
+    type: rateOrAuto,
+    default: 'auto',
+    help: "The most calls a second to Outscale's APIs. With auto, the controller starts at 5 and finds the account's own rate.",
   },
   'outscale-api': {
     group: 'Cloud',

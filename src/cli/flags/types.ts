@@ -82,11 +82,12 @@ export function integer({ min, max }: { min: number; max?: number }): FlagType<n
   };
 }
 
-export const positiveNumber: FlagType<number> = {
-  placeholder: 'N',
+export const rateOrAuto: FlagType<number | 'auto'> = {
+  placeholder: 'N|auto',
   parse(value) {
+    if (value === 'auto') return value;
     const number = Number(value);
-    return number > 0 && Number.isFinite(number) ? number : expected('a number above 0');
+    return number > 0 && Number.isFinite(number) ? number : expected('a number above 0, or auto');
   },
 };
 

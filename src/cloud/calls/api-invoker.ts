@@ -5,7 +5,7 @@ import { type Backoff, backoffMs } from '../../base/backoff.ts';
 import { type Context, PRIORITY_RANK } from '../../base/context.ts';
 import { Stopping, toError, UserError } from '../../base/errors.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
-import { type CallProfile, isRead } from '../profiles/calls.ts';
+import { type CallProfile, type CallRate, isRead } from '../profiles/calls.ts';
 import { AuthCircuitBreaker, type Keys } from './auth-circuit-breaker.ts';
 import { acceptedTheKeys, CloudError, type Refusal, toCloudError } from './cloud-error.ts';
 import { RateLimiters } from './rate-limiters.ts';
@@ -29,7 +29,7 @@ const SERVICE_LABELS: Readonly<Record<string, string>> = {
 export interface ApiInvokerOptions {
   readonly profile: CallProfile;
   /** The rate limit for clouds that publish no limits of their own. */
-  readonly callsPerSecond: number;
+  readonly callsPerSecond: CallRate;
   readonly keys?: Keys;
   readonly metrics: Metrics;
   readonly log: Logger;
@@ -67,6 +67,11 @@ export class ApiInvoker {
   /** The APIs that refuse our credentials. */
   get refusingApis(): string[] {
     return this.#authBreaker.refusingApis;
+  }
+
+  /** For a call that several callers can share: see `RateLimiters.gather`. */
+  gather(): Promise<void> {
+    return this.#rateLimiters.gather();
   }
 
   /** `api` is the prefix that the action has in a policy, such as `ec2`. A `family` shares rate limits. */

@@ -1,13 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../base/context.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import type { TokenBucket } from '../profiles/calls.ts';
 import { RateLimiter, type Release } from './rate-limiter.ts';
+
+const GATHER_MS = 1000;
 
 export type CallOutcome = 'accepted' | 'throttled' | 'unknown';
 
 /** One rate limiter for each of the cloud's token buckets, created on first use. */
 export class RateLimiters {
   readonly #limiters = new Map<string, RateLimiter>();
+  #gathering: Promise<void> | undefined;
 
   constructor(metrics: Metrics) {
     metrics.onScrape(metrics.cloudCallRateLimit, (gauge) => {
@@ -31,6 +35,16 @@ export class RateLimiters {
       report('unknown');
       throw error;
     }
+  }
+
+  /**
+   * While a rate limit holds calls back, Services finish each step one by one, and would each make their own
+   * next call. This releases them together once a second, so that they share it. Otherwise it does not wait.
+   */
+  async gather(): Promise<void> {
+    if ([...this.#limiters.values()].some(({ isHoldingCalls }) => isHoldingCalls))
+      this.#gathering ??= sleep(GATHER_MS).then(() => (this.#gathering = undefined));
+    await this.#gathering;
   }
 
   #limiterOf(bucket: TokenBucket): RateLimiter {

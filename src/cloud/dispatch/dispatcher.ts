@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
+import type { ApiInvoker } from '../calls/api-invoker.ts';
 import type { Metrics } from '../../metrics/metrics.ts';
 import { acceptedTheKeys, CloudError, isCloudError, NOT_SERVED, POSTPONED } from '../calls/cloud-error.ts';
 import type { Client, Send } from '../drivers/driver.ts';
@@ -21,6 +22,7 @@ export interface DispatcherOptions {
   readonly catalogue: Catalogue;
   /** One for each API that has an endpoint. */
   readonly clients: ReadonlyMap<ApiService, Client>;
+  readonly invoker: Pick<ApiInvoker, 'gather'>;
   /** Where rights are reported, if they are the controller's own. */
   readonly metrics?: Metrics;
   readonly log: Logger;
@@ -30,6 +32,7 @@ export interface DispatcherOptions {
 export class Dispatcher {
   readonly rights: Rights;
   readonly trials: Trials;
+  readonly gather = (): Promise<void> => this.options.invoker.gather();
   readonly #states: CapabilityStates;
   readonly #reporter: RightsReporter;
   readonly #resources = new ResourceDenials();

@@ -11,7 +11,8 @@ import { ruleKey } from '../model/rules.ts';
 import { FRESH } from './list-cache.ts';
 import type { Writer } from './writer.ts';
 
-const INSTANCES_PER_CALL = 200;
+/** A classic balancer's quota. The Go controllers send all instances in one call. */
+const INSTANCES_PER_CALL = 1000;
 const TARGETS_PER_CALL = 100;
 
 type RuleAction = Extract<Action, { rules: readonly Rule[] }>;

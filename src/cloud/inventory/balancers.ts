@@ -33,6 +33,7 @@ export class Balancers implements Store<Balancer> {
     this.listing = new TaggedListCache(
       {
         tagRight,
+        gather: dispatcher.gather,
         describe: async (ctx) =>
           this.#withPolicies(ctx, await dispatcher.run(ctx, 'read-balancers', { vpcId })),
         readTags: (ctx, balancers) =>

@@ -25,6 +25,8 @@ import { type Caches, Writer } from './writer.ts';
 export interface Inventory {
   /** `checksOwner` is for a new balancer whose name someone else may have taken: see `Writer`. */
   apply(ctx: Context, action: Action, checksOwner?: boolean): Promise<Applied>;
+  /** Waits up to a second while a rate limit holds calls back, so that more callers can share the next one. */
+  gather(): Promise<void>;
   /** Views of the caches, which later reads and writes may change. */
   snapshot(): CloudSnapshot;
   capabilities(): Capabilities;
@@ -104,6 +106,7 @@ export function createInventory(
   const { balancing } = profile;
   return {
     apply: (ctx, action, checksOwner) => apply(ctx, writer, balancing, action, checksOwner),
+    gather: dispatcher.gather,
     snapshot: () => snapshotOf(caches),
     capabilities: () => dispatcher.capabilities,
     isUnlisted: (resource) => isUnlisted(caches, resource),

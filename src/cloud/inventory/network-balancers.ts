@@ -36,6 +36,7 @@ export class NetworkBalancers {
     this.targets = new ItemCache(lag);
     const byArn = {
       tagRight,
+      gather: dispatcher.gather,
       readTags: (ctx: Context, resources: readonly Handle[]) =>
         dispatcher.run(ctx, 'read-network-tags', { ids: resources.map(({ arn }) => arn) }),
       identityOf: ({ arn }: Handle) => arn,

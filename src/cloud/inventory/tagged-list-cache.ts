@@ -30,6 +30,8 @@ export interface TagRight {
 export interface TaggedSource<T> {
   readonly tagRight: TagRight;
   describe(ctx: Context): Promise<{ readonly listed: readonly Listed<T>[]; readonly hasTags?: boolean }>;
+  /** Waits for more callers to share a call with, where that is worth it. */
+  gather(): Promise<void>;
   /** In the order asked. */
   readTags(ctx: Context, resources: readonly T[]): Promise<Tags[]>;
   /** A value that distinguishes a resource from an earlier one with the same name. */
@@ -93,6 +95,7 @@ export class TaggedListCache<T extends Tagged> extends ListCache<T> {
   async checkTags(ctx: Context, names: readonly string[]): Promise<void> {
     const known = names.filter((name) => this.items.has(name));
     if (known.length === 0 || this.#tagsFrom !== 'own calls' || this.source.tagRight.isDenied()) return;
+    await this.source.gather();
     for (const name of known) this.#toCheck.add(name);
     await this.#checks.next(ctx);
   }

@@ -21,11 +21,17 @@ export interface TokenBucket {
   readonly name: string;
   readonly burst: number;
   readonly perSecond: number;
-  /** Whether calls may exceed it until the cloud throttles them. */
-  readonly mayBeLarger: boolean;
+  /**
+   * Where the figures come from. A `configured` rate is never exceeded. A `published` one may have been raised
+   * for the account, and a `guessed` one may be far from the real one, so calls exceed these until throttled.
+   */
+  readonly origin: 'configured' | 'published' | 'guessed';
   /** If set, a call does not wait for a token. It fails as postponed, with this message. */
   readonly postponement?: string;
 }
+
+/** With `auto`, the account's rate is found by trying. */
+export type CallRate = number | 'auto';
 
 /** A cloud's rate limits, paging and error codes. */
 export interface CallProfile {
@@ -33,7 +39,7 @@ export interface CallProfile {
    * The buckets that a call takes tokens from, narrowest first. `callsPerSecond` is the configured rate
    * limit.
    */
-  readonly bucketsOf: (family: string, action: string, callsPerSecond: number) => readonly TokenBucket[];
+  readonly bucketsOf: (family: string, action: string, callsPerSecond: CallRate) => readonly TokenBucket[];
   /** Whether compute reads may name a page size. */
   readonly takesPageSize: boolean;
   /** The first pattern that matches an error code gives its kind. */
@@ -82,6 +88,8 @@ const ALL_BALANCING: Published[number] = [/./, 'all', 40, 10];
 const CREATION_POSTPONED =
   'AWS limits how fast balancers are created, by default to one in five seconds, so this one waits its turn. AWS Support can raise the rate.';
 const OUTSCALE_BURST_SECONDS = 4;
+/** Outscale publishes no limit. This rate is the default of its own clients. */
+const OUTSCALE_GUESS: TokenBucket = { name: 'account', burst: 10, perSecond: 5, origin: 'guessed' };
 
 function awsBucketsOf(family: string, action: string): TokenBucket[] {
   const own = (buckets: Published): Published => buckets.filter(([names]) => names.test(action)).slice(0, 1);
@@ -90,7 +98,7 @@ function awsBucketsOf(family: string, action: string): TokenBucket[] {
     name: `${family}:${name}`,
     burst,
     perSecond,
-    mayBeLarger: true,
+    origin: 'published',
     postponement: action === 'CreateLoadBalancer' && name === 'placement' ? CREATION_POSTPONED : undefined,
   }));
 }
@@ -104,7 +112,9 @@ export const awsCalls: CallProfile = {
 
 export const outscaleCalls: CallProfile = {
   bucketsOf: (_family, _action, perSecond) => [
-    { name: 'account', burst: perSecond * OUTSCALE_BURST_SECONDS, perSecond, mayBeLarger: false },
+    perSecond === 'auto'
+      ? OUTSCALE_GUESS
+      : { name: 'account', burst: perSecond * OUTSCALE_BURST_SECONDS, perSecond, origin: 'configured' },
   ],
   // Unconfirmed for FCU, whose next-page tokens are followed all the same.
   takesPageSize: false,

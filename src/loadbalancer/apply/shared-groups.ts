@@ -127,6 +127,7 @@ export class SharedGroups {
 
   async #revokeNeedless(ctx: Context): Promise<void> {
     const untidy = await this.#findUntidy();
+    if (untidy.length > 0) await this.cloud.inventory.gather();
     await Promise.all(untidy.map((id) => this.queue.run(id, ctx.priority)));
   }
 

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { awsRateLimits, TokenBuckets } from '../../../sandbox/cloud/token-buckets.ts';
 import { ApiInvoker } from '../../../src/cloud/calls/api-invoker.ts';
 import { RateLimiter } from '../../../src/cloud/calls/rate-limiter.ts';
-import { awsCalls } from '../../../src/cloud/profiles/calls.ts';
+import { awsCalls, outscaleCalls } from '../../../src/cloud/profiles/calls.ts';
 import { createMetrics } from '../../../src/metrics/metrics.ts';
 import { recordedLog } from '../kube/recorded-log.ts';
 import { virtualTime } from './virtual-time.ts';
@@ -70,9 +70,66 @@ describe(`a burst of ${CALLS} calls to AWS`, () => {
   });
 });
 
+/** Services that each make seven calls in turn, to an account with one bucket. */
+async function createOnOutscale(services: number, callsPerSecond, bucket?) {
+  const { finish } = virtualTime();
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  const invoker = new ApiInvoker({
+    profile: outscaleCalls,
+    callsPerSecond,
+    metrics: createMetrics(),
+    log: recordedLog().log,
+  });
+  const levels = new TokenBuckets();
+  const accepted = [];
+  let throttled = 0;
+  const send = async () => {
+    await new Promise((resolve) => setTimeout(resolve, LATENCY_MS));
+    if (!bucket || levels.take([bucket])) return void accepted.push(performance.now() / 1000);
+    throttled++;
+    throw THROTTLED;
+  };
+  const create = async () => {
+    for (let step = 0; step < 7; step++)
+      await invoker.call({ signal, priority: 'urgent' }, 'api', 'CreateTags', send);
+  };
+  await finish(Promise.all(Array.from({ length: services }, create)));
+  return { accepted, throttled, seconds: performance.now() / 1000 };
+}
+
+describe('calls to Outscale', () => {
+  for (const [services, rate] of [
+    [30, 5],
+    [30, 20],
+    [64, 5],
+    [64, 12],
+    [64, 20],
+  ])
+    for (const burstSeconds of [1, 2, 4])
+      it(`find a rate of ${rate} with a burst of ${burstSeconds} s, for ${services} Services, and leave room`, async () => {
+        const bucket = { name: 'account', size: rate * burstSeconds, refillPerSecond: rate };
+        const { accepted, throttled, seconds } = await createOnOutscale(services, 'auto', bucket);
+        assert.ok(throttled < 0.05 * (accepted.length + throttled), `${throttled} throttled`);
+        assert.ok(seconds < (1.2 * (accepted.length - rate)) / rate, `${seconds} s`);
+        const lastRate = 40 / (accepted.at(-1) - accepted.at(-41));
+        assert.ok(lastRate < 0.97 * rate, `${lastRate} calls a second at the end`);
+      });
+
+  it('are hardly slowed by an account that never throttles', async () => {
+    const { seconds } = await createOnOutscale(30, 'auto');
+    assert.ok(seconds <= (30 * LATENCY_MS) / 1000, `${seconds} s`);
+  });
+
+  it('never exceed a configured rate', async () => {
+    const { accepted, seconds } = await createOnOutscale(30, 10);
+    assert.ok(seconds >= (accepted.length - 40) / 10, `${seconds} s`);
+  });
+});
+
 describe('RateLimiter', () => {
   const strict = (perSecond: number) =>
-    new RateLimiter({ name: 'all', burst: 1, perSecond, mayBeLarger: false });
+    new RateLimiter({ name: 'all', burst: 1, perSecond, origin: 'configured' });
 
   it('halves the rate once for concurrent throttling errors, and recovers gradually', async () => {
     const { advance } = virtualTime();

@@ -70,7 +70,7 @@ describe("the Go controllers' flags", () => {
     leader-elect-resource-name=a leader-elect-resource-namespace=a leader-elect-retry-period=26s
     leader-migration-config=f log-flush-frequency=5s log-json-info-buffer-size=1Ki log-json-split-stream
     log-text-info-buffer-size=0 log-text-split-stream logging-format=json master=m min-resync-period=12h
-    node-monitor-period=5s node-status-update-frequency=5m node-sync-period=0 oapi-rate-limit=5 oapi-retry-count=5
+    node-monitor-period=5s node-status-update-frequency=5m node-sync-period=0 oapi-rate-limit=auto oapi-retry-count=5
     oapi-retry-wait-max=30s oapi-retry-wait-min=1s permit-address-sharing permit-port-sharing profiling
     requestheader-allowed-names=a requestheader-client-ca-file=f requestheader-extra-headers-prefix=a
     requestheader-group-headers=a requestheader-uid-headers=a requestheader-username-headers=a resources=instance

@@ -19,8 +19,8 @@ const CASES = {
     good: { 0: 0, '-0': 0, '+7': 7, '-3': -3, '0x1F': 31, '010': 8, '0o10': 8, '0b11': 3, '1_000': 1000 },
     bad: ['', ' 1', '1.0', '1e3', '08', '0x', '2001', '-21', '1__0'],
   },
-  positiveNumber: {
-    type: types.positiveNumber,
+  rateOrAuto: {
+    type: types.rateOrAuto,
     good: { 0.5: 0.5, '1e3': 1000 },
     bad: ['', '0', '-1', 'Infinity'],
   },

@@ -18,6 +18,7 @@ function setUp() {
     readTags: async () => [new Map(cloud.owner ? [['owner', cloud.owner]] : [])],
     identityOf: ({ name }) => name,
     onListed() {},
+    gather: async () => undefined,
     tagRight: { isDenied: () => false, probe: async () => {} },
   };
   const listing = new TaggedListCache(source, readLagFor(5000, 0));
