@@ -1,5 +1,5 @@
-import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 
 // We use the Kubernetes library only to read a kubeconfig. Its API client, which that module imports, would
@@ -24,22 +24,34 @@ const WITHOUT_LANGUAGE_GUESS: Plugin = {
   },
 };
 
-// The autoscaler shares flags with the controller, whose modules import the AWS SDK for other exports.
-const WITHOUT_UNUSED_MODULES: Plugin = {
-  name: 'without-unused-modules',
+// The SDK describes thousands of shapes with array literals. Their computed keys keep the bundler from dropping
+// the unused ones, which would take 800 KiB of code and more of heap.
+const WITHOUT_UNUSED_SCHEMAS: Plugin = {
+  name: 'without-unused-schemas',
   setup(bundler) {
-    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir }) => ({
-      path: join(resolveDir, path),
-      sideEffects: false,
+    bundler.onLoad({ filter: /@aws-sdk.client-.*schemas_0\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, 'utf8')).replace(
+        /^((?:export )?var \S+ = )(\[[^;]*\]);$/gm,
+        '$1/* @__PURE__ */ (() => $2)();',
+      ),
     }));
   },
 };
 
-// The controller never loads the other bundles, and an image can leave them out.
+// iconv-lite has tables for East Asian encodings, none of which we read.
+const WITHOUT_MULTI_BYTE_TABLES: Plugin = {
+  name: 'without-multi-byte-tables',
+  setup(bundler) {
+    bundler.onLoad({ filter: /iconv-lite.encodings.dbcs-data\.js$/ }, () => ({
+      contents: 'module.exports = {};',
+    }));
+  },
+};
+
 const BUNDLES = [
-  { in: 'src/main.ts', out: 'outrigger', plugins: [] },
-  { in: 'src/cli/autoscaler.ts', out: 'autoscaler', plugins: [WITHOUT_UNUSED_MODULES] },
-  { in: 'sandbox/main.ts', out: 'sandbox', plugins: [] },
+  // What is imported on demand gets a file of its own, and costs no memory until then.
+  { entryPoints: [{ in: 'src/main.ts', out: 'outrigger' }], splitting: true },
+  { entryPoints: [{ in: 'sandbox/main.ts', out: 'sandbox' }], splitting: false },
 ];
 
 const OPTIONS = {
@@ -60,22 +72,19 @@ const OPTIONS = {
   // Node prints the whole source line of an uncaught error.
   lineLimit: 160,
   write: false,
+  plugins: [WITHOUT_API_CLIENT, WITHOUT_LANGUAGE_GUESS, WITHOUT_UNUSED_SCHEMAS, WITHOUT_MULTI_BYTE_TABLES],
 } satisfies BuildOptions;
 
-const results = await Promise.all(
-  BUNDLES.map(({ plugins, ...entry }) =>
-    build({
-      ...OPTIONS,
-      entryPoints: [entry],
-      plugins: [WITHOUT_API_CLIENT, WITHOUT_LANGUAGE_GUESS, ...plugins],
-    }),
-  ),
-);
+const results = await Promise.all(BUNDLES.map((bundle) => build({ ...OPTIONS, ...bundle })));
+const files = results.flatMap(({ outputFiles }) => outputFiles);
 
 await mkdir('dist', { recursive: true });
-for (const { path, contents } of results.flatMap(({ outputFiles }) => outputFiles)) {
-  // Renamed into place, so that a command starting meanwhile never reads half a bundle.
+for (const { path, contents } of files) {
+  // Renamed into place, so that a command starting meanwhile never reads half a file.
   const partial = `${path}.${process.pid}`;
   await writeFile(partial, contents, { mode: 0o755 });
   await rename(partial, path);
 }
+const current = new Set(files.map(({ path }) => basename(path)));
+for (const name of await readdir('dist'))
+  if (name.endsWith('.js') && !current.has(name)) await rm(join('dist', name), { force: true });

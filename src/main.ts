@@ -1,6 +1,10 @@
 #!/usr/bin/env node
-import './cli/small-heap.ts';
-import { runCli } from './cli/cli.ts';
+import { tuneForMemory } from './cli/engine.ts';
+
+tuneForMemory();
+
+// Imported only now, so that these settings already hold while it loads.
+const { runCli } = await import('./cli/cli.ts');
 
 // An explicit exit, because a failed start can leave sockets and timers that would keep the process alive.
 process.exit(await runCli(process.argv.slice(2)));

@@ -6,7 +6,10 @@ export function chunks<T>(items: readonly T[], size: number): T[][] {
 
 export function unique<T>(items: Iterable<T>, keyOf: (item: T) => unknown = (item) => item): T[] {
   const firsts = new Map<unknown, T>();
-  for (const item of items) if (!firsts.has(keyOf(item))) firsts.set(keyOf(item), item);
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
   return [...firsts.values()];
 }
 
@@ -15,7 +18,9 @@ export function without<T>(
   others: Iterable<T>,
   keyOf: (item: T) => unknown = (item) => item,
 ): T[] {
-  const dropped = new Set(Array.from(others, (other) => keyOf(other)));
+  if (items.length === 0) return [];
+  const dropped = new Set<unknown>();
+  for (const other of others) dropped.add(keyOf(other));
   return items.filter((item) => !dropped.has(keyOf(item)));
 }
 

@@ -1,4 +1,3 @@
-// The entry of a bundle of its own, so that the controller never loads gRPC.
 import { once } from 'node:events';
 import { isIPv4 } from 'node:net';
 import { Stopping, UserError } from '../base/errors.ts';
@@ -6,6 +5,7 @@ import { connectKube } from '../kube/client.ts';
 import { createMetrics } from '../metrics/metrics.ts';
 import { startProvider } from '../pools/autoscaler/provider.ts';
 import { serveCalls } from '../pools/autoscaler/server.ts';
+import type { Command } from './command.ts';
 import { FLAGS } from './flags/flags.ts';
 import { describeFlag } from './flags/help.ts';
 import { type FlagTable, parseFlags, withDefaults } from './flags/parser.ts';
@@ -44,7 +44,12 @@ export const AUTOSCALER_FLAGS = {
   help: FLAGS.help,
 } as const satisfies FlagTable;
 
-export async function runAutoscaler(args: string[]): Promise<number> {
+export const autoscaler: Command = {
+  help: 'Let the cluster-autoscaler scale node pools, as its sidecar. See autoscaler --help.',
+  run,
+};
+
+async function run(args: string[]): Promise<number> {
   const flags = withDefaults(AUTOSCALER_FLAGS, parseFlags(AUTOSCALER_FLAGS, args));
   if (flags.help) {
     const about = 'Let the cluster-autoscaler scale node pools. Run it as a sidecar in the same pod.';

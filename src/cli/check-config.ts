@@ -2,11 +2,13 @@ import { UserError } from '../base/errors.ts';
 import { loadCloudConfig } from '../cloud/config/cloud-config.ts';
 import { GLOBAL_KEYS } from '../cloud/config/keys.ts';
 import { SERVICE_NAMES } from '../cloud/config/overrides.ts';
+import type { Command } from './command.ts';
 
-export const CHECK_CONFIG_HELP =
-  'Read a cloud config FILE and print the settings that it gives. Calls nothing.';
+const HELP = 'Read a cloud config FILE and print the settings that it gives. Calls nothing.';
 
-export async function checkConfig([file, ...rest]: string[]): Promise<number> {
+export const checkConfig: Command = { help: HELP, run };
+
+async function run([file, ...rest]: string[]): Promise<number> {
   if (!file || file.startsWith('-') || rest.length > 0)
     throw new UserError('Usage: outrigger check-config FILE');
   const { config, warnings } = await loadCloudConfig(file);

@@ -1,63 +1,50 @@
 import { existsSync } from 'node:fs';
-import { extname } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, UserError } from '../base/errors.ts';
 import { nearest } from '../base/nearest.ts';
-import { CHECK_CONFIG_HELP, checkConfig } from './check-config.ts';
-import { doctor } from './doctor/doctor.ts';
+import type { Command } from './command.ts';
 import { parseFlags, withDefaults } from './flags/parser.ts';
 import { FLAGS } from './flags/flags.ts';
 import { formatHelp } from './flags/help.ts';
 import { noticesOfNoEffect } from './flags/inert-flags.ts';
-import { LABEL_NODE_HELP, labelNode } from './label-node.ts';
 import { createLogger } from './output/logger.ts';
 import { runControllers } from './manager/run.ts';
 import { hideSecrets } from './output/secrets.ts';
-import { inspect } from './tools/inspect.ts';
-import { orphans } from './tools/orphans.ts';
-import { plan } from './tools/plan.ts';
-import { status } from './tools/status.ts';
-import { teardown } from './tools/teardown.ts';
 
-interface Command {
-  readonly help: string;
-  /** Resolves to the exit code. */
-  run(args: string[]): Promise<number>;
-}
-
-const COMMANDS: Readonly<Record<string, Command>> = {
-  status,
-  inspect,
-  doctor,
-  plan,
-  orphans,
-  teardown,
-  'check-config': { help: CHECK_CONFIG_HELP, run: checkConfig },
-  'label-node': { help: LABEL_NODE_HELP, run: labelNode },
-  autoscaler: {
-    help: 'Let the cluster-autoscaler scale node pools, as its sidecar. See autoscaler --help.',
-    run: bundled('autoscaler', 'runAutoscaler', 'Copy all of dist/, which "npm run build" makes.'),
-  },
-  sandbox: {
-    help: 'Try the controller against a local control plane and an emulated cloud. See sandbox --help.',
-    run: bundled('sandbox', 'runSandbox', 'Run "npm run sandbox" in a checkout of Outrigger.'),
-  },
+/** Each is loaded when it is asked for, so that the controller holds none of their code. */
+const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
+  status: async () => (await import('./tools/status.ts')).status,
+  inspect: async () => (await import('./tools/inspect.ts')).inspect,
+  doctor: async () => (await import('./doctor/doctor.ts')).doctor,
+  plan: async () => (await import('./tools/plan.ts')).plan,
+  orphans: async () => (await import('./tools/orphans.ts')).orphans,
+  teardown: async () => (await import('./tools/teardown.ts')).teardown,
+  'check-config': async () => (await import('./check-config.ts')).checkConfig,
+  'label-node': async () => (await import('./label-node.ts')).labelNode,
+  autoscaler: async () => (await import('./autoscaler.ts')).autoscaler,
+  sandbox: () =>
+    Promise.resolve({
+      help: 'Try the controller against a local control plane and an emulated cloud. See sandbox --help.',
+      run: runSandbox,
+    }),
 };
 
 /** Resolves to the exit code. A failure becomes one message on stderr, without a stack trace. */
 export async function runCli(args: readonly string[]): Promise<number> {
   try {
     const [first, ...rest] = args;
-    return await (first && !first.startsWith('-') ? commandNamed(first).run(rest) : controllers(args));
+    if (!first || first.startsWith('-')) return await controllers(args);
+    const command = await commandNamed(first);
+    return await command.run(rest);
   } catch (error) {
     console.error(`outrigger: ${hideSecrets(messageOf(error))}`);
     return 1;
   }
 }
 
-function commandNamed(name: string): Command {
+function commandNamed(name: string): Promise<Command> {
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (command) return command;
+  if (command) return command();
   const meant = nearest(name, Object.keys(COMMANDS));
   const remedy = meant ? `Did you mean ${meant}?` : 'See --help.';
   throw new UserError(`Unknown command ${JSON.stringify(name.replace(/=.*/s, '=...'))}. ${remedy}`);
@@ -66,7 +53,8 @@ function commandNamed(name: string): Command {
 async function controllers(args: readonly string[]): Promise<number> {
   const given = parseFlags(FLAGS, args);
   if (given.help) {
-    console.log(formatHelp(COMMANDS, FLAGS));
+    const commands = Object.entries(COMMANDS).map(async ([name, load]) => [name, await load()] as const);
+    console.log(formatHelp(Object.fromEntries(await Promise.all(commands)), FLAGS));
   } else if (given.version) {
     console.log(`outrigger v${manifest.version}`);
   } else {
@@ -80,16 +68,13 @@ async function controllers(args: readonly string[]): Promise<number> {
   return 0;
 }
 
-/** A command in a bundle of its own, beside this one. It costs no memory until it runs, and can be left out. */
-function bundled(name: string, entry: string, remedy: string): Command['run'] {
-  return async (args) => {
-    // The image has no package.json, so its bundles end in .mjs.
-    const bundle = new URL(`./${name}${extname(import.meta.filename)}`, import.meta.url);
-    const exported = existsSync(bundle)
-      ? ((await import(bundle.href)) as Record<string, Command['run']>)
-      : {};
-    const run = exported[entry];
-    if (!run) throw new UserError(`This installation has no ${name}. ${remedy}`);
-    return run(args);
-  };
+/** The sandbox is a bundle of its own, which the image leaves out. */
+async function runSandbox(args: string[]): Promise<number> {
+  const bundle = new URL('./sandbox.js', import.meta.url);
+  if (!existsSync(bundle))
+    throw new UserError(
+      'This installation has no sandbox. Run "npm run sandbox" in a checkout of Outrigger.',
+    );
+  const sandbox = (await import(bundle.href)) as { runSandbox: Command['run'] };
+  return sandbox.runSandbox(args);
 }

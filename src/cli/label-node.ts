@@ -12,8 +12,9 @@ import { FLAGS } from './flags/flags.ts';
 import { describeFlag } from './flags/help.ts';
 import { createLogger } from './output/logger.ts';
 import { untilTerminated } from './manager/run.ts';
+import type { Command } from './command.ts';
 
-export const LABEL_NODE_HELP =
+const HELP =
   'Label the Node named by NODE_NAME with the Outscale cluster and server of the VM that this runs on.';
 
 const LABEL_NODE_FLAGS = {
@@ -29,11 +30,13 @@ const LABEL_NODE_FLAGS = {
   help: FLAGS.help,
 } as const satisfies FlagTable;
 
-export async function labelNode(args: string[]): Promise<number> {
+export const labelNode: Command = { help: HELP, run };
+
+async function run(args: string[]): Promise<number> {
   const flags = withDefaults(LABEL_NODE_FLAGS, parseFlags(LABEL_NODE_FLAGS, args));
   if (flags.help) {
     const items = Object.entries(LABEL_NODE_FLAGS).map(([name, flag]) => describeFlag(name, flag));
-    console.log([LABEL_NODE_HELP, '', 'Usage: outrigger label-node [flags]', '', ...items].join('\n'));
+    console.log([HELP, '', 'Usage: outrigger label-node [flags]', '', ...items].join('\n'));
     return 0;
   }
   const environment = new Environment(process.env);

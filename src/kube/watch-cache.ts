@@ -92,6 +92,10 @@ export class WatchCache<T extends KubeObject> {
     return this.#store.get(key);
   }
 
+  get size(): number {
+    return this.#store.size;
+  }
+
   list(): T[] {
     return this.#store.list();
   }

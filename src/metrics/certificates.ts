@@ -21,12 +21,6 @@ export interface CertificateSettings {
   readonly keyType: 'ec' | 'rsa';
 }
 
-const DNS_NAME = 2;
-const IP_ADDRESS = 7;
-const HOUR_MS = 3_600_000;
-/** It is not renewed while the process runs. */
-const SELF_SIGNED_LIFETIME_MS = 10 * 365 * 24 * HOUR_MS;
-
 /** Returns a function that reads the current serving certificate. */
 export async function servingCertificate(settings: CertificateSettings): Promise<() => Promise<KeyPair>> {
   const { certFile, keyFile, directory, keyType } = settings;
@@ -89,19 +83,8 @@ async function readKeyPair(certFile: string, keyFile: string, flags: string): Pr
 
 export async function selfSign(keyType: 'ec' | 'rsa'): Promise<KeyPair> {
   // Loaded on demand, since it is large.
-  const { generate } = await import('selfsigned');
-  const altNames = [
-    { type: DNS_NAME, value: 'localhost' },
-    { type: IP_ADDRESS, ip: '127.0.0.1' },
-  ] as const;
-  const made = await generate([{ name: 'commonName', value: 'localhost' }], {
-    keyType,
-    algorithm: 'sha256',
-    notBeforeDate: new Date(Date.now() - HOUR_MS),
-    notAfterDate: new Date(Date.now() + SELF_SIGNED_LIFETIME_MS),
-    extensions: [{ name: 'subjectAltName', altNames: [...altNames] }],
-  });
-  return { cert: made.cert, key: made.private };
+  const { generateKeyPair } = await import('./self-signed.ts');
+return generateKeyPair(keyType);
 }
 
 function codeOf(error: unknown): string {

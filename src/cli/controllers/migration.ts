@@ -1,5 +1,5 @@
 // Leader migration: controllers that kube-controller-manager also has run only under a Lease shared with it.
-import { parse } from 'yaml';
+
 import { UserError } from '../../base/errors.ts';
 import { readTextFile } from '../../cloud/config/text-file.ts';
 import { isObject } from '../../cloud/environment/environment.ts';
@@ -45,9 +45,11 @@ async function readConfig(file: string): Promise<{ leaderName: string; leaders: 
   const mistake = (what: string): UserError => new UserError(`--leader-migration-config=${file}: ${what}.`);
   const text = await readTextFile(file, 'the leader migration config');
   if (text === undefined) throw mistake('there is no such file');
+  // Loaded on demand, since it is large.
+  const { default: yaml } = await import('yaml');
   let config: unknown;
   try {
-    config = parse(text, { logLevel: 'error' });
+    config = yaml.parse(text, { logLevel: 'error' });
   } catch {
     throw mistake('this is not YAML');
   }

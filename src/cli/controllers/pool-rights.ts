@@ -1,5 +1,4 @@
-import { API } from '../../pools/api/types.ts';
-import { IDENTITY_SECRET } from '../../pools/bootstrap/identity.ts';
+import { API, IDENTITY_SECRET } from '../../pools/api/types.ts';
 import type { Flags } from '../flags/flags.ts';
 import { rbacRules, type RbacRule } from './definition.ts';
 

@@ -8,7 +8,7 @@ import { NodeController } from '../../instances/node-controller.ts';
 import { TaggingController } from '../../instances/tagging-controller.ts';
 import { isReservedKey } from '../../kube/label-syntax.ts';
 import { ServiceController } from '../../loadbalancer/controller.ts';
-import { runNodePools } from '../../pools/start.ts';
+
 import { RouteController } from '../../routes/route-controller.ts';
 import { POOL_FLAGS } from '../flags/pool-flags.ts';
 import { rbacRules, type ControllerDef } from './definition.ts';
@@ -148,6 +148,12 @@ export const CONTROLLERS = Object.freeze<ControllerDef[]>([
       for (const flag of isEnabled ? [] : [...given].filter((name) => name in POOL_FLAGS))
         log.warn(`--${flag} has no effect without --controllers=*,nodepool`);
     },
-    create: (context, cloud, flags) => ({ run: () => runNodePools(context, cloud, poolOptionsOf(flags)) }),
+    create: (context, cloud, flags) => ({
+      async run() {
+        // Loaded only now, so that pools cost no memory where they are off.
+        const { runNodePools } = await import('../../pools/start.ts');
+        await runNodePools(context, cloud, poolOptionsOf(flags));
+      },
+    }),
   },
 ]);

@@ -12,6 +12,7 @@ import { WatchCache } from '../../kube/watch-cache.ts';
 import { createMetrics } from '../../metrics/metrics.ts';
 import { enabledControllers } from '../controllers/choice.ts';
 import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+import { tuneForSize } from '../engine.ts';
 import type { Flags } from '../flags/flags.ts';
 import { healthChecks, type HealthState } from './health-checks.ts';
 import { type ControllerGroup, groupByLease, runGroups } from './leadership.ts';
@@ -19,7 +20,8 @@ import { Replica } from './replica.ts';
 import { serve } from './serving.ts';
 
 /** A slow API must not delay the controllers that do not need it. */
-const RIGHTS_CHECK_WAIT_MS = 2000;
+const FIRST_READS_WAIT_MS = 2000;
+const SERVING_WAIT_MS = 500;
 /** A recheck calls nothing unless a refusal is due to be tried again. */
 const RECHECK_PERIOD_MS = 5000;
 
@@ -46,9 +48,12 @@ async function startUp(
   const client = new KubeClient(connection, { metrics, log });
   const groups = await groupByLease(enabled, flags, { connection, metrics, log });
   const health: HealthState = { elections: groups.flatMap(({ election }) => election ?? []) };
-  if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(health), metrics, log });
-
-  const cloud = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { client, metrics, log }));
+  const connecting = connectToCloud(ctx, cloudOptionsOf(ctx, flags, { client, metrics, log }));
+  // Making a certificate takes CPU time that is free during the bulk reads. A slow cloud must not fail the probes.
+  const serving = Promise.race([connecting, pause(SERVING_WAIT_MS, ctx.signal)]).then(async () => {
+    if (flags['secure-port'] > 0) await serve(ctx, { flags, health: healthChecks(health), metrics, log });
+  });
+  const cloud = await Promise.race([connecting, serving.then(() => connecting)]);
   const { profile, region, self, cluster } = cloud.info;
   log.info(
     { cloud: profile.title, region, zone: self.zone, vpc: self.vpcId, self: self.name, cluster: cluster.id },
@@ -57,14 +62,17 @@ async function startUp(
 
   const nodes = new WatchCache(client, NODES, log);
   const services = new WatchCache(client, SERVICES, log);
-  const checked = Promise.race([cloud.checkRights(ctx), pause(RIGHTS_CHECK_WAIT_MS, ctx.signal)]);
-  await Promise.all([nodes.start(ctx), services.start(ctx), checked]);
+  for (const cache of [nodes, services]) cache.onChange(() => tuneForSize(nodes.size + services.size));
+  const filled = Promise.race([cloud.fillInventory(ctx), pause(FIRST_READS_WAIT_MS, ctx.signal)]);
+  await Promise.all([nodes.start(ctx), services.start(ctx), filled, serving]);
+  void Promise.race([cloud.checkRights(ctx), pause(FIRST_READS_WAIT_MS, ctx.signal)]).then(
+    () => (health.cloud = cloud),
+  );
   every(RECHECK_PERIOD_MS, ctx.signal, log, () => cloud.recheck({ ...ctx, priority: 'background' }));
   metrics.onScrape(metrics.watchAge, (gauge) => {
     for (const { resource, watchAgeMs } of [nodes, services])
       gauge.set({ resource: resource.plural }, watchAgeMs / 1000);
   });
-  health.cloud = cloud;
   health.caches = [nodes, services];
   return {
     groups,

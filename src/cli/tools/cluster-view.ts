@@ -43,6 +43,7 @@ export async function viewCluster(
   const [nodes, services] = await Promise.all([list(tool, client, NODES), list(tool, client, SERVICES)]);
   terminal.progress('Finding the cloud');
   const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...tool, client }));
+  await connection.fillInventory(ctx);
   await connection.checkRights(ctx);
   if (triesCapabilities) await connection.checkCapabilities(ctx);
   return { client, cloud: connection.open(), controllers, nodes, services };

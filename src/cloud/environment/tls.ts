@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
@@ -40,7 +41,7 @@ async function authorities(environment: Environment): Promise<string[]> {
   const systemBundle = named[0] ? undefined : SYSTEM_BUNDLES.find((path) => existsSync(path));
   return [
     ...rootCertificates,
-    ...(systemBundle ? [(await readTextFile(systemBundle, 'the system CA bundle')) ?? ''] : []),
+    ...(systemBundle ? [await readFile(systemBundle, 'utf8')] : []),
     ...(await Promise.all(named.filter((setting) => setting !== undefined).map(readPem))),
   ];
 }

@@ -1,6 +1,7 @@
 import { formatList, groupBy, unique, without } from '../../base/lists.ts';
+import { memoize } from '../../base/memoize.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
-import type { BackendNode, Observed } from '../observe/inputs.ts';
+import type { BackendNode, NodeSet, Observed } from '../observe/inputs.ts';
 import { type Diagnostic, notice, type Planning } from '../spec/diagnostics.ts';
 import type { Action, Role, Step } from '../steps/steps.ts';
 import type { Backends, PlanContext } from './context.ts';
@@ -10,9 +11,21 @@ export const NO_BACKENDS: Backends = { instances: [], undecidedIds: new Set(), r
 export const AWAITING_SUCCESSOR = 'WaitingForHealthyBackend';
 export const MAX_SUCCESSOR_WAIT_MS = 10 * 60_000;
 
-export function registeredIdsOf({ kind, serving, observed }: PlanContext): ReadonlySet<string> {
-  return new Set(serving.flatMap((live) => kind.backendIdsOf(observed, live)));
-}
+export const registeredIdsOf = memoize(({ kind, serving, observed }: PlanContext): ReadonlySet<string> => {
+  const ids = new Set<string>();
+  for (const live of serving) for (const id of kind.backendIdsOf(observed, live)) ids.add(id);
+  return ids;
+});
+
+/** What does not depend on the Service is worked out once for all of them. */
+const summaryOf = memoize(({ members }: NodeSet) => ({
+  staying: members.filter(({ excluded }) => !excluded),
+  runningIds: new Set(
+    members
+      .filter(({ location }) => location.kind !== 'found' || location.instance.state === 'running')
+      .flatMap((member) => instanceIdOf(member) ?? []),
+  ),
+}));
 
 /** Whether a Node should be a backend, or else what keeps it out. */
 export type Standing =
@@ -41,13 +54,13 @@ export function standingIn(context: PlanContext, isRefused: boolean): (member: B
 export function* desireBackends(context: PlanContext, isRefused = false): Planning<Backends> {
   const registeredIds = registeredIdsOf(context);
   const { cloud, observed } = context;
-  const staying = observed.nodeSet.members.filter(({ excluded }) => !excluded);
+  const { staying, runningIds } = summaryOf(observed.nodeSet);
   const byStanding = groupBy(staying, standingIn(context, isRefused));
   const namesOf = (standing: Standing): string[] => byStanding.get(standing)?.map(({ name }) => name) ?? [];
   const [unmatched, untagged] = [namesOf('unmatched'), namesOf('untagged')];
-  const instances = (byStanding.get('backend') ?? []).flatMap(({ location }) =>
-    location.kind === 'found' ? location.instance : [],
-  );
+  const instances: Instance[] = [];
+  for (const { location } of byStanding.get('backend') ?? [])
+    if (location.kind === 'found') instances.push(location.instance);
 
   const [tag = ''] = cloud.cluster.ownerTags().keys();
   if (unmatched.length > 0)
@@ -68,13 +81,10 @@ export function* desireBackends(context: PlanContext, isRefused = false): Planni
   const unlisted = byStanding.get('absent') ?? [];
   // Nodes that a selector drops must not go while a read leaves out all that are to replace them.
   const hasNoSuccessor = unlisted.length > 0 && instances.length + registeredAmong(unlisted).size === 0;
-  const running = observed.nodeSet.members.filter(
-    ({ location }) => location.kind !== 'found' || location.instance.state === 'running',
-  );
   return {
     instances: unique(instances, ({ id }) => id),
     undecidedIds: registeredAmong(hasNoSuccessor ? staying : unlisted),
-    runningIds: registeredAmong(running),
+    runningIds,
   };
 }
 
@@ -100,8 +110,8 @@ export function* planMembership(
   const leaving = without(registeredIds, [...wantedIds, ...undecidedIds]);
 
   const health = observed.health?.get(id);
-  const hasSuccessor = without(registeredIds, leaving).some((each) => health?.get(each)?.isHealthy);
-  const expectsSuccessor = wantedIds.map((each) => health?.get(each)).some((each) => !each || each.isPending);
+  const hasSuccessor = health && without(registeredIds, leaving).some((each) => health.get(each)?.isHealthy);
+  const expectsSuccessor = wantedIds.some((each) => !health?.has(each) || health.get(each)?.isPending);
   // At its quota, a balancer has no room for successors beside them.
   const waits = !isIdle && !isCapped && !observed.isOverdue && !hasSuccessor;
   // One that is reported unhealthy may serve all the same: health lags, and this plan may repair the probe.

@@ -46,7 +46,7 @@ export interface Backends {
   readonly instances: readonly Instance[];
   /** Those that get traffic today, and go on getting it until a read shows their instance or their Node goes. */
   readonly undecidedIds: ReadonlySet<string>;
-  /** Those that get traffic today and could go on serving, whether or not they should. */
+  /** The Nodes' instances that could go on serving, whether or not they should. */
   readonly runningIds: ReadonlySet<string>;
   /** Whether a quota leaves no room for more. */
   readonly isCapped?: boolean;

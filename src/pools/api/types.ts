@@ -9,6 +9,7 @@ import {
   type KubeObject,
 } from '../../kube/objects.ts';
 
+export const IDENTITY_SECRET = 'outrigger-bootstrap';
 export const API = { group: 'outrigger.ccm', version: 'v1alpha1', namespaced: true } as const;
 export const NODE_POOLS = customResource<NodePool>({ ...API, kind: 'NodePool', plural: 'nodepools' });
 export const MACHINES = customResource<Machine>({ ...API, kind: 'Machine', plural: 'machines' });

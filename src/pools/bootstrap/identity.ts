@@ -6,11 +6,9 @@ import { KubeClient } from '../../kube/client.ts';
 import { keyOf } from '../../kube/objects.ts';
 import { createSecret, readSecret, SECRET_NOT_FOUND } from '../../kube/secret.ts';
 import { selfSign, type KeyPair } from '../../metrics/certificates.ts';
-import type { Launch, Machine } from '../api/types.ts';
+import { IDENTITY_SECRET, type Launch, type Machine } from '../api/types.ts';
 
 import { clientTokenOf } from '../api/ownership.ts';
-
-export const IDENTITY_SECRET = 'outrigger-bootstrap';
 
 /** What a ticket says, once its HMAC has been checked. */
 export interface Ticket {

@@ -6,7 +6,7 @@ import { isLabelKey, isLabelValue, LABEL_FORM } from '../../kube/label-syntax.ts
 import { userDataOf } from '../api/template.ts';
 import { POOL_LABEL, type NodePool, type Template } from '../api/types.ts';
 import { MAX_FILE_NAME_LENGTH, OWN_FILES } from '../bootstrap/files.ts';
-import { IDENTITY_SECRET } from '../bootstrap/identity.ts';
+import { IDENTITY_SECRET } from '../api/types.ts';
 import type { PoolOptions } from './scope.ts';
 
 const BAD_USER_DATA = 'InvalidUserData';

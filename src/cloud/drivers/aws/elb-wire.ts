@@ -3,7 +3,7 @@ import { sortBy } from '../../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../model/defaults.ts';
 import type { Attributes, Balancer, HealthCheck, Listener } from '../../model/resources.ts';
 import { defaultBackendProtocol, nonEmpty } from '../wire.ts';
-import { unpackInstanceList } from './instance-lists.ts';
+import { unpackIds } from './instance-lists.ts';
 
 export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
   const { ListenerDescriptions = [], BackendServerDescriptions = [], Policies = {}, HealthCheck } = wire;
@@ -22,7 +22,7 @@ export function fromWireBalancer(wire: sdk.LoadBalancerDescription): Balancer {
     groupIds: wire.SecurityGroups ?? [],
     listeners: sortBy(listeners, ({ port }) => [port]),
     healthCheck: HealthCheck?.Target ? fromWireHealthCheck(HealthCheck) : undefined,
-    instanceIds: unpackInstanceList(wire.Instances ?? []),
+    instanceIds: (wire.Instances ?? []).flatMap(({ InstanceId }) => unpackIds(InstanceId)),
     policyNames: OtherPolicies,
     stickinessPolicyNames: [...AppCookieStickinessPolicies, ...LBCookieStickinessPolicies].flatMap(
       ({ PolicyName }) => PolicyName ?? [],

@@ -7,7 +7,7 @@ import type { Input } from '../operations.ts';
 import { allPages, isInNetwork, NO_SUCH_BALANCER, toBackendHealth } from '../wire.ts';
 import { elb, ELB_CALLS, type ElbCalls } from './elb-calls.ts';
 import * as wire from './elb-wire.ts';
-import { packInstanceLists } from './instance-lists.ts';
+import { packHealthList, packInstanceLists, unpackIds } from './instance-lists.ts';
 import { sdkDriver } from './sdk.ts';
 
 const NO_BALANCERS = { LoadBalancerNames: [NO_SUCH_NAME] };
@@ -45,10 +45,10 @@ const READS: Implementations = {
     'DescribeInstanceHealth',
     async (call, { name }) => {
       const { InstanceStates = [] } = await call({ LoadBalancerName: name });
-      return InstanceStates.map(({ InstanceId = '', State, Description }): [string, BackendHealth] => [
-        InstanceId,
-        toBackendHealth(State, Description),
-      ]);
+      return InstanceStates.flatMap(({ InstanceId, State, Description }) => {
+        const health = toBackendHealth(State, Description);
+        return unpackIds(InstanceId).map((id): [string, BackendHealth] => [id, health]);
+      });
     },
     { LoadBalancerName: NO_SUCH_NAME },
   ),
@@ -149,4 +149,6 @@ function balancers(call: Call<ElbCalls, 'DescribeLoadBalancers'>): Promise<Balan
 }
 
 /** Classic ELB, or LBU on Outscale. Neither has a dry run. */
-export const elbDriver = sdkDriver('elb', ELB_CALLS, { ...READS, ...WRITES }, packInstanceLists);
+export const elbDriver = sdkDriver('elb', ELB_CALLS, { ...READS, ...WRITES }, (xml) =>
+  packInstanceLists(packHealthList(xml)),
+);

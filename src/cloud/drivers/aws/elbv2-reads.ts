@@ -4,6 +4,7 @@ import { type Implementations, NO_SUCH_NAME } from '../driver.ts';
 import { allPages } from '../wire.ts';
 import { elbv2 } from './elbv2-calls.ts';
 import { fromWireListener, fromWireNetworkBalancer, fromWireTargetGroup } from './elbv2-wire.ts';
+import { unpackIds } from './instance-lists.ts';
 
 const NO_TARGET_GROUP = `arn:aws:elasticloadbalancing:us-east-1:000000000000:targetgroup/${NO_SUCH_NAME}/0000000000000000`;
 const NO_LISTENER = `arn:aws:elasticloadbalancing:us-east-1:000000000000:listener/net/${NO_SUCH_NAME}/0000000000000000/0000000000000000`;
@@ -73,19 +74,18 @@ export const ELBV2_READS: Implementations = {
     const { TargetHealthDescriptions = [] } = await call({ TargetGroupArn: arn });
     return TargetHealthDescriptions.filter(
       ({ Target, TargetHealth }) => TargetHealth?.State !== 'draining' && (Target?.Port ?? port) === port,
-    ).flatMap(({ Target }) => Target?.Id ?? []);
+    ).flatMap(({ Target }) => unpackIds(Target?.Id));
   }),
   'read-target-health': elbv2('DescribeTargetHealth', async (call, { arn }) => {
     const { TargetHealthDescriptions = [] } = await call({ TargetGroupArn: arn });
-    return TargetHealthDescriptions.map(({ Target, TargetHealth }): [string, BackendHealth] => {
+    return TargetHealthDescriptions.flatMap(({ Target, TargetHealth }) => {
       const { State, Reason, Description } = TargetHealth ?? {};
       const reason = [Reason ?? State, Description].filter(Boolean).join(': ');
-      return [
-        Target?.Id ?? '',
+      const health =
         State === 'healthy'
           ? { isHealthy: true }
-          : { isHealthy: false, isPending: State === 'initial', reason },
-      ];
+          : { isHealthy: false, isPending: State === 'initial', reason };
+      return unpackIds(Target?.Id).map((id): [string, BackendHealth] => [id, health]);
     });
   }),
   'read-account-limits': elbv2(

@@ -6,6 +6,7 @@ import { NO_SUCH_BALANCER } from '../wire.ts';
 import { elbv2, ELBV2_CALLS } from './elbv2-calls.ts';
 import { ELBV2_READS } from './elbv2-reads.ts';
 import { toWireHealthCheck, toWireListener, toWireMapping } from './elbv2-wire.ts';
+import { packHealthList } from './instance-lists.ts';
 import { sdkDriver } from './sdk.ts';
 
 const WRITES: Implementations = {
@@ -100,4 +101,4 @@ const WRITES: Implementations = {
   ),
 };
 
-export const elbv2Driver = sdkDriver('elbv2', ELBV2_CALLS, { ...ELBV2_READS, ...WRITES });
+export const elbv2Driver = sdkDriver('elbv2', ELBV2_CALLS, { ...ELBV2_READS, ...WRITES }, packHealthList);
