@@ -20,7 +20,7 @@ export function drawChart(title: string, runs: readonly Run[]): string {
   const [width, height] = [2 * MARGIN + LABEL_WIDTH + PANELS.length * PANEL_WIDTH, topOf(EVENTS.length) + 6];
 
   const legend = runs.flatMap(({ name }, index) => {
-    const x = MARGIN + index * 130;
+    const x = MARGIN + index * 110;
     return [bar(x, 42, 13, index), label(x + 19, 42, name)];
   });
   const events = EVENTS.map((event, index) => label(MARGIN, topOf(index), event));

@@ -1,5 +1,7 @@
+import type { DialectName } from '../sandbox/cloud/index.ts';
 import type { Program } from '../sandbox/processes/program.ts';
-import { startPeer } from '../test/support/peer.ts';
+import { launchGoController } from '../test/support/go-controller.ts';
+import { OPTIONS } from './options.ts';
 import { Outrigger } from './outrigger.ts';
 import type { Testbed } from './testbed.ts';
 
@@ -13,25 +15,18 @@ export const OUTRIGGER: ControllerUnderTest = {
   name: 'Outrigger',
   start: (testbed) => Outrigger.start(testbed),
 };
-export const DEFAULT_PEER = peer('Go, defaults');
-export const TUNED_PEER = peer(
-  'Go, tuned',
-  '--concurrent-service-syncs=10',
-  '--kube-api-qps=200',
-  '--kube-api-burst=400',
-);
-/** With as many workers as Outrigger has by default. */
-export const WIDE_PEER = peer(
-  'Go, 64 workers',
-  '--concurrent-service-syncs=64',
-  '--kube-api-qps=200',
-  '--kube-api-burst=400',
-);
 
-function peer(name: string, ...args: string[]): ControllerUnderTest {
-  return {
-    name,
-    start: ({ controlPlane, clusterInfo }) =>
-      startPeer({ controlPlane, ...clusterInfo }, { args: ['-v=0', ...args] }),
-  };
+/** The cloud's own Go controller with each number of workers, if its path was given. */
+export function peersOn(dialect: DialectName): ControllerUnderTest[] {
+  const binary = OPTIONS.peers[dialect];
+  if (!binary) return [];
+  return OPTIONS.workers.map((workers) => {
+    const tuning = [`--concurrent-service-syncs=${workers}`, '--kube-api-qps=200', '--kube-api-burst=400'];
+    const args = ['-v=0', ...(workers === 'default' ? [] : tuning)];
+    return {
+      name: `cloud-provider-${dialect}, ${workers} workers`,
+      start: ({ clusterInfo: { cloud }, controlPlane }) =>
+        launchGoController(binary, { cloud, controlPlane }, { args }),
+    };
+  });
 }

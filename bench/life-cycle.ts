@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ControllerUnderTest, OUTRIGGER } from './controllers.ts';
+import { type ControllerUnderTest, OUTRIGGER, peersOn } from './controllers.ts';
 import type { Machine } from './emulator/control-api.ts';
 import { measure, type Measurement, measureStart } from './measure.ts';
-import { OPTIONS } from './options.ts';
+
 import { formatNumber, printTable } from './report.ts';
 import { type Annotations, serviceNames, type Testbed } from './testbed.ts';
 import { peakMiB } from './usage.ts';
@@ -50,18 +50,20 @@ export async function runLifeCycle(
   return { name: controller.name, create, join, restart, delete: deletion, peakMiB: peak };
 }
 
-/** Runs Outrigger and then each peer through the life cycle, and prints them side by side. */
+/** Runs Outrigger and then the peer through the life cycle, prints all runs, and gives ours and the peer's best. */
 export async function compareControllers(
   testbed: Testbed,
-  peers: readonly ControllerUnderTest[],
+
   services: number,
   annotations?: Annotations,
-): Promise<[Run, ...Run[]]> {
+): Promise<[ours: Run, best?: Run]> {
   const runs: [Run, ...Run[]] = [await runLifeCycle(testbed, OUTRIGGER, services, annotations)];
-  for (const peer of OPTIONS.alone ? [] : peers)
+  for (const peer of peersOn(testbed.clusterInfo.cloud.dialect))
     runs.push(await runLifeCycle(testbed, peer, services, annotations));
 
-  const [ours] = runs;
+  const [ours, ...theirs] = runs;
+  const best = theirs.length > 0 ? bestOf(theirs) : undefined;
+  if (best) runs.push(best);
   const rows = EVENTS.flatMap((event) =>
     runs.map((run) => {
       const cell = (field: 'calls' | 'seconds' | 'cpuSeconds'): string =>
@@ -83,7 +85,25 @@ export async function compareControllers(
     ['Controller', 'Peak MiB'],
     runs.map((run) => [run.name, withRatio(run.peakMiB, run === ours ? undefined : ours.peakMiB)]),
   );
-  return runs;
+  return [ours, best];
+}
+
+/** The lowest of each figure, whichever run it comes from. */
+function bestOf(runs: readonly Run[]): Run {
+  const lowest = (event: (typeof EVENTS)[number]): Measurement => {
+    const least = (field: 'calls' | 'writes' | 'seconds' | 'cpuSeconds'): number =>
+      Math.min(...runs.map((run) => run[event][field]));
+    const fastest = runs.map((run) => run[event]).reduce((a, b) => (b.seconds < a.seconds ? b : a));
+    return { ...fastest, calls: least('calls'), writes: least('writes'), cpuSeconds: least('cpuSeconds') };
+  };
+  return {
+    name: runs[0]?.name.replace(/,.*/, ' at its best') ?? '',
+    create: lowest('create'),
+    join: lowest('join'),
+    restart: lowest('restart'),
+    delete: lowest('delete'),
+    peakMiB: Math.min(...runs.map(({ peakMiB }) => peakMiB)),
+  };
 }
 
 function withRatio(value: number, ours: number | undefined): string {

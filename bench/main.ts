@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { openJournal } from '../test/support/environment.ts';
 import { takeRefusals } from '../test/support/guard/journal.ts';
@@ -6,20 +7,32 @@ import { OPTIONS } from './options.ts';
 import { formatNumber, isMet, printTargets, type Target } from './report.ts';
 import { growth, memory } from './scenarios/growth.ts';
 import { nodes } from './scenarios/initialisation.ts';
-import { classic, large, largeOthers, network, outscale } from './scenarios/side-by-side.ts';
+import {
+  classic,
+  largeClassic,
+  largeNetwork,
+  largeOutscale,
+  network,
+  outscale,
+  policies,
+} from './scenarios/side-by-side.ts';
 import { pools } from './scenarios/pools.ts';
 import { startUp } from './scenarios/start-up.ts';
 import { churn, idle } from './scenarios/steady.ts';
-import { buckets, restart } from './scenarios/throttled.ts';
+import { buckets, outscaleLimits, replacements, restart } from './scenarios/throttled.ts';
 
 const SCENARIOS = new Map<string, () => Promise<Target[]>>(
   Object.entries({
     classic,
     network,
     outscale,
-    large,
-    'large-others': largeOthers,
+    policies,
+    'large-classic': largeClassic,
+    'large-network': largeNetwork,
+    'large-outscale': largeOutscale,
     buckets,
+    replacements,
+    'outscale-limits': outscaleLimits,
     restart,
     nodes,
     growth,
@@ -34,6 +47,12 @@ const SCENARIOS = new Map<string, () => Promise<Target[]>>(
 const unknown = OPTIONS.scenarios.find((name) => !SCENARIOS.has(name));
 if (unknown !== undefined) {
   console.error(`There is no scenario "${unknown}". Choose from: ${[...SCENARIOS.keys()].join(', ')}.`);
+  process.exit(2);
+}
+
+const absent = Object.values(OPTIONS.peers).find((path) => path && !existsSync(path));
+if (absent) {
+  console.error(`There is no file ${absent}. --aws and --osc take the path of a controller's binary.`);
   process.exit(2);
 }
 

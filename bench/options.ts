@@ -1,15 +1,31 @@
+import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
+    /** The path of a cloud-provider-aws binary to compare with. */
+    aws: { type: 'string' },
+    /** The same for cloud-provider-osc. */
+    osc: { type: 'string' },
+    /** Each of these settings of a peer gets a run. */
+    workers: { type: 'string', default: 'default,10,64' },
     /** A directory for a CPU profile of each run of Outrigger. */
     profile: { type: 'string' },
-    /** Leaves the Go peer out. */
-    alone: { type: 'boolean', default: false },
     /** Lists the calls of each event by action. */
     calls: { type: 'boolean', default: false },
   },
 });
 
-export const OPTIONS = { ...values, scenarios: positionals };
+/** npm runs a script in the package's directory, which need not be the user's. */
+function fromUser(path: string | undefined): string | undefined {
+  return path && resolve(process.env.INIT_CWD ?? '.', path);
+}
+
+export const OPTIONS = {
+  scenarios: positionals,
+  peers: { aws: fromUser(values.aws), osc: fromUser(values.osc) },
+  workers: values.workers.split(','),
+  profile: fromUser(values.profile),
+  calls: values.calls,
+};

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { accessByConfig } from '../sandbox/cloud-access.ts';
 import { freePort } from '../sandbox/processes/ports.ts';
 import { Program } from '../sandbox/processes/program.ts';
 import { childEnvironment } from '../test/support/environment.ts';
-import { scratchFile } from '../test/support/scratch.ts';
+import { scratchDirectory, scratchFile } from '../test/support/scratch.ts';
 import { afterTest } from '../test/support/teardown.ts';
 import { OPTIONS } from './options.ts';
 import type { Testbed } from './testbed.ts';
@@ -15,7 +16,10 @@ import type { Testbed } from './testbed.ts';
 const TIMEOUT_MS = 10 * 60_000;
 
 // A copy, so that a rebuild in mid-run changes nothing.
-const BUNDLE = scratchFile('outrigger.mjs', readFileSync(new URL('../dist/outrigger.js', import.meta.url)));
+const DIST = scratchDirectory();
+cpSync(new URL('../dist', import.meta.url), DIST, { recursive: true });
+writeFileSync(join(DIST, 'package.json'), '{ "type": "module" }');
+const BUNDLE = join(DIST, 'outrigger.js');
 
 /** The built product with its default flags: it holds the Lease and serves HTTPS. */
 export class Outrigger extends Program {

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import type { DialectName } from '../sandbox/cloud/index.ts';
+import type { DialectName, PolicyName } from '../sandbox/cloud/index.ts';
 import type { AdminClient } from '../sandbox/control-plane/admin-client.ts';
 import { type ControlPlane, startControlPlane } from '../sandbox/control-plane/control-plane.ts';
 import { registerNode } from '../sandbox/kubelet.ts';
@@ -34,10 +34,10 @@ export class Testbed {
     this.kube = controlPlane.kube;
   }
 
-  static async create(dialect: DialectName = 'aws'): Promise<Testbed> {
+  static async create(dialect: DialectName = 'aws', policy?: PolicyName): Promise<Testbed> {
     const [controlPlane, emulator] = await Promise.all([
       startControlPlane(await controlPlaneBinaries(), { env: await foreignEnvironment() }),
-      startEmulator(dialect),
+      startEmulator(dialect, policy),
     ]);
     afterTest(() => controlPlane.stop());
 
@@ -66,8 +66,8 @@ export class Testbed {
   }
 
   /** Resolves once the new Node is registered with this many balancers. */
-  async joinNode(balancers: number): Promise<Machine[]> {
-    const machines = await this.addNodes(1);
+  async joinNode(balancers: number, nodeOptions?: NodeOptions): Promise<Machine[]> {
+    const machines = await this.addNodes(1, nodeOptions);
     for (const { id } of machines)
       await until(
         'the Node to be registered',

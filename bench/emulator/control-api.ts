@@ -1,5 +1,12 @@
 import type { CloudAddress } from '../../sandbox/cloud-access.ts';
-import { type Cloud, type Cluster, type Quotas, seedCluster } from '../../sandbox/cloud/index.ts';
+import {
+  type Cloud,
+  type Cluster,
+  type PolicyName,
+  publishedPolicy,
+  type Quotas,
+  seedCluster,
+} from '../../sandbox/cloud/index.ts';
 
 export const LATENCY_MS = 100;
 
@@ -9,7 +16,7 @@ const RAISED_QUOTAS: Partial<Quotas> = {
   instancesPerBalancer: Infinity,
   rulesPerGroup: Infinity,
 };
-const THROTTLE_CODES = ['Throttling', 'RequestLimitExceeded'];
+const THROTTLE_CODES = ['Throttling', 'RequestLimitExceeded', '24'];
 
 export interface ClusterInfo {
   readonly cloud: CloudAddress;
@@ -31,6 +38,8 @@ export interface CallStats {
   readonly byAction: Readonly<Record<string, number>>;
   readonly emulatorCpuSeconds: number;
   readonly idleMs: number;
+  /** From the reset to the last call. */
+  readonly busySeconds: number;
 }
 
 /** The methods that the benchmark can call in the emulator's process. */
@@ -38,11 +47,13 @@ export class ControlApi {
   readonly #cloud: Cloud;
   readonly #cluster: Cluster;
   #cpuAtReset = process.cpuUsage();
+  #resetAt = performance.now();
   #lastCallAt = performance.now();
 
-  constructor(cloud: Cloud) {
+  constructor(cloud: Cloud, policy?: PolicyName) {
     this.#cloud = cloud;
-    this.#cluster = seedCluster(cloud);
+    this.#cluster = seedCluster(cloud, { kops: policy === 'aws-kops' });
+    if (policy) cloud.policy = publishedPolicy(policy);
     Object.assign(cloud.quotas, RAISED_QUOTAS);
     cloud.faults.delay('*', LATENCY_MS);
     cloud.onCall(() => (this.#lastCallAt = performance.now()));
@@ -88,6 +99,12 @@ export class ControlApi {
     this.#cloud.faults.rateLimit();
   }
 
+  /** One bucket for all calls, which holds a second's worth. */
+  limitAccount(perSecond: number): void {
+    const bucket = { name: 'account', size: perSecond, refillPerSecond: perSecond };
+    this.#cloud.faults.rateLimit(({ service }) => (service === 'metadata' ? [] : [bucket]));
+  }
+
   /** How many balancers and target groups have this as their newest instance. A search would cost too much. */
   countWithBackend(instanceId: string): number {
     const { balancers, targetGroups } = this.#cloud.state;
@@ -112,7 +129,7 @@ export class ControlApi {
   reset(): void {
     this.#cloud.calls.length = 0;
     this.#cpuAtReset = process.cpuUsage();
-    this.#lastCallAt = performance.now();
+    this.#resetAt = this.#lastCallAt = performance.now();
   }
 
   idleMs(): number {
@@ -131,6 +148,7 @@ export class ControlApi {
       byAction,
       emulatorCpuSeconds: (user + system) / 1e6,
       idleMs: this.idleMs(),
+      busySeconds: (this.#lastCallAt - this.#resetAt) / 1000,
     };
   }
 }

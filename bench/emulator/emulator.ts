@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import type { DialectName } from '../../sandbox/cloud/index.ts';
+import type { DialectName, PolicyName } from '../../sandbox/cloud/index.ts';
 import { Program } from '../../sandbox/processes/program.ts';
 import { childEnvironment } from '../../test/support/environment.ts';
 import { afterTest } from '../../test/support/teardown.ts';
@@ -22,9 +22,9 @@ export type Emulator = <Method extends keyof ControlApi>(
   ...args: Parameters<ControlApi[Method]>
 ) => Promise<ReturnType<ControlApi[Method]>>;
 
-export async function startEmulator(dialect: DialectName): Promise<Emulator> {
+export async function startEmulator(dialect: DialectName, policy?: PolicyName): Promise<Emulator> {
   const entry = fileURLToPath(new URL('./serve.ts', import.meta.url));
-  const program = new Program(process.execPath, ['--import=tsx', entry, dialect], {
+  const program = new Program(process.execPath, ['--import=tsx', entry, dialect, policy ?? ''], {
     name: 'the emulator',
     env: childEnvironment(),
     ipc: true,

@@ -1,6 +1,6 @@
 import { runHistories } from '../simulation/history.ts';
 import { histories, poolHistories, replacements } from '../simulation/model.ts';
-import * as product from '../simulation/product.ts';
+import { bundledProduct } from '../simulation/bundle.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
 
@@ -21,7 +21,7 @@ export function declareHalf(half: 0 | 1) {
       let finished = 0;
       const onFinished = () =>
         void (++finished % PROGRESS_EVERY || console.error(`seed ${seed}: ${finished} of ${count} ${title}`));
-      await runHistories(await createHarness(product, await sharedControlPlane()), {
+      await runHistories(await createHarness(await bundledProduct(), await sharedControlPlane()), {
         seed,
         count,
         of,

@@ -1,15 +1,15 @@
 // Mutation tests for the simulation: each promise is broken on purpose, and the simulation must report that
 // promise.
 import assert from 'node:assert/strict';
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+
 import fc from 'fast-check';
+import { bundledProduct } from '../simulation/bundle.ts';
 import { runHistory } from '../simulation/history.ts';
 import { histories, poolHistories, replacements } from '../simulation/model.ts';
 import { createHarness } from '../simulation/simulation.ts';
 import { sharedControlPlane } from '../support/shared-control-plane.ts';
-import { afterTest } from '../support/teardown.ts';
 
 const MOST_HISTORIES = 5000;
 
@@ -162,7 +162,7 @@ const SABOTAGE = [
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
-async function sabotaged({ what, edits }) {
+function sabotaged({ edits }) {
   const sources = new Map(
     edits.map(([file, right, wrong]) => {
       const path = pathOf(`../../src/${file}`);
@@ -171,28 +171,7 @@ async function sabotaged({ what, edits }) {
       return [path, source.replace(right, wrong)];
     }),
   );
-  // Inside the checkout, where its imports resolve.
-  const outfile = pathOf(`../../node_modules/.cache/${what.replace(/\W+/g, '-')}.mjs`);
-  afterTest(() => rmSync(outfile));
-  await build({
-    entryPoints: [pathOf('../simulation/product.ts')],
-    outfile,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    packages: 'external',
-    logLevel: 'error',
-    plugins: [
-      {
-        name: 'sabotage',
-        setup: (bundler) =>
-          bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
-            sources.has(path) ? { contents: sources.get(path), loader: 'ts' } : undefined,
-          ),
-      },
-    ],
-  });
-  return import(outfile);
+  return bundledProduct(sources);
 }
 
 describe('the simulation notices', function () {

@@ -20,7 +20,9 @@ export function sharedControlPlane() {
 }
 
 async function start() {
-  return startControlPlane(await controlPlaneBinaries(), { env: await foreignEnvironment() });
+  // Collecting garbage less often leaves more CPU time to the tests.
+  const env = await foreignEnvironment({ GOGC: '400' });
+  return startControlPlane(await controlPlaneBinaries(), { env });
 }
 
 export async function emptyCluster(kube: AdminClient) {
