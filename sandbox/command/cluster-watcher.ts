@@ -3,6 +3,7 @@ import type { Call, Cloud } from '../cloud/index.ts';
 import type { AdminClient } from '../control-plane/admin-client.ts';
 import { keyOf, type Event, type Machine, type Node, type Service } from '../control-plane/objects.ts';
 import type { ConsoleOutput } from './console-output.ts';
+import type { ControllerManager } from './controller-manager.ts';
 import { curlLines } from './hints.ts';
 import { nodeStatus } from './worker-nodes.ts';
 import { pageOn } from './workloads.ts';
@@ -21,6 +22,7 @@ export class ClusterWatcher {
     private readonly kube: AdminClient,
     private readonly cloud: Cloud,
     private readonly output: ConsoleOutput,
+    private readonly manager: ControllerManager,
   ) {
     cloud.serveNodePorts((instance, port) => pageOn(instance, port, this.services));
     cloud.onCall((call) => this.#reportCall(call));
@@ -61,6 +63,8 @@ export class ClusterWatcher {
     for (const machine of machines) this.#reportMachine(machine);
     for (const node of nodes) this.#reportNode(node);
     for (const service of services) this.#reportService(service);
+    // A write to something that has just gone fails. The next poll starts from what is there then.
+    await this.manager.sync(nodes, services).catch(() => undefined);
   }
 
   #reportCall({ write, action, errorCode }: Call): void {

@@ -10,6 +10,7 @@ import { addressOf } from './workloads.ts';
 
 export interface SandboxInfo {
   cloud: Cloud;
+  clusterId: string;
   kubeconfig: string;
   kubectl: string;
   logFile: string;
@@ -38,9 +39,11 @@ export function curlLines(cloud: Cloud, service: Service): string[] {
 }
 
 export function nextSteps(output: ConsoleOutput, info: SandboxInfo): string {
-  const { cloud, kubeconfig, kubectl, logFile, sample, instanceId } = info;
+  const { cloud, clusterId, kubeconfig, kubectl, logFile, sample, instanceId } = info;
   const hasKubectl = findExecutable('kubectl', process.env.PATH) !== undefined;
-  const instance = `${ownCommand()} sandbox instance`;
+  const sandbox = `${ownCommand()} sandbox`;
+  const instance = `${sandbox} instance`;
+  const { name } = sample.metadata;
   const sections = {
     'Look around': [
       `export KUBECONFIG=${quote(kubeconfig)}`,
@@ -49,6 +52,17 @@ export function nextSteps(output: ConsoleOutput, info: SandboxInfo): string {
       ...curlLines(cloud, sample),
       `tail ${quote(logFile)}`,
     ],
+    'Run the tools': [
+      ...['status', `inspect ${name}`, 'plan', 'doctor', 'orphans'].map((tool) => `${sandbox} run ${tool}`),
+      `${sandbox} run teardown --cluster-id=${clusterId} --region=${cloud.region}`,
+    ],
+    "Change the cloud behind the controller's back": [
+      `${sandbox} change delete-listener ${name}`,
+      `${instance} fail-probes ${instanceId}`,
+    ],
+    'Add something for an annotation to name': ['certificate', 'public-ip', 'subnet'].map(
+      (resource) => `${sandbox} add ${resource}`,
+    ),
     'Add a Service, and its curl line appears here': ['kubectl create service loadbalancer shop --tcp=8080'],
     'Add a node pool, and roll it to another image': [
       `kubectl apply -f ${quote(EXAMPLE_POOL)}`,

@@ -1,6 +1,6 @@
 import { copyFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { seedCluster, startCloud, type Cloud, type Instance } from '../cloud/index.ts';
+import { publishedPolicy, seedCluster, startCloud, type Cloud, type Instance } from '../cloud/index.ts';
 import { findBinaries } from '../control-plane/binaries.ts';
 import { startControlPlane, type ControlPlane } from '../control-plane/control-plane.ts';
 import { installCrds } from '../control-plane/crds.ts';
@@ -8,12 +8,14 @@ import type { Service } from '../control-plane/objects.ts';
 import { isInitialised } from '../kubelet.ts';
 import type { Program } from '../processes/program.ts';
 import { createScratch } from '../processes/scratch.ts';
+import { addResource, changeBalancer } from './cloud-console.ts';
 import { ClusterWatcher } from './cluster-watcher.ts';
 import { ConsoleOutput } from './console-output.ts';
-import { checkClusterIdentity, launchController, untilStarted } from './controller.ts';
+import { serveRequests, SESSION_PREFIX, type ToolSettings } from './contact.ts';
+import { ControllerManager, DEFAULT_POD_RANGE } from './controller-manager.ts';
+import { checkClusterIdentity, controllerSettings, launchController, untilStarted } from './controller.ts';
 import { nextSteps } from './hints.ts';
-import { serveInstanceCommands, SESSION_PREFIX } from './instance-command.ts';
-import type { SessionOptions } from './options.ts';
+import { flagValue, type SandboxRequest, type SessionOptions } from './options.ts';
 import { CRDS_DIRECTORY, runPoolKubelets, seedForPools } from './pools.ts';
 import { Shutdown } from './shutdown.ts';
 import { WorkerNodes } from './worker-nodes.ts';
@@ -55,21 +57,29 @@ class Session {
   async start(): Promise<void> {
     const controlPlane = await this.#startControlPlane();
     const cloud = await this.#startCloud();
-    const cluster = seedCluster(cloud);
+    const cluster = seedCluster(cloud, { kops: this.options.policy === 'aws-kops' });
     seedForPools(cloud, cluster);
     const workers = new WorkerNodes(cloud, cluster, controlPlane.kube);
     const watcher = this.#startWatcher(controlPlane, cloud);
-    const controller = await this.#startController(cloud);
+    const settings = controllerSettings(cloud, this.options, this.#kubeconfig, this.#scratch.path);
+    const controller = await this.#startController(cloud, settings);
     checkClusterIdentity(controller, cloud, cluster);
     const [firstInstance] = await this.#joinNodes(workers, controller, watcher);
     const sample = await this.#applySample(controlPlane, controller, watcher);
     await this.#fetchPage(cloud, controller, sample);
     if (this.options.once) return;
 
-    const server = await serveInstanceCommands(workers, this.#scratch.path);
+    const handle = (request: SandboxRequest): Promise<string> | string => {
+      if (request.command === 'instance') return workers.handle(request);
+      return request.command === 'add'
+        ? addResource(cloud, cluster, request)
+        : changeBalancer(cloud, request);
+    };
+    const server = await serveRequests(handle, settings, this.#scratch.path);
     this.shutdown.addCleanup(() => server.close());
     const text = nextSteps(this.output, {
       cloud,
+      clusterId: cluster.clusterId,
       sample,
       kubeconfig: this.#kubeconfig,
       kubectl: controlPlane.binaries.kubectl,
@@ -97,18 +107,23 @@ class Session {
   }
 
   async #startCloud(): Promise<Cloud> {
-    const { dialect } = this.options;
+    const { dialect, policy } = this.options;
     const cloud = await this.output.step(
       `Starting an emulated ${CLOUD_TITLES[dialect]}`,
-      () => startCloud({ dialect }),
-      ({ region }) => `region ${region}, on loopback`,
+      () => startCloud({ dialect, policy: policy && publishedPolicy(policy, { cloudRoutes: true }) }),
+      ({ region }) => `region ${region}, on loopback${policy ? `, under the policy ${policy}` : ''}`,
     );
     this.shutdown.addCleanup(() => cloud.close());
     return cloud;
   }
 
   #startWatcher({ kube }: ControlPlane, cloud: Cloud): ClusterWatcher {
-    const watcher = new ClusterWatcher(kube, cloud, this.output);
+    const givenRanges = flagValue(this.options.controllerArgs, '--cluster-cidr')?.split(',');
+    const manager = new ControllerManager(
+      kube,
+      givenRanges?.find((range) => range.includes('.')) ?? DEFAULT_POD_RANGE,
+    );
+    const watcher = new ClusterWatcher(kube, cloud, this.output, manager);
     const watching = new AbortController();
     this.shutdown.failIfRejected(watcher.follow(watching.signal));
     void runPoolKubelets(cloud, kube, watching.signal);
@@ -116,14 +131,8 @@ class Session {
     return watcher;
   }
 
-  async #startController(cloud: Cloud): Promise<Program> {
-    const controller = launchController({
-      cloud,
-      kubeconfig: this.#kubeconfig,
-      home: this.#scratch.path,
-      logFile: this.#logFile,
-      args: this.options.controllerArgs,
-    });
+  async #startController(cloud: Cloud, settings: ToolSettings): Promise<Program> {
+    const controller = launchController(settings, this.#logFile);
     this.shutdown.addCleanup(() => controller.stop());
     this.shutdown.failIfRejected(controller.exited.then(() => Promise.reject(controller.failure())));
     if (this.options.logs) controller.on('line', (line) => this.output.note('controller', line, 'dim'));

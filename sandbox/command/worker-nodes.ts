@@ -34,6 +34,12 @@ export class WorkerNodes {
         return this.#change(request.target, 'running');
       case 'terminate':
         return this.#change(request.target, 'terminated');
+      case 'fail-probes':
+      case 'pass-probes': {
+        const instance = this.#find(request.target);
+        instance.failsProbes = request.action === 'fail-probes';
+        return `${instance.id} now ${instance.failsProbes ? 'fails' : 'passes'} the load balancers' probes`;
+      }
     }
   }
 
@@ -44,11 +50,16 @@ export class WorkerNodes {
     return instance;
   }
 
-  async #change(target: string, state: InstanceState): Promise<string> {
+  #find(target: string): Instance {
     const instance = this.#workers.find(
       ({ id, privateDnsName }) => target === id || target === privateDnsName,
     );
     if (!instance) throw new Error(`there is no instance or Node "${target}". See "instance list".`);
+    return instance;
+  }
+
+  async #change(target: string, state: InstanceState): Promise<string> {
+    const instance = this.#find(target);
     if (instance.state === 'terminated') throw new Error(`${instance.id} is terminated, and that is final`);
     this.cloud.setInstanceState(instance.id, state);
 

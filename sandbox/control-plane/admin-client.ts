@@ -9,6 +9,7 @@ const TIMEOUT_MS = 15_000;
 const CLUSTER_WIDE: Resource[] = ['nodes', 'namespaces'];
 
 const GROUP_PATHS: Partial<Record<Resource, string>> = {
+  endpointslices: '/apis/discovery.k8s.io/v1',
   leases: '/apis/coordination.k8s.io/v1',
   nodepools: '/apis/outrigger.ccm/v1alpha1',
   machines: '/apis/outrigger.ccm/v1alpha1',

@@ -20,14 +20,14 @@ export interface Condition {
 }
 
 export interface Node extends KubeObject {
-  spec: { providerID?: string; taints?: { key: string; effect: string }[] };
+  spec: { providerID?: string; podCIDR?: string; taints?: { key: string; effect: string }[] };
   status: { conditions?: Condition[]; addresses?: { type: string; address: string }[] };
 }
 
 export interface Service extends KubeObject {
   spec: {
     type: string;
-    ports?: { port: number; nodePort?: number; protocol: string }[];
+    ports?: { name?: string; port: number; nodePort?: number; protocol: string }[];
     healthCheckNodePort?: number;
   };
   status: { conditions?: Condition[]; loadBalancer: { ingress?: { hostname?: string; ip?: string }[] } };
@@ -59,6 +59,7 @@ export interface Objects {
   secrets: KubeObject;
   leases: KubeObject;
   pods: KubeObject;
+  endpointslices: KubeObject;
   nodepools: NodePool;
   machines: Machine;
 }

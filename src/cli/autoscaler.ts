@@ -41,6 +41,7 @@ export const AUTOSCALER_FLAGS = {
   kubeconfig: FLAGS.kubeconfig,
   master: FLAGS.master,
   v: FLAGS.v,
+  'logging-format': FLAGS['logging-format'],
   help: FLAGS.help,
 } as const satisfies FlagTable;
 
@@ -58,7 +59,7 @@ async function run(args: string[]): Promise<number> {
     return 0;
   }
   const { address, kubeconfig, master, 'nodepool-namespace': namespace } = flags;
-  const log = createLogger(flags.v);
+  const log = createLogger(flags.v, flags['logging-format']);
   process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));
   const terminated = untilTerminated(log);
 

@@ -59,7 +59,7 @@ async function controllers(args: readonly string[]): Promise<number> {
     console.log(`outrigger v${manifest.version}`);
   } else {
     const flags = withDefaults(FLAGS, given);
-    const log = createLogger(flags.v);
+    const log = createLogger(flags.v, flags['logging-format']);
     // Node would print its own and the libraries' notices as plain text between the JSON lines.
     process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));
     for (const notice of noticesOfNoEffect(FLAGS, flags.given)) log.info(notice);

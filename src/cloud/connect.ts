@@ -24,7 +24,7 @@ import { discoverSelf } from './startup/self.ts';
  */
 const FIRST_READS_LAST_MS = 2000;
 
-export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secret'> {
+export interface ConnectOptions extends CloudOptions, Pick<AccessOptions, 'secret' | 'nodes'> {
   /** The operations whose permissions the enabled controllers want checked in advance. */
   readonly operations?: readonly Operation[];
   readonly apiPreference?: ApiPreference;
@@ -74,13 +74,12 @@ export async function connectWith(
   };
 
   const { self, cluster } = await discoverSelf(access, {
-    instance: async (id) => {
-      const read = (isNamed: boolean) => dispatcher.run(ctx, 'read-instances-by-id', { ids: [id], isNamed });
-      const found = await read(false).catch((error: unknown) => {
+    instances(ids) {
+      const read = (isNamed: boolean) => dispatcher.run(ctx, 'read-instances-by-id', { ids, isNamed });
+      return read(false).catch((error: unknown) => {
         if (!profile.nodes.needsIdsInZoneOutage || !isCloudError(error, 'unavailable')) throw error;
         return read(true);
       });
-      return found[0];
     },
     subnet: async (id) => (await dispatcher.run(ctx, 'read-subnets-by-id', { ids: [id] }))[0],
   }).catch(async (error: unknown) => {

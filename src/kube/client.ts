@@ -50,6 +50,8 @@ export async function connectKube(options: ConnectionFlags & ClientOptions): Pro
 export class KubeClient {
   /** Describes the credentials, for error messages. */
   readonly identity: string;
+  /** The kubeconfig's context, if one is used. */
+  readonly context: string | undefined;
   readonly #host: string;
   readonly #transport: Transport;
   readonly #inFlight: PQueue;
@@ -60,6 +62,7 @@ export class KubeClient {
   constructor(connection: Connection, options: ClientOptions) {
     const { metrics, log, concurrency = 32, requestTimeoutMs = 30_000 } = options;
     this.identity = connection.identity;
+    this.context = connection.context;
     this.#host = connection.server.host;
     this.#transport = new Transport(connection, metrics);
     this.#inFlight = new PQueue({ concurrency });

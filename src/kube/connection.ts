@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { isIPv6 } from 'node:net';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { UserError, messageOf } from '../base/errors.ts';
 
@@ -15,6 +18,8 @@ export interface Connection {
   readonly server: URL;
   /** Describes the credentials, for error messages. */
   readonly identity: string;
+  /** The kubeconfig's context, if one is used. */
+  readonly context?: string;
   /** Set when the server is reached through a proxy. */
   readonly proxyAgent?: Agent;
   /** Reads afresh on each call, since tokens and certificates rotate. Its errors quote no secret. */
@@ -36,33 +41,68 @@ const NO_CREDENTIALS: Credentials = { headers: {}, tls: {} };
 /** Reads the flags as the Go controllers do: the pod's own identity applies only when both are empty. */
 export async function findConnection(flags: ConnectionFlags): Promise<Connection> {
   const master = flags.master ? parseServer(flags.master, '--master') : undefined;
-  if (flags.kubeconfig) return fromKubeconfig(flags.kubeconfig, master, flags.kubeconfigFlag);
+  const { kubeconfig, kubeconfigFlag = '--kubeconfig' } = flags;
+  if (kubeconfig)
+    return fromKubeconfig({ origin: `${kubeconfigFlag}=${kubeconfig}`, files: [kubeconfig] }, master);
   if (master) return anonymous(master, 'the anonymous user (--master without --kubeconfig)');
   return inCluster(flags.serviceAccountDirectory ?? SERVICE_ACCOUNT_DIRECTORY);
 }
 
-async function fromKubeconfig(
-  file: string,
-  master: URL | undefined,
-  flagName = '--kubeconfig',
+/** For a command that a person runs. It looks where kubectl does, and in a pod falls back on the pod's identity. */
+export async function findConnectionAsKubectl(
+  flags: ConnectionFlags & { readonly context?: string | undefined },
 ): Promise<Connection> {
-  const flag = `${flagName}=${file}`;
+  const { kubeconfig, master, context } = flags;
+  // --master alone has always meant no credentials, and the user's own must not go to that server unasked.
+  if (master && !kubeconfig && !context) return findConnection(flags);
+  const source = kubeconfig
+    ? { origin: `--kubeconfig=${kubeconfig}`, files: [kubeconfig] }
+    : usualKubeconfig();
+  if (source.files.length > 0)
+    return fromKubeconfig(source, master ? parseServer(master, '--master') : undefined, context);
+  if (process.env.KUBERNETES_SERVICE_HOST && !context) return findConnection(flags);
+  throw new UserError(
+    `There is no kubeconfig at ${source.origin}. Set KUBECONFIG, or pass --kubeconfig=FILE.`,
+  );
+}
+
+interface KubeconfigSource {
+  /** The setting that named the files, for messages. */
+  readonly origin: string;
+  readonly files: readonly string[];
+}
+
+function usualKubeconfig(): KubeconfigSource {
+  const { KUBECONFIG: list } = process.env;
+  const inHome = join(homedir(), '.kube', 'config');
+  const files = list ? list.split(delimiter) : [inHome];
+  return { origin: list ? `KUBECONFIG=${list}` : inHome, files: files.filter((file) => existsSync(file)) };
+}
+
+async function fromKubeconfig(
+  { origin, files }: KubeconfigSource,
+  master: URL | undefined,
+  wanted?: string,
+): Promise<Connection> {
   // Loaded on demand: the library is large, and a pod has no use for it.
   const { loadKubeconfig } = await import('./kubeconfig.ts');
   try {
-    const kubeconfig = await loadKubeconfig(file);
+    const kubeconfig = await loadKubeconfig(files, wanted);
+    const { context } = kubeconfig;
     const server = master ?? parseServer(kubeconfig.server, "the cluster's server");
-    if (server.protocol === 'http:') return anonymous(server, 'the anonymous user (plain HTTP)');
+    if (server.protocol === 'http:')
+      return { ...anonymous(server, 'the anonymous user (plain HTTP)'), context };
     const { credentials, proxyAgent } = await kubeconfig.authenticate();
     checkKeyPair(credentials);
     return {
       server,
+      context,
       proxyAgent,
-      identity: `the user of ${flag}`,
+      identity: `the user of ${origin}`,
       readCredentials: async () => (await kubeconfig.authenticate()).credentials,
     };
   } catch (error) {
-    throw new UserError(`${flag}: ${messageOf(error)}`);
+    throw new UserError(`${origin}: ${messageOf(error)}`);
   }
 }
 

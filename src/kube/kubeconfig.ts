@@ -8,23 +8,49 @@ import type { RequestOptions } from 'node:https';
 import { dirname, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse } from 'yaml';
+import { readTextFile } from '../base/text-file.ts';
+import { formatList, unique } from '../base/lists.ts';
 import type { Credentials } from './connection.ts';
 
 export interface Kubeconfig {
+  readonly context: string;
   readonly server: string;
   authenticate(): Promise<{ credentials: Credentials; proxyAgent: Agent | undefined }>;
 }
 
-export async function loadKubeconfig(file: string): Promise<Kubeconfig> {
-  const text = await readFile(file, 'utf8').catch((error: unknown) => {
-    throw new Error(`the file cannot be read${codeOf(error)}.`);
+interface Parsed {
+  readonly config: KubeConfig;
+  /** By user, for every user. */
+  readonly tokenFiles: readonly (readonly [string, string | undefined])[];
+}
+
+/** Merges the files as kubectl does: the first to set something wins. */
+export async function loadKubeconfig(files: readonly string[], context?: string): Promise<Kubeconfig> {
+  const parsed = await Promise.all(files.map(readKubeconfig));
+  const merged = <T extends { name: string }>(listOf: (config: KubeConfig) => T[]): T[] =>
+    unique(
+      parsed.flatMap(({ config }) => listOf(config)),
+      ({ name }) => name,
+    );
+  const config = new KubeConfig();
+  config.loadFromOptions({
+    clusters: merged(({ clusters }) => clusters),
+    users: merged(({ users }) => users),
+    contexts: merged(({ contexts }) => contexts),
+    currentContext: context ?? parsed.map((each) => each.config.currentContext).find(Boolean) ?? '',
   });
-  const { config, tokenFile } = parseKubeconfig(text, dirname(resolve(file)));
+  if (context && !config.getContextObject(context)) {
+    const names = formatList(config.contexts.map(({ name }) => name)) || 'none';
+    throw new Error(`there is no context ${JSON.stringify(context)}. Give --context one of: ${names}.`);
+  }
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error('current-context must name a context whose cluster is in the file.');
-  if (!config.getCurrentUser()) throw new Error("the current context's user is not in the file.");
+  const user = config.getCurrentUser();
+  if (!user) throw new Error("the current context's user is not in the file.");
+  const tokenFile = parsed.flatMap(({ tokenFiles }) => tokenFiles).find(([name]) => name === user.name)?.[1];
 
   return {
+    context: config.currentContext,
     server: cluster.server,
     async authenticate() {
       const options: RequestOptions & { headers: OutgoingHttpHeaders } = { headers: {} };
@@ -53,17 +79,22 @@ function pooled(agent: Agent & { options?: RequestOptions }): Agent {
   return Object.assign(agent, { keepAlive: true });
 }
 
-function parseKubeconfig(text: string, directory: string): { config: KubeConfig; tokenFile?: string } {
+async function readKubeconfig(file: string): Promise<Parsed> {
+  const text = await readTextFile(file, 'the kubeconfig');
+  if (text === undefined) throw new Error('the file cannot be read (ENOENT).');
+  const directory = dirname(resolve(file));
   try {
     const config = new KubeConfig();
-    config.loadFromString(text);
+    const written = parse(text, { logLevel: 'error' }) as {
+      users?: { name: string; user?: { tokenFile?: string } }[];
+    } | null;
+    if (written) config.loadFromString(text);
     config.makePathsAbsolute(directory);
     // The library overlooks `tokenFile`, which is how a kubeconfig names a token that rotates.
-    const { users } = parse(text, { logLevel: 'error' }) as {
-      users?: { name: string; user?: { tokenFile?: string } }[];
-    };
-    const tokenFile = users?.find(({ name }) => name === config.getCurrentUser()?.name)?.user?.tokenFile;
-    return { config, tokenFile: tokenFile && resolve(directory, tokenFile) };
+    const tokenFiles = (written?.users ?? []).map(
+      ({ name, user }) => [name, user?.tokenFile && resolve(directory, user.tokenFile)] as const,
+    );
+    return { config, tokenFiles };
   } catch {
     throw new Error('this is not a valid kubeconfig. `kubectl config view` can show what is wrong with it.');
   }

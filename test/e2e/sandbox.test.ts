@@ -158,6 +158,56 @@ describe('outrigger sandbox', function () {
     assert.equal(await assertLeavesNothing(terminal, sandbox, 'SIGINT'), 0);
   });
 
+  it('runs each tool from the line that it prints, under a published policy, and shows what was changed', async () => {
+    const terminal = await openTerminal({ AWS_PROFILE: 'production' });
+    const sandbox = terminal.sandbox(
+      '--cloud-provider=aws',
+      '--policy=aws-kops',
+      '--',
+      '--logging-format=text',
+      '--cloud-resync-period=500ms',
+    );
+    const [, kubeconfig] = await printed(sandbox, /export KUBECONFIG=(\S+).*Press Ctrl-C/s);
+    const run = (line) => terminal.sandbox(...line.split(' ')).result();
+    const lines = [...sandbox.stdout.matchAll(/ sandbox (run .*)/g)].map(([, line]) => line);
+    await printed(sandbox, /(cloud +CreateRoute.*){3}/s);
+    await terminal.kubectl(kubeconfig, 'wait', 'nodes', '--all', '--for=condition=NetworkUnavailable=False');
+
+    const results = await Promise.all(lines.map(run));
+    assert.deepEqual(
+      results.map(({ code }, index) => `${lines[index].split(' ')[1]} ${code}`),
+      ['status 0', 'inspect 0', 'plan 0', 'doctor 0', 'orphans 0', 'teardown 2'],
+      results.map(({ output }) => output).join('\n'),
+    );
+    assert.match(results[1].stdout, /unknown +backends.*ok +endpoints +3 of 3 ready/s);
+
+    assert.match((await run('change delete-listener hello')).stdout, /Deleted the listener on port 80/);
+    await printed(sandbox, /Service hello: The cloud had drifted/);
+    assert.match((await run('change delete-rules nobody')).stderr, /"default\/nobody" has no load balancer/);
+
+    const [certificate, address, subnet] = await Promise.all(
+      ['certificate', 'public-ip', 'subnet'].map(async (what) => (await run(`add ${what}`)).stdout.trim()),
+    );
+    const settings = { type: 'nlb', 'ssl-cert': certificate, 'eip-allocations': address, subnets: subnet };
+    const annotations = Object.entries(settings).map(([key, value]) => [
+      `service.beta.kubernetes.io/aws-load-balancer-${key}`,
+      value,
+    ]);
+    const shop = SHOP.replace(
+      'name: shop',
+      `name: shop, annotations: ${JSON.stringify(Object.fromEntries(annotations))}`,
+    );
+    await terminal.kubectl(kubeconfig, 'apply', '-f', scratchFile('shop.yaml', shop));
+    await printed(sandbox, /default\/shop: curl -k .* https:/);
+
+    const [failing, ...healthy] = (await terminal.instance('list')).stdout.match(/^i-\w+/gm);
+    await terminal.instance('fail-probes', failing);
+    const answering = new Set();
+    for (let request = 0; request < 6; request++)
+      answering.add(/i-\w+/.exec(await curl(sandbox, 'default/hello'))[0]);
+    assert.deepEqual([...answering].sort(), healthy.sort());
+  });
+
   for (const [signal, code] of [
     ['SIGINT', 130],
     ['SIGKILL', null],

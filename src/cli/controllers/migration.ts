@@ -1,7 +1,7 @@
 // Leader migration: controllers that kube-controller-manager also has run only under a Lease shared with it.
 
 import { UserError } from '../../base/errors.ts';
-import { readTextFile } from '../../cloud/config/text-file.ts';
+import { readTextFile } from '../../base/text-file.ts';
 import { isObject } from '../../cloud/environment/environment.ts';
 import type { ControllerDef } from './definition.ts';
 

@@ -12,11 +12,17 @@ const FATAL_SKEW_MS = 5 * 60_000;
 
 export async function checkMetadata(
   notes: Notes,
-  { profile, config, environment, metadata }: Access,
+  { profile, config, environment, metadata, nodeInstanceIds }: Access,
 ): Promise<void> {
   const missing = missingForDummySelf(profile, config, environment);
   if (missing.length === 0) {
     notes.ok('Not needed: the cloud config names the network and the cluster.');
+    return;
+  }
+  if (nodeInstanceIds?.length) {
+    notes.ok(
+      "Not needed: the Nodes' instances give the network and the cluster. The controller does need it.",
+    );
     return;
   }
   try {

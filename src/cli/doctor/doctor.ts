@@ -15,7 +15,7 @@ import { counted } from '../output/terminal.ts';
 import { admit } from '../tools/admission.ts';
 import { controllersThatRun, runs } from '../tools/cluster-view.ts';
 import { readManifests, type Manifest } from '../tools/manifests.ts';
-import { commandOf, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from '../tools/tool.ts';
+import { commandOf, CONTEXT_FLAG, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from '../tools/tool.ts';
 import { CheckRunner, CHECKS, noteRemarks, type Notes } from './check-runner.ts';
 import { checkOnline } from './online.ts';
 import { doctorLines } from './report.ts';
@@ -31,6 +31,7 @@ export const DOCTOR_FLAGS = {
   },
   strict: { group: TOOL_GROUP, type: boolean, default: 'false', help: 'Exit with 1 for a warning too.' },
   ...MANIFEST_FLAGS,
+  ...CONTEXT_FLAG,
   ...OUTPUT_FLAG,
 } as const;
 

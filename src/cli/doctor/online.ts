@@ -1,18 +1,19 @@
 import type { Preview } from '../../base/preview.ts';
-import { type CloudConnection, connectWith } from '../../cloud/connect.ts';
+import type { CloudConnection } from '../../cloud/connect.ts';
 import { CACHED } from '../../cloud/inventory/list-cache.ts';
 import type { SecurityGroup } from '../../cloud/model/resources.ts';
 import { resolveAccess } from '../../cloud/startup/access.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { keyOf, NODES, SERVICES } from '../../kube/objects.ts';
+import { keyOf, type Node, NODES, SERVICES } from '../../kube/objects.ts';
 import { readNodeSet } from '../../loadbalancer/observe/node-set.ts';
 import { readNetworkDefaults } from '../../loadbalancer/tools/network-defaults.ts';
-import { cloudOptionsOf } from '../controllers/cloud-options.ts';
+
 import type { ControllerDef } from '../controllers/definition.ts';
 import { balancerOptionsOf } from '../controllers/options.ts';
 import { counted } from '../output/terminal.ts';
 import { admit } from '../tools/admission.ts';
-import { type ClusterView, list, openKube, runs } from '../tools/cluster-view.ts';
+import { type ClusterView, list, openKube, runs, toolCloudOptions } from '../tools/cluster-view.ts';
+import { announceEndpoints, connectAndAnnounceCluster } from '../tools/destination.ts';
 import type { Manifest } from '../tools/manifests.ts';
 import { Previewer } from '../tools/previews.ts';
 import type { ToolContext } from '../tools/tool.ts';
@@ -50,7 +51,7 @@ export async function checkOnline(online: OnlineChecks, hasConfig: boolean): Pro
 
   // Without the Secret, other credentials would be tried in place of the right ones.
   if (!hasConfig || (flags['credentials-secret'] && !client)) return;
-  const connection = await checkAccess(online, client);
+  const connection = await checkAccess(online, client, objects?.nodes);
   if (!connection) return;
   await connection.checkCapabilities(ctx, FURTHER_PROBES);
   if (client && objects)
@@ -62,11 +63,13 @@ export async function checkOnline(online: OnlineChecks, hasConfig: boolean): Pro
 async function checkAccess(
   { tool, checks, settings }: OnlineChecks,
   client: KubeClient | undefined,
+  nodes: readonly Node[] | undefined,
 ): Promise<CloudConnection | undefined> {
-  const { ctx, flags } = tool;
-  const options = cloudOptionsOf(ctx, flags, { ...tool, client });
+  const { ctx } = tool;
+  const options = toolCloudOptions(tool, client, nodes);
   const access = await checks.run('credentials', () => resolveAccess(options));
   if (!access) return undefined;
+  await announceEndpoints(tool, access);
   const hasMetadata = await checks.run('metadata', (notes) => checkMetadata(notes, access).then(() => true));
   const skews = await checks.run('endpoints', (notes) =>
     checkEndpoints(notes, access, options.apiPreference),
@@ -75,7 +78,7 @@ async function checkAccess(
   if (!hasMetadata) return undefined;
 
   return checks.run('credentials', async (notes) => {
-    const connection = await connectWith(ctx, access, options);
+    const connection = await connectAndAnnounceCluster(tool, access, options);
     settings.push(...cloudSettings(connection.info, access));
     return (await checkKeys(ctx, notes, access, connection)) ? connection : undefined;
   });

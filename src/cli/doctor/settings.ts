@@ -69,7 +69,7 @@ export function variableSettings(environment: Environment): EffectiveSetting[] {
 /** What start-up works out from all the rest. */
 export function cloudSettings(
   { profile, config, region, self, cluster }: CloudInfo,
-  { environment }: Access,
+  { environment, nodeInstanceIds }: Access,
 ): EffectiveSetting[] {
   const isConfigured = missingForDummySelf(profile, config, environment).length === 0;
   const place = isConfigured ? 'the cloud config' : `instance ${self.id}`;
@@ -82,7 +82,11 @@ export function cloudSettings(
       environment.setting(profile.clusterTags.idVariable)?.origin,
   };
   return [
-    { name: 'region', value: region, origin: origins.region ?? 'instance metadata' },
+    {
+      name: 'region',
+      value: region,
+      origin: origins.region ?? (nodeInstanceIds?.length ? 'the Nodes' : 'instance metadata'),
+    },
     { name: 'network', value: self.vpcId ?? 'none', origin: place },
     { name: 'cluster ID', value: cluster.ids.join(', '), origin: origins.cluster ?? `the tags of ${place}` },
   ];

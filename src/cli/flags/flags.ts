@@ -1,5 +1,6 @@
 import { API_PREFERENCES } from '../../cloud/dispatch/catalogue.ts';
 import { PROVIDER_NAMES } from '../../cloud/profiles/profile.ts';
+import type { LogFormat } from '../output/logger.ts';
 import { ELECTION_FLAGS } from './election-flags.ts';
 import { INERT_FLAGS } from './inert-flags.ts';
 import { NODE_FLAGS } from './node-flags.ts';
@@ -147,6 +148,16 @@ export const FLAGS = {
     type: integer({ min: 0 }),
     default: '0',
     help: 'How much to log: 0 and 1 for info, 2 and 3 for debug, 4 and up for trace.',
+  },
+  'logging-format': {
+    group: 'General',
+    // Any value was accepted before this flag had an effect.
+    type: {
+      placeholder: 'json|text',
+      parse: (value): LogFormat => (value.trim().toLowerCase() === 'text' ? 'text' : 'json'),
+    },
+    default: 'json',
+    help: 'The form of the log: JSON lines, or with text, lines for people.',
   },
   version: { group: 'General', type: versionRequest, default: 'false', help: 'Print the version and exit.' },
   help: { group: 'General', short: 'h', type: boolean, default: 'false', help: 'Print this help and exit.' },

@@ -46,8 +46,8 @@ const REASONS: readonly (readonly [why: string, valued: string, booleans?: strin
     'webhook-disable-http2-serving',
   ],
   [
-    'The log is always unbuffered JSON on stderr, at the level of -v.',
-    'vmodule logging-format log-flush-frequency log-text-info-buffer-size log-json-info-buffer-size',
+    'The log is always unbuffered, on stderr, and at the level of -v.',
+    'vmodule log-flush-frequency log-text-info-buffer-size log-json-info-buffer-size',
     'log-text-split-stream log-json-split-stream',
   ],
 ];

@@ -1,6 +1,7 @@
 import { destination, pino, stdTimeFunctions, type DestinationStream, type Level, type Logger } from 'pino';
 import { messageOf } from '../../base/errors.ts';
 import { HIDDEN, hideSecrets } from './secrets.ts';
+import { printable } from './terminal.ts';
 
 const SECRET_FIELDS = [
   'secretAccessKey',
@@ -12,9 +13,12 @@ const SECRET_FIELDS = [
 ];
 const MAX_CAUSES = 4;
 
-/** JSON lines on stderr, written synchronously so that the last ones survive an exit. */
+export type LogFormat = 'json' | 'text';
+
+/** Lines on stderr, written synchronously so that the last ones survive an exit. */
 export function createLogger(
   verbosity: number,
+  format: LogFormat = 'json',
   stream: DestinationStream = destination({ fd: 2, sync: true }),
 ): Logger {
   return pino(
@@ -25,10 +29,26 @@ export function createLogger(
       formatters: { level: (level) => ({ level }) },
       serializers: { err: describeError, error: describeError },
       redact: { paths: SECRET_FIELDS.flatMap((field) => [field, `*.${field}`]), censor: HIDDEN },
-      hooks: { streamWrite: hideSecrets },
+      hooks: { streamWrite: (line) => inFormat(format, hideSecrets(line)) },
     },
     stream,
   );
+}
+
+/** As text, an entry is still one line: the time, the level, the message, and the other fields as key=value. */
+export function inFormat(format: LogFormat, jsonLine: string): string {
+  if (format === 'json') return jsonLine;
+  const {
+    time,
+    level,
+    msg = '',
+    ...fields
+  } = JSON.parse(jsonLine) as { time: string; level: string; msg?: string };
+  const pairs = Object.entries(fields).map(
+    ([key, value]) =>
+      `${key}=${typeof value === 'string' && /^[\w./:-]+$/.test(value) ? value : JSON.stringify(value)}`,
+  );
+  return `${printable([time, level.toUpperCase().padEnd(5), msg, ...pairs].join(' '))}\n`;
 }
 
 function levelOf(verbosity: number): Level {

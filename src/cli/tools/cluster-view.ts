@@ -1,8 +1,10 @@
 import { messageOf, UserError } from '../../base/errors.ts';
 import { without } from '../../base/lists.ts';
 import type { Cloud } from '../../cloud/cloud.ts';
-import { connectToCloud } from '../../cloud/connect.ts';
-import { connectKube, type KubeClient } from '../../kube/client.ts';
+import type { ConnectOptions } from '../../cloud/connect.ts';
+import { resolveAccess } from '../../cloud/startup/access.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { findConnectionAsKubectl } from '../../kube/connection.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import {
   NODES,
@@ -20,7 +22,10 @@ import { cloudOptionsOf } from '../controllers/cloud-options.ts';
 import type { ControllerDef } from '../controllers/definition.ts';
 import { planMigration } from '../controllers/migration.ts';
 import { poolOptionsOf } from '../controllers/options.ts';
+import { announceContext, announceEndpoints, connectAndAnnounceCluster } from './destination.ts';
 import type { ToolContext } from './tool.ts';
+
+const CONTROL_PLANE_ROLE = /^node-role\.kubernetes\.io\/(control-?plane|master)$/;
 
 /** The cluster and its cloud, read once. There is no watch and no Lease. */
 export interface ClusterView {
@@ -36,13 +41,17 @@ export async function viewCluster(
   tool: ToolContext,
   { triesCapabilities = true } = {},
 ): Promise<ClusterView> {
-  const { ctx, flags, terminal } = tool;
+  const { ctx, terminal } = tool;
   const controllers = await controllersThatRun(tool);
-  terminal.progress('Reading Nodes and Services');
   const client = await openKube(tool);
+  terminal.progress('Reading Nodes and Services');
   const [nodes, services] = await Promise.all([list(tool, client, NODES), list(tool, client, SERVICES)]);
   terminal.progress('Finding the cloud');
-  const connection = await connectToCloud(ctx, cloudOptionsOf(ctx, flags, { ...tool, client }));
+  const options = toolCloudOptions(tool, client, nodes);
+  const access = await resolveAccess(options);
+  await announceEndpoints(tool, access);
+  const connection = await connectAndAnnounceCluster(tool, access, options);
+  terminal.progress('Reading the cloud');
   await connection.fillInventory(ctx);
   await connection.checkRights(ctx);
   if (triesCapabilities) await connection.checkCapabilities(ctx);
@@ -69,8 +78,33 @@ export function runs({ controllers }: Pick<ClusterView, 'controllers'>, alias: s
   return controllers.some((def) => def.alias === alias);
 }
 
-export function openKube({ flags: { kubeconfig, master }, metrics, log }: ToolContext): Promise<KubeClient> {
-  return connectKube({ kubeconfig, master, metrics, log });
+export async function openKube(tool: ToolContext): Promise<KubeClient> {
+  const {
+    flags: { kubeconfig, master },
+    kubeContext: context,
+    metrics,
+    log,
+  } = tool;
+  const connection = await findConnectionAsKubectl({ kubeconfig, master, context });
+  await announceContext(tool, connection);
+  return new KubeClient(connection, { metrics, log });
+}
+
+/** In a pod, a command finds the cluster as the controller does. With a kubeconfig it may run anywhere, so it asks the Nodes. */
+export function toolCloudOptions(
+  tool: ToolContext,
+  client: KubeClient | undefined,
+  nodes: readonly Node[] = [],
+): ConnectOptions {
+  const clues = nodes.map(({ metadata: { labels }, spec }) => ({
+    providerId: spec.providerID,
+    zone: labels['topology.kubernetes.io/zone'],
+    isControlPlane: Object.keys(labels).some((key) => CONTROL_PLANE_ROLE.test(key)),
+  }));
+  return {
+    ...cloudOptionsOf(tool.ctx, tool.flags, { ...tool, client }),
+    nodes: client?.context === undefined ? undefined : clues,
+  };
 }
 
 export async function list<T extends KubeObject>(

@@ -13,7 +13,7 @@ import { objectName } from '../flags/types.ts';
 import { viewCluster } from './cluster-view.ts';
 import { inspectLines } from './inspect-report.ts';
 import { liveScope } from './live-scope.ts';
-import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP, type ToolContext } from './tool.ts';
+import { commandOf, CONTEXT_FLAG, EXIT, OUTPUT_FLAG, TOOL_GROUP, type ToolContext } from './tool.ts';
 
 const OPERAND = 'NAMESPACE/NAME';
 const PAGE_SIZE = 500;
@@ -26,6 +26,7 @@ export const INSPECT_FLAGS = {
     default: 'default',
     help: 'The namespace of a Service that is given by its name alone.',
   },
+  ...CONTEXT_FLAG,
   ...OUTPUT_FLAG,
 } as const;
 

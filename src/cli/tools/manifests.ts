@@ -1,7 +1,7 @@
 import { text as readAll } from 'node:stream/consumers';
 import { parseAllDocuments } from 'yaml';
 import { messageOf, UserError } from '../../base/errors.ts';
-import { readTextFile } from '../../cloud/config/text-file.ts';
+import { readTextFile } from '../../base/text-file.ts';
 import { isObject } from '../../cloud/environment/environment.ts';
 import { type Service, SERVICES } from '../../kube/objects.ts';
 import { parseService } from './service-schema.ts';

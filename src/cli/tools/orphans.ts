@@ -16,7 +16,15 @@ import {
   type Listing,
 } from './orphan-report.ts';
 import { searchStrays } from './stray-instances.ts';
-import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP, type Result, type ToolContext } from './tool.ts';
+import {
+  commandOf,
+  CONTEXT_FLAG,
+  EXIT,
+  OUTPUT_FLAG,
+  TOOL_GROUP,
+  type Result,
+  type ToolContext,
+} from './tool.ts';
 
 export const ORPHANS_FLAGS = {
   delete: {
@@ -32,6 +40,7 @@ export const ORPHANS_FLAGS = {
     default: '2m',
     help: 'With --delete, how long to wait for a deleted balancer to let go of its groups.',
   },
+  ...CONTEXT_FLAG,
   ...OUTPUT_FLAG,
 } as const;
 

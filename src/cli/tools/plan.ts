@@ -10,7 +10,7 @@ import { type ClusterView, viewCluster } from './cluster-view.ts';
 import { type Manifest, readManifests } from './manifests.ts';
 import { Previewer } from './previews.ts';
 import { planRollback } from './rollback.ts';
-import { commandOf, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from './tool.ts';
+import { commandOf, CONTEXT_FLAG, EXIT, MANIFEST_FLAGS, OUTPUT_FLAG, TOOL_GROUP } from './tool.ts';
 
 const NOT_SERVED: Remark = {
   level: 'notice',
@@ -34,6 +34,7 @@ export const PLAN_FLAGS = {
     default: 'any',
     help: 'With --rollback on Outscale, the generation of cloud-provider-osc to go back to.',
   },
+  ...CONTEXT_FLAG,
   ...OUTPUT_FLAG,
 } as const;
 

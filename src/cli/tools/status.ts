@@ -12,7 +12,7 @@ import { boolean } from '../flags/types.ts';
 import { viewCluster, viewPools } from './cluster-view.ts';
 import { liveScope } from './live-scope.ts';
 import { poolLines, statusLines } from './status-report.ts';
-import { commandOf, EXIT, OUTPUT_FLAG, TOOL_GROUP } from './tool.ts';
+import { commandOf, CONTEXT_FLAG, EXIT, OUTPUT_FLAG, TOOL_GROUP } from './tool.ts';
 
 export const STATUS_FLAGS = {
   wide: {
@@ -21,6 +21,7 @@ export const STATUS_FLAGS = {
     default: 'false',
     help: 'Show whole addresses, however wide the table gets.',
   },
+  ...CONTEXT_FLAG,
   ...OUTPUT_FLAG,
 } as const;
 

@@ -4,10 +4,10 @@ import type { Context } from '../../base/context.ts';
 import { messageOf } from '../../base/errors.ts';
 import { createMetrics, type Metrics } from '../../metrics/metrics.ts';
 import { type FlagTable, type ParsedFlags, parseFlags, withDefaults } from '../flags/parser.ts';
-import { objectName, oneOf, repeated } from '../flags/types.ts';
+import { objectName, oneOf, optionalText, repeated } from '../flags/types.ts';
 import { FLAGS, type Flags } from '../flags/flags.ts';
 import { describeFlag } from '../flags/help.ts';
-import { createLogger } from '../output/logger.ts';
+import { createLogger, inFormat } from '../output/logger.ts';
 import { type Line, Terminal } from '../output/terminal.ts';
 
 export const EXIT = { clean: 0, failed: 1, found: 2 } as const;
@@ -20,6 +20,15 @@ export const OUTPUT_FLAG = {
     type: oneOf(['text', 'json']),
     default: 'text',
     help: 'The form of the report.',
+  },
+} as const satisfies FlagTable;
+
+export const CONTEXT_FLAG = {
+  context: {
+    group: TOOL_GROUP,
+    type: optionalText('NAME'),
+    default: '',
+    help: "The kubeconfig's context to use, in place of its current one.",
   },
 } as const satisfies FlagTable;
 
@@ -45,6 +54,8 @@ export interface ToolContext {
   readonly ctx: Context;
   /** The controller's own, so that the command sees what the controller would. */
   readonly flags: Flags;
+  /** From --context. */
+  readonly kubeContext: string | undefined;
   readonly terminal: Terminal;
   readonly metrics: Metrics;
   readonly log: Logger;
@@ -85,8 +96,16 @@ export function commandOf<Own extends FlagTable>(
       if (given.help) return await printHelp(tool, terminal);
       isJson = given.output === 'json';
       const flags = withDefaults(FLAGS, given);
-      const context = { ctx: neverAborted(), flags, terminal, warnings, metrics: createMetrics() };
-      const log = toolLogger(flags.v, terminal, warnings);
+      const kubeContext = given.context as string | undefined;
+      const context = {
+        ctx: neverAborted(),
+        flags,
+        kubeContext,
+        terminal,
+        warnings,
+        metrics: createMetrics(),
+      };
+      const log = toolLogger(flags, terminal, warnings);
       const { exitCode, lines, json } = await tool.run(
         { ...context, log },
         withDefaults(tool.flags, given as never),
@@ -128,13 +147,14 @@ function neverAborted(): Context {
 }
 
 /** A DaemonSet's flags often include -v, so the log is shown only from the level at which it traces calls. */
-function toolLogger(verbosity: number, terminal: Terminal, warnings: string[]): Logger {
-  const log = createLogger(verbosity, {
+function toolLogger(flags: Flags, terminal: Terminal, warnings: string[]): Logger {
+  const log = createLogger(flags.v, 'json', {
     write(line) {
       const { level, msg, action } = JSON.parse(line) as { level: string; msg: string; action?: string };
       // A missing permission is reported by the read that fails, so it is not repeated here.
       if (level === 'warn' && action === undefined) warnings.push(msg);
-      else if (log.isLevelEnabled('trace')) void terminal.printToStderr([[line.trimEnd()]]);
+      else if (log.isLevelEnabled('trace'))
+        void terminal.printToStderr([[inFormat(flags['logging-format'], line).trimEnd()]]);
     },
   });
   process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));

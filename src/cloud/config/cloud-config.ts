@@ -5,7 +5,7 @@ import { parseGcfg, type Entry, type Section } from './gcfg.ts';
 import { GLOBAL_KEYS } from './keys.ts';
 import { readOverrides, type ServiceOverride } from './overrides.ts';
 import { readSection, type ValuesOf } from './section.ts';
-import { readTextFile } from './text-file.ts';
+import { readTextFile } from '../../base/text-file.ts';
 
 export interface CloudConfig extends ValuesOf<typeof GLOBAL_KEYS> {
   readonly overrides: readonly ServiceOverride[];

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../base/errors.ts';
-import { readTextFile, readTextFileIfVisible } from '../config/text-file.ts';
+import { readTextFile, readTextFileIfVisible } from '../../base/text-file.ts';
 import type { AccountFileProfile, Profile } from '../profiles/profile.ts';
 import { TLS_VARIABLES } from './variables.ts';
 

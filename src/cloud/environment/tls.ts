@@ -4,7 +4,7 @@ import { createSecureContext, rootCertificates } from 'node:tls';
 import type { Logger } from 'pino';
 import { UserError } from '../../base/errors.ts';
 import type { TlsSettings } from '../calls/transport.ts';
-import { readTextFile } from '../config/text-file.ts';
+import { readTextFile } from '../../base/text-file.ts';
 import type { Profile } from '../profiles/profile.ts';
 import type { Environment, Setting } from './environment.ts';
 import { TLS_VARIABLES } from './variables.ts';

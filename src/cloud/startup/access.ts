@@ -13,6 +13,7 @@ import type { RotatingCredentials } from './credentials/rotating.ts';
 import { environmentWith, type SecretStore } from './credentials/secret.ts';
 import { type Location, resolveLocation } from './location.ts';
 import { type NamedCluster, withNamedCluster } from './named-cluster.ts';
+import { idsToLookUp, instancesNamedBy, type NodeClues } from './node-instances.ts';
 import { missingForDummySelf } from './self.ts';
 
 /** All that it takes to call the cloud. */
@@ -23,6 +24,8 @@ export interface Access extends Location, Connection {
   readonly metadata: Metadata;
   readonly keys: RotatingCredentials;
   readonly transport: CloudTransport;
+  /** Set for a command that uses a kubeconfig: the Nodes' instances that may stand in for its own. */
+  readonly nodeInstanceIds?: readonly string[];
   hasEndpoint(service: ApiService): boolean;
   /** The URL of the service, and the setting that would change it. */
   describeEndpoint(service: ApiService): string;
@@ -37,6 +40,8 @@ export interface AccessOptions {
   readonly secret?: SecretStore | undefined;
   /** For a command that runs outside the cluster. Instance metadata then says nothing about where that is. */
   readonly named?: NamedCluster;
+  /** For a command that uses a kubeconfig. They say where the cluster is, ahead of instance metadata. */
+  readonly nodes?: readonly NodeClues[] | undefined;
   readonly log: Logger;
 }
 
@@ -47,6 +52,7 @@ export async function resolveAccess({
   env,
   secret,
   named,
+  nodes,
   log,
 }: AccessOptions): Promise<Access> {
   const { config: written, warnings } = await loadCloudConfig(configFile);
@@ -67,7 +73,8 @@ export async function resolveAccess({
 
   const metadata = new Metadata(metadataOptions(environment, config.overrides));
   const known = { profile, config, environment, metadata };
-  const { region, zone } = await resolveLocation({ ...known, log, named });
+  const nodeInstances = nodes && instancesNamedBy(nodes, profile);
+  const { region, zone } = await resolveLocation({ ...known, log, named, nodeInstances });
   const endpoints = new Endpoints({ profile, region, overrides: config.overrides, environment, log });
   const transport = new CloudTransport(
     proxyChooser(environment),
@@ -84,6 +91,7 @@ export async function resolveAccess({
     credentials: keys.provider,
     keys,
     transport,
+    nodeInstanceIds: nodeInstances && idsToLookUp(nodeInstances, region),
     hasEndpoint: (service) => endpoints.has(service),
     endpoint: (service) => endpoints.resolve(service),
     describeEndpoint: (service) => endpoints.describe(service),

@@ -42,7 +42,7 @@ export async function identifyCluster(settings: Settings, own: OwnInstance | und
   const id = stated ?? idFromWeakerTags(subnet?.id, onSubnet, legacyId, tagging);
   if (!id) {
     throw new UserError(
-      `Cannot tell which cluster this is: the controller's instance ${own?.id ?? ''} has no ` +
+      `Cannot tell which cluster this is: instance ${own?.id ?? ''} has no ` +
         `${tagging.prefix}<cluster ID> tag. Add the tag, or ${SET_THE_ID}.`,
     );
   }

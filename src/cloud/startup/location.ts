@@ -5,6 +5,7 @@ import type { Environment, Setting } from '../environment/environment.ts';
 import type { Metadata } from '../environment/metadata.ts';
 import type { Profile } from '../profiles/profile.ts';
 import { disagreement } from './named-cluster.ts';
+import type { NodeInstance } from './node-instances.ts';
 import { missingForDummySelf } from './self.ts';
 
 export interface Location {
@@ -21,9 +22,10 @@ interface Sources {
   readonly log: Logger;
   /** Set by a command that runs outside the cluster, where metadata would describe another place. */
   readonly named?: { readonly region?: Setting | undefined } | undefined;
+  readonly nodeInstances?: readonly NodeInstance[] | undefined;
 }
 
-/** From `Zone`, else from a configured region, else from instance metadata. */
+/** From `Zone`, else from a configured region, else from the Nodes if they are given, else from instance metadata. */
 export async function resolveLocation(sources: Sources): Promise<Location> {
   const { profile, config, environment, log, named } = sources;
   const zone = config.zone ? { value: config.zone, origin: 'Zone in the cloud config' } : undefined;
@@ -36,9 +38,14 @@ export async function resolveLocation(sources: Sources): Promise<Location> {
 
   if (!chosen) {
     if (named) throw new UserError('Cannot tell which region the cluster was in. Add --region.');
+    const region = sources.nodeInstances?.find((each) => each.region)?.region;
+    if (region) return { region };
     return locationFromMetadata(sources).catch((error: unknown) => {
+      const ofNodes = sources.nodeInstances
+        ? `no Node has a providerID with a zone of ${profile.title}, and `
+        : '';
       throw new UserError(
-        `Cannot tell which zone this is: ${messageOf(error)}. Set Zone under [Global] in the cloud config.`,
+        `Cannot tell which zone this is: ${ofNodes}${messageOf(error)}. Set Zone under [Global] in the cloud config.`,
       );
     });
   }
@@ -68,6 +75,7 @@ function regionOfZone({ value, origin }: Setting, { title, regions }: Profile): 
 async function checkRegion({ value: region, origin }: Setting, sources: Sources): Promise<void> {
   const { profile, config, environment, log } = sources;
   if (profile.regions.known.includes(region)) return;
+  if (sources.nodeInstances?.some((each) => each.region === region)) return;
   if (!/^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(region)) {
     throw new UserError(`${origin} must give a region made of lower-case letters, digits and "-".`);
   }

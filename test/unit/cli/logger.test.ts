@@ -6,13 +6,23 @@ import { forAll, textOf } from './property.ts';
 
 function capture(verbosity = 9) {
   const lines = [];
-  return { lines, log: createLogger(verbosity, { write: (line) => lines.push(JSON.parse(line)) }) };
+  return { lines, log: createLogger(verbosity, 'json', { write: (line) => lines.push(JSON.parse(line)) }) };
 }
 
 describe('createLogger', () => {
   it('takes its level from -v', () => {
     const levels = [0, 1, 2, 3, 4, 10].map((verbosity) => capture(verbosity).log.level);
     assert.deepEqual(levels, ['info', 'info', 'debug', 'debug', 'trace', 'trace']);
+  });
+
+  it('writes one safe line of text for an entry, if asked to', () => {
+    const lines = [];
+    const log = createLogger(0, 'text', { write: (line) => lines.push(line) });
+    log.warn({ service: 'shop/web', cause: 'two words', tries: 2, token: 'hunter2' }, 'no\nsubnet \u001b[2J');
+    assert.deepEqual(
+      lines.map((line) => line.replace(/^\d{4}-\S+Z /, '')),
+      ['WARN  no\\u000asubnet \\u001b[2J service=shop/web cause="two words" tries=2 token="[hidden]"\n'],
+    );
   });
 
   it('hides secret fields, and secrets inside messages', () => {

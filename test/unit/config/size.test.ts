@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readTextFile } from '../../../src/cloud/config/text-file.ts';
+import { readTextFile } from '../../../src/base/text-file.ts';
 import { scratchFile } from '../../support/scratch.ts';
 import { refusal } from '../cli/property.ts';
 

@@ -7,6 +7,11 @@ describe("The sandbox's options", () => {
     '--cloud-provider=gcp': /must be osc or aws/,
     '--cluster-name=x': /Flags for the controller go after "--"/,
     '-- --kubeconfig=mine': /sets the controller's --kubeconfig itself/,
+    '--policy=aws-kops': /--policy must be one of osc-0.2, /,
+    'run plan --context=production': /sets the controller's --context itself/,
+    'run sandbox': /expected "run status\|inspect/,
+    'add subnet z': /the letter is a, b or c/,
+    'change delete-rules': /<Service>/,
     'instance stop': /<instance ID or Node name>/,
   };
   for (const [line, remedy] of Object.entries(mistakes)) {

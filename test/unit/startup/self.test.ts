@@ -17,7 +17,7 @@ async function discover(provider, { config = '', env = {}, tags = {}, subnetTags
   };
   const own = { id: 'i-1', privateDnsName: 'own', zone: 'eu-west-2b', vpcId: 'vpc-1', subnetId: 'subnet-1' };
   const found = await discoverSelf(access, {
-    instance: finding(own, tags),
+    instances: async ([id]) => [await finding(own, tags)(id)].filter(Boolean),
     subnet: finding({ id: 'subnet-1' }, subnetTags),
   });
   return { ...found, lookups, requests: metadata.requests, warnings: access.warnings };

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 
 import ini from 'ini';
 import { UserError } from '../../../base/errors.ts';
-import { readTextFileIfVisible } from '../../config/text-file.ts';
+import { readTextFileIfVisible } from '../../../base/text-file.ts';
 import { type Environment, isObject } from '../../environment/environment.ts';
 import { staticKeys } from './keys.ts';
 import type { StsOptions } from './roles.ts';

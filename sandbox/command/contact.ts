@@ -1,4 +1,4 @@
-// Both ends of `outrigger sandbox instance`: a running sandbox listens on loopback, and leaves the
+// Both ends of the commands for a running sandbox: it listens on loopback, and leaves the
 // port and a token in its private directory for the command to find.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -8,25 +8,34 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import type { WorkerNodes } from './worker-nodes.ts';
-import type { InstanceRequest } from './options.ts';
+import type { SandboxRequest } from './options.ts';
 
 export const SESSION_PREFIX = 'outrigger-sandbox';
 
-const ENDPOINT_FILE = 'contact.json';
+const CONTACT_FILE = 'contact.json';
 const TIMEOUT_MS = 20_000;
 
-interface ControlEndpoint {
+/** How the controller runs, for the commands that are to see what it sees. */
+export interface ToolSettings {
+  flags: string[];
+  variables: Record<string, string>;
+}
+
+interface Contact extends ToolSettings {
   port: number;
   token: string;
 }
 
-export async function serveInstanceCommands(workers: WorkerNodes, directory: string): Promise<Server> {
+export async function serveRequests(
+  handle: (request: SandboxRequest) => Promise<string> | string,
+  settings: ToolSettings,
+  directory: string,
+): Promise<Server> {
   const token = randomUUID();
   async function answer(request: IncomingMessage): Promise<[status: number, text: string]> {
     if (request.headers.authorization !== `Bearer ${token}`) return [403, 'this is not your sandbox'];
     try {
-      return [200, await workers.handle((await json(request)) as InstanceRequest)];
+      return [200, await handle((await json(request)) as SandboxRequest)];
     } catch (error) {
       return [400, (error as Error).message];
     }
@@ -37,12 +46,12 @@ export async function serveInstanceCommands(workers: WorkerNodes, directory: str
     );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const endpoint: ControlEndpoint = { port: (server.address() as AddressInfo).port, token };
-  await writeFile(join(directory, ENDPOINT_FILE), JSON.stringify(endpoint), { mode: 0o600 });
+  const contact: Contact = { ...settings, port: (server.address() as AddressInfo).port, token };
+  await writeFile(join(directory, CONTACT_FILE), JSON.stringify(contact), { mode: 0o600 });
   return server;
 }
 
-export async function runInstanceCommand(request: InstanceRequest): Promise<string> {
+export async function sendRequest(request: SandboxRequest): Promise<string> {
   const { port, token } = await findSandbox();
   const response = await fetch(`http://127.0.0.1:${port}`, {
     method: 'POST',
@@ -58,24 +67,22 @@ export async function runInstanceCommand(request: InstanceRequest): Promise<stri
 }
 
 /** The sandbox that KUBECONFIG leads to, or else the only one. */
-async function findSandbox(): Promise<ControlEndpoint> {
-  const chosen = process.env.KUBECONFIG && (await readEndpoint(dirname(process.env.KUBECONFIG)));
+export async function findSandbox(): Promise<Contact> {
+  const chosen = process.env.KUBECONFIG && (await readContact(dirname(process.env.KUBECONFIG)));
   if (chosen) return chosen;
 
   const directories = (await readdir(tmpdir())).filter((name) => name.startsWith(SESSION_PREFIX));
-  const endpoints = await Promise.all(directories.map((name) => readEndpoint(join(tmpdir(), name))));
+  const endpoints = await Promise.all(directories.map((name) => readContact(join(tmpdir(), name))));
   const [only, another] = endpoints.filter((endpoint) => endpoint !== undefined);
   if (!only) throw new Error('no sandbox is running. Start one with "npm run sandbox".');
   if (another) throw new Error('several sandboxes are running. Export the KUBECONFIG of the one you mean.');
   return only;
 }
 
-async function readEndpoint(directory: string): Promise<ControlEndpoint | undefined> {
+async function readContact(directory: string): Promise<Contact | undefined> {
   try {
-    const { port, token } = JSON.parse(
-      await readFile(join(directory, ENDPOINT_FILE), 'utf8'),
-    ) as ControlEndpoint;
-    return Number.isInteger(port) ? { port, token } : undefined;
+    const contact = JSON.parse(await readFile(join(directory, CONTACT_FILE), 'utf8')) as Contact;
+    return Number.isInteger(contact.port) ? contact : undefined;
   } catch {
     // Not a sandbox's directory, or another user's.
     return undefined;

@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import iconv from 'iconv-lite';
 import { chardet } from 'jschardet';
-import { messageOf, UserError } from '../../base/errors.ts';
+import { messageOf, UserError } from './errors.ts';
 
 const MEBIBYTE = 2 ** 20;
 const MAX_FILE_BYTES = 4 * MEBIBYTE;
