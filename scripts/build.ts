@@ -1,6 +1,7 @@
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
+import { billOfMaterials, bundledPackages, licenceTexts } from './third-party.ts';
 
 // We use the Kubernetes library only to read a kubeconfig. Its API client, which that module imports, would
 // be a quarter of the bundle.
@@ -51,7 +52,9 @@ const WITHOUT_MULTI_BYTE_TABLES: Plugin = {
 const BUNDLES = [
   // What is imported on demand gets a file of its own, and costs no memory until then.
   { entryPoints: [{ in: 'src/main.ts', out: 'outrigger' }], splitting: true },
-  { entryPoints: [{ in: 'sandbox/main.ts', out: 'sandbox' }], splitting: false },
+  ...(process.argv.includes('--without-sandbox')
+    ? []
+    : [{ entryPoints: [{ in: 'sandbox/main.ts', out: 'sandbox' }], splitting: false }]),
 ];
 
 const OPTIONS = {
@@ -72,6 +75,7 @@ const OPTIONS = {
   // Node prints the whole source line of an uncaught error.
   lineLimit: 160,
   write: false,
+  metafile: true,
   plugins: [WITHOUT_API_CLIENT, WITHOUT_LANGUAGE_GUESS, WITHOUT_UNUSED_SCHEMAS, WITHOUT_MULTI_BYTE_TABLES],
 } satisfies BuildOptions;
 
@@ -85,6 +89,10 @@ for (const { path, contents } of files) {
   await writeFile(partial, contents, { mode: 0o755 });
   await rename(partial, path);
 }
+const packages = bundledPackages(results.map(({ metafile }) => metafile));
+await writeFile('dist/THIRD-PARTY-LICENSES.txt', licenceTexts(packages));
+await writeFile('dist/sbom.cdx.json', billOfMaterials(packages));
+
 const current = new Set(files.map(({ path }) => basename(path)));
 for (const name of await readdir('dist'))
   if (name.endsWith('.js') && !current.has(name)) await rm(join('dist', name), { force: true });

@@ -22,6 +22,7 @@ import type { Capability } from '../src/cloud/model/capabilities.ts';
 import { PROFILES } from '../src/cloud/profile.ts';
 import type { Profile } from '../src/cloud/profiles/profile.ts';
 import { type Annotation, ANNOTATIONS } from '../src/loadbalancer/spec/annotations.ts';
+import { keyFor } from '../src/loadbalancer/spec/spelling.ts';
 import { METRIC_DEFINITIONS } from '../src/metrics/metrics.ts';
 
 /** What goes between `<!-- table NAME -->` and `<!-- end -->` in a page under docs/. */
@@ -50,12 +51,21 @@ export const TABLES: Readonly<Record<string, () => string>> = {
   'machine-fields': () => fieldTable('machines'),
   annotations: () =>
     table<Annotation>(Object.values(ANNOTATIONS), (a) => ({
-      Name: code(...a.names),
+      Key: code(...a.names.map((name) => keyFor(name, isOutscaleOnly(a, name) ? 'osc' : 'aws'))),
       For: (a.balancerTypes ?? ['CLB', 'NLB', 'LBU']).join(', '),
       Default: a.default,
       Meaning: `${a.help} Write ${a.type.expects}.`,
     })),
 };
+
+/** On Outscale either prefix works. The one shown is the one that its own documentation uses. */
+function isOutscaleOnly({ balancerTypes }: Annotation, name: string): boolean {
+  return (
+    balancerTypes?.join() === 'LBU' ||
+    ['subnet-id', 'security-group'].includes(name) ||
+    name.includes('-oos-')
+  );
+}
 
 /** The keys of a row are the headings. */
 function table<Item>(items: readonly Item[], rowOf: (item: Item) => Record<string, string>): string {

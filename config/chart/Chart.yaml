@@ -2,5 +2,5 @@ apiVersion: v2
 name: outrigger
 description: A Kubernetes cloud controller manager for Outscale and AWS
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

@@ -6,6 +6,8 @@ image:
   repository: localhost/outrigger
   # Empty stands for the chart's appVersion.
   tag: ''
+  # Such as sha256:0123..., to pin the image whatever its tag points to.
+  digest: ''
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -29,6 +31,9 @@ leaderElection:
 
 controller:
   enabled: true
+# The controller DaemonSet's. Empty stands for a rolling update, one Node at a time. Leave maxSurge at 0,
+# since two pods cannot share securePort.
+updateStrategy: {}
 
 # A Job that runs `outrigger doctor` and `outrigger plan` as the controller would run. It changes nothing.
 preflight:

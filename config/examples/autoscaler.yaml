@@ -64,7 +64,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: outrigger
-          image: localhost/outrigger:0.1.0
+          image: localhost/outrigger:0.2.0
           args: [autoscaler, --nodepool-namespace=kube-system]
           resources:
             requests: { cpu: 10m, memory: 128Mi }

@@ -114,7 +114,7 @@ spec:
     spec:
       containers:
         - name: outrigger
-          image: "localhost/outrigger:0.1.0"
+          image: "localhost/outrigger:0.2.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -52,7 +52,7 @@ spec:
     spec:
       containers:
         - name: labeler
-          image: "localhost/outrigger:0.1.0"
+          image: "localhost/outrigger:0.2.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -117,7 +117,7 @@ subjects:
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: outrigger-preflight-1
+  name: outrigger-preflight-1502242d7a
   namespace: kube-system
   labels:
     app.kubernetes.io/name: outrigger
@@ -145,7 +145,7 @@ spec:
               outrigger plan "$@" || [ $? = 2 ] || status=1
               exit $status
             - preflight
-          image: "localhost/outrigger:0.1.0"
+          image: "localhost/outrigger:0.2.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -8,7 +8,7 @@ import { FLAGS } from './flags/flags.ts';
 import { formatHelp } from './flags/help.ts';
 import { noticesOfNoEffect } from './flags/inert-flags.ts';
 import { createLogger } from './output/logger.ts';
-import { runControllers } from './manager/run.ts';
+
 import { hideSecrets } from './output/secrets.ts';
 
 /** Each is loaded when it is asked for, so that the controller holds none of their code. */
@@ -63,6 +63,7 @@ async function controllers(args: readonly string[]): Promise<number> {
     // Node would print its own and the libraries' notices as plain text between the JSON lines.
     process.removeAllListeners('warning').on('warning', ({ name, message }) => log.debug({ name }, message));
     for (const notice of noticesOfNoEffect(FLAGS, flags.given)) log.info(notice);
+    const { runControllers } = await import('./manager/run.ts');
     await runControllers(flags, log);
   }
   return 0;

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Program } from '../../sandbox/processes/program.ts';
-import { Outrigger } from '../support/controller.ts';
+import { BUNDLE, Outrigger } from '../support/controller.ts';
 import { foreignEnvironment } from '../support/environment.ts';
 import { childrenOf, survivorsAmong } from '../support/processes.ts';
 import { eventually, NOWHERE, scratchDirectory, scratchFile } from '../support/rig.ts';
@@ -35,6 +35,7 @@ async function openTerminal(variables = {}) {
   };
   const sandbox = (...args) => new Outrigger(['sandbox', ...args], env);
   return {
+    env,
     sandbox,
     instance: (...args) => sandbox('instance', ...args).result(),
     temporaryFiles: () => readdirSync(env.TMPDIR),
@@ -206,6 +207,28 @@ describe('outrigger sandbox', function () {
     for (let request = 0; request < 6; request++)
       answering.add(/i-\w+/.exec(await curl(sandbox, 'default/hello'))[0]);
     assert.deepEqual([...answering].sort(), healthy.sort());
+  });
+
+  it('takes a reader through the tutorial', async () => {
+    const terminal = await openTerminal();
+    const sandbox = terminal.sandbox();
+    const [, KUBECONFIG] = await printed(sandbox, /export KUBECONFIG=(\S+).*Press Ctrl-C/s);
+    const page = readFileSync(new URL('../../docs/tutorial.md', import.meta.url), 'utf8');
+    const [start, ...steps] = [...page.matchAll(/```sh\n(.*?)```/gs)].map(([, lines]) => lines);
+    assert.equal(start, 'outrigger sandbox\n');
+
+    // Exit code 2 says that a tool has found something, as the tutorial means it to.
+    const command = `outrigger() { '${process.execPath}' '${BUNDLE}' "$@" || [ $? = 2 ]; }`;
+    const env = await foreignEnvironment({ ...terminal.env, KUBECONFIG });
+    const shell = new Program('sh', ['-ec', [command, ...steps].join('\n')], {
+      env,
+      cwd: scratchDirectory(),
+    });
+    assert.equal((await shell.exited).code, 0, shell.output);
+    assert.match(
+      shell.output,
+      /\+ load balancer.*default\/shop +LBU +yes.*is "fast".*> broken +balancer-rules.*No orphans/s,
+    );
   });
 
   for (const [signal, code] of [

@@ -59,6 +59,8 @@ describe('the chart', () => {
       [{ cloudProvider: 'aws', extraArg: [] }, /extraArg/],
       [{ cloudProvider: 'aws', clusterCIDR: '10.244.0.0' }, /clusterCIDR/],
       [{ cloudProvider: 'aws', securePort: 443 }, /securePort/],
+      [{ cloudProvider: 'aws', image: { digest: 'latest' } }, /digest/],
+      [{ cloudProvider: 'aws', updateStrategy: { type: 'Recreate' } }, /updateStrategy/],
       [{ cloudProvider: 'aws', labeler: { enabled: true } }, /needs cloudProvider=osc/],
     ] as const) {
       await assert.rejects(render(values), complaint);
@@ -106,6 +108,14 @@ describe('the chart', () => {
       return { ...pod, restartPolicy: undefined, image, args, env, volumeMounts, container: securityContext };
     };
     assert.deepEqual(essentials('preflight'), essentials('controller'));
+  });
+
+  it('pins the image by its digest, with or without a tag', async () => {
+    const digest = `sha256:${'0a'.repeat(32)}`;
+    const imageWith = async (image) =>
+      podOf(await render({ cloudProvider: 'aws', image }), 'controller').containers[0].image;
+    assert.equal(await imageWith({ digest }), `localhost/outrigger@${digest}`);
+    assert.equal(await imageWith({ digest, tag: 'v1' }), `localhost/outrigger:v1@${digest}`);
   });
 
   it('rolls the pods when the cloud config changes', async () => {

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import packageJson from '../../package.json' with { type: 'json' };
 import { accessByEnvironment } from '../../sandbox/cloud-access.ts';
 import { createBalancingWorld } from '../e2e/balancers/fixture.ts';
 import { labelled } from '../e2e/node-fixture.ts';
-import { apply, podOf, tokenOf } from '../support/chart.ts';
+import { apply, podOf, render, tokenOf } from '../support/chart.ts';
 import { findTool, needsTools, ROOT, run } from '../support/delivery-tools.ts';
+import { freshRepository } from '../support/fresh-copy.ts';
 import { createWorld, eachCloud, eventually } from '../support/rig.ts';
 import { INSTALL_TIMEOUT_MS } from '../support/tools.ts';
 import { visit } from '../unit/cli/https.ts';
@@ -25,7 +27,7 @@ const writable = (path) => {
   if (stats.uid === process.getuid() || stats.gid === process.getgid() || stats.mode & 0o002) return [path];
   return stats.isDirectory() && stats.mode & 0o004 ? fs.readdirSync(path).flatMap((name) => writable(path + '/' + name)) : [];
 };
-const ours = fs.readdirSync('/opt/outrigger');
+const ours = ['', '/dist'].flatMap((path) => fs.readdirSync('/opt/outrigger' + path)).filter((name) => !/-\\w{8}\\.js$/.test(name));
 console.log(JSON.stringify({ uid: process.getuid(), ours, sources: fs.existsSync('/build'), writable: writable('/') }));
 `;
 
@@ -33,7 +35,7 @@ describe('the image', function () {
   this.timeout(120_000);
   let image: Awaited<ReturnType<typeof buildImage>>;
 
-  needsTools('node');
+  needsTools('node', 'helm');
   before('build it', async function () {
     this.timeout(INSTALL_TIMEOUT_MS);
     image = await buildImage();
@@ -63,11 +65,38 @@ describe('the image', function () {
     const uid = podOf(manifest('aws'), 'controller').securityContext.runAsUser;
     assert.deepEqual(JSON.parse(survey.output), {
       uid,
-      ours: ['LICENSE', 'autoscaler.mjs', 'outrigger.mjs'],
+      ours: ['LICENSE', 'dist', 'package.json', 'THIRD-PARTY-LICENSES.txt', 'outrigger.js', 'sbom.cdx.json'],
       sources: false,
       writable: [],
     });
     assert.notEqual(uid, 0);
+  });
+
+  it('is released with the chart, the package and a bill of materials, under checksums', async () => {
+    const { version } = packageJson;
+    const checked = await run('sha256sum', ['--check', 'SHA256SUMS'], { cwd: image.releaseDirectory });
+    assert.deepEqual(
+      checked.split('\n'),
+      [`${version}.cdx.json`, `${version}.tgz`, `ccm-${version}.tgz`, `image-${version}.tar`].map(
+        (name) => `outrigger-${name}: OK`,
+      ),
+    );
+    const chart = join(image.releaseDirectory, `outrigger-${version}.tgz`);
+    assert.equal(
+      podOf(await render({ cloudProvider: 'aws' }, { chart }), 'controller').containers[0].image,
+      `localhost/outrigger:${version}`,
+    );
+  });
+
+  it('is not released from a commit without the tag, or with changes', async () => {
+    const { path } = await freshRepository();
+    const release = () =>
+      run(process.execPath, [`--import=${import.meta.resolve('tsx')}`, join(ROOT, 'scripts/release.ts')], {
+        cwd: path,
+      });
+    await assert.rejects(release(), /git tag v\d/);
+    writeFileSync(join(path, 'README.md'), '');
+    await assert.rejects(release(), /not committed/);
   });
 
   it("finds the autoscaler's bundle", async () => {

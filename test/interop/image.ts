@@ -1,9 +1,11 @@
-// The Dockerfile, built and run by buildah. It needs no engine, and keeps its images in a scratch directory.
-import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+// A release of the working tree, whose image is built and run by buildah. It needs no engine, and keeps its images in a scratch directory.
+import { chmodSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { launch, run, systemTool } from '../support/delivery-tools.ts';
+import packageJson from '../../package.json' with { type: 'json' };
+import { launch, ROOT, run, systemTool } from '../support/delivery-tools.ts';
 import { childEnvironment, userEnvironment } from '../support/environment.ts';
+import { freshRepository, NPM_ENVIRONMENT } from '../support/fresh-copy.ts';
 import { JOURNAL, refuse } from '../support/guard/journal.ts';
 import { scratchDirectory, scratchFile } from '../support/scratch.ts';
 import { afterTest } from '../support/teardown.ts';
@@ -27,21 +29,33 @@ export async function buildImage() {
   await buildah('config', '--env=PATH=/usr/local/bin:/usr/bin', base);
   await buildah('commit', policy, '--rm', base, 'localhost/stand-in');
   const bases = ['BUILD', 'RUNTIME'].map((stage) => `--build-arg=${stage}_IMAGE=localhost/stand-in`);
-  await buildah(
-    'build',
-    policy,
-    '--isolation=chroot',
-    '--pull=never',
-    ...bases,
-    ...npmAccess(),
-    '--tag=outrigger',
-    '.',
+
+  const { path, git } = await freshRepository();
+  await git('tag', `v${packageJson.version}`);
+  writeFileSync(join(path, '.git/info/exclude'), 'node_modules\n');
+  symlinkSync(join(ROOT, 'node_modules'), join(path, 'node_modules'));
+  // The release calls buildah by name, and must get the one with our store.
+  const wrapper = scratchFile(
+    'buildah',
+    `#!/bin/sh\nexec ${[program, ...store].map((word) => `'${word}'`).join(' ')} "$@"\n`,
+  );
+  chmodSync(wrapper, 0o755);
+  const buildArgs = [policy, '--isolation=chroot', '--pull=never', ...bases, ...npmAccess()];
+  await run(
+    process.execPath,
+    ['--import=tsx', 'scripts/release.ts', '--builder=buildah', '--', ...buildArgs],
+    {
+      cwd: path,
+      env: { ...NPM_ENVIRONMENT, PATH: `${dirname(wrapper)}:${process.env.PATH}` },
+    },
   );
 
-  const container = await buildah('from', policy, '--pull=never', 'localhost/outrigger');
-  const { config } = JSON.parse(await buildah('inspect', '--type=image', 'localhost/outrigger')).OCIv1;
+  const name = `localhost/outrigger:${packageJson.version}`;
+  const container = await buildah('from', policy, '--pull=never', name);
+  const { config } = JSON.parse(await buildah('inspect', '--type=image', name)).OCIv1;
   return {
     config,
+    releaseDirectory: join(path, 'release', packageJson.version),
     /** Starts a command in it, as the image's user and behind the network guard. */
     async launch(command: string[], { env, volumes = {} }: ContainerOptions = {}) {
       const mounts = Object.entries(volumes).map(([path, files]) => `--volume=${volume(files)}:${path}:ro`);

@@ -1,35 +1,14 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import packageJson from '../../package.json' with { type: 'json' };
 import { BUNDLE } from '../support/controller.ts';
 import { findTool, needsTools, ROOT, run } from '../support/delivery-tools.ts';
-import { childEnvironment, userEnvironment } from '../support/environment.ts';
+import { childEnvironment } from '../support/environment.ts';
+import { freshRepository, NPM_ENVIRONMENT } from '../support/fresh-copy.ts';
 import { NOWHERE, scratchDirectory } from '../support/rig.ts';
 import { controlPlaneBinaries, INSTALL_TIMEOUT_MS } from '../support/tools.ts';
-
-const NOT_IN_A_CLONE = ['.git', 'dist', 'node_modules'];
-
-/** The working tree as a fresh clone would have it, so that changes count before they are committed. */
-function freshCopy() {
-  const copy = scratchDirectory();
-  for (const name of readdirSync(ROOT)) {
-    if (!NOT_IN_A_CLONE.includes(name)) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-  }
-  return copy;
-}
-
-/** Less the settings that an outer `npm test` hands down. */
-function npm(cwd: string, ...args: string[]) {
-  const own = Object.entries(userEnvironment).filter(
-    ([name]) => !/^npm_(config_(local_)?prefix|package_|lifecycle_)/.test(name),
-  );
-  return run('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], {
-    cwd,
-    env: Object.fromEntries(own),
-  });
-}
 
 /** The sandbox runs the controller of the same installation, and exits with 0 once it has fetched a page. */
 async function assertSandboxPasses(command: string, args: string[]) {
@@ -47,33 +26,46 @@ describe('the package', function () {
   this.timeout(INSTALL_TIMEOUT_MS);
   needsTools('node');
 
-  it('works when installed from the file that npm pack makes', async () => {
-    const [source, prefix] = [freshCopy(), scratchDirectory()];
-    symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'));
-    const file = basename((await npm(source, 'pack')).split('\n').at(-1));
-    await npm(prefix, 'install', '--global', `--prefix=${prefix}`, join(source, file));
+  it("works when installed from a git URL with the README's command, is small, and names what it is built from", async () => {
+    const [source, prefix] = [await freshRepository(), scratchDirectory()];
+    const [command] = /^npm install --global .*git\+.*$/m.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'));
+    const env = {
+      ...NPM_ENVIRONMENT,
+      npm_config_prefix: prefix,
+      REPOSITORY: pathToFileURL(source.path).href,
+    };
+    await run('sh', ['-c', command], { cwd: scratchDirectory(), env });
 
     const installed = join(prefix, 'lib/node_modules', packageJson.name);
+    const read = (path) => readFileSync(join(installed, path), 'utf8');
+    const [kibibytes] = /^\d+/.exec(await run('du', ['-sk', prefix]));
+    assert.ok(Number(kibibytes) * 1024 < 15e6, `${kibibytes} KiB`);
     for (const path of [
       'chart/templates/controller.yaml',
       'manifests/outscale.yaml',
       'policies/aws-iam.json',
-    ]) {
+    ])
       assert.ok(existsSync(join(installed, 'config', path)), path);
-    }
-    await assertSandboxPasses(join(prefix, 'bin/outrigger'), []);
-  });
 
-  it('works when installed from a git URL', async () => {
-    const [source, prefix] = [freshCopy(), scratchDirectory()];
-    const git = (...args: string[]) =>
-      run('git', ['-c', 'user.name=test', '-c', 'user.email=test@localhost', ...args], { cwd: source });
-    await git('init');
-    await git('add', '--all');
-    await git('commit', '--message=Everything');
-    // Not global: npm would then install the clone's build tools globally too, and the build would miss them.
-    await npm(prefix, 'install', `--prefix=${prefix}`, `git+${pathToFileURL(source)}`);
-    await assertSandboxPasses(join(prefix, 'node_modules/.bin/outrigger'), []);
+    const { components } = JSON.parse(read('dist/sbom.cdx.json'));
+    const names = components.map(({ name }) => name);
+    for (const name of [
+      '@aws-sdk/client-ec2',
+      '@grpc/grpc-js',
+      '@kubernetes/client-node',
+      'pino',
+      'sonic-boom',
+    ])
+      assert.ok(names.includes(name), name);
+    assert.ok(!names.includes('mocha'));
+    const licences = read('dist/THIRD-PARTY-LICENSES.txt').split(/\n={80}\n/);
+    assert.deepEqual(
+      licences.map((text) => text.trim().split(' ')[0]),
+      names,
+    );
+    assert.match(licences[names.indexOf('pino')], /Permission is hereby granted/);
+
+    await assertSandboxPasses(join(prefix, 'bin/outrigger'), []);
   });
 
   it("runs on the image's release of Node", async () => {

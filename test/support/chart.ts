@@ -11,19 +11,20 @@ export const CHART = 'config/chart';
 export async function helm(
   action: string,
   values: object,
-  { kubeconfig = devNull, namespace = 'kube-system' } = {},
+  { kubeconfig = devNull, namespace = 'kube-system', chart = CHART, args = [] } = {},
 ) {
   return run(await findTool('helm'), [
     action,
     'outrigger',
-    CHART,
+    chart,
+    ...args,
     `--namespace=${namespace}`,
     `--values=${scratchFile('values.json', JSON.stringify(values))}`,
     `--kubeconfig=${kubeconfig}`,
   ]);
 }
 
-export async function render(values: object, options?: { namespace?: string }) {
+export async function render(values: object, options?: { namespace?: string; chart?: string }) {
   return objectsIn(await helm('template', values, options));
 }
 

@@ -12,8 +12,8 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 const run = promisify(execFile);
 
-/** Builds the released commit from this repository's history, with today's dependencies. Gives the bundle's path. */
-export async function buildRelease() {
+/** Unpacks the released commit from this repository's history, and gives its directory. */
+export async function checkOutRelease() {
   const directory = scratchDirectory();
   const archive = join(directory, 'source.tar');
   await run('git', ['archive', `--output=${archive}`, COMMIT], { cwd: ROOT }).catch((cause) => {
@@ -24,6 +24,12 @@ export async function buildRelease() {
     );
   });
   await extract({ file: archive, cwd: directory });
+  return directory;
+}
+
+/** Builds it with today's dependencies, and gives the bundle's path. */
+export async function buildRelease() {
+  const directory = await checkOutRelease();
   await symlink(join(ROOT, 'node_modules'), join(directory, 'node_modules'));
   await run(process.execPath, ['--import=tsx', 'scripts/build.ts'], { cwd: directory });
   return join(directory, 'dist', 'outrigger.js');

@@ -14,7 +14,9 @@ app.kubernetes.io/component: {{ . }}
 {{- end }}
 
 {{- define "outrigger.container" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $image := .Values.image -}}
+{{- $tag := $image.tag | default (empty $image.digest | ternary .Chart.AppVersion "") -}}
+image: "{{ $image.repository }}{{ with $tag }}:{{ . }}{{ end }}{{ with $image.digest }}@{{ . }}{{ end }}"
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:

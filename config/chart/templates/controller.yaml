@@ -8,6 +8,9 @@ metadata:
 spec:
   selector:
     matchLabels: {{- include "outrigger.labels" "controller" | nindent 6 }}
+  {{- with .Values.updateStrategy }}
+  updateStrategy: {{- toYaml . | nindent 4 }}
+  {{- end }}
   template:
     metadata: {{- include "outrigger.controller.podMetadata" (dict "root" . "component" "controller") | nindent 6 }}
     spec:

@@ -47,8 +47,8 @@ const REASONS: readonly (readonly [why: string, valued: string, booleans?: strin
   ],
   [
     'The log is always unbuffered, on stderr, and at the level of -v.',
-    'vmodule log-flush-frequency log-text-info-buffer-size log-json-info-buffer-size',
-    'log-text-split-stream log-json-split-stream',
+    'vmodule log-flush-frequency log-text-info-buffer-size log-json-info-buffer-size stderrthreshold',
+    'log-text-split-stream log-json-split-stream logtostderr alsologtostderr',
   ],
 ];
 

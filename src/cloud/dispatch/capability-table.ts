@@ -105,7 +105,7 @@ export const CAPABILITIES: Readonly<Record<Capability, CapabilityEntry>> = {
   },
   'several-certificates': {
     operations: ['read-listener-certificates', 'add-listener-certificate', 'remove-listener-certificate'],
-    adds: 'An NLB serves every certificate in `ssl-cert`',
+    adds: 'An NLB serves every certificate that the Service lists',
     without: 'It serves the first',
   },
   'account-limits': {

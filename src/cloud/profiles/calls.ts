@@ -84,9 +84,16 @@ const BALANCING_BUCKETS: Published = [
   [/./, 'write', 20, 3],
 ];
 const ALL_BALANCING: Published[number] = [/./, 'all', 40, 10];
-/** Waiting five seconds each, a few dozen new Services would hold every worker for minutes. */
-const CREATION_POSTPONED =
-  'AWS limits how fast balancers are created, by default to one in five seconds, so this one waits its turn. AWS Support can raise the rate.';
+/**
+ * By action and bucket. If these waited for a token, a few dozen new Services would hold every worker for minutes,
+ * and a Node that joins would wait behind them.
+ */
+const POSTPONEMENTS: Readonly<Record<string, string>> = {
+  'CreateLoadBalancer placement':
+    'AWS limits how fast balancers are created, by default to one in five seconds, so this one waits its turn. AWS Support can raise the rate.',
+  'CreateSecurityGroup write':
+    'AWS limits how fast security groups are changed, by default to five times a second, so this new one waits its turn. AWS Support can raise the rate.',
+};
 const OUTSCALE_BURST_SECONDS = 4;
 /** Outscale publishes no limit. This rate is the default of its own clients. */
 const OUTSCALE_GUESS: TokenBucket = { name: 'account', burst: 10, perSecond: 5, origin: 'guessed' };
@@ -99,7 +106,7 @@ function awsBucketsOf(family: string, action: string): TokenBucket[] {
     burst,
     perSecond,
     origin: 'published',
-    postponement: action === 'CreateLoadBalancer' && name === 'placement' ? CREATION_POSTPONED : undefined,
+    postponement: POSTPONEMENTS[`${action} ${name}`],
   }));
 }
 

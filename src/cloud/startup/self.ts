@@ -22,7 +22,7 @@ export interface Self {
 }
 
 export interface SelfLookup {
-  instances(ids: readonly string[]): Promise<Instance[]>;
+  instances(ids: readonly string[]): Promise<readonly Instance[]>;
   subnet(id: string): Promise<Subnet | undefined>;
 }
 

@@ -62,7 +62,7 @@ export const ANNOTATIONS = {
     type: value.oneOf('internal', 'internet-facing'),
     ignoredBy: EVERYONE,
     default: 'internet-facing',
-    help: 'Another way to write `internal`.',
+    help: 'Another way to say whether the balancer is internal.',
   },
   names: {
     names: ['name'],
@@ -70,7 +70,7 @@ export const ANNOTATIONS = {
     ignoredBy: [...AWS, 'LBU 0.x'],
     isForgiven: always,
     default: "from the Service's UID",
-    help: 'One name for each balancer, cut to `name-length`. A change needs a new balancer.',
+    help: 'One name for each balancer, cut to the longest allowed length. A change needs a new balancer.',
   },
   nameLength: {
     names: ['name-length'],

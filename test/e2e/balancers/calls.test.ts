@@ -59,16 +59,17 @@ describe(`the cloud calls for ${S} Services and ${NODES} Nodes on AWS`, () => {
 });
 
 describe('more new Services than AWS lets be created at once', () => {
-  it('report that they are postponed, and do not delay a joining Node', async () => {
-    const world = await createBalancingWorld({ dialect: 'aws' });
-    await world.start({ args: ['--concurrent-service-syncs=2'] });
-    await world.serve();
-    world.cloud.faults.throttle('CreateLoadBalancer');
-    const names = ['a', 'b', 'c', 'd'];
-    await Promise.all(names.map((name) => world.createService({ name })));
-    for (const name of names) assert.match(await world.notReady('CloudThrottled', name), /waits its turn/);
+  for (const action of ['CreateLoadBalancer', 'CreateSecurityGroup'])
+    it(`report that they are postponed at ${action}, and do not delay a joining Node`, async () => {
+      const world = await createBalancingWorld({ dialect: 'aws' });
+      await world.start({ args: ['--concurrent-service-syncs=2'] });
+      await world.serve();
+      world.cloud.faults.throttle(action);
+      const names = ['a', 'b', 'c', 'd'];
+      await Promise.all(names.map((name) => world.createService({ name })));
+      for (const name of names) assert.match(await world.notReady('CloudThrottled', name), /waits its turn/);
 
-    const { instance } = await world.joinNode();
-    await eventually(() => world.balancerOf().instanceIds.includes(instance.id));
-  });
+      const { instance } = await world.joinNode();
+      await eventually(() => world.balancerOf().instanceIds.includes(instance.id));
+    });
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { TABLES } from '../../../scripts/doc-tables.ts';
 import { VARIABLES } from '../../../src/cloud/environment/variables.ts';
 import { scratchDirectory } from '../../support/scratch.ts';
@@ -24,6 +24,35 @@ describe('the generated docs', () => {
     const args = ['--import=tsx', 'scripts/docs.ts', '--check', copy];
     const { status, stdout } = spawnSync(process.execPath, args, { encoding: 'utf8' });
     assert.deepEqual([status, stdout], [1, `${edited} is stale: run "npm run docs".\n`]);
+  });
+
+  it('link only to files and headings that exist', () => {
+    const anchorsOf = (page) =>
+      [...readFileSync(page, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+    const pages = [
+      'README.md',
+      'CHANGELOG.md',
+      'CONTRIBUTING.md',
+      ...readdirSync('docs').map((name) => `docs/${name}`),
+    ];
+    const broken = pages
+      .filter((page) => page.endsWith('.md'))
+      .flatMap((page) =>
+        [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(
+          ([link, file, anchor]) => {
+            const target = file ? join(dirname(page), file) : page;
+            return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor))
+              ? []
+              : `${page}: ${link}`;
+          },
+        ),
+      );
+    assert.deepEqual(broken, []);
   });
 
   it('show every table', () => {
