@@ -21,6 +21,7 @@ RUN for name in outrigger osc-cloud-controller-manager aws-cloud-controller-mana
       ln -s /opt/outrigger/dist/outrigger.js "/bin/$name" || exit 1; \
     done \
     && printf '#!/bin/sh\nexec /bin/outrigger label-node "$@"\n' > /bin/osc-labeler \
+    && chmod -R a+rX /opt/outrigger \
     && chmod 755 /bin/osc-labeler /root
 # One arena for malloc, in place of one for each thread, saves memory.
 ENV HOME=/root NODE_ENV=production MALLOC_ARENA_MAX=1

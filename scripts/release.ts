@@ -80,6 +80,8 @@ async function release(): Promise<void> {
 
   rmSync(DIRECTORY, { recursive: true, force: true });
   mkdirSync(DIRECTORY, { recursive: true });
+  rmSync('dist', { recursive: true, force: true });
+  run('npm', 'run', '--silent', 'build');
   run('npm', 'pack', '--silent', `--pack-destination=${DIRECTORY}`);
   copyFileSync('dist/sbom.cdx.json', join(DIRECTORY, `outrigger-${version}.cdx.json`));
   run(helm, 'package', 'config/chart', `--destination=${DIRECTORY}`);

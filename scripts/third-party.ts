@@ -36,6 +36,9 @@ export function licenceTexts(packages: readonly BundledPackage[]): string {
   const sections = packages.map(({ name, version, license = 'see below', directory }) => {
     const files = readdirSync(directory).filter((file) => LICENCE_FILE.test(file));
     const texts = files.map((file) => readFileSync(join(directory, file), 'utf8').trim());
+    if (texts.length === 0 && license !== manifest.license)
+      throw new Error(`${name} has no licence file to ship.`);
+    if (texts.length === 0) texts.push('The text of this licence is in the file LICENSE.');
     return [`${name} ${version} (${license})`, ...texts].join('\n\n');
   });
   return `${sections.join(`\n\n${'='.repeat(80)}\n\n`)}\n`;

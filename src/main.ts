@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { tuneForMemory } from './cli/engine.ts';
+import { tuneForMemory } from './base/engine.ts';
 
 tuneForMemory();
 

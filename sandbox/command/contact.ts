@@ -2,7 +2,7 @@
 // port and a token in its private directory for the command to find.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { lstat, readdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -81,7 +81,10 @@ export async function findSandbox(): Promise<Contact> {
 
 async function readContact(directory: string): Promise<Contact | undefined> {
   try {
-    const contact = JSON.parse(await readFile(join(directory, CONTACT_FILE), 'utf8')) as Contact;
+    const path = join(directory, CONTACT_FILE);
+    // It decides how a command is run, so it must not be something that another user has left in a shared /tmp.
+    if ((await lstat(directory)).uid !== process.getuid?.()) return undefined;
+    const contact = JSON.parse(await readFile(path, 'utf8')) as Contact;
     return Number.isInteger(contact.port) ? contact : undefined;
   } catch {
     // Not a sandbox's directory, or another user's.

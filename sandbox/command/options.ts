@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { isAbsolute, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type DialectName, type PolicyName, PUBLISHED_POLICIES } from '../cloud/index.ts';
 
@@ -117,14 +118,15 @@ export function flagValue(args: string[], flag: string): string | undefined {
 function checked(controllerArgs: string[]): string[] {
   const reserved = controllerArgs.map((arg) => RESERVED_FLAG.exec(arg)?.[0]).find(Boolean);
   if (reserved) throw new Error(`the sandbox sets the controller's ${reserved} itself. See --help.`);
-  refuseOverrides(controllerArgs);
-  return controllerArgs;
+  const file = flagValue(controllerArgs, '--cloud-config');
+  if (!file) return controllerArgs;
+  refuseOverrides(file);
+  // The last one counts, and "sandbox run" may be called from another directory.
+  return isAbsolute(file) ? controllerArgs : [...controllerArgs, `--cloud-config=${resolve(file)}`];
 }
 
 /** A ServiceOverride outranks the emulator's endpoints, and may well name a real cloud. */
-function refuseOverrides(controllerArgs: string[]): void {
-  const file = flagValue(controllerArgs, '--cloud-config');
-  if (!file) return;
+function refuseOverrides(file: string): void {
   // Without its NULs, UTF-16 reads as ASCII too.
   const text = readFileSync(file, 'latin1').replaceAll('\0', '');
   if (/^[^;#\n\r]*\[\s*ServiceOverride/im.test(text)) {

@@ -10,7 +10,7 @@ import { FLAGS } from './flags/flags.ts';
 import { describeFlag } from './flags/help.ts';
 import { type FlagTable, parseFlags, withDefaults } from './flags/parser.ts';
 import type { FlagType } from './flags/types.ts';
-import { untilTerminated } from './manager/run.ts';
+import { untilTerminated } from './manager/termination.ts';
 import { createLogger } from './output/logger.ts';
 
 const loopbackAddress: FlagType<string> = {

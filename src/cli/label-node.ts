@@ -11,7 +11,7 @@ import { boolean } from './flags/types.ts';
 import { FLAGS } from './flags/flags.ts';
 import { describeFlag } from './flags/help.ts';
 import { createLogger } from './output/logger.ts';
-import { untilTerminated } from './manager/run.ts';
+import { untilTerminated } from './manager/termination.ts';
 import type { Command } from './command.ts';
 
 const HELP =

@@ -6,7 +6,7 @@ import { ApiInvoker } from './calls/api-invoker.ts';
 import { isCloudError } from './calls/cloud-error.ts';
 import type { Cloud, CloudInfo, CloudOptions } from './cloud.ts';
 import { CAPABILITIES, capabilitiesOf } from './dispatch/capability-table.ts';
-import { catalogueOf, connectDrivers, DRIVERS, type ApiPreference } from './dispatch/catalogue.ts';
+import { catalogueOf, connectDrivers, DRIVERS } from './dispatch/catalogue.ts';
 import { Dispatcher } from './dispatch/dispatcher.ts';
 import { probeKeys, probeRefused, probeUnknown, SPARE_DENIALS } from './dispatch/probes.ts';
 import { isReadOperation, type Operation } from './drivers/operations.ts';
@@ -15,7 +15,7 @@ import { FRESH, type ListCache } from './inventory/list-cache.ts';
 import { readLagFor } from './inventory/read-lag.ts';
 import { Launchers } from './launchers.ts';
 import type { Capabilities } from './model/capabilities.ts';
-import type { ApiService } from './profiles/profile.ts';
+import type { ApiPreference, ApiService } from './profiles/profile.ts';
 import { resolveAccess, type Access, type AccessOptions } from './startup/access.ts';
 import { discoverSelf } from './startup/self.ts';
 

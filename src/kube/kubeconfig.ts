@@ -24,6 +24,12 @@ interface Parsed {
   readonly tokenFiles: readonly (readonly [string, string | undefined])[];
 }
 
+interface Plugin {
+  apiVersion?: string;
+  command?: string;
+  env?: { name: string; value: string }[] | null;
+}
+
 /** Merges the files as kubectl does: the first to set something wins. */
 export async function loadKubeconfig(files: readonly string[], context?: string): Promise<Kubeconfig> {
   const parsed = await Promise.all(files.map(readKubeconfig));
@@ -39,8 +45,10 @@ export async function loadKubeconfig(files: readonly string[], context?: string)
     contexts: merged(({ contexts }) => contexts),
     currentContext: context ?? parsed.map((each) => each.config.currentContext).find(Boolean) ?? '',
   });
+  if (config.contexts.length === 0)
+    throw new Error('this is not a valid kubeconfig, since it has no context.');
   if (context && !config.getContextObject(context)) {
-    const names = formatList(config.contexts.map(({ name }) => name)) || 'none';
+    const names = formatList(config.contexts.map(({ name }) => name));
     throw new Error(`there is no context ${JSON.stringify(context)}. Give --context one of: ${names}.`);
   }
   const cluster = config.getCurrentCluster();
@@ -58,6 +66,11 @@ export async function loadKubeconfig(files: readonly string[], context?: string)
         await config.applyToHTTPSOptions(options);
         if (tokenFile) options.headers.Authorization = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
       } catch (error) {
+        const command = (user.exec as Plugin | undefined)?.command;
+        if (command)
+          throw new Error(
+            `the credential plugin ${command} failed${codeOf(error)}. Run kubectl once, to sign in or to see its message.`,
+          );
         throw new Error(`a certificate, key, token file or credential plugin is unusable${codeOf(error)}.`);
       }
       const { headers, agent, ca, cert, key, servername, rejectUnauthorized = true } = options;
@@ -88,7 +101,9 @@ async function readKubeconfig(file: string): Promise<Parsed> {
     const written = parse(text, { logLevel: 'error' }) as {
       users?: { name: string; user?: { tokenFile?: string } }[];
     } | null;
-    if (written) config.loadFromString(text);
+    // As kubectl does, it overlooks an incomplete entry that is not used.
+    if (written) config.loadFromString(text, { onInvalidEntry: 'filter' });
+    for (const { exec } of config.users as { exec?: Plugin }[]) if (exec) prepare(exec, directory);
     config.makePathsAbsolute(directory);
     // The library overlooks `tokenFile`, which is how a kubeconfig names a token that rotates.
     const tokenFiles = (written?.users ?? []).map(
@@ -98,6 +113,14 @@ async function readKubeconfig(file: string): Promise<Parsed> {
   } catch {
     throw new Error('this is not a valid kubeconfig. `kubectl config view` can show what is wrong with it.');
   }
+}
+
+/** Adds what kubectl does for a credential plugin, and the library does not. */
+function prepare(plugin: Plugin, directory: string): void {
+  const { apiVersion, command } = plugin;
+  if (command?.includes('/')) plugin.command = resolve(directory, command);
+  const info = { apiVersion, kind: 'ExecCredential', spec: { interactive: false } };
+  plugin.env = [...(plugin.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: JSON.stringify(info) }];
 }
 
 function codeOf(error: unknown): string {

@@ -84,7 +84,7 @@ async function readKeyPair(certFile: string, keyFile: string, flags: string): Pr
 export async function selfSign(keyType: 'ec' | 'rsa'): Promise<KeyPair> {
   // Loaded on demand, since it is large.
   const { generateKeyPair } = await import('./self-signed.ts');
-return generateKeyPair(keyType);
+  return generateKeyPair(keyType);
 }
 
 function codeOf(error: unknown): string {

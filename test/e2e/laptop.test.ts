@@ -1,5 +1,6 @@
 // The tools as people run them before they trust the controller: with kubectl's settings and cloud keys alone.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
@@ -7,6 +8,7 @@ import { accessByEnvironment } from '../../sandbox/cloud-access.ts';
 import { seedCluster } from '../../sandbox/cloud/index.ts';
 import { runOutrigger } from '../support/controller.ts';
 import { createWorld, eachCloud, NOWHERE, scratchDirectory, scratchFile } from '../support/rig.ts';
+import { serve } from '../unit/startup/fixture.ts';
 import { createBalancingWorld } from './balancers/fixture.ts';
 
 function onLaptop({ cloud }, line: string, env = {}) {
@@ -119,6 +121,97 @@ describe('from a laptop', () => {
       (await onLaptop(world, 'plan', env)).stderr,
       /see none of the Nodes' instances.*the account/,
     );
+  });
+
+  it('runs a credential plugin as kubectl does, overlooks an incomplete entry, and names a plugin that fails', async () => {
+    const world = await worldWithNode();
+    const config = kubeconfigOf(world);
+    const apiVersion = 'client.authentication.k8s.io/v1';
+    const credential = JSON.stringify({
+      apiVersion,
+      kind: 'ExecCredential',
+      status: { token: world.controlPlane.access.token },
+    });
+    config.users[0].user = { exec: { apiVersion, command: './sign-in' } };
+    config.contexts.push({ name: 'old', context: { cluster: '', user: '' } });
+    const KUBECONFIG = scratchFile('config', stringify(config));
+    const script = `#!/bin/sh\n[ -n "$KUBERNETES_EXEC_INFO" ] && [ -z "$EXPIRED" ] && echo '${credential}'\n`;
+    writeFileSync(join(KUBECONFIG, '../sign-in'), script, { mode: 0o755 });
+
+    const [signedIn, expired] = await Promise.all(
+      [{}, { EXPIRED: '1' }].map((env) => onLaptop(world, 'status', { KUBECONFIG, ...env })),
+    );
+    assert.equal(signedIn.code, 0, signedIn.output);
+    assert.match(expired.stderr, /credential plugin \S+sign-in failed.*Run kubectl once/);
+  });
+
+  it('takes keys from a sign-in to IAM Identity Center', async () => {
+    const world = await worldWithNode();
+    const roleCredentials = {
+      ...world.cloud.keys.startSession('arn:aws:iam::111122223333:role/Admin', 3600),
+      expiration: Date.now() + 3_600_000,
+    };
+    const portal = await serve(() => JSON.stringify({ roleCredentials }));
+    const [HOME, startUrl] = [scratchDirectory(), 'https://portal.example/start'];
+    mkdirSync(join(HOME, '.aws/sso/cache'), { recursive: true });
+    const profile = {
+      sso_start_url: startUrl,
+      sso_region: 'us-east-1',
+      sso_account_id: '111122223333',
+      sso_role_name: 'Admin',
+    };
+    writeFileSync(
+      join(HOME, '.aws/config'),
+      ['[default]', ...Object.entries(profile).map((pair) => pair.join(' = '))].join('\n'),
+    );
+    const cached = `.aws/sso/cache/${createHash('sha1').update(startUrl).digest('hex')}.json`;
+    writeFileSync(
+      join(HOME, cached),
+      JSON.stringify({ accessToken: 'token', expiresAt: new Date(roleCredentials.expiration) }),
+    );
+
+    const keys = {
+      AWS_ACCESS_KEY_ID: undefined,
+      AWS_SECRET_ACCESS_KEY: undefined,
+      AWS_ENDPOINT_URL_SSO: portal.url,
+    };
+    const { output } = await onLaptop(world, 'status', {
+      HOME,
+      KUBECONFIG: world.controlPlane.kubeconfig,
+      ...keys,
+    });
+    assert.match(output, /Cluster ID: demo/);
+    assert.match(portal.requests[0].url, /role_name=Admin/);
+  });
+
+  it('names the setting that gives another region than the Nodes are in', async () => {
+    const world = await worldWithNode('osc');
+    const { stderr } = await onLaptop(world, 'plan', {
+      KUBECONFIG: world.controlPlane.kubeconfig,
+      OSC_REGION: 'us-east-2',
+    });
+    assert.match(
+      stderr,
+      /no Node has a providerID in the Outscale region us-east-2, which is set by OSC_REGION/,
+    );
+  });
+
+  it('deletes orphans unasked only in a context that is named', async () => {
+    const world = await worldWithNode();
+    const env = { KUBECONFIG: scratchFile('config', stringify(kubeconfigOf(world))) };
+    assert.match(
+      (await onLaptop(world, 'orphans --delete --yes', env)).stderr,
+      /Add --context or --kubeconfig/,
+    );
+    assert.match((await onLaptop(world, 'orphans --delete --yes --context=work', env)).stdout, /No orphans/);
+  });
+
+  it("in a pod with the controller's --kubeconfig, doctor still checks the metadata that the controller needs", async () => {
+    const world = await worldWithNode();
+    const { stdout } = await onLaptop(world, `doctor --kubeconfig=${world.controlPlane.kubeconfig}`, {
+      KUBERNETES_SERVICE_HOST: '127.0.0.1',
+    });
+    assert.match(stdout, /error .*instance metadata/);
   });
 
   it('the controller itself ignores KUBECONFIG', async () => {

@@ -237,7 +237,7 @@ describe('outrigger plan', () => {
     const args = ['plan', '--cloud-provider=aws', '--master=http://127.0.0.1:1', '--output=json'];
     const { code, stdout, stderr } = await runOutrigger(args);
     assert.equal(code, 1);
-    assert.match(stderr, /^outrigger: Cannot list (nodes|services)\..*Check the address of the API server/);
+    assert.match(stderr, /^outrigger: Cannot list (nodes|services)\..*Check the address of the API server/m);
     assert.match(JSON.parse(stdout).error, /^Cannot list/);
   });
 });

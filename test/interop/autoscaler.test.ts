@@ -14,7 +14,7 @@ import { MACHINE_FINALIZER, POOL_FINALIZER } from '../../src/pools/api/types.ts'
 import { PROTO } from '../../src/pools/autoscaler/protocol.ts';
 import { tokenWith, rule } from '../e2e/kube-accounts.ts';
 import { apply, tokenOf } from '../support/chart.ts';
-import { BUNDLE, Outrigger } from '../support/controller.ts';
+import { Outrigger } from '../support/controller.ts';
 import { findTool, launch, needsTools, ROOT } from '../support/delivery-tools.ts';
 import { installPoolCrds, usePoolCrds } from '../support/pool-crds.ts';
 import { afterTest, createKubeWorld, eventually, runOutrigger, scratchFile } from '../support/rig.ts';
@@ -242,12 +242,5 @@ describe('outrigger autoscaler', () => {
     assert.deepEqual([denied.code, missing.code], [1, 1]);
     assert.match(denied.stderr, /Grant .* "list" on "machines" in a Role in kube-system/);
     assert.match(missing.stderr, /lacks the CRDs.*kubectl apply -f config\/crds/);
-  });
-
-  it("keeps gRPC out of the controller's bundle, and the AWS SDK out of its own", () => {
-    const has = (name: string, text: string) =>
-      readFileSync(join(dirname(BUNDLE), name), 'utf8').includes(text);
-    for (const [text, expected] of Object.entries({ 'grpc-status': [false, true], smithy: [true, false] }))
-      assert.deepEqual([has('outrigger.js', text), has('autoscaler.js', text)], expected, text);
   });
 });

@@ -91,9 +91,13 @@ describe('the image', function () {
   it('is not released from a commit without the tag, or with changes', async () => {
     const { path } = await freshRepository();
     const release = () =>
-      run(process.execPath, [`--import=${import.meta.resolve('tsx')}`, join(ROOT, 'scripts/release.ts')], {
-        cwd: path,
-      });
+      run(
+        process.execPath,
+        [`--import=${join(ROOT, 'node_modules/tsx/dist/loader.mjs')}`, join(ROOT, 'scripts/release.ts')],
+        {
+          cwd: path,
+        },
+      );
     await assert.rejects(release(), /git tag v\d/);
     writeFileSync(join(path, 'README.md'), '');
     await assert.rejects(release(), /not committed/);

@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/errors.ts';
-import { type ApiPreference, catalogueOf } from '../../cloud/dispatch/catalogue.ts';
-import type { ApiService } from '../../cloud/profiles/profile.ts';
+import { catalogueOf } from '../../cloud/dispatch/catalogue.ts';
+import type { ApiService, ApiPreference } from '../../cloud/profiles/profile.ts';
 import type { Access } from '../../cloud/startup/access.ts';
 import { reach } from '../../cloud/startup/reach.ts';
 import type { Notes } from './check-runner.ts';

@@ -1,5 +1,4 @@
-import { API_PREFERENCES } from '../../cloud/dispatch/catalogue.ts';
-import { PROVIDER_NAMES } from '../../cloud/profiles/profile.ts';
+import { API_PREFERENCES, PROVIDER_NAMES } from '../../cloud/profiles/profile.ts';
 import type { LogFormat } from '../output/logger.ts';
 import { ELECTION_FLAGS } from './election-flags.ts';
 import { INERT_FLAGS } from './inert-flags.ts';

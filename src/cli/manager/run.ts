@@ -1,7 +1,6 @@
-import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
-import { Stopping } from '../../base/errors.ts';
+import { tuneForSize } from '../../base/engine.ts';
 import { connectToCloud } from '../../cloud/connect.ts';
 import { pause } from '../../kube/abort.ts';
 import { KubeClient } from '../../kube/client.ts';
@@ -12,12 +11,13 @@ import { WatchCache } from '../../kube/watch-cache.ts';
 import { createMetrics } from '../../metrics/metrics.ts';
 import { enabledControllers } from '../controllers/choice.ts';
 import { cloudOptionsOf } from '../controllers/cloud-options.ts';
-import { tuneForSize } from '../engine.ts';
+
 import type { Flags } from '../flags/flags.ts';
 import { healthChecks, type HealthState } from './health-checks.ts';
 import { type ControllerGroup, groupByLease, runGroups } from './leadership.ts';
 import { Replica } from './replica.ts';
 import { serve } from './serving.ts';
+import { untilTerminated } from './termination.ts';
 
 /** A slow API must not delay the controllers that do not need it. */
 const FIRST_READS_WAIT_MS = 2000;
@@ -78,17 +78,4 @@ async function startUp(
     groups,
     replica: new Replica({ sharedClient: client, nodes, services, metrics, log }, connection, cloud, flags),
   };
-}
-
-export function untilTerminated(log: Logger): AbortSignal {
-  const stop = new AbortController();
-  // Every call in flight listens to it.
-  setMaxListeners(0, stop.signal);
-  for (const name of ['SIGTERM', 'SIGINT'] as const) {
-    process.once(name, () => {
-      log.info({ signal: name }, 'stopping');
-      stop.abort(new Stopping());
-    });
-  }
-  return stop.signal;
 }

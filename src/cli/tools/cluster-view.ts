@@ -94,16 +94,21 @@ export async function openKube(tool: ToolContext): Promise<KubeClient> {
 export function toolCloudOptions(
   tool: ToolContext,
   client: KubeClient | undefined,
-  nodes: readonly Node[] = [],
+  nodes: readonly Node[] | undefined,
 ): ConnectOptions {
-  const clues = nodes.map(({ metadata: { labels }, spec }) => ({
+  // A Job that is given the controller's flags may have --kubeconfig among them.
+  const isAsController = Boolean(
+    process.env.KUBERNETES_SERVICE_HOST && tool.flags.kubeconfig && !tool.kubeContext,
+  );
+  const isOutside = client?.context !== undefined && !isAsController;
+  const clues = nodes?.map(({ metadata: { labels }, spec }) => ({
     providerId: spec.providerID,
     zone: labels['topology.kubernetes.io/zone'],
     isControlPlane: Object.keys(labels).some((key) => CONTROL_PLANE_ROLE.test(key)),
   }));
   return {
     ...cloudOptionsOf(tool.ctx, tool.flags, { ...tool, client }),
-    nodes: client?.context === undefined ? undefined : clues,
+    nodes: isOutside ? clues : undefined,
   };
 }
 

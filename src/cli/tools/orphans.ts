@@ -53,6 +53,10 @@ export const orphans = commandOf({
     const { ctx, terminal } = tool;
     if (own.yes && !own.delete) throw new UserError('--yes needs --delete.');
     const view = await viewCluster(tool);
+    if (own.yes && view.client.context !== undefined && !own.context && !tool.flags.kubeconfig)
+      throw new UserError(
+        '--yes does not rely on the current context, which may have changed. Add --context or --kubeconfig.',
+      );
     terminal.progress('Reading load balancers and security groups');
     const nodeSet = await readNodeSet(ctx, view.cloud, view.nodes, CACHED);
     const search = new OrphanSearch(view.cloud, nodeSet, () => list(tool, view.client, SERVICES));
@@ -98,7 +102,7 @@ async function checkSameCluster(
     if (running.length > 0) {
       throw new UserError(
         `This API server has no Node, yet cluster ${cluster.id} still runs on ${formatList(running.map(({ id }) => id))}, ` +
-          'so its Services may be elsewhere. Check --kubeconfig. To delete all the same, leave out --yes.',
+          'so its Services may be elsewhere. Check --kubeconfig or --context. To delete all the same, leave out --yes.',
       );
     }
     const warning = ` No Node shows that this is the API server of cluster ${cluster.id}: check --kubeconfig.`;

@@ -1,6 +1,7 @@
 import { Sha256 } from '@smithy/core/checksum';
-import { HttpRequest, type HttpResponse } from '@smithy/core/protocols';
+import { HttpRequest } from '@smithy/core/protocols';
 import { SignatureV4 } from '@smithy/signature-v4';
+import type { HttpResponse } from '@smithy/types';
 import type { ApiService } from '../profiles/profile.ts';
 import type { Connection } from './connection.ts';
 

@@ -120,7 +120,10 @@ async function send(request: HttpRequest, agent: http.Agent, signal: AbortSignal
   const [incoming] = (await once(outgoing, 'response', { signal })) as [http.IncomingMessage];
   const { statusCode = 0 } = incoming;
   const chunks: Buffer[] = [];
-  for await (const chunk of upTo(statusCode < 300 ? MAX_REPLY_BYTES : MAX_REFUSAL_BYTES, incoming))
+  for await (const chunk of upTo(
+    statusCode < 300 ? MAX_REPLY_BYTES : MAX_REFUSAL_BYTES,
+    incoming as AsyncIterable<Buffer>,
+  ))
     chunks.push(chunk);
   return { statusCode, headers: incoming.headers as HttpResponse['headers'], body: Buffer.concat(chunks) };
 }

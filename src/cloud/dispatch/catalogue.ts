@@ -10,7 +10,7 @@ import { oapiMachineDriver } from '../drivers/oapi/machines.ts';
 import { oapiDriver } from '../drivers/oapi/oapi.ts';
 import type { Operation } from '../drivers/operations.ts';
 import type { Capability } from '../model/capabilities.ts';
-import type { ApiService, Profile } from '../profiles/profile.ts';
+import type { ApiPreference, ApiService, Profile } from '../profiles/profile.ts';
 import { CAPABILITIES, capabilitiesOf } from './capability-table.ts';
 
 /** In order of preference. */
@@ -18,9 +18,6 @@ export const DRIVERS: readonly Driver[] = [oapiDriver, ec2Driver, elbDriver, elb
 
 /** Those of node pools, which have a policy of their own and may have keys of their own. */
 export const MACHINE_DRIVERS: readonly Driver[] = [oapiMachineDriver, ec2MachineDriver];
-
-export const API_PREFERENCES = ['auto', 'oapi', 'fcu-lbu'] as const;
-export type ApiPreference = (typeof API_PREFERENCES)[number];
 
 /** One API's way to do an operation. */
 export interface Candidate {

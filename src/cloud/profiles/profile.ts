@@ -95,3 +95,7 @@ export interface AccountFileProfile {
   /** For each environment variable, the dotted path of the field that stands in for it. */
   readonly fields: Readonly<Record<string, string>>;
 }
+
+/** Which of Outscale's APIs to call where both can do the job. */
+export const API_PREFERENCES = ['auto', 'oapi', 'fcu-lbu'] as const;
+export type ApiPreference = (typeof API_PREFERENCES)[number];

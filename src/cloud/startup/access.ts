@@ -74,7 +74,7 @@ export async function resolveAccess({
   const metadata = new Metadata(metadataOptions(environment, config.overrides));
   const known = { profile, config, environment, metadata };
   const nodeInstances = nodes && instancesNamedBy(nodes, profile);
-  const { region, zone } = await resolveLocation({ ...known, log, named, nodeInstances });
+  const { region, zone, regionOrigin } = await resolveLocation({ ...known, log, named, nodeInstances });
   const endpoints = new Endpoints({ profile, region, overrides: config.overrides, environment, log });
   const transport = new CloudTransport(
     proxyChooser(environment),
@@ -88,6 +88,7 @@ export async function resolveAccess({
     ...known,
     region,
     zone,
+    regionOrigin,
     credentials: keys.provider,
     keys,
     transport,

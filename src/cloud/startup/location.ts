@@ -12,6 +12,8 @@ export interface Location {
   readonly region: string;
   /** Unknown when only a region is configured. */
   readonly zone?: string;
+  /** The setting that gave the region, if one did. */
+  readonly regionOrigin?: string;
 }
 
 interface Sources {
@@ -54,7 +56,7 @@ export async function resolveLocation(sources: Sources): Promise<Location> {
     log.warn(`${other.origin} is ignored, because ${chosen.origin} gives the region ${chosen.value}`);
   }
   await checkRegion(chosen, sources);
-  return { region: chosen.value, zone: config.zone };
+  return { region: chosen.value, zone: config.zone, regionOrigin: chosen.origin };
 }
 
 async function locationFromMetadata({ profile, metadata }: Sources): Promise<Location> {

@@ -104,15 +104,15 @@ async function describeOwnInstance(
 }
 
 function noNodeInstance(
-  { nodeInstanceIds: ids = [], profile, region, keys }: Access,
+  { nodeInstanceIds: ids = [], profile, region, regionOrigin, keys }: Access,
   alternative: string,
 ): UserError {
   const cause =
     ids.length > 0
       ? `the credentials from ${keys.origin} see none of the Nodes' instances, such as ${ids[0]}, in ${region}`
-      : `no Node has a providerID in the ${profile.title} region ${region}`;
+      : `no Node has a providerID in the ${profile.title} region ${region}${regionOrigin ? `, which is set by ${regionOrigin}` : ''}`;
   return new UserError(
-    `Cannot tell which cluster this is: ${cause}. Check the context, --cloud-provider and the account, or ${alternative}.`,
+    `Cannot tell which cluster this is: ${cause}. Check the context, --cloud-provider, the region and the account, or ${alternative}.`,
   );
 }
 

@@ -2,7 +2,7 @@
 // their work, and they would double the CPU time of a call.
 import { AwsEc2QueryProtocol, AwsQueryProtocol } from '@aws-sdk/core/protocols';
 import { deref } from '@smithy/core/schema';
-import type { OperationSchema, StaticOperationSchema } from '@smithy/types';
+import type { $OperationSchema, StaticOperationSchema } from '@smithy/types';
 import { checkedReply } from '../../calls/query-replies.ts';
 import { signedPostTo } from '../../calls/signed-post.ts';
 import type { Driver, Implementations } from '../driver.ts';
@@ -81,6 +81,6 @@ export function sdkDriver(
   };
 }
 
-function operationOf([, namespace, name, traits, input, output]: StaticOperationSchema): OperationSchema {
-  return { namespace, name, traits, input: deref(input), output: deref(output) };
+function operationOf([, namespace, name, traits, input, output]: StaticOperationSchema): $OperationSchema {
+  return { namespace, name, traits, input: deref(input), output: deref(output) } as $OperationSchema;
 }

@@ -45,7 +45,9 @@ export function stsOptions(
         const { response } = await transport.handle(request, {
           abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS),
         });
-        return { response: checkedReply(actionOf(request), response) };
+        // A sign-in through IAM Identity Center comes this way too, and is JSON.
+        const isSts = String(request.body).includes('Action=');
+        return { response: isSts ? checkedReply(actionOf(request), response) : response };
       },
     },
   };

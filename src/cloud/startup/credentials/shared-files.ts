@@ -38,18 +38,20 @@ export async function fromSharedFiles(
   }
 
   if (sts && ROLE_FIELDS.some((field) => fields.has(field))) {
-    const { fromIni, fromWebToken } = await import('./sdk-providers.ts');
+    const { fromIni, fromTemporaryCredentials, fromWebToken } = await import('./sdk-providers.ts');
     return {
       origin,
-      remedy: 'Check the profile, and the trust policy of any role that it names.',
+      remedy: 'Check the profile, that you are signed in, and the trust policy of any role that it names.',
       provider: fromIni({
         profile,
         filepath,
         configFilepath,
         // The SDK would otherwise never see a rotated file.
         ignoreCache: true,
-        clientConfig: sts,
-        // For a profile with a token file the SDK drops clientConfig, and with it our endpoint and timeouts.
+        // For IAM Identity Center, which has a region and an endpoint of its own.
+        clientConfig: { defaultsMode: sts.defaultsMode, requestHandler: sts.requestHandler },
+        roleAssumer: (masterCredentials, params) =>
+          fromTemporaryCredentials({ masterCredentials, params, clientConfig: sts })(),
         roleAssumerWithWebIdentity: ({ RoleArn, RoleSessionName, WebIdentityToken }) =>
           fromWebToken({
             roleArn: RoleArn,
