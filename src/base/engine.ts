@@ -18,9 +18,9 @@ export function tuneForMemory(): void {
     setFlagsFromString(flag);
 }
 
-/** Spends memory on speed once the cluster is large. */
+/** Switches the optimising compiler on once the cluster is large. */
 export function tuneForSize(objects: number): void {
   if (isTunedForSpeed || objects < LARGE_CLUSTER) return;
   isTunedForSpeed = true;
-  for (const flag of ['--semi-space-growth-factor=2', '--turbofan']) setFlagsFromString(flag);
+  setFlagsFromString('--turbofan');
 }

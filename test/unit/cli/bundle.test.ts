@@ -35,7 +35,7 @@ describe('the bundle', () => {
     ['the labeler', ['label-node'], []],
     [
       'what is imported on demand',
-      ['run', 'autoscaler', 'start', 'plan', 'kubeconfig', 'sdk-providers'],
+      ['run', 'autoscaler', 'start', 'plan', 'kubeconfig', 'sdk-providers', 'dist-es'],
       Object.keys(PARTS),
     ],
   ]) {
