@@ -35,6 +35,8 @@ export class RateLimiter {
   #throttledAt = -Infinity;
   #overLimitCalls = 0;
   #maxOverLimitCalls = 1;
+  /** The most that any one burst has earned since the last throttling error. A guess grows too slowly to start over. */
+  #earnedOverLimitCalls = 1;
   #onOverLimitCallDone?: () => void;
 
   readonly #estimate: RateEstimate | undefined;
@@ -61,7 +63,10 @@ export class RateLimiter {
   take({ signal, priority }: Context, postponement?: string): Promise<Release> {
     const waitForToken = async (): Promise<Release> => {
       while (this.#refill() < 1) {
-        if (this.#mayExceedLimit && this.#overLimitCalls < this.#maxOverLimitCalls)
+        if (
+          this.#mayExceedLimit &&
+          this.#overLimitCalls < Math.max(this.#maxOverLimitCalls, this.#earnedOverLimitCalls)
+        )
           return this.#startOverLimitCall();
         if (!this.#mayExceedLimit && postponement) throw new CloudError(postponement, 'throttled', POSTPONED);
         await Promise.race([
@@ -88,7 +93,7 @@ export class RateLimiter {
       this.#slowed = { perSecond: Math.max(MIN_PER_SECOND, this.#perSecond / 2), at: now };
     this.#throttledAt = this.#filledAt = now;
     this.#tokens = -SLACK_SECONDS * this.#perSecond;
-    this.#maxOverLimitCalls = 1;
+    this.#maxOverLimitCalls = this.#earnedOverLimitCalls = 1;
   }
 
   get #mayExceedLimit(): boolean {
@@ -128,6 +133,8 @@ export class RateLimiter {
     this.#filledAt = now;
     // The bucket is full again, so start over: the headroom seen in the last burst may be gone.
     if (this.#tokens === size) {
+      if (this.#estimate)
+        this.#earnedOverLimitCalls = Math.max(this.#earnedOverLimitCalls, this.#maxOverLimitCalls);
       this.#maxOverLimitCalls = 1;
       this.#estimate?.noteIdle();
     }

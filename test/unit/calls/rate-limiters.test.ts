@@ -70,9 +70,9 @@ describe(`a burst of ${CALLS} calls to AWS`, () => {
   });
 });
 
-/** Services that each make seven calls in turn, to an account with one bucket. */
-async function createOnOutscale(services: number, callsPerSecond, bucket?) {
-  const { finish } = virtualTime();
+/** Services that each make seven calls in turn, to an account with one bucket. The seconds are the last burst's. */
+async function createOnOutscale(services: number, callsPerSecond, bucket?, bursts = 1) {
+  const { advance, finish } = virtualTime();
   const { signal } = new AbortController();
   setMaxListeners(0, signal);
   const invoker = new ApiInvoker({
@@ -94,8 +94,13 @@ async function createOnOutscale(services: number, callsPerSecond, bucket?) {
     for (let step = 0; step < 7; step++)
       await invoker.call({ signal, priority: 'urgent' }, 'api', 'CreateTags', send);
   };
-  await finish(Promise.all(Array.from({ length: services }, create)));
-  return { accepted, throttled, seconds: performance.now() / 1000 };
+  let startedAt = 0;
+  for (let burst = 0; burst < bursts; burst++) {
+    if (burst > 0) await advance(10_000);
+    startedAt = performance.now();
+    await finish(Promise.all(Array.from({ length: services }, create)));
+  }
+  return { accepted, throttled, seconds: (performance.now() - startedAt) / 1000 };
 }
 
 describe('calls to Outscale', () => {
@@ -119,6 +124,11 @@ describe('calls to Outscale', () => {
   it('are hardly slowed by an account that never throttles', async () => {
     const { seconds } = await createOnOutscale(30, 'auto');
     assert.ok(seconds <= (30 * LATENCY_MS) / 1000, `${seconds} s`);
+  });
+
+  it('start a later burst at the speed that an earlier one has earned', async () => {
+    const { seconds } = await createOnOutscale(30, 'auto', undefined, 2);
+    assert.ok(seconds <= (10 * LATENCY_MS) / 1000, `${seconds} s`);
   });
 
   it('never exceed a configured rate', async () => {
