@@ -55,6 +55,8 @@ export class ControlApi {
     this.#cluster = seedCluster(cloud, { kops: policy === 'aws-kops' });
     if (policy) cloud.policy = publishedPolicy(policy);
     Object.assign(cloud.quotas, RAISED_QUOTAS);
+    // Outscale publishes no such limit, and cloud-provider-osc names all its Nodes in one filter.
+    if (cloud.dialect === 'osc') cloud.quotas.filterValues = Infinity;
     cloud.faults.delay('*', LATENCY_MS);
     cloud.onCall(() => (this.#lastCallAt = performance.now()));
   }
