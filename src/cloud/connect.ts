@@ -35,9 +35,7 @@ export interface CloudConnection {
   readonly info: CloudInfo;
   /** Call on becoming leader. It allows for writes that the previous leader may have just made. */
   open(wasElected?: boolean): Cloud;
-  /** Makes the bulk reads that the controllers need, which also shows whether they are allowed. */
-  fillInventory(ctx: Context): Promise<void>;
-  /** Probes the read permissions that no call has used yet. */
+  /** Fills the inventory, and probes the read permissions that no call has used yet. */
   checkRights(ctx: Context): Promise<void>;
   /**
    * For the read-only subcommands: also probes the other permissions, with dry runs where the API has them.
@@ -105,10 +103,10 @@ export async function connectWith(
         launchers: new Launchers({ ...options, access, invoker, inventory, lag }),
       };
     },
-    async fillInventory(ctx) {
+    async checkRights(ctx) {
       await Promise.allSettled(listingsFor(operations, inventory).map((listing) => listing.read(ctx, FRESH)));
+      await probeReads(ctx, SPARE_DENIALS);
     },
-    checkRights: (ctx) => probeReads(ctx, SPARE_DENIALS),
     async checkCapabilities(ctx, more = []) {
       const order = capabilitiesOf(profile).flatMap((name) => CAPABILITIES[name].operations);
       for (const operation of sortBy([...operations, ...more], (each) => [order.indexOf(each)]))

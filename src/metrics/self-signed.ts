@@ -20,4 +20,3 @@ export async function generateKeyPair(keyType: 'ec' | 'rsa'): Promise<{ cert: st
   });
   return { cert: made.cert, key: made.private };
 }
-

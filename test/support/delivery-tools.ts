@@ -1,3 +1,4 @@
+/// <reference types="mocha" />
 // The programs that the chart, the alerts and the image are tested with.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';

@@ -60,7 +60,6 @@ export async function checkKeys(
   access: Access,
   connection: CloudConnection,
 ): Promise<boolean> {
-  await connection.fillInventory(ctx);
   await connection.checkRights(ctx);
   const refusing = connection.refusingApis();
   if (refusing.length === 0) notes.ok(`Taken from ${access.keys.origin}.`);

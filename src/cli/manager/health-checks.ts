@@ -27,7 +27,7 @@ export function healthChecks(health: HealthState): { live: Checks; ready: Checks
   return {
     live: { leaderElection: leaseExpired, watches: watches(STUCK_WATCH_MS) },
     ready: {
-      startup: () => (health.caches && health.cloud ? undefined : 'not finished'),
+      startup: () => (health.caches ? undefined : 'not finished'),
       leaderElection: () =>
         health.elections.some(({ isFailing }) => isFailing)
           ? 'the Lease cannot be read or written'

@@ -20,7 +20,7 @@ import { serve } from './serving.ts';
 import { untilTerminated } from './termination.ts';
 
 /** A slow API must not delay the controllers that do not need it. */
-const FIRST_READS_WAIT_MS = 2000;
+const RIGHTS_CHECK_WAIT_MS = 2000;
 const SERVING_WAIT_MS = 500;
 /** A recheck calls nothing unless a refusal is due to be tried again. */
 const RECHECK_PERIOD_MS = 5000;
@@ -63,16 +63,14 @@ async function startUp(
   const nodes = new WatchCache(client, NODES, log);
   const services = new WatchCache(client, SERVICES, log);
   for (const cache of [nodes, services]) cache.onChange(() => tuneForSize(nodes.size + services.size));
-  const filled = Promise.race([cloud.fillInventory(ctx), pause(FIRST_READS_WAIT_MS, ctx.signal)]);
-  await Promise.all([nodes.start(ctx), services.start(ctx), filled, serving]);
-  void Promise.race([cloud.checkRights(ctx), pause(FIRST_READS_WAIT_MS, ctx.signal)]).then(
-    () => (health.cloud = cloud),
-  );
+  const checked = Promise.race([cloud.checkRights(ctx), pause(RIGHTS_CHECK_WAIT_MS, ctx.signal)]);
+  await Promise.all([nodes.start(ctx), services.start(ctx), checked, serving]);
   every(RECHECK_PERIOD_MS, ctx.signal, log, () => cloud.recheck({ ...ctx, priority: 'background' }));
   metrics.onScrape(metrics.watchAge, (gauge) => {
     for (const { resource, watchAgeMs } of [nodes, services])
       gauge.set({ resource: resource.plural }, watchAgeMs / 1000);
   });
+  health.cloud = cloud;
   health.caches = [nodes, services];
   return {
     groups,

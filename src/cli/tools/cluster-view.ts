@@ -52,7 +52,7 @@ export async function viewCluster(
   await announceEndpoints(tool, access);
   const connection = await connectAndAnnounceCluster(tool, access, options);
   terminal.progress('Reading the cloud');
-  await connection.fillInventory(ctx);
+
   await connection.checkRights(ctx);
   if (triesCapabilities) await connection.checkCapabilities(ctx);
   return { client, cloud: connection.open(), controllers, nodes, services };

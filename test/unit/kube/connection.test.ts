@@ -36,7 +36,7 @@ describe('findConnection', () => {
   for (const [what, text, problem] of [
     ['is empty', '', 'not a valid kubeconfig'],
     ['is broken YAML', `users:\n- token: "${SECRET}\n  x: [`, 'not a valid kubeconfig'],
-    ['is a bare token', SECRET, 'current-context'],
+    ['is a bare token', SECRET, 'not a valid kubeconfig'],
     ['has no current context', kubeconfig({ token: SECRET }, { 'current-context': '' }), 'current-context'],
     ['lacks its user', kubeconfig({}, { users: [] }), 'user is not in the file'],
     ['names a missing key file', kubeconfig({ 'client-key': SECRET }), 'unusable \\(ENOENT\\)'],
