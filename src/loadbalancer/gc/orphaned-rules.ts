@@ -62,9 +62,12 @@ class RuleEvidence {
   /** The groups of the balancers that stay, or for one outside a network the cloud's own. */
   readonly #liveSources: ReadonlySet<string>;
   readonly #livePorts: ReadonlySet<number>;
+  /** A balancer that is yet to be built, or that reads leave out, may count on any rule. */
+  readonly #seesAllBalancers: boolean;
 
   constructor(private readonly inputs: RuleInputs) {
     const { cloud, snapshot, serviceIndex, survivors } = inputs;
+    this.#seesAllBalancers = serviceIndex.areAllServedBy(survivors);
     const outside = cloud.profile.balancing.outsideSource?.name ?? '';
     this.#liveSources = new Set(
       survivors.flatMap(({ groupIds }) => (groupIds.length > 0 ? groupIds : outside)),
@@ -81,14 +84,13 @@ class RuleEvidence {
 
   /** Gives the evidence against each of the group's rules, where there is enough. */
   rulesOf(group: SecurityGroup): (rule: Rule) => string[] | undefined {
-    const { cloud, serviceIndex, orphanedGroups } = this.inputs;
+    const { cloud, orphanedGroups } = this.inputs;
     const stored = storedRules(cloud, group);
     const isStored = (rule: Rule): boolean => stored.size > 0 && stored.has(ruleEntry(rule));
     const isOurNodes = this.#isForNodes(group) && !cloud.cluster.isSharedOrForeign(group.tags);
     const staying = group.rules.filter((rule) => balancerInMark(rule) && !this.#marked(rule, isOurNodes));
     const clientRanges = new Set(staying.map(({ source }) => source));
-    // A Service in the making may count on a rule that is there already.
-    const isQuiet = serviceIndex.unfinished.size === 0;
+
     const isOwnGroup = isManaged(cloud, group);
 
     return (rule) => {
@@ -100,17 +102,27 @@ class RuleEvidence {
       if (isOwnGroup) return undefined;
       if (balancerInMark(rule) !== undefined) return this.#marked(rule, isOurNodes || isStored(rule));
       if (rule.description === MTU_RULE_MARK) {
-        const isUnused = isQuiet && (isOurNodes || isStored(rule)) && !clientRanges.has(rule.source);
+        const isUnused =
+          this.#seesAllBalancers && (isOurNodes || isStored(rule)) && !clientRanges.has(rule.source);
         return isUnused
           ? [`its description is ${MTU_RULE_MARK}`, 'no NLB that stays admits its range']
           : undefined;
       }
-      const isUsed = this.#liveSources.has(isFromCidr(rule) ? group.id : rule.source);
-      const isUnused = isQuiet && !isUsed && isStored(rule);
+      const isUnused =
+        this.#seesAllBalancers &&
+        isStored(rule) &&
+        !this.#mayBeAttached(isFromCidr(rule) ? group.id : rule.source);
       return isUnused
         ? ["the group's tags record that Outrigger added it", 'no balancer uses it']
         : undefined;
     };
+  }
+
+  /** The rules of a group that a Service names are added before the group is attached. */
+  #mayBeAttached(groupId: string): boolean {
+    const { snapshot, serviceIndex } = this.inputs;
+    const group = snapshot.groups.get(groupId);
+    return this.#liveSources.has(groupId) || (group !== undefined && serviceIndex.refersTo(group));
   }
 
   /** A rule names the NLB that came first, and serves every other that uses its port. */

@@ -6,7 +6,7 @@ import { keyOf, type Service } from '../../kube/objects.ts';
 import { entriesInStatus } from '../adoption/state-codec.ts';
 import { namesBalancer } from '../observe/find-owned.ts';
 import { childPrefix, cutName, derivedNames, MAX_NAME_LENGTH } from '../observe/names.ts';
-import { FINALIZER } from '../spec/mode.ts';
+import { FINALIZER, isManagedElsewhere } from '../spec/mode.ts';
 import { peekSettings } from '../spec/settings.ts';
 
 /** Some installers tag the balancer of the Kubernetes API for this Service. */
@@ -25,6 +25,8 @@ export class ServiceIndex {
   readonly #keys = new Set([API_SERVICE]);
   readonly #types = new Map<string, string>();
   readonly #addresses = new Set<string>();
+  /** Of the balancers that are ours to keep. */
+  readonly #hostnames: string[] = [];
   readonly #storedEntries = new Set<string>();
   readonly #namesShowingOnlyIps = new Set<string>();
   readonly #groupReferences = new Set<string>();
@@ -67,6 +69,12 @@ export class ServiceIndex {
     );
   }
 
+  /** Whether every Service has an address, and each of those is one of these balancers'. */
+  areAllServedBy(balancers: readonly AnyBalancer[]): boolean {
+    const listed = new Set(balancers.map(({ dnsName }) => dnsName.toLowerCase()));
+    return this.unfinished.size === 0 && this.#hostnames.every((hostname) => listed.has(hostname));
+  }
+
   /** For a balancer that names its Service without the namespace: whether a Service of that name may be it. */
   mayBeNamedBy(serviceName: string, { name }: AnyBalancer, { addresses }: CloudSnapshot): boolean {
     const isUnknowable = this.#namesShowingOnlyIps.has(serviceName) && !addresses?.has(name);
@@ -95,6 +103,10 @@ export class ServiceIndex {
       this.#groupReferences.add(word.toLowerCase());
     if (status.loadBalancer.ingress.length === 0 && spec.loadBalancerClass === undefined)
       this.unfinished.add(metadata.name);
+    if (!isManagedElsewhere(service, profile.balancing))
+      this.#hostnames.push(
+        ...status.loadBalancer.ingress.flatMap(({ hostname }) => hostname?.toLowerCase() ?? []),
+      );
 
     if (settings.type !== 'nlb') return;
     const sharedPort = config.healthProbeMode === 'Shared' ? config.sharedProbePort : undefined;

@@ -260,7 +260,10 @@ describe('the search for orphans', () => {
     ],
   ]);
 
-  const live = { balancers: [nlb('live', OURS)], services: [{ settings: { type: 'nlb' }, ingress: SHOWN }] };
+  const live = {
+    balancers: [nlb('live', OURS)],
+    services: [{ settings: { type: 'nlb' }, ingress: [{ hostname: 'live.example' }] }],
+  };
   const probing = targetGroup('tg', OURS, { balancerArns: ['arn:live'], healthCheck: { port: '10256' } });
   const opened = group('sg-user', {
     rules: [tcp(80, '0.0.0.0/0'), tcp(22, '0.0.0.0/0')],
@@ -328,6 +331,31 @@ describe('the search for orphans', () => {
     [
       'that we recorded in a group that one is in',
       { cloud: 'osc', groups: [opened], balancers: [classic(OURS, { groupIds: ['sg-user'] })] },
+      [],
+    ],
+    [
+      "that we recorded, while reads leave out a Service's balancer",
+      { cloud: 'osc', groups: [opened], rules: [mtu()], services: [{ ingress: SHOWN }] },
+      [],
+    ],
+    [
+      'that we recorded, while every Service has its balancer',
+      {
+        cloud: 'osc',
+        groups: [opened],
+        balancers: [classic(OURS, { dnsName: 'elsewhere.example' })],
+        services: [{ ingress: SHOWN }],
+      },
+      ['sg-user tcp 80 80 0.0.0.0/0'],
+    ],
+    [
+      'that we recorded in a group that is yet to be attached',
+      {
+        cloud: 'osc',
+        groups: [opened],
+        balancers: [classic(OURS, { dnsName: 'elsewhere.example' })],
+        services: [{ ingress: SHOWN, settings: { 'security-groups': 'sg-user' } }],
+      },
       [],
     ],
   ]);
