@@ -18,9 +18,9 @@ export function tuneForMemory(): void {
     setFlagsFromString(flag);
 }
 
-/** Switches the optimising compiler on once the cluster is large. */
+/** Once the cluster is large, switches the optimising compiler on, and lets the young generation grow as usual. */
 export function tuneForSize(objects: number): void {
   if (isTunedForSpeed || objects < LARGE_CLUSTER) return;
   isTunedForSpeed = true;
-  setFlagsFromString('--turbofan');
+  for (const flag of ['--turbofan', '--semi-space-growth-factor=2']) setFlagsFromString(flag);
 }
