@@ -65,9 +65,9 @@ export async function connectWith(
   const invoker = new ApiInvoker({ profile: profile.calls, callsPerSecond, keys: access.keys, metrics, log });
   const dispatcher = createDispatcher(access, invoker, options);
   const { rights } = dispatcher;
-  const probeReads = async (ctx: Context, spare: number): Promise<void> => {
+  const probeReads = async (ctx: Context, spare: number, which = operations): Promise<void> => {
     await Promise.all(
-      operations.filter(isReadOperation).map((each) => probeUnknown(ctx, dispatcher, each, spare)),
+      which.filter(isReadOperation).map((each) => probeUnknown(ctx, dispatcher, each, spare)),
     );
   };
 
@@ -104,7 +104,14 @@ export async function connectWith(
       };
     },
     async checkRights(ctx) {
-      await Promise.allSettled(listingsFor(operations, inventory).map((listing) => listing.read(ctx, FRESH)));
+      const listings = listingsOf(inventory);
+      const reads = operations
+        .flatMap((each) => listings[each] ?? [])
+        .map((listing) => listing.read(ctx, FRESH));
+      // Where denials are limited, probes wait until the listings have had theirs.
+      const mayProbeNow = profile.rights.deniedProbesPerMinute === Infinity;
+      const unlisted = mayProbeNow ? operations.filter((each) => !listings[each]) : [];
+      await Promise.allSettled([...reads, probeReads(ctx, SPARE_DENIALS, unlisted)]);
       await probeReads(ctx, SPARE_DENIALS);
     },
     async checkCapabilities(ctx, more = []) {
@@ -142,19 +149,17 @@ export function createDispatcher(access: Access, invoker: ApiInvoker, options: C
 }
 
 /** A listing that the controllers need anyway also shows whether it is allowed. */
-function listingsFor(
-  operations: readonly Operation[],
-  inventory: Inventory,
-): Pick<ListCache<unknown>, 'read'>[] {
+function listingsOf(inventory: Inventory): Partial<Record<Operation, Pick<ListCache<unknown>, 'read'>[]>> {
   const { groups, subnets, routeTables, balancers, network } = inventory;
-  const listings: Partial<Record<Operation, Pick<ListCache<unknown>, 'read'>[]>> = {
+  return {
     'read-groups': [groups.listing],
     'read-subnets': [subnets],
     'read-route-tables': [routeTables],
     'read-balancers': [balancers.listing],
     'read-target-groups': network ? [network.listing, network.targetGroups] : [],
+    // The listings of balancers read their tags too.
+    'read-balancer-tags': [],
   };
-  return operations.flatMap((operation) => listings[operation] ?? []);
 }
 
 function measureAges(inventory: Inventory, metrics: Metrics): void {
