@@ -13,8 +13,12 @@ export interface Measurement extends CallStats {
   readonly cpuSeconds: number;
 }
 
-export async function untilIdle({ emulator }: Testbed): Promise<CallStats> {
-  await until('the calls to end', async () => (await emulator('idleMs')) > IDLE_MS);
+export async function untilIdle(testbed: Testbed): Promise<CallStats> {
+  await until('the calls to end', async () => (await testbed.emulator('idleMs')) > IDLE_MS);
+  return callStatsOf(testbed);
+}
+
+export async function callStatsOf({ emulator }: Testbed): Promise<CallStats> {
   const callStats = await emulator('callStats');
   if (OPTIONS.calls) console.error(`  ${JSON.stringify(callStats.byAction)}`);
   return callStats;

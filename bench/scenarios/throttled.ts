@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runCleanups } from '../../test/support/teardown.ts';
-import { measure, measureStart } from '../measure.ts';
+import { callStatsOf, measure, measureStart } from '../measure.ts';
 import { Outrigger } from '../outrigger.ts';
 import { inParallel, secondsFor } from '../timing.ts';
 import { atMost, printTable, type Target } from '../report.ts';
@@ -48,7 +48,7 @@ export async function replacements(): Promise<Target[]> {
 
   const initialised = secondsFor(() => outrigger.logged('node initialised'));
   const seconds = await secondsFor(() => testbed.joinNode(SERVICES, { tainted: true }));
-  const { calls, throttled } = await testbed.emulator('callStats');
+  const { calls, throttled } = await callStatsOf(testbed);
   const successors = (await testbed.emulator('balancers')) - SERVICES;
   printTable(
     ['Calls', 'Throttled', 'Successors so far', 'Seconds to join'],

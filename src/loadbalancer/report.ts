@@ -68,9 +68,9 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
   const notices = [...waits.map(explain), ...plan.notices, ...rejections(result), ...warnings];
   // What was read before backends came or went still holds for those that stay.
   const earlierHealth = steps.every(isAboutBackends) ? before.inputs.observed.health : undefined;
-  const health = isPremature
-    ? undefined
-    : await run.checkHealth(inputs, { done: result.done, health: earlierHealth });
+  // The condition is about the published balancer, whose health does not change with the building of its successor.
+  const done = plan.replacement?.stage === 'Building' ? result.done.filter(isAboutBackends) : result.done;
+  const health = isPremature ? undefined : await run.checkHealth(inputs, { done, health: earlierHealth });
   const { replacement } = plan;
   const pending = replacement
     ? replacement.isPending

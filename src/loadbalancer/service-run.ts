@@ -94,7 +94,7 @@ export class ServiceRun {
     const maxAgeMs = chosen.length > 0 ? FRESH : readAfter(this.trigger.since);
     const fresh = await this.evaluate({
       maxAgeMs,
-      detailMaxAgeMs: plan.steps.every(isAboutBackends) ? CACHED : maxAgeMs,
+      detailMaxAgeMs: needsFreshDetails(plan) ? maxAgeMs : CACHED,
     });
     const seen = [...checked, ...names];
     return without(changedBy(fresh.plan), seen).length > 0 ? this.evaluateFresh(fresh, seen) : fresh;
@@ -177,6 +177,15 @@ export class ServiceRun {
     await this.#narrowFromCache().catch((failure: unknown) => this.log.debug(messageOf(failure)));
     await this.report([explain(toError(error))]);
   }
+}
+
+/**
+ * A balancer keeps its settings while its successor is yet to be created. That can take many tries, and a read at
+ * each would use up the rate limit that a joining Node needs.
+ */
+function needsFreshDetails(plan: Plan): boolean {
+  const createsSuccessor = plan.replacement?.stage === 'Building' && createdBy(plan).length > 0;
+  return !createsSuccessor && !plan.steps.every(isAboutBackends);
 }
 
 /** Two Services can both be about to create a balancer under a chosen name, or to adopt a retained one. */

@@ -276,6 +276,25 @@ describe('replacing a balancer', () => {
     assert.equal(world.balancerOf(), retained);
   });
 
+  it("reads neither the old one's attributes nor its health at each try to create the successor", async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const controller = await world.start();
+    await world.serve({ settings: REPLACE });
+    await eventually(async () =>
+      (await world.kube.service('web')).status.conditions.some(
+        ({ type, status }) => type === 'BackendsHealthy' && status === 'True',
+      ),
+    );
+    await controller.advanceClock(20_000);
+    const count = (pattern) => world.cloud.calls.filter(({ action }) => pattern.test(action)).length;
+
+    world.cloud.calls.length = 0;
+    world.cloud.faults.fail('CreateLoadBalancer', 'TooManyLoadBalancers');
+    await world.annotate(INTERNAL);
+    await eventually(() => count(/^CreateLoadBalancer$/) >= 3);
+    assert.equal(count(/^DescribeLoadBalancerAttributes|^DescribeInstanceHealth/), 0);
+  });
+
   it('costs the old one nothing when the successor cannot be built, and is cancelled by undoing the edit', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     await world.startSweeping();
