@@ -31,8 +31,7 @@ export function* desirePorts(context: SpecContext, protocols: readonly string[])
       `${settings.keyOf('certificate')} lists ${more.length + 1}, and ${BALANCER_TYPE_TITLES[balancerType]} takes ${most}: remove the others.`,
       'certificate',
     );
-  const names = ({ name, port }: ServicePort, word: string): boolean =>
-    word === '*' || word.toLowerCase() === name || Number(word) === port;
+  const tlsWords = new Set<unknown>(tlsPorts.map(normalise));
 
   const ports: Port[] = [];
   for (const port of service.spec.ports) {
@@ -44,14 +43,13 @@ export function* desirePorts(context: SpecContext, protocols: readonly string[])
       );
       continue;
     }
-    const hasTls = port.protocol === 'TCP' && tlsPorts.some((word) => names(port, word));
+    const hasTls = port.protocol === 'TCP' && wordsFor(port).some((word) => tlsWords.has(word));
     const isProxied = proxyProtocol === '*' || proxyProtocol.includes(nodePort);
     ports.push({ ...port, nodePort, isProxied, ...(hasTls && certificate && { certificate }) });
   }
 
-  const unmatched = formatList(
-    tlsPorts.filter((word) => !service.spec.ports.some((port) => names(port, word))),
-  );
+  const knownWords = new Set(service.spec.ports.flatMap(wordsFor));
+  const unmatched = formatList(tlsPorts.filter((word) => !knownWords.has(normalise(word))));
   if (unmatched)
     yield notice(
       'IgnoredSetting',
@@ -71,6 +69,15 @@ export function* desirePorts(context: SpecContext, protocols: readonly string[])
   return unsupported(
     'No port has a node port, which the balancer needs: set spec.allocateLoadBalancerNodePorts to true.',
   );
+}
+
+/** The words that name a port in an annotation. */
+function wordsFor({ name, port }: ServicePort): unknown[] {
+  return ['*', name, port];
+}
+
+function normalise(word: string): string | number {
+  return /^\d+$/.test(word) ? Number(word) : word.toLowerCase();
 }
 
 export function unsupported(message: string, ...settings: SettingName[]): never {

@@ -36,6 +36,22 @@ describe('the work that a tenant can cause', () => {
     assert.ok(some > 0 && fourTimes < 5 * some, `${some}, then ${fourTimes}`);
   });
 
+  it('grows in step with the ports and the TLS ports', () => {
+    const comparedFor = (count) => {
+      const ports = Array.from({ length: count }, (_, index) => index + 1);
+      const settings = { 'ssl-cert': 'arn', 'ssl-ports': ports.map((port) => `other-${port}`).join() };
+      const lowered = mock.method(String.prototype, 'toLowerCase');
+      try {
+        plan({ ports, settings });
+        return lowered.mock.calls.filter((call) => String(call.this).startsWith('other-')).length;
+      } finally {
+        mock.reset();
+      }
+    };
+    const [some, fourTimes] = [comparedFor(10), comparedFor(40)];
+    assert.ok(some > 0 && fourTimes < 5 * some, `${some}, then ${fourTimes}`);
+  });
+
   it("is none for the ranges of another controller's Service", () => {
     const ranges = Array.from({ length: 1000 }, (_, index) => `2001:db8:${index}::/48`).join();
     const settings = { type: 'external', 'service.beta.kubernetes.io/load-balancer-source-ranges': ranges };
