@@ -173,6 +173,20 @@ describe('The route controller', () => {
     await eventually(() => assert.deepEqual(instanceRoutes(routeTable), { '100.96.1.0/24': instance.id }));
   });
 
+  for (const [code, status] of [
+    ['RequestTimeout', 400],
+    ['ProxyTimeout', 408],
+  ] as const)
+    it(`leaves a new Node available when the request for its route ends in ${code}`, async () => {
+      const world = await createWorld({ dialect: 'aws' });
+      world.cloud.faults.fail('CreateRoute', code, { status });
+      await world.start({ args: ARGS });
+      const { name, node } = await join(world, ['100.96.1.0/24']);
+      await world.controller.untilLogged('node routes checked');
+      await eventAbout(world, { node }, 'FailedToCreateRoute');
+      assert.deepEqual((await world.kube.node(name)).status.conditions, node.status.conditions);
+    });
+
   it('manages no routes without --cluster-cidr', async () => {
     const world = await createWorld({ dialect: 'osc' });
     const { name } = await join(world, ['100.96.1.0/24']);

@@ -117,6 +117,7 @@ export function toCloudError(thrown: unknown, call: string, profile: CallProfile
 function kindOfStatus(status: number | undefined, cloudCode: string | undefined): ErrorKind {
   // This comes from a gateway, and says nothing about the resource.
   if (status === 404 && cloudCode === undefined) return 'unavailable';
+  if (status === 408) return 'unavailable';
   if (status === 429) return 'throttled';
   if (status === 401) return 'unauthenticated';
   if (status === 403) return 'denied';

@@ -54,6 +54,8 @@ export function isRead(action: string): boolean {
 
 const QUERY_API_CODES: CallProfile['errorCodes'] = [
   [/^(RequestLimitExceeded|Throttling(Exception)?|DependencyThrottle)$/, 'throttled'],
+  // It may come with HTTP status 400, and says nothing about the request.
+  [/^RequestTimeout(Exception)?$/, 'unavailable'],
   [/^(AuthFailure|SignatureDoesNotMatch|IncompleteSignature|InvalidClientTokenId)$/, 'unauthenticated'],
   [/^(RequestExpired|ExpiredToken|MissingAuthenticationToken)$/, 'unauthenticated'],
   [/^(UnauthorizedOperation|AccessDenied(Exception)?)$/, 'denied'],
