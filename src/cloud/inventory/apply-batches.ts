@@ -50,7 +50,7 @@ export async function applyBackends(
     await writer.send(ctx, part, kind, part as Input<typeof kind>);
   };
   const isCausedByInstance = (error: unknown): error is CloudError => {
-    if ('group' in action) return hasCode(error, 'InvalidTarget');
+    if ('group' in action) return hasCode(error, 'InvalidTarget', 'TooManyRegistrationsForTargetId');
     if (kind === 'deregister') return hasCode(error, ...NOT_REGISTERED);
     return isCloudError(error, 'invalid', 'not-found') && !hasCode(error, ...NO_SUCH_BALANCER);
   };

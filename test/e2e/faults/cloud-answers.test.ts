@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { addressOf, eventually, readyConditionOf } from '../../support/rig.ts';
-import { createBalancingWorld } from '../balancers/fixture.ts';
+import { annotated, createBalancingWorld } from '../balancers/fixture.ts';
 
 const NLB = { type: 'nlb' };
 
@@ -26,6 +26,23 @@ describe('an answer that AWS gives and the emulator does not', () => {
       );
     await Promise.all([world.deleteService(), world.deleteService('classic')]);
     await eventually(() => assert.deepEqual(world.inventory(), before));
+  });
+
+  it('keeps out only the one instance that is in too many target groups', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const [full, other] = world.nodes.map(({ instance }) => instance.id);
+    world.cloud.faults.fail(
+      ({ action, params }) => action === 'RegisterTargets' && JSON.stringify(params).includes(full),
+      'TooManyRegistrationsForTargetId',
+    );
+    await world.start();
+    await world.createService({ annotations: annotated(NLB) });
+    await eventually(() =>
+      assert.deepEqual(
+        world.targetGroupsOf()[0]?.targets.map(({ id }) => id),
+        [other],
+      ),
+    );
   });
 
   it('is told, and leaves the NLB serving, when an endpoint service blocks its deletion', async () => {
