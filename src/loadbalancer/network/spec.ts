@@ -136,24 +136,26 @@ function* listenerFor(
       `An NLB takes predefined TLS policies only: name one in ${settings.keyOf('tlsPolicy')}.`,
       'tlsPolicy',
     );
+  const targetProtocol = protocol === 'TLS' && settings.backendProtocol !== 'ssl' ? 'TCP' : protocol;
+  const spoken = protocol === 'UDP' ? 'UDP' : targetProtocol === 'TLS' ? 'SSL' : 'TCP';
   return {
     port,
     protocol,
     ...(certificate !== undefined && { certificate, tlsPolicy }),
     nodePort,
-    targetProtocol: protocol === 'TLS' && settings.backendProtocol !== 'ssl' ? 'TCP' : protocol,
+    targetProtocol,
     targetAttributes,
-    healthCheck: yield* healthCheckOf(context, protocol, targetAttributes.get(SENDS_PROXY_HEADER) === 'true'),
+    healthCheck: yield* healthCheckOf(context, spoken, targetAttributes.get(SENDS_PROXY_HEADER) === 'true'),
   };
 }
 
 function* healthCheckOf(
   context: SpecContext,
-  carried: string,
+  spoken: 'TCP' | 'SSL' | 'UDP',
   isProxied: boolean,
 ): Planning<TargetHealthCheck> {
   const { service, settings } = context;
-  const { protocol, port, path } = yield* desireProbe(context, carried === 'UDP' ? 'UDP' : 'TCP', isProxied);
+  const { protocol, port, path } = yield* desireProbe(context, spoken, isProxied);
   if (protocol === 'SSL') {
     const message = `An NLB has no SSL probe: set ${settings.keyOf('healthProtocol')} to TCP, HTTP or HTTPS.`;
     refuse('InvalidAnnotation', message, 'healthProtocol');

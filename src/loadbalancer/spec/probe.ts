@@ -19,7 +19,7 @@ export function* desireProbe(
   spoken: 'TCP' | 'SSL' | 'UDP',
   isProxied = false,
 ): Planning<Probe> {
-  const { cloud, settings } = context;
+  const { cloud, service, settings, balancerType } = context;
   const { healthProtocol, healthPort, healthPath, healthInterval = 0 } = settings;
   const most = cloud.profile.balancing.maxHealthIntervalSeconds;
   if (healthInterval > most)
@@ -31,7 +31,8 @@ export function* desireProbe(
 
   const base = kubeProxyProbe(context, spoken);
   const isTrafficPort = healthPort === undefined || healthPort === 'traffic-port';
-  const [plain, withPath] = isTrafficPort && spoken === 'SSL' ? ['SSL', 'HTTPS'] : ['TCP', 'HTTP'];
+  const usesTls = isTrafficPort && spoken === 'SSL';
+  const [plain, withPath] = [usesTls && balancerType !== 'NLB' ? 'SSL' : 'TCP', usesTls ? 'HTTPS' : 'HTTP'];
   const protocol = healthProtocol ?? base?.protocol ?? (healthPath ? withPath : plain);
   const port = healthPort ?? base?.port ?? 'traffic-port';
   const [protocolKey, portKey] = [settings.keyOf('healthProtocol'), settings.keyOf('healthPort')];
@@ -39,6 +40,12 @@ export function* desireProbe(
     notice('ProbeCannotPass', `Every Node will count as unhealthy, as ${reason}.`);
   if (port === 'traffic-port' && spoken === 'UDP')
     yield warn(`a UDP port cannot be probed: remove ${portKey}`);
+  const { nodePort } = service.spec.ports.find((each) => each.port === healthPort) ?? {};
+  if (nodePort && nodePort !== healthPort)
+    yield notice(
+      'ProbeCannotPass',
+      `${portKey} is a port of the Service, but probes go to the Nodes: write its node port ${nodePort}, unless a pod listens on the Nodes' own port ${port}.`,
+    );
   if (protocol !== 'TCP' && (port === base?.port || port === cloud.config.sharedProbePort)) {
     if (isProxied)
       yield warn(

@@ -78,6 +78,19 @@ describe('a manifest that a Go controller builds', () => {
         { config: 'ClusterServiceLoadBalancerHealthProbeMode = Shared' },
         /PROXY header/,
       ],
+      [
+        nlb({ 'ssl-cert': 'arn', 'backend-protocol': 'ssl', 'healthcheck-path': '/up' }),
+        {},
+        /^HTTPS:traffic-port$/,
+      ],
+      [nlb({ 'ssl-cert': 'arn', 'backend-protocol': 'ssl' }), {}, /^TCP:traffic-port$/],
+
+      [nlb({ 'ssl-cert': 'arn', 'healthcheck-path': '/up' }), { ports: [443] }, /^HTTP:traffic-port$/],
+      [
+        nlb({ 'healthcheck-port': '15021' }),
+        { ports: [{ port: 15021, nodePort: 31021 }] },
+        /node port 31021/,
+      ],
       [proxied, LOCAL, /^HTTP:32000\/healthz$/],
       [{ 'healthcheck-protocol': 'https' }, LOCAL, /does not speak TLS/],
       [
