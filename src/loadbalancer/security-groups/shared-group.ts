@@ -6,7 +6,7 @@ import { isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { allBalancers, type CloudSnapshot } from '../../cloud/model/snapshot.ts';
 import { writeEntries } from '../adoption/state-codec.ts';
 import { isRetained } from '../observe/group-proof.ts';
-import { balancerInMark, MTU_RULE_MARK } from '../observe/names.ts';
+import { balancerInMark, healthRuleMark, MTU_RULE_MARK } from '../observe/names.ts';
 import { isMarkedForCollection, ownerOfGroup } from '../observe/ownership.ts';
 import { isOurRule, isPlainlyOurs, ruleEntry, rulesTag, storedRules } from '../observe/rule-ownership.ts';
 import { changeOwnTags, changeRules } from '../steps/builders.ts';
@@ -80,6 +80,9 @@ function mayBeNeeded(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule
   const hasCommitted = owner !== undefined && claimIndex.hasCommitted('service', owner);
   if (owner !== undefined && isReconciled(owner) && !hasCommitted) return true;
 
+  // A balancer that needs it may be missing from a read, even one that lists others.
+  if (!isSure && !hasCommitted) return true;
+
   const mayDependOnIt = ({ kind, groupIds, tags }: AnyBalancer): boolean => {
     if (isFromCidr(rule)) return groupIds.includes(group.id);
     if (rule.source !== cloud.profile.balancing.outsideSource?.name) return groupIds.includes(rule.source);
@@ -89,13 +92,12 @@ function mayBeNeeded(inputs: SharedGroupInputs, group: SecurityGroup, rule: Rule
       (cloud.cluster.owns(tags) || !cloud.cluster.namesAnyCluster(tags))
     );
   };
-  const dependants = allBalancers(inputs).filter(mayDependOnIt);
-  // The balancer that needs it may be missing from a read.
-  if (dependants.length === 0) return !isSure && !hasCommitted;
-  return dependants.some(
-    (balancer) =>
-      !isRetained(balancer, groups) && !claimIndex.hasCommitted('balancer', balancerKey(balancer)),
-  );
+  return allBalancers(inputs)
+    .filter(mayDependOnIt)
+    .some(
+      (balancer) =>
+        !isRetained(balancer, groups) && !claimIndex.hasCommitted('balancer', balancerKey(balancer)),
+    );
 }
 
 /** Such a rule names one balancer, but those for path MTU and for a shared probe port serve others too. */
@@ -112,6 +114,8 @@ function mayNlbRuleBeNeeded(
     return group.rules.some((other) => other.source === rule.source && isUncommitted(balancerInMark(other)));
   }
   if (isUncommitted(balancerInMark(rule))) return true;
+  // Another NLB with the same probe port may be missing from a read.
+  if (!isSure && rule.description === healthRuleMark(balancerInMark(rule) ?? '')) return true;
   const probing = [...targetGroups.values()].filter(
     ({ healthCheck }) => healthCheck.port === String(rule.fromPort),
   );
