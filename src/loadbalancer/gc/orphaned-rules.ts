@@ -67,7 +67,7 @@ class RuleEvidence {
 
   constructor(private readonly inputs: RuleInputs) {
     const { cloud, snapshot, serviceIndex, survivors } = inputs;
-    this.#seesAllBalancers = serviceIndex.areAllServedBy(survivors);
+    this.#seesAllBalancers = serviceIndex.areAllServedBy(survivors, snapshot);
     const outside = cloud.profile.balancing.outsideSource?.name ?? '';
     this.#liveSources = new Set(
       survivors.flatMap(({ groupIds }) => (groupIds.length > 0 ? groupIds : outside)),
@@ -118,11 +118,12 @@ class RuleEvidence {
     };
   }
 
-  /** The rules of a group that a Service names are added before the group is attached. */
+  /** A group's rules are added before it is attached, be it a Service's own or one that a Service names. */
   #mayBeAttached(groupId: string): boolean {
-    const { snapshot, serviceIndex } = this.inputs;
+    const { cloud, snapshot, serviceIndex } = this.inputs;
     const group = snapshot.groups.get(groupId);
-    return this.#liveSources.has(groupId) || (group !== undefined && serviceIndex.refersTo(group));
+    const isAwaited = group !== undefined && (isManaged(cloud, group) || serviceIndex.refersTo(group));
+    return isAwaited || this.#liveSources.has(groupId);
   }
 
   /** A rule names the NLB that came first, and serves every other that uses its port. */

@@ -26,7 +26,7 @@ export class ServiceIndex {
   readonly #types = new Map<string, string>();
   readonly #addresses = new Set<string>();
   /** Of the balancers that are ours to keep. */
-  readonly #hostnames: string[] = [];
+  readonly #ownAddresses: string[] = [];
   readonly #storedEntries = new Set<string>();
   readonly #namesShowingOnlyIps = new Set<string>();
   readonly #groupReferences = new Set<string>();
@@ -60,19 +60,17 @@ export class ServiceIndex {
   }
 
   /** Whether a Service's status has the balancer, as an address or in its stored state. */
-  shows(balancer: AnyBalancer, { addresses }: CloudSnapshot): boolean {
-    const { publicIp, privateIp } = addresses?.get(balancer.name) ?? {};
+  shows(balancer: AnyBalancer, snapshot: CloudSnapshot): boolean {
     return (
-      [balancer.dnsName.toLowerCase(), publicIp, privateIp].some((address) =>
-        this.#addresses.has(address ?? ''),
-      ) || namesBalancer(this.#storedEntries, balancer)
+      addressesOf(balancer, snapshot).some((address) => this.#addresses.has(address)) ||
+      namesBalancer(this.#storedEntries, balancer)
     );
   }
 
   /** Whether every Service has an address, and each of those is one of these balancers'. */
-  areAllServedBy(balancers: readonly AnyBalancer[]): boolean {
-    const listed = new Set(balancers.map(({ dnsName }) => dnsName.toLowerCase()));
-    return this.unfinished.size === 0 && this.#hostnames.every((hostname) => listed.has(hostname));
+  areAllServedBy(balancers: readonly AnyBalancer[], snapshot: CloudSnapshot): boolean {
+    const listed = new Set(balancers.flatMap((balancer) => addressesOf(balancer, snapshot)));
+    return this.unfinished.size === 0 && this.#ownAddresses.every((address) => listed.has(address));
   }
 
   /** For a balancer that names its Service without the namespace: whether a Service of that name may be it. */
@@ -104,8 +102,8 @@ export class ServiceIndex {
     if (status.loadBalancer.ingress.length === 0 && spec.loadBalancerClass === undefined)
       this.unfinished.add(metadata.name);
     if (!isManagedElsewhere(service, profile.balancing))
-      this.#hostnames.push(
-        ...status.loadBalancer.ingress.flatMap(({ hostname }) => hostname?.toLowerCase() ?? []),
+      this.#ownAddresses.push(
+        ...status.loadBalancer.ingress.flatMap(({ hostname, ip }) => hostname?.toLowerCase() ?? ip ?? []),
       );
 
     if (settings.type !== 'nlb') return;
@@ -114,4 +112,9 @@ export class ServiceIndex {
     for (const port of [...spec.ports.map(({ nodePort }) => nodePort), ...probed])
       if (typeof port === 'number') this.networkPorts.add(port);
   }
+}
+
+function addressesOf({ name, dnsName }: AnyBalancer, { addresses }: CloudSnapshot): string[] {
+  const { publicIp, privateIp } = addresses?.get(name) ?? {};
+  return [dnsName.toLowerCase(), publicIp, privateIp].filter((address) => address !== undefined);
 }

@@ -339,6 +339,22 @@ describe('the search for orphans', () => {
       [],
     ],
     [
+      'that we recorded, while no listed balancer has the IP that a Service shows',
+      { cloud: 'osc', groups: [opened], services: [{ ingress: [{ ip: '192.0.2.1' }] }] },
+      [],
+    ],
+    [
+      "that we recorded for a Service's own group, which is yet to be attached",
+      {
+        groups: [group('sg-new', { name: 'k8s-elb-new', tags: { ...OURS, [SERVICE_TAG]: 'default/web' } })],
+        nodeTags: remembering(allFrom('sg-new')),
+        rules: [allFrom('sg-new')],
+        balancers: [classic(OURS, { dnsName: 'elsewhere.example' })],
+        services: [{ ingress: SHOWN }],
+      },
+      [],
+    ],
+    [
       'that we recorded, while every Service has its balancer',
       {
         cloud: 'osc',
