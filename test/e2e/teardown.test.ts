@@ -199,6 +199,19 @@ describe('outrigger teardown', () => {
     assert.equal(orphans[1].title, 'security group k8s-elb-going');
   });
 
+  it('does not take one empty read to mean that nothing is left', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const { cloud, cluster } = world;
+    const tags = { ...cluster.clusterTags, 'kubernetes.io/service-name': 'default/web' };
+    cloud.addBalancer({ name: 'a'.repeat(32), subnetIds: [cluster.subnets[0].id], tags });
+    terminate(world);
+    const isClassicListing = ({ action, params }) =>
+      action === 'DescribeLoadBalancers' && params.Version === '2012-06-01';
+    cloud.faults.emptyList(isClassicListing, { count: 1 });
+    await teardown(world, '--yes');
+    assert.equal(cloud.state.balancers.size, 0);
+  });
+
   it('names what is missing or contradictory, before it calls anything', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });
     const [id, region] = flagsFor(world);

@@ -72,7 +72,12 @@ export const teardown = commandOf({
     const instances = await readOwnInstances(ctx, connection);
     const running = runningIds(instances);
     const search = new RegionSearch(connection.networks, instances, own['include-retained']);
-    const ofServices = await search.find(ctx);
+    let ofServices = await search.find(ctx);
+    if (own.yes && ofServices.orphans.length === 0) {
+      // One read does not prove that nothing is left.
+      await pause(tool.flags['cloud-read-lag'], ctx.signal);
+      ofServices = await search.find(ctx);
+    }
     const workers = poolInstancesIn(cluster, instances);
     const found = [...workers, ...ofServices.orphans];
     const findings = { ...ofServices, orphans: found };
