@@ -35,8 +35,6 @@ export class RateLimiter {
   #throttledAt = -Infinity;
   #overLimitCalls = 0;
   #maxOverLimitCalls = 1;
-  /** The most that any one burst has earned since the last throttling error. A guess grows too slowly to start over. */
-  #earnedOverLimitCalls = 1;
   #onOverLimitCallDone?: () => void;
 
   readonly #estimate: RateEstimate | undefined;
@@ -63,10 +61,7 @@ export class RateLimiter {
   take({ signal, priority }: Context, postponement?: string): Promise<Release> {
     const waitForToken = async (): Promise<Release> => {
       while (this.#refill() < 1) {
-        if (
-          this.#mayExceedLimit &&
-          this.#overLimitCalls < Math.max(this.#maxOverLimitCalls, this.#earnedOverLimitCalls)
-        )
+        if (this.#mayExceedLimit && this.#overLimitCalls < this.#maxOverLimitCalls)
           return this.#startOverLimitCall();
         if (!this.#mayExceedLimit && postponement) throw new CloudError(postponement, 'throttled', POSTPONED);
         await Promise.race([
@@ -93,7 +88,7 @@ export class RateLimiter {
       this.#slowed = { perSecond: Math.max(MIN_PER_SECOND, this.#perSecond / 2), at: now };
     this.#throttledAt = this.#filledAt = now;
     this.#tokens = -SLACK_SECONDS * this.#perSecond;
-    this.#maxOverLimitCalls = this.#earnedOverLimitCalls = 1;
+    this.#maxOverLimitCalls = 1;
   }
 
   get #mayExceedLimit(): boolean {
@@ -131,12 +126,10 @@ export class RateLimiter {
     const size = Math.max(1, (this.bucket.burst * this.#perSecond) / this.#fullRate);
     this.#tokens = Math.min(size, this.#tokens + ((now - this.#filledAt) / 1000) * this.#perSecond);
     this.#filledAt = now;
-    // The bucket is full again, so start over: the headroom seen in the last burst may be gone.
     if (this.#tokens === size) {
-      if (this.#estimate)
-        this.#earnedOverLimitCalls = Math.max(this.#earnedOverLimitCalls, this.#maxOverLimitCalls);
-      this.#maxOverLimitCalls = 1;
-      this.#estimate?.noteIdle();
+      // The headroom seen in the last burst may be gone, so start over. A guess grows too slowly for that.
+      if (this.#estimate) this.#estimate.noteIdle();
+      else this.#maxOverLimitCalls = 1;
     }
     return this.#tokens;
   }
