@@ -14,7 +14,7 @@ import { unsureForMs } from './observe/snapshot.ts';
 import { BEING_REPLACED } from './replacement/stages.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
 import { type Diagnostic, notice, PROVISIONING, wait } from './spec/diagnostics.ts';
-import { isManagedElsewhere, READY, readyConditionOf } from './spec/mode.ts';
+import { BACKENDS_HEALTHY, conditionOf, isManagedElsewhere, READY, readyConditionOf } from './spec/mode.ts';
 import { conditionFor, explain, isWait } from './status/status.ts';
 import { addsBackends, isAboutBackends } from './steps/steps.ts';
 
@@ -68,8 +68,10 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
   const notices = [...waits.map(explain), ...plan.notices, ...rejections(result), ...warnings];
   // What was read before backends came or went still holds for those that stay.
   const earlierHealth = steps.every(isAboutBackends) ? before.inputs.observed.health : undefined;
-  // The condition is about the published balancer, whose health does not change with the building of its successor.
-  const done = plan.replacement?.stage === 'Building' ? result.done.filter(isAboutBackends) : result.done;
+  // The building of a successor does not change the health of the published balancer, unless that is failing.
+  const isUnaffected =
+    plan.replacement?.stage === 'Building' && conditionOf(run.service, BACKENDS_HEALTHY)?.status !== 'False';
+  const done = isUnaffected ? result.done.filter(isAboutBackends) : result.done;
   const health = isPremature ? undefined : await run.checkHealth(inputs, { done, health: earlierHealth });
   const { replacement } = plan;
   const pending = replacement
