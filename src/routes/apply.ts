@@ -64,6 +64,7 @@ function explain(step: RouteStep, error: unknown): string {
   if (!isCloudError(error, 'quota')) return `${step.destination} in ${step.tableId}: ${messageOf(error)}`;
   return (
     `Route table ${step.tableId} is full (${error.code}), and ${step.destination} needs a route in it. Raise the ` +
-    'quota of routes per table, or use a network plugin that needs none and set --configure-cloud-routes=false.'
+    'quota of routes per table, or use a network plugin that needs none and set --configure-cloud-routes=false. ' +
+    'With routes off, that plugin or you must clear the condition NetworkUnavailable.'
   );
 }
