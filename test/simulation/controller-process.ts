@@ -94,7 +94,7 @@ export class ControllerProcess {
           ...accessByEnvironment(sim.cloud, sim.policy.name?.startsWith('osc-1.x') ? 'oapi+lbu' : 'all'),
           HOME: sim.home,
         },
-        readRights: [],
+
         callsPerSecond: flags['oapi-rate-limit'],
         resyncPeriodMs: flags['cloud-resync-period'],
         readLagMs: flags['cloud-read-lag'],

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import {
   assertConverges,
@@ -59,6 +60,8 @@ export function runHistory(harness, { first, firstPool, events, endsInTakeover, 
       for (const name of NAMES) await sim.setPaused(name, false);
       await sim.clock.runIo(() => sim.nodePool?.mend());
       if (sim.tools.size > 0) await sim.advance(TOOL_MS, () => sim.tools.size === 0);
+      assert.equal(sim.tools.size, 0, 'orphans --delete does not end.');
+      assert.ifError(sim.toolBug);
 
       const endRefusals = [...sim.refusals].map((action) => sim.refuse(action));
       if (endRefusals.length > 0 || specs.some(({ invalid }) => invalid)) await assertRangesLand(sim);
@@ -120,14 +123,17 @@ const EVENT_HANDLERS = {
   delayWrite: ({ process }, { nth }) => process.atWrite.set(process.cloudWrites + nth, 'delay'),
   /** As `orphans --delete --yes`. It may fail on a fault, but must never touch what is needed. */
   runOrphans(sim) {
-    const { OrphanSearch, readNodeSet } = sim.product;
+    const { CloudError, OrphanSearch, readNodeSet, UserError } = sim.product;
     sim
       .runTool(async (ctx, { cloud, log, nodes, listServices }) => {
         const search = new OrphanSearch(cloud, await readNodeSet(ctx, cloud, nodes, 0), listServices);
         const { orphans } = await search.find(ctx);
         for await (const { outcome } of search.delete(ctx, orphans, 0, log)) log.info(`orphan ${outcome}`);
       })
-      .catch((error) => sim.log.push(`orphans failed: ${error.message}\n`));
+      .catch((error) => {
+        sim.log.push(`orphans failed: ${error.message}\n`);
+        if (!(error instanceof CloudError || error instanceof UserError)) sim.toolBug = error;
+      });
   },
   async crash(sim, { afterWrites, when }) {
     if (sim.process.crashAt) await sim.restart();

@@ -18,3 +18,5 @@ export { isCloudAction } from '../../src/loadbalancer/steps/steps.ts';
 export { NodePoolController } from '../../src/pools/controller.ts';
 export { MACHINES, NODE_POOLS } from '../../src/pools/api/types.ts';
 export { balancerOptionsOf, poolOptionsOf } from '../../src/cli/controllers/options.ts';
+export { CloudError } from '../../src/cloud/calls/cloud-error.ts';
+export { UserError } from '../../src/base/errors.ts';

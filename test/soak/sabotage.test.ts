@@ -69,6 +69,12 @@ const SABOTAGE = [
     ],
   },
   {
+    promise: 4,
+    what: 'any trouble with routes makes a Node unschedulable',
+    needs: ({ routes }) => routes,
+    edits: [['routes/network-condition.ts', 'return isDue ?', 'return current?.message !== message ?']],
+  },
+  {
     promise: 5,
     what: 'an invalid annotation is passed over',
     edits: [['loadbalancer/spec/settings.ts', "yield refusal('InvalidAnnotation', message, setting);", '']],
