@@ -46,6 +46,6 @@ describe("a user's cluster-tagged group on Outscale", () => {
 
     await world.setPorts('web', [80]);
     await world.ready();
-    assert.deepEqual(rulesOf(group), [SSH, 'tcp 443 0.0.0.0/0', `tcp 80 ${OFFICE}`]);
+    await eventually(() => assert.deepEqual(rulesOf(group), [SSH, 'tcp 443 0.0.0.0/0', `tcp 80 ${OFFICE}`]));
   });
 });

@@ -138,10 +138,7 @@ describe('a read that lists nothing', () => {
       ({ action }) => BALANCER_LISTS.test(action) && Date.now() - (firstAt ??= Date.now()) < 1500,
     );
     const { orphans } = await toolJson(world, 'orphans', ['--delete', '--yes', '--cloud-read-lag=3s']);
-    assert.deepEqual(
-      orphans.map(({ kind, outcome }) => `${kind} ${outcome}`),
-      ['rule kept'],
-    );
+    assert.deepEqual(orphans, []);
     assert.ok(cloud.hasPath(address, 80));
   });
 

@@ -98,8 +98,16 @@ describe('planNetworkCondition', () => {
   const FULL = ['Table full.'];
   function aged(minutes: number, ...conditions: object[]) {
     const { metadata, ...rest } = node({ conditions });
-    const creationTimestamp = new Date(Date.now() - minutes * 60_000).toISOString();
-    return { ...rest, metadata: { ...metadata, creationTimestamp } };
+    return {
+      ...rest,
+      metadata: {
+        ...metadata,
+        // The table is built when the file loads, which can be minutes before its tests run.
+        get creationTimestamp() {
+          return new Date(Date.now() - minutes * 60_000).toISOString();
+        },
+      },
+    };
   }
   const routed = planNetworkCondition(aged(0), [], false);
   const refused = planNetworkCondition(aged(0), FULL, true);
