@@ -8,6 +8,8 @@ const { values, positionals } = parseArgs({
     aws: { type: 'string' },
     /** The same for cloud-provider-osc. */
     osc: { type: 'string' },
+    /** The path of the image's version of Node.js. Outrigger then runs under it, with the image's settings. */
+    'image-node': { type: 'string' },
     /** Each of these settings of a peer gets a run. */
     workers: { type: 'string', default: 'default,10,64' },
     /** A directory for a CPU profile of each run of Outrigger. */
@@ -25,6 +27,7 @@ function fromUser(path: string | undefined): string | undefined {
 export const OPTIONS = {
   scenarios: positionals,
   peers: { aws: fromUser(values.aws), osc: fromUser(values.osc) },
+  imageNode: fromUser(values['image-node']),
   workers: values.workers.split(','),
   profile: fromUser(values.profile),
   calls: values.calls,

@@ -14,6 +14,8 @@ import { OPTIONS } from './options.ts';
 import type { Testbed } from './testbed.ts';
 
 const TIMEOUT_MS = 10 * 60_000;
+/** As in the Dockerfile. */
+const IMAGE_ENV = { NODE_ENV: 'production', MALLOC_ARENA_MAX: '1' };
 
 // A copy, so that a rebuild in mid-run changes nothing.
 const DIST = scratchDirectory();
@@ -41,9 +43,9 @@ export class Outrigger extends Program {
       '--authorization-always-allow-paths=/metrics',
     ];
     const profiling = OPTIONS.profile ? ['--cpu-prof', `--cpu-prof-dir=${OPTIONS.profile}`] : [];
-    super(process.execPath, [...profiling, BUNDLE, ...flags, ...args], {
+    super(OPTIONS.imageNode ?? process.execPath, [...profiling, BUNDLE, ...flags, ...args], {
       name: 'Outrigger',
-      env: childEnvironment(env),
+      env: childEnvironment({ ...env, ...(OPTIONS.imageNode && IMAGE_ENV) }),
     });
     this.on('line', (line) => this.#note(line));
     afterTest(() => this.stop());
