@@ -104,7 +104,7 @@ async function reportEnsured(run: ServiceRun, before: Evaluation, result: Result
 async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Result): Promise<Outcome> {
   const { ctx, log } = run;
   const { cloud, status, reporter, pendingDeletions, collector } = run.deps;
-  const { retains: isRetaining } = plan;
+  const { retains: isRetaining = false } = plan;
   // A balancer that cannot be deleted still carries traffic.
   if (result.isBroken && !isRetaining)
     await updateBackends(run).catch((error: unknown) => log.debug(messageOf(error)));
@@ -125,7 +125,7 @@ async function reportDeleted(run: ServiceRun, { plan }: Evaluation, result: Resu
   await collector.collect();
   const { service } = run;
   const isOurs = !isManagedElsewhere(service, cloud.profile.balancing);
-  await status.removeFinalizer(ctx, service, isOurs);
+  await status.removeFinalizer(ctx, service, isOurs, isRetaining);
   reporter.tellRetention(service, plan.notices);
   if (isOurs && !isRetaining) reporter.events.normal(service, 'DeletedLoadBalancer', 'Deleted load balancer');
   return undefined;

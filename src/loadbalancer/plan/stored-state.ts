@@ -29,6 +29,7 @@ import { SERVICE_TAG } from '../observe/ownership.ts';
 import { notice, type Planning } from '../spec/diagnostics.ts';
 import { changeOwnTags, isEmpty, storeState } from '../steps/builders.ts';
 import type { Step } from '../steps/steps.ts';
+import { isReused } from './backends.ts';
 import type { Desired, ManagedGroup, PlanContext, UserTagDiff } from './context.ts';
 import { isAnnounced } from './ingress.ts';
 import { creationTags, ownTagChange, planTags, planUserTags } from './tags.ts';
@@ -183,9 +184,11 @@ function* planUnreadTags(
   context: PlanContext,
   userTags: Tags,
 ): Planning<{ entries: string[]; steps: Step[] }> {
-  const { observed, serving, stored } = context;
+  const { service, observed, serving, stored } = context;
   const keys = [...userTags.keys()].map(tagKeyEntry);
-  const stale = without(ofKind(stored.entries, PREFIX.tagKey), keys);
+  // Of a retained balancer's state, the status keeps these alone.
+  const earlier = stored.adopting ? entriesInStatus(service) : stored.entries;
+  const stale = without(ofKind(earlier, PREFIX.tagKey), keys);
   if (stale.length > 0) {
     const remedies = (['read-balancer-tags', 'remove-balancer-tags'] as const).flatMap(
       (name) => observed.capabilities.get(name)?.remedy ?? [],
@@ -198,10 +201,10 @@ function* planUnreadTags(
   const entries = [...keys, ...stale];
   if (userTags.size === 0) return { entries, steps: [] };
 
-  // A new resource gets them at creation, and an adopted one is left as it is.
+  // A new resource gets them at creation, and one that is taken over in service is left as it is.
   const written = userTagsEntry(userTags);
   const live = [...serving, ...observed.owned.targetGroups];
-  if (live.length === 0 || stored.adopting || stored.entries.has(written))
+  if (live.length === 0 || (stored.adopting && !isReused(context)) || stored.entries.has(written))
     return { entries: [...entries, written], steps: [] };
   const remedy = remedyIfOff(observed, 'change-balancer-tags');
   if (remedy) yield notice(MISSING_RIGHT, `The balancer's tags cannot be changed: ${remedy}.`);

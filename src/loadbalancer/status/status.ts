@@ -68,9 +68,14 @@ export class StatusWriter {
     return this.writer.addFinalizer(ctx, service, FINALIZER, isNew ? status : undefined);
   }
 
-  async removeFinalizer(ctx: Context, service: Service, clearsIngress: boolean): Promise<void> {
-    // A Service that gets its type back must still know which balancers it has left behind.
-    const retained = ofKind(entriesInStatus(service), PREFIX.retained);
+  async removeFinalizer(
+    ctx: Context,
+    service: Service,
+    clearsIngress: boolean,
+    retains: boolean,
+  ): Promise<void> {
+    // A Service that gets its type back must still know which balancers it has left behind, and with which tags.
+    const retained = ofKind(entriesInStatus(service), PREFIX.retained, ...(retains ? [PREFIX.tagKey] : []));
     const conditions = service.status.conditions
       .filter(({ type }) => OUR_CONDITIONS.includes(type))
       .map(({ type }) =>
