@@ -4,9 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 
 /** From this many Nodes and Services together, a burst of work is limited by CPU and not by the cloud. */
 const LARGE_CLUSTER = 150;
-const MANY_BALANCERS = 150;
 
-const alreadySet = new Set<string>();
+let isTunedForSpeed = false;
 
 /** Collects garbage early, and leaves the optimising compilers off: a short burst does not repay their memory. */
 export function tuneForMemory(): void {
@@ -21,15 +20,7 @@ export function tuneForMemory(): void {
 
 /** Switches the optimising compiler on once the cluster is large. */
 export function tuneForSize(objects: number): void {
-  if (objects >= LARGE_CLUSTER) setOnce('--turbofan');
-}
-
-/** Planning many load balancers makes much garbage. Collecting it less often costs up to 40 MiB. */
-export function tuneForBalancers(count: number): void {
-  if (count >= MANY_BALANCERS) setOnce('--semi-space-growth-factor=2');
-}
-
-function setOnce(flag: string): void {
-  if (!alreadySet.has(flag)) setFlagsFromString(flag);
-  alreadySet.add(flag);
+  if (isTunedForSpeed || objects < LARGE_CLUSTER) return;
+  isTunedForSpeed = true;
+  setFlagsFromString('--turbofan');
 }

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import type { Context } from '../../base/context.ts';
-import { tuneForBalancers, tuneForSize } from '../../base/engine.ts';
+import { tuneForSize } from '../../base/engine.ts';
 import { connectToCloud } from '../../cloud/connect.ts';
 import { pause } from '../../kube/abort.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { findConnection } from '../../kube/connection.ts';
-import { type Node, NODES, type Service, SERVICES } from '../../kube/objects.ts';
+import { NODES, SERVICES } from '../../kube/objects.ts';
 import { every } from '../../kube/periodic.ts';
 import { WatchCache } from '../../kube/watch-cache.ts';
 import { createMetrics } from '../../metrics/metrics.ts';
@@ -62,7 +62,7 @@ async function startUp(
 
   const nodes = new WatchCache(client, NODES, log);
   const services = new WatchCache(client, SERVICES, log);
-  tuneAsTheyGrow(nodes, services);
+  for (const cache of [nodes, services]) cache.onChange(() => tuneForSize(nodes.size + services.size));
   const checked = Promise.race([cloud.checkRights(ctx), pause(RIGHTS_CHECK_WAIT_MS, ctx.signal)]);
   await Promise.all([nodes.start(ctx), services.start(ctx), checked, serving]);
   every(RECHECK_PERIOD_MS, ctx.signal, log, () => cloud.recheck({ ...ctx, priority: 'background' }));
@@ -76,11 +76,4 @@ async function startUp(
     groups,
     replica: new Replica({ sharedClient: client, nodes, services, metrics, log }, connection, cloud, flags),
   };
-}
-
-function tuneAsTheyGrow(nodes: WatchCache<Node>, services: WatchCache<Service>): void {
-  for (const cache of [nodes, services]) cache.onChange(() => tuneForSize(nodes.size + services.size));
-  const countOf = (service: Service | undefined): number => Number(service?.spec.type === 'LoadBalancer');
-  let balancers = 0;
-  services.onChange((before, after) => tuneForBalancers((balancers += countOf(after) - countOf(before))));
 }
