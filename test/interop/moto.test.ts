@@ -2,7 +2,14 @@ import assert from 'node:assert/strict';
 import { annotated } from '../e2e/balancers/fixture.ts';
 import { needsMoto } from '../support/moto.ts';
 import { createMotoWorld } from '../support/moto-world.ts';
-import { addressOf, eachCloud, eventually, FAST_SWEEPS, providerIdOf } from '../support/rig.ts';
+import {
+  addressOf,
+  eachCloud,
+  eventually,
+  FAST_SWEEPS,
+  providerIdOf,
+  unusedNodePort,
+} from '../support/rig.ts';
 
 const PATH_MTU = 'icmp 3-4';
 
@@ -114,7 +121,7 @@ describe('against moto', () => {
     });
     await converges([first, second]);
 
-    await world.setPorts('web', [{ port: 80, nodePort: 30001 }, 443]);
+    await world.setPorts('web', [{ port: 80, nodePort: unusedNodePort() }, 443]);
     await converges([first, second]);
 
     await world.kube.patch('services', 'web', { spec: { loadBalancerSourceRanges: ['198.51.100.0/24'] } });

@@ -1,7 +1,7 @@
 // None of our controller runs here. The Go SDK and the Go provider judge the emulator.
 import assert from 'node:assert/strict';
 import { needsPeer, startPeer, untilEnsured, warningsOf } from '../support/peer.ts';
-import { addressOf, createWorld, eventually } from '../support/rig.ts';
+import { addressOf, createWorld, eventually, unusedNodePort } from '../support/rig.ts';
 import { applyCatalogue, assertServed, createCatalogueWorld } from './catalogue.ts';
 import { refusals, snapshot } from './snapshot.ts';
 
@@ -89,9 +89,10 @@ describe('the Go peer against the emulator', () => {
       assert.equal(cloud.targetHealth(name)[instance.id].state, 'healthy');
     assert.ok(!cloud.hasPath(address, 80, '203.0.113.9'));
 
-    await world.setPorts('web', [{ port: 80, nodePort: 30001 }]);
+    const nodePort = unusedNodePort();
+    await world.setPorts('web', [{ port: 80, nodePort }]);
     await eventually(async () => {
-      assert.match((await cloud.fetch(address, 80, office)).body, /port 30001/);
+      assert.match((await cloud.fetch(address, 80, office)).body, new RegExp(`port ${nodePort}`));
       assert.equal(cloud.state.targetGroups.size, 1);
     });
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { publishedPolicy } from '../../sandbox/cloud/index.ts';
 import { createBalancingWorld } from '../e2e/balancers/fixture.ts';
-import { addressOf, eventually, NOWHERE } from '../support/rig.ts';
+import { addressOf, eventually, NOWHERE, unusedNodePort } from '../support/rig.ts';
 
 const OFFICE = { range: '192.0.2.0/24', ip: '192.0.2.7' };
 const STRANGER_IP = '203.0.113.9';
@@ -98,11 +98,12 @@ describe('an Outscale that answers the unconfirmed facts', () => {
       const settings = { 'proxy-protocol': '*', 'connection-idle-timeout': '90' };
       const [service] = await Promise.all([world.serve({ settings }), world.serve({ name: 'other' })]);
       const address = addressOf(service);
-      await world.setPorts('web', [{ port: 80, nodePort: 30001 }, 443]);
+      const nodePort = unusedNodePort();
+      await world.setPorts('web', [{ port: 80, nodePort }, 443]);
       await world.setRanges([OFFICE.range]);
       await eventually(async () => {
         const { body, proxyHeader } = await cloud.fetch(address, 80, { sourceIp: OFFICE.ip });
-        assert.match(`${proxyHeader} ${body}`, /^PROXY .*port 30001/s);
+        assert.match(`${proxyHeader} ${body}`, new RegExp(`^PROXY .*port ${nodePort}`, 's'));
         assert.ok(!cloud.hasPath(address, 80, STRANGER_IP) && !cloud.hasPath(address, 443, STRANGER_IP));
       });
       // A busy LBU can hold up the last steps.

@@ -13,6 +13,7 @@ export { runOutrigger } from './controller.ts';
 export { NOWHERE } from './environment.ts';
 export { eventually } from './eventually.ts';
 export { addressOf, readyConditionOf } from './kube-world.ts';
+export { unusedNodePort } from './node-ports.ts';
 export { startRelay } from './relay.ts';
 export { scratchDirectory, scratchFile } from './scratch.ts';
 export { afterTest } from './teardown.ts';
