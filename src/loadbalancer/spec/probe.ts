@@ -4,6 +4,7 @@ import type { SettingName } from './annotations.ts';
 import { type Diagnostic, notice, type Planning, refuse } from './diagnostics.ts';
 import type { SpecContext } from './settings.ts';
 
+const KUBE_PROXY_PORT = 10256;
 const KUBE_PROXY_PATH = '/healthz';
 
 export interface Probe {
@@ -54,6 +55,8 @@ export function* desireProbe(
     else if (protocol !== 'HTTP')
       yield warn(`kube-proxy does not speak TLS on port ${port}: set ${protocolKey} to HTTP`);
   }
+  if (protocol === 'HTTP' && port === KUBE_PROXY_PORT)
+    return { protocol, port, path: yield* kubeProxyPath(context, base) };
   if (protocol.startsWith('HTTP')) return { protocol, port, path: healthPath ?? base?.path ?? '/' };
   if (healthPath)
     yield notice(
@@ -74,6 +77,19 @@ function kubeProxyProbe({ cloud, service }: SpecContext, spoken: string): Probe 
   if (healthProbeMode === 'Shared') return shared;
   // Nothing answers a probe on a UDP port. A bare connection to kube-proxy passes with a PROXY header too.
   return spoken === 'UDP' ? { ...shared, protocol: 'TCP' } : undefined;
+}
+
+/** On its own port, kube-proxy answers any other path with a 404. */
+function* kubeProxyPath({ cloud, settings }: SpecContext, base: Probe | undefined): Planning<string> {
+  const usual = base?.path ?? KUBE_PROXY_PATH;
+  const { healthPath = usual } = settings;
+  const served = [KUBE_PROXY_PATH, '/livez', cloud.config.sharedProbePath];
+  if (served.some((path) => healthPath === path || healthPath.startsWith(`${path}?`))) return healthPath;
+  yield notice(
+    'IgnoredSetting',
+    `${settings.keyOf('healthPath')} is not a path that kube-proxy serves on port ${KUBE_PROXY_PORT}, so ${usual} is probed: remove it, or set ${settings.keyOf('healthPort')} to traffic-port to probe the pods.`,
+  );
+  return usual;
 }
 
 export function* desireTimeout(

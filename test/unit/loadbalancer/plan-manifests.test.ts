@@ -5,6 +5,7 @@ import { built, group, inputsOf, OURS, plan, subnet, tcp } from './fixture.ts';
 const UDP = { ports: [{ port: 53, protocol: 'UDP' }] };
 const LOCAL = { spec: { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 } };
 const OSC = { cloud: 'osc' };
+const SHARED = { config: 'ClusterServiceLoadBalancerHealthProbeMode = Shared' };
 const nlb = (settings) => ({ type: 'nlb', ...settings });
 const isBuilt = ({ kinds }) => kinds.some((kind) => /^create-(network-)?balancer$/.test(kind));
 
@@ -63,34 +64,40 @@ describe('a manifest that a Go controller builds', () => {
   it('gets a probe that can pass, or a warning', () => {
     const probeOf = (given) => {
       const { all, text } = plan(given);
-      const { protocol, port } = all('create-target-group')[0]?.spec.healthCheck ?? {};
-      return `${all('set-health-check')[0]?.healthCheck.target ?? `${protocol}:${port}`} ${text}`.trim();
+      const { protocol, port, path = '' } = all('create-target-group')[0]?.spec.healthCheck ?? {};
+      return `${all('set-health-check')[0]?.healthCheck.target ?? `${protocol}:${port}${path}`} ${text}`.trim();
     };
     const proxied = { 'proxy-protocol': '*' };
     const remedy = { 'healthcheck-protocol': 'TCP', 'healthcheck-port': 'traffic-port' };
     for (const [settings, given, expected] of [
       [nlb({}), UDP, /^TCP:10256$/],
       [nlb({ 'healthcheck-port': 'traffic-port' }), UDP, /UDP port cannot be probed/],
-      [nlb(proxied), LOCAL, /^HTTP:32000 .*PROXY header.*to TCP and .*to traffic-port/],
+      [nlb(proxied), LOCAL, /^HTTP:32000\/healthz .*PROXY header.*to TCP and .*to traffic-port/],
       [nlb({ ...proxied, ...remedy }), LOCAL, /^TCP:traffic-port$/],
-      [
-        nlb({ 'target-group-attributes': 'proxy_protocol_v2.enabled=true' }),
-        { config: 'ClusterServiceLoadBalancerHealthProbeMode = Shared' },
-        /PROXY header/,
-      ],
+      [nlb({ 'target-group-attributes': 'proxy_protocol_v2.enabled=true' }), SHARED, /PROXY header/],
       [
         nlb({ 'ssl-cert': 'arn', 'backend-protocol': 'ssl', 'healthcheck-path': '/up' }),
         {},
-        /^HTTPS:traffic-port$/,
+        /^HTTPS:traffic-port\/up$/,
       ],
       [nlb({ 'ssl-cert': 'arn', 'backend-protocol': 'ssl' }), {}, /^TCP:traffic-port$/],
 
-      [nlb({ 'ssl-cert': 'arn', 'healthcheck-path': '/up' }), { ports: [443] }, /^HTTP:traffic-port$/],
+      [nlb({ 'ssl-cert': 'arn', 'healthcheck-path': '/up' }), { ports: [443] }, /^HTTP:traffic-port\/up$/],
       [
         nlb({ 'healthcheck-port': '15021' }),
         { ports: [{ port: 15021, nodePort: 31021 }] },
         /node port 31021/,
       ],
+      [
+        nlb({ 'healthcheck-path': '/up' }),
+        SHARED,
+        /^HTTP:10256\/healthz .*not a path that kube-proxy serves/,
+      ],
+      [{ 'healthcheck-path': '/up' }, SHARED, /^HTTP:10256\/healthz .*to traffic-port/],
+      [{ 'healthcheck-path': '/up', 'healthcheck-port': 'traffic-port' }, SHARED, /^HTTP:30080\/up$/],
+      [{ 'healthcheck-protocol': 'HTTP', 'healthcheck-port': '10256' }, {}, /^HTTP:10256\/healthz$/],
+      [{ 'healthcheck-path': '/up' }, LOCAL, /^HTTP:32000\/up$/],
+      [{ 'healthcheck-path': '/livez?verbose' }, SHARED, /^HTTP:10256\/livez\?verbose$/],
       [proxied, LOCAL, /^HTTP:32000\/healthz$/],
       [{ 'healthcheck-protocol': 'https' }, LOCAL, /does not speak TLS/],
       [

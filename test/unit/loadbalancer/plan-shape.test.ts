@@ -87,8 +87,8 @@ describe('the plan for a new classic balancer', () => {
     ],
     [
       'an annotated path in shared mode',
-      { config: SHARED, settings: { 'healthcheck-path': '/up' } },
-      'HTTP:10256/up',
+      { config: SHARED, settings: { 'healthcheck-path': '/livez' } },
+      'HTTP:10256/livez',
     ],
     ['the root for HTTP with no path', { settings: { 'healthcheck-protocol': 'https' } }, 'HTTPS:30080/'],
     [
