@@ -106,6 +106,12 @@ export async function createBalancingWorld(options) {
       return outages;
     },
 
+    /** Deletes the Service without waiting for a controller to clean up. */
+    async forceOut(name = 'web') {
+      await world.kube.patch('services', name, { metadata: { finalizers: null } });
+      await world.kube.delete('services', name);
+    },
+
     /** Fails if a whole sweep from now writes anything. */
     async assertAtRest() {
       world.takeWrites();

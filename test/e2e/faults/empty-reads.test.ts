@@ -14,6 +14,15 @@ async function passLag(world) {
   await world.controller.advanceClock(LAG_MS);
 }
 
+/** Balancers are unlisted for half of the lag, from the first read on. */
+async function deleteOrphansOnEmptyReads(world) {
+  let firstAt;
+  world.cloud.faults.emptyList(
+    ({ action }) => BALANCER_LISTS.test(action) && Date.now() - (firstAt ??= Date.now()) < 1500,
+  );
+  return (await toolJson(world, 'orphans', ['--delete', '--yes', '--cloud-read-lag=3s'])).orphans;
+}
+
 describe('a read that lists nothing', () => {
   for (const [dialect, settings] of [
     ['aws', {}],
@@ -132,14 +141,28 @@ describe('a read that lists nothing', () => {
     const { id } = world.addGroup({ rules: [tcp(80, '0.0.0.0/0')] });
     const address = addressOf(await world.serve({ settings: { 'security-groups': id } }));
     await world.controller.stop();
-    // Reads are wrong for half of the lag, from the first on.
-    let firstAt;
-    cloud.faults.emptyList(
-      ({ action }) => BALANCER_LISTS.test(action) && Date.now() - (firstAt ??= Date.now()) < 1500,
-    );
-    const { orphans } = await toolJson(world, 'orphans', ['--delete', '--yes', '--cloud-read-lag=3s']);
-    assert.deepEqual(orphans, []);
+    assert.deepEqual(await deleteOrphansOnEmptyReads(world), []);
     assert.ok(cloud.hasPath(address, 80));
+  });
+
+  it('does not make `orphans --delete` close a balancer that no Service shows', async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    await world.start();
+    const address = addressOf(await world.serve());
+    await world.controller.stop();
+    await world.forceOut();
+    // Somebody keeps the balancer as their own, with the group that was made for the Service.
+    world.balancerOf().tags = {};
+
+    const orphans = await deleteOrphansOnEmptyReads(world);
+    assert.deepEqual(
+      orphans.map(({ kind, outcome }) => [kind, outcome]),
+      [
+        ['rule', 'kept'],
+        ['security_group', 'kept'],
+      ],
+    );
+    assert.ok(world.cloud.hasPath(address, 80));
   });
 
   it('is believed once a read a lag later agrees', async () => {

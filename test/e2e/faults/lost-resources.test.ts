@@ -5,6 +5,16 @@ import { tool } from '../tools-fixture.ts';
 
 const NLB = { type: 'nlb' };
 
+async function createNlbWithoutService() {
+  const world = await createBalancingWorld({ dialect: 'aws' });
+  const before = world.inventory();
+  await world.start();
+  await world.serve({ settings: NLB });
+  await world.controller.stop();
+  await world.forceOut();
+  return { world, before };
+}
+
 describe('a resource that nothing leads to any more', () => {
   for (const [kind, settings] of [
     ['classic', {}],
@@ -28,28 +38,14 @@ describe('a resource that nothing leads to any more', () => {
     });
 
   it('goes when its NLB was deleted by hand and then its Service, while the controller was down', async () => {
-    const world = await createBalancingWorld({ dialect: 'aws' });
-    const before = world.inventory();
-    await world.start();
-    await world.serve({ settings: NLB });
-    await world.controller.stop();
-
+    const { world, before } = await createNlbWithoutService();
     world.cloud.state.networkBalancers.clear();
-    await world.kube.patch('services', 'web', { metadata: { finalizers: null } });
-    await world.deleteService();
     await world.startSweeping();
     await eventually(() => assert.deepEqual(world.inventory(), before));
   });
 
   it('is an orphan when its Service was forced out and made again as a ClusterIP one', async () => {
-    const world = await createBalancingWorld({ dialect: 'aws' });
-    const before = world.inventory();
-    await world.start();
-    await world.serve({ settings: NLB });
-    await world.controller.stop();
-
-    await world.kube.patch('services', 'web', { metadata: { finalizers: null } });
-    await world.deleteService();
+    const { world, before } = await createNlbWithoutService();
     await world.createService({ spec: { type: 'ClusterIP' } });
     const { code, output } = await tool(world, 'orphans', ['--delete', '--yes']);
     assert.equal(code, 0, output);
