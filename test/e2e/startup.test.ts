@@ -4,6 +4,7 @@ import { serviceOverride } from '../../sandbox/cloud-access.ts';
 import {
   createWorld,
   eachCloud,
+  eventually,
   NOWHERE,
   runOutrigger,
   scratchDirectory,
@@ -102,6 +103,17 @@ describe('start-up', () => {
     assert.equal(found(await world.start({ args: [NODES_ONLY] })).cluster, 'demo');
     tags['OscK8sClusterID/other'] = 'owned';
     await assertRefusal(world.run(), /name different clusters.*KubernetesClusterID/);
+  });
+
+  it('probes its rights on AWS without waiting for the first listings', async () => {
+    const world = await createWorld({ dialect: 'aws' });
+    const release = world.cloud.faults.hold('DescribeSecurityGroups');
+    const started = world.start();
+    await eventually(() =>
+      world.cloud.calls.some(({ action }) => action === 'DescribeLoadBalancerAttributes'),
+    );
+    release();
+    await started;
   });
 
   it('assumes RoleARN with the instance role', async () => {

@@ -11,6 +11,21 @@ const targetIds = (group) => group.targets.map(({ id }) => id).sort();
 const descriptionsOf = ({ rules }) => rules.map(({ description }) => description).sort();
 
 describe('a network load balancer', () => {
+  it('moves the probe of its TLS targets from HTTP to HTTPS in place', async () => {
+    const world = await createWorld();
+    const { id } = world.cloud.addCertificate();
+    const tls = { ...NLB, 'ssl-cert': id, 'backend-protocol': 'ssl', 'healthcheck-path': '/up' };
+    await world.start();
+    await world.serve({ ports: [443], settings: { ...tls, 'healthcheck-protocol': 'HTTP' } });
+    const [group] = world.targetGroupsOf();
+
+    await world.annotate({ 'healthcheck-protocol': null });
+    await eventually(() =>
+      assert.deepEqual([group.healthCheck.protocol, group.healthCheck.path], ['HTTPS', '/up']),
+    );
+    assert.deepEqual(world.targetGroupsOf(), [group]);
+  });
+
   it('serves TCP, TLS and UDP, follows edits without a gap, and leaves nothing behind', async () => {
     const world = await createWorld({ behaviour: { balancerReleaseMs: 300 } });
     const { cloud, cluster } = world;

@@ -295,6 +295,24 @@ describe('replacing a balancer', () => {
     assert.equal(count(/^DescribeLoadBalancerAttributes|^DescribeInstanceHealth/), 0);
   });
 
+  it("reads a failing old one's health again after a repair, while the successor cannot be built", async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    await world.startSweeping();
+    await world.serve({ settings: REPLACE });
+    await world.healthIs('True', 'Healthy');
+    for (const { instance } of world.nodes) instance.failsProbes = true;
+    await world.healthIs('False', 'ProbeFailing');
+    await world.controller.stop();
+
+    world.cloud.faults.fail('CreateLoadBalancer', 'TooManyLoadBalancers');
+    await world.annotate(INTERNAL);
+    await world.start({ args: ['--cloud-resync-period=0'] });
+    await world.eventsOf(await world.kube.service('web'), 'SyncLoadBalancerFailed');
+    for (const { instance } of world.nodes) instance.failsProbes = false;
+    await world.annotate({ 'healthcheck-interval': '20' });
+    await world.healthIs('True', 'Healthy');
+  });
+
   it('costs the old one nothing when the successor cannot be built, and is cancelled by undoing the edit', async () => {
     const world = await createBalancingWorld({ dialect: 'aws' });
     await world.startSweeping();
