@@ -1,6 +1,6 @@
 import { unique, without } from '../../base/lists.ts';
 import { project } from '../../cloud/inventory/project.ts';
-import type { AnyBalancer, BalancerRef } from '../../cloud/model/network-balancers.ts';
+import type { AnyBalancer } from '../../cloud/model/network-balancers.ts';
 import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { admitsPort, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
 import { allBalancers } from '../../cloud/model/snapshot.ts';
@@ -42,22 +42,30 @@ export function afterNarrowing(observed: Observed, steps: readonly Step[]): Obse
 }
 
 function groupsToNarrow(context: PlanContext): ClientRules[] {
-  const { cloud, observed, serving } = context;
+  const { cloud, observed } = context;
   const { own, supplied } = groupsAsAttached(context);
-  const users = (id: string): AnyBalancer[] =>
-    allBalancers(observed).filter(({ groupIds }) => groupIds.includes(id));
-  // In a group that other balancers are in, a rule may be another Service's too.
-  const isShared = ({ id }: SecurityGroup): boolean =>
-    without<BalancerRef>(users(id), [...serving, ...siblingsOf(observed.owned)], balancerKey).length > 0;
-  const opened = supplied.filter((group) => storedRules(cloud, group).size > 0 && !isShared(group));
+  const opened = supplied.filter((group) => storedRules(cloud, group).size > 0);
   return [
     ...(own?.live ? [{ group: own.live, rules: own.live.rules }] : []),
-    ...opened.map((group) => ({
-      group,
-      rules: group.rules.filter((rule) => isOurRule(cloud, group, rule, observed.groups)),
-      isSupplied: true,
-    })),
+    ...opened.map((group) => {
+      const ports = new Set(unsharedPorts(context, group));
+      const rules = group.rules.filter(
+        (rule) => ports.has(rule.fromPort) && isOurRule(cloud, group, rule, observed.groups),
+      );
+      return { group, rules, isSupplied: true };
+    }),
   ];
+}
+
+/** The Service's ports on which no other balancer in the group listens. A rule for any other may be another Service's. */
+function unsharedPorts({ service, observed, serving }: PlanContext, { id }: SecurityGroup): number[] {
+  const portsOf = (balancers: readonly AnyBalancer[]): number[] =>
+    balancers.flatMap((live) => ('listeners' in live ? live.listeners.map(({ port }) => port) : []));
+  const ours = new Set([...serving, ...siblingsOf(observed.owned)].map(balancerKey));
+  const others = allBalancers(observed).filter(
+    (live) => live.groupIds.includes(id) && !ours.has(balancerKey(live)),
+  );
+  return without([...service.spec.ports.map(({ port }) => port), ...portsOf(serving)], portsOf(others));
 }
 
 function narrow(

@@ -72,3 +72,48 @@ describe('a narrower source range', () => {
     );
   });
 });
+
+describe("a narrower source range in a user's group that two Services share", () => {
+  const INVALID = { 'healthcheck-interval': '60s' };
+
+  async function shareGroup(otherPort) {
+    const world = await createBalancingWorld({ dialect: 'osc' });
+    const settings = { 'security-groups': world.addGroup({ tags: { ...world.cluster.clusterTags } }).id };
+    await world.startSweeping();
+    const web = addressOf(await world.serve({ settings }));
+    const other = addressOf(await world.serve({ name: 'other', ports: [otherPort], settings }));
+    const outages = [world.watchPath(web, 80, INSIDER), world.watchPath(other, otherPort, OUTSIDER)];
+    return { world, web, outages };
+  }
+
+  for (const [trouble, cause] of Object.entries({
+    'its own annotation is invalid': (world) => world.annotate(INVALID),
+    async 'the other has been invalid since before a restart'(world) {
+      await world.controller.stop();
+      await world.annotate(INVALID, 'other');
+      await world.startSweeping();
+    },
+    async "a third Service's writes have no clear result"(world) {
+      await world.controller.stop();
+      await world.startSweeping({ args: ['--cloud-read-lag=2m'] });
+      world.cloud.faults.fail('CreateLoadBalancer', 'InternalError', { status: 500 });
+      await world.createService({ name: 'third' });
+    },
+  }))
+    it(`lands while ${trouble}`, async () => {
+      const { world, web, outages } = await shareGroup(8080);
+      await cause(world);
+      await world.setRanges(['10.0.0.0/8']);
+      await eventually(() => assert.ok(!world.cloud.hasPath(web, 80, OUTSIDER)));
+      await world.sweeps();
+      assert.deepEqual(outages.flat(), []);
+    });
+
+  it('is reported, and takes nothing from the other, where both have the same port', async () => {
+    const { world, outages } = await shareGroup(80);
+    await world.setRanges(['10.0.0.0/8']);
+    await world.notReady('SourceRangesNotEnforced');
+    await world.sweeps();
+    assert.deepEqual(outages.flat(), []);
+  });
+});
