@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { MACHINE_TAG } from '../../src/pools/api/ownership.ts';
 import { seedCluster, seedClusterOutsideNet } from '../../sandbox/cloud/index.ts';
 import { launchController } from '../support/world.ts';
 import { createBalancingWorld, tcp } from './balancers/fixture.ts';
@@ -210,6 +211,16 @@ describe('outrigger teardown', () => {
     cloud.faults.emptyList(isClassicListing, { count: 1 });
     await teardown(world, '--yes');
     assert.equal(cloud.state.balancers.size, 0);
+  });
+
+  it("does not take one empty read to mean that no node pool's instance is left", async () => {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    terminate(world);
+    const worker = world.cluster.launch();
+    worker.tags[MACHINE_TAG] = 'workers-0-1';
+    world.cloud.faults.emptyList('DescribeInstances', { count: 1 });
+    await teardown(world, '--yes', '--terminate-workers');
+    assert.notEqual(worker.state, 'running');
   });
 
   it('names what is missing or contradictory, before it calls anything', async () => {

@@ -6,6 +6,7 @@ import type { Setting } from '../../cloud/environment/environment.ts';
 import { Cluster } from '../../cloud/identity/cluster.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
 import { pause } from '../../kube/abort.ts';
+import type { Findings } from '../../loadbalancer/gc/orphan-search.ts';
 import { RegionSearch } from '../../loadbalancer/gc/region-search.ts';
 import { wasLaunchedForMachine } from '../../pools/strays.ts';
 import { cloudOptionsOf } from '../controllers/cloud-options.ts';
@@ -58,6 +59,14 @@ export const TEARDOWN_FLAGS = {
   ...OUTPUT_FLAG,
 } as const;
 
+/** What one read of the cloud shows. */
+interface Look {
+  readonly instances: readonly Instance[];
+  readonly workers: readonly Leftover[];
+  readonly search: RegionSearch;
+  readonly ofServices: Findings;
+}
+
 export const teardown = commandOf({
   name: 'teardown',
   help: 'List, and with --yes delete, the balancers, groups, rules and node pool instances that a dead cluster left behind.',
@@ -69,16 +78,24 @@ export const teardown = commandOf({
     const connection = await connect(tool, own['cluster-id'], own.region);
     const { cluster, region } = connection;
     terminal.progress('Reading instances, load balancers and security groups');
-    const instances = await readOwnInstances(ctx, connection);
-    const running = runningIds(instances);
-    const search = new RegionSearch(connection.networks, instances, own['include-retained']);
-    let ofServices = await search.find(ctx);
-    if (own.yes && ofServices.orphans.length === 0) {
+    const look = async (): Promise<Look> => {
+      const instances = await readOwnInstances(ctx, connection);
+      const search = new RegionSearch(connection.networks, instances, own['include-retained']);
+      return {
+        instances,
+        workers: poolInstancesIn(cluster, instances),
+        search,
+        ofServices: await search.find(ctx),
+      };
+    };
+    let seen = await look();
+    if (own.yes && seen.ofServices.orphans.length === 0) {
       // One read does not prove that nothing is left.
       await pause(tool.flags['cloud-read-lag'], ctx.signal);
-      ofServices = await search.find(ctx);
+      seen = await look();
     }
-    const workers = poolInstancesIn(cluster, instances);
+    const { instances, workers, search, ofServices } = seen;
+    const running = runningIds(instances);
     const found = [...workers, ...ofServices.orphans];
     const findings = { ...ofServices, orphans: found };
     const subject = `cluster ${cluster.id} in ${region}`;
