@@ -34,7 +34,9 @@ export function* desireProbe(
   const isTrafficPort = healthPort === undefined || healthPort === 'traffic-port';
   const usesTls = isTrafficPort && spoken === 'SSL';
   const [plain, withPath] = [usesTls && balancerType !== 'NLB' ? 'SSL' : 'TCP', usesTls ? 'HTTPS' : 'HTTP'];
-  const protocol = healthProtocol ?? base?.protocol ?? (healthPath ? withPath : plain);
+  // kube-proxy's plain HTTP cannot be spoken to a port that expects TLS.
+  const inherited = usesTls && healthPort ? undefined : base?.protocol;
+  const protocol = healthProtocol ?? inherited ?? (healthPath ? withPath : plain);
   const port = healthPort ?? base?.port ?? 'traffic-port';
   const [protocolKey, portKey] = [settings.keyOf('healthProtocol'), settings.keyOf('healthPort')];
   const warn = (reason: string): Diagnostic =>
@@ -56,7 +58,7 @@ export function* desireProbe(
       yield warn(`kube-proxy does not speak TLS on port ${port}: set ${protocolKey} to HTTP`);
   }
   if (protocol === 'HTTP' && port === KUBE_PROXY_PORT)
-    return { protocol, port, path: yield* kubeProxyPath(context, base) };
+    return { protocol, port, path: yield* kubeProxyPath(context, base, spoken) };
   if (protocol.startsWith('HTTP')) return { protocol, port, path: healthPath ?? base?.path ?? '/' };
   if (healthPath)
     yield notice(
@@ -80,14 +82,20 @@ function kubeProxyProbe({ cloud, service }: SpecContext, spoken: string): Probe 
 }
 
 /** On its own port, kube-proxy answers any other path with a 404. */
-function* kubeProxyPath({ cloud, settings }: SpecContext, base: Probe | undefined): Planning<string> {
+function* kubeProxyPath(
+  { cloud, settings }: SpecContext,
+  base: Probe | undefined,
+  spoken: string,
+): Planning<string> {
   const usual = base?.path ?? KUBE_PROXY_PATH;
   const { healthPath = usual } = settings;
   const served = [KUBE_PROXY_PATH, '/livez', cloud.config.sharedProbePath];
   if (served.some((path) => healthPath === path || healthPath.startsWith(`${path}?`))) return healthPath;
+  const instead =
+    spoken === 'UDP' ? '' : `, or set ${settings.keyOf('healthPort')} to traffic-port to probe the pods`;
   yield notice(
     'IgnoredSetting',
-    `${settings.keyOf('healthPath')} is not a path that kube-proxy serves on port ${KUBE_PROXY_PORT}, so ${usual} is probed: remove it, or set ${settings.keyOf('healthPort')} to traffic-port to probe the pods.`,
+    `${settings.keyOf('healthPath')} is not a path that kube-proxy serves on port ${KUBE_PROXY_PORT}, so ${usual} is probed: remove it${instead}.`,
   );
   return usual;
 }

@@ -67,6 +67,7 @@ describe('a manifest that a Go controller builds', () => {
       const { protocol, port, path = '' } = all('create-target-group')[0]?.spec.healthCheck ?? {};
       return `${all('set-health-check')[0]?.healthCheck.target ?? `${protocol}:${port}${path}`} ${text}`.trim();
     };
+    const tlsToNodes = { 'ssl-cert': 'arn', 'backend-protocol': 'ssl', 'healthcheck-path': '/up' };
     const proxied = { 'proxy-protocol': '*' };
     const remedy = { 'healthcheck-protocol': 'TCP', 'healthcheck-port': 'traffic-port' };
     for (const [settings, given, expected] of [
@@ -98,6 +99,14 @@ describe('a manifest that a Go controller builds', () => {
       [{ 'healthcheck-protocol': 'HTTP', 'healthcheck-port': '10256' }, {}, /^HTTP:10256\/healthz$/],
       [{ 'healthcheck-path': '/up' }, LOCAL, /^HTTP:32000\/up$/],
       [{ 'healthcheck-path': '/livez?verbose' }, SHARED, /^HTTP:10256\/livez\?verbose$/],
+      [{ ...tlsToNodes, 'healthcheck-port': 'traffic-port' }, SHARED, /^HTTPS:30080\/up$/],
+      [nlb({ ...tlsToNodes, 'healthcheck-port': 'traffic-port' }), LOCAL, /^HTTPS:traffic-port\/up$/],
+      [tlsToNodes, LOCAL, /^HTTP:32000\/up$/],
+      [
+        nlb({ 'healthcheck-protocol': 'HTTP', 'healthcheck-path': '/up' }),
+        UDP,
+        /^HTTP:10256\/healthz .*remove it\.$/,
+      ],
       [proxied, LOCAL, /^HTTP:32000\/healthz$/],
       [{ 'healthcheck-protocol': 'https' }, LOCAL, /does not speak TLS/],
       [
