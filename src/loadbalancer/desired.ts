@@ -15,6 +15,7 @@ import type {
 import { desireIdentities, desireNames, desireScheme, type Names } from './plan/identities.ts';
 import { desirePlaces, subnetIdsOf } from './plan/placement.ts';
 import { desireUserTags, diffUserTags } from './plan/tags.ts';
+import { keepServingZones } from './plan/zone-changes.ts';
 import { desireGroups, GROUP_SETTINGS, NO_GROUPS } from './security-groups/attached-groups.ts';
 import { withoutGuardedPorts } from './security-groups/guarded-ports.ts';
 import { assertContainsNoUnseenNode } from './security-groups/node-groups.ts';
@@ -23,7 +24,7 @@ import { checkSuppliedGroups, listenerRules } from './security-groups/rules.ts';
 import { attempt, problem, refuse, replaceable, type Planning } from './spec/diagnostics.ts';
 import { desirePorts, type Ports } from './spec/ports.ts';
 import { oneForEach } from './spec/settings.ts';
-import { admittedRanges, type AskedRanges, askedRanges, EVERYONE } from './spec/source-ranges.ts';
+import { admittedRanges, askedRanges, EVERYONE, type AskedRanges } from './spec/source-ranges.ts';
 
 /** What a Service asks for, as far as that can be checked without the cloud. */
 interface Request {
@@ -111,10 +112,11 @@ function* desireBalancer(
   for (const { message, setting } of replacements)
     yield replaceable(problem('ImmutableSetting', message, setting));
   const staysInPlace = live && replacements.some(({ field }) => field === 'placement');
-  return yield* kind.chooseAddresses(
+  const addressed = yield* kind.chooseAddresses(
     context,
     staysInPlace ? { ...wanted, places: kind.placesOf(observed, live) } : wanted,
   );
+  return yield* keepServingZones(context, addressed);
 }
 
 function* groupsFor(context: PlanContext, first: DesiredBalancer, isRestricted: boolean): Planning<Groups> {

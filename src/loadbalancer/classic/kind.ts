@@ -80,10 +80,10 @@ function nodeRulesOf(
   context: PlanContext,
   { listeners, healthCheck }: Pick<Balancer, 'listeners' | 'healthCheck'>,
   groups: Groups,
-  { instances }: Backends,
+  backends: Backends,
 ): Planning<Needs> {
   const nodePorts = listeners.map(({ backendPort }) => backendPort);
-  return needsFromGroup(context, groups, instances, nodePorts, probedPort(healthCheck?.target));
+  return needsFromGroup(context, groups, backends, nodePorts, probedPort(healthCheck?.target));
 }
 
 function probedPort(target = ''): number | undefined {

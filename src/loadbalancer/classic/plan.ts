@@ -1,6 +1,6 @@
 import { sameMembers, without } from '../../base/lists.ts';
 import { INITIAL_ATTRIBUTES } from '../../cloud/model/defaults.ts';
-import type { Attributes, Balancer, Instance } from '../../cloud/model/resources.ts';
+import type { Attributes, Balancer } from '../../cloud/model/resources.ts';
 import { isKnownToUs } from '../adoption/state-codec.ts';
 import { stateOf } from '../observe/capabilities.ts';
 import type { Observed } from '../observe/inputs.ts';
@@ -38,13 +38,13 @@ export function* planClassic(
   const placement = live
     ? planPlacement(context, desired, balancer, live)
     : [create(context, desired, balancer, entries)];
-  const membership = yield* planInstances(
+  const instances = yield* planInstances(
     context,
     backends,
     live ?? { name, dnsName: '', instanceIds: [] },
     !live || registersLast,
   );
-  const instances = deregisterAfterSubnets(context, balancer, placement, membership);
+
   const steps = [
     ...placement,
     ...listeners.changes,
@@ -55,28 +55,6 @@ export function* planClassic(
   ];
   const last = planTargetGroupsLeft(context);
   return registersLast ? { steps, last: [...instances, ...last] } : { steps: [...steps, ...instances], last };
-}
-
-/** A backend gets no traffic until its zone has its subnet. If all that stay wait for that, so do the removals. */
-function deregisterAfterSubnets(
-  { observed }: PlanContext,
-  { live, places, backends }: ClassicBalancer,
-  placement: readonly Step[],
-  membership: Step[],
-): Step[] {
-  const attachments = placement.flatMap(({ action }) => (action.kind === 'attach-subnet' ? action : []));
-  if (!live || attachments.length === 0) return membership;
-  const steadyZones = without(
-    places.map(({ zone }) => zone),
-    attachments.map(({ zone }) => zone),
-  );
-  const keepsServing = ({ id, zone }: Instance): boolean =>
-    steadyZones.includes(zone) &&
-    live.instanceIds.includes(id) &&
-    observed.health?.get(live.dnsName)?.get(id)?.isHealthy !== false;
-  if (backends.instances.some(keepsServing)) return membership;
-  const dependsOn = attachments.filter(({ zone }) => backends.instances.some((each) => each.zone === zone));
-  return membership.map((step) => (step.action.kind === 'deregister' ? { ...step, dependsOn } : step));
 }
 
 /** A Service may turn to a classic balancer after its NLB is gone, but before that NLB's target groups are. */
@@ -152,7 +130,7 @@ function planPlacement(
     role: 'independent',
     action: { kind, name, subnetId, zone },
     settings: ['subnets'],
-    ...(moves.some((move) => move.zone === zone) && { disruptive: true }),
+    ...(leaving.some((place) => place.zone === zone) && { disruptive: true }),
   });
   const setGroups: Step = {
     role: 'path',

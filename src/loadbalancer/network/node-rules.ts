@@ -32,7 +32,7 @@ export function* nlbNodeRules(
     groups.attachedIds.length === 0 ||
     (stored.adopted && (yield* wasTrueAtAdoption(stored, BY_CLIENT, markedRules(context, name).length > 0)));
   if (isByClient) return yield* needsFromClients(context, balancer, ranges);
-  return yield* needsFromGroup(context, groups, backends.instances, [], undefined);
+  return yield* needsFromGroup(context, groups, backends, [], undefined);
 }
 
 /** The rules that the NLB has today in any Node's group, for every Node's group. */
@@ -40,16 +40,16 @@ export function* nlbNodeRulesAsIs(
   context: PlanContext,
   { name, groupIds }: NetworkBalancer,
   groups: Groups,
-  { instances }: Backends,
+  backends: Backends,
 ): Planning<Needs> {
   const marked = markedRules(context, name);
   if (groupIds.length > 0 && marked.length === 0)
-    return yield* needsFromGroup(context, groups, instances, [], undefined);
+    return yield* needsFromGroup(context, groups, backends, [], undefined);
   const clients = marked
     .filter(({ description }) => description === clientRuleMark(name))
     .map(({ source }) => source);
   const rules = unique([...marked, ...mtuRules(clients, MTU_RULE_MARK)], ruleKey);
-  const nodeGroups = yield* chooseNodeGroups(context, instances, (rule) => isMarkedFor(name, rule));
+  const nodeGroups = yield* chooseNodeGroups(context, backends, (rule) => isMarkedFor(name, rule));
   return new Map(nodeGroups.map(({ id }) => [id, rules]));
 }
 
@@ -73,7 +73,7 @@ function* needsFromClients(
   const openPorts = new Set(
     client.flatMap((rule) => (rule.source === EVERYONE && rule.protocol === 'tcp' ? rule.fromPort : [])),
   );
-  const nodeGroups = yield* chooseNodeGroups(context, backends.instances, (rule) => isMarkedFor(name, rule));
+  const nodeGroups = yield* chooseNodeGroups(context, backends, (rule) => isMarkedFor(name, rule));
   return new Map(
     nodeGroups.map(({ id, rules }) => {
       // Some releases of the Go controller write a probe's rule even where everyone is let in.

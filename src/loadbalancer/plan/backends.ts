@@ -1,8 +1,9 @@
 import { formatList, groupBy, unique, without } from '../../base/lists.ts';
 import { memoize } from '../../base/memoize.ts';
 import type { Instance } from '../../cloud/model/resources.ts';
-import type { BackendNode, NodeSet, Observed } from '../observe/inputs.ts';
-import { type Diagnostic, notice, type Planning } from '../spec/diagnostics.ts';
+import type { BackendNode, NodeSet, Observed, ObservedHealth } from '../observe/inputs.ts';
+import type { SettingName } from '../spec/annotations.ts';
+import { notice, type Diagnostic, type Planning } from '../spec/diagnostics.ts';
 import type { Action, Role, Step } from '../steps/steps.ts';
 import type { Backends, PlanContext } from './context.ts';
 import { isAnnounced } from './ingress.ts';
@@ -104,13 +105,15 @@ export function* planMembership(
   backends: Backends,
   { id, registeredIds, isIdle, actionFor }: Registry,
 ): Planning<{ additions: Step[]; removals: Step[] }> {
-  const { instances, undecidedIds, runningIds, isCapped } = backends;
+  const { instances, undecidedIds, runningIds, unplacedIds, isCapped } = backends;
   const wantedIds = [...instances.map((instance) => instance.id), ...(isIdle ? undecidedIds : [])];
   const joining = without(wantedIds, registeredIds);
   const leaving = without(registeredIds, [...wantedIds, ...undecidedIds]);
 
   const health = observed.health?.get(id);
-  const hasSuccessor = health && without(registeredIds, leaving).some((each) => health.get(each)?.isHealthy);
+  const hasSuccessor =
+    health &&
+    without(registeredIds, leaving).some((each) => health.get(each)?.isHealthy && !unplacedIds?.has(each));
   const expectsSuccessor = wantedIds.some((each) => !health?.has(each) || health.get(each)?.isPending);
   // At its quota, a balancer has no room for successors beside them.
   const waits = !isIdle && !isCapped && !observed.isOverdue && !hasSuccessor;
@@ -129,25 +132,34 @@ export function* planMembership(
   };
 }
 
-/** The registered instances, while some that are not among `wanted` may have to stay for want of a successor. */
-export function instancesThatMayStay(context: PlanContext, wanted: readonly Instance[]): Instance[] {
-  const { health, isOverdue, nodeSet } = context.observed;
-  const hasSuccessors = [...(health?.values() ?? [])].every((byId) =>
-    wanted.some(({ id }) => byId.get(id)?.isHealthy),
-  );
-  if (hasSuccessors || isOverdue) return [];
+/** Whether a backend that is to stay serves, by the health of one classic balancer or target group. */
+export function hasHealthyBackend(
+  { instances, unplacedIds }: Backends,
+  health: ReadonlyMap<string, ObservedHealth> | undefined,
+): boolean {
+  return instances.some(({ id }) => health?.get(id)?.isHealthy && !unplacedIds?.has(id));
+}
+
+export function registeredInstances(context: PlanContext): Instance[] {
   const registeredIds = registeredIdsOf(context);
-  return nodeSet.members.flatMap(({ location }) =>
+  return context.observed.nodeSet.members.flatMap(({ location }) =>
     location.kind === 'found' && registeredIds.has(location.instance.id) ? location.instance : [],
   );
 }
 
-export function awaitingSuccessor(cause: string): Diagnostic {
+/** The registered instances, while some that are no longer wanted may have to stay for want of a successor. */
+export function instancesThatMayStay(context: PlanContext, backends: Backends): Instance[] {
+  const { health, isOverdue } = context.observed;
+  const hasSuccessors = [...(health?.values() ?? [])].every((byId) => hasHealthyBackend(backends, byId));
+  return hasSuccessors || isOverdue ? [] : registeredInstances(context);
+}
+
+export function awaitingSuccessor(cause: string, setting: SettingName = 'nodeLabels'): Diagnostic {
   const remedy = 'check that other Nodes are selected, and that they pass the probe';
   return notice(
     AWAITING_SUCCESSOR,
     `${cause} for up to ${MAX_SUCCESSOR_WAIT_MS / 60_000} minutes: ${remedy}.`,
-    'nodeLabels',
+    setting,
   );
 }
 

@@ -48,6 +48,8 @@ export interface Backends {
   readonly undecidedIds: ReadonlySet<string>;
   /** The Nodes' instances that could go on serving, whether or not they should. */
   readonly runningIds: ReadonlySet<string>;
+  /** Those of `instances` whose zone is about to gain, swap or lose its subnet. They take over from no other. */
+  readonly unplacedIds?: ReadonlySet<string>;
   /** Whether a quota leaves no room for more. */
   readonly isCapped?: boolean;
 }

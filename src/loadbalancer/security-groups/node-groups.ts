@@ -1,11 +1,11 @@
 import { formatList, sortBy, unique } from '../../base/lists.ts';
-import type { Instance, Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { balancerInMark } from '../observe/names.ts';
 import { isManaged, isOurRule } from '../observe/rule-ownership.ts';
 import { instancesThatMayStay } from '../plan/backends.ts';
-import type { PlanContext } from '../plan/context.ts';
+import type { PlanContext, Backends } from '../plan/context.ts';
 import { titleOf } from '../plan/references.ts';
-import { notice, type Planning, quote, refuse } from '../spec/diagnostics.ts';
+import { notice, quote, refuse, type Planning } from '../spec/diagnostics.ts';
 
 const DEFAULT_ROLE = 'worker';
 
@@ -15,7 +15,7 @@ const DEFAULT_ROLE = 'worker';
  */
 export function* chooseNodeGroups(
   context: PlanContext,
-  backends: readonly Instance[],
+  backends: Backends,
   isForThisBalancer: (rule: Rule) => boolean,
 ): Planning<SecurityGroup[]> {
   const { cloud, settings, observed } = context;
@@ -35,7 +35,7 @@ export function* chooseNodeGroups(
   ];
 
   const chosen: SecurityGroup[] = [];
-  const reached = [...backends, ...instancesThatMayStay(context, backends)];
+  const reached = [...backends.instances, ...instancesThatMayStay(context, backends)];
   for (const { groupIds } of unique(reached, ({ groupIds }) => groupIds.join())) {
     const [best, ...others] = sortBy(
       groupIds.flatMap((id) => observed.groups.get(id) ?? []),

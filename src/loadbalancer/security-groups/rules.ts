@@ -1,13 +1,13 @@
 import { formatList, sortBy, unique, without } from '../../base/lists.ts';
-import type { Instance, Rule, SecurityGroup } from '../../cloud/model/resources.ts';
+import type { Rule, SecurityGroup } from '../../cloud/model/resources.ts';
 import { admitsPort, ALL_PROTOCOLS, describeRule, isFromCidr, ruleKey } from '../../cloud/model/rules.ts';
-import { type Difference, inherit } from '../adoption/inherit.ts';
-import type { Groups, PlanContext } from '../plan/context.ts';
+import { inherit, type Difference } from '../adoption/inherit.ts';
+import type { Groups, PlanContext, Backends } from '../plan/context.ts';
 import { titleOf } from '../plan/references.ts';
-import { notice, type Planning, problem } from '../spec/diagnostics.ts';
+import { notice, problem, type Planning } from '../spec/diagnostics.ts';
 import type { Port, Ports } from '../spec/ports.ts';
 import { RangeSet } from '../spec/range-set.ts';
-import { type AskedRanges, isIpv6 } from '../spec/source-ranges.ts';
+import { isIpv6, type AskedRanges } from '../spec/source-ranges.ts';
 import type { Needs } from '../steps/steps.ts';
 import { chooseNodeGroups, rulesOfNodes } from './node-groups.ts';
 
@@ -43,7 +43,7 @@ export function mtuRules(ranges: readonly string[], description?: string): Rule[
 export function* needsFromGroup(
   context: PlanContext,
   groups: Groups,
-  backends: readonly Instance[],
+  backends: Backends,
   nodePorts: readonly number[],
   probePort: number | undefined,
 ): Planning<Needs> {

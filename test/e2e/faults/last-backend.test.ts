@@ -126,3 +126,68 @@ describe('the last backend that serves', () => {
     await world.untilBackends(world.newId);
   });
 });
+
+describe('the zone of the last backend that serves', () => {
+  /** A Service in the first Node's zone. The second Node is in another. */
+  async function serveOneZone(settings) {
+    const world = await createBalancingWorld({ dialect: 'aws' });
+    const [from, to] = world.nodes.map(({ instance }) =>
+      world.cluster.subnets.find(({ zone }) => zone === instance.zone),
+    );
+    for (const { name, instance } of world.nodes)
+      await world.kube.patch('nodes', name, { metadata: { labels: { zone: instance.zone } } });
+    const inZoneOf = ({ id, zone }) => ({ subnets: id, 'target-node-labels': `zone=${zone}` });
+    await world.startSweeping();
+    const service = await world.serve({ settings: { ...settings, ...inZoneOf(from) } });
+    const subnetIds = () => {
+      const balancer = world.balancerOf();
+      return balancer.mappings?.map(({ subnetId }) => subnetId) ?? balancer.subnetIds;
+    };
+    const untilIn = (...subnets) =>
+      eventually(() => assert.deepEqual(subnetIds().toSorted(), subnets.map(({ id }) => id).toSorted()));
+    return { world, service, from, to, untilIn, move: () => world.annotate(inZoneOf(to)) };
+  }
+
+  for (const [kind, settings] of [
+    ['a classic balancer', {}],
+    ['an NLB', { type: 'nlb' }],
+  ])
+    it(`stays in ${kind} until a backend in the new zone is healthy`, async () => {
+      const { world, service, from, to, untilIn, move } = await serveOneZone(settings);
+      const outages = world.watchPath(addressOf(service), 80);
+      world.cloud.behaviour.backendWarmupMs = NEVER_MS;
+      await move();
+      await untilIn(from, to);
+      await world.eventsOf(service, WAITING);
+      await world.sweeps();
+      await untilIn(from, to);
+
+      world.cloud.behaviour.backendWarmupMs = 0;
+      await untilIn(to);
+      assert.deepEqual(outages, []);
+    });
+
+  it('goes without a healthy successor after ten minutes', async () => {
+    const { world, service, to, untilIn, move } = await serveOneZone({});
+    world.cloud.behaviour.backendWarmupMs = NEVER_MS;
+    await move();
+    await world.eventsOf(service, WAITING);
+    await world.controller.advanceClock(600_000);
+    await untilIn(to);
+  });
+
+  it('serves while the new subnet is refused, even if health cannot be read, but not on a deleted Node', async () => {
+    const { world, service, move } = await serveOneZone({});
+    const [old, successor] = world.nodes;
+    const outages = world.watchPath(addressOf(service), 80);
+    world.cloud.faults.deny('elasticloadbalancing:DescribeInstanceHealth');
+    world.cloud.faults.fail('AttachLoadBalancerToSubnets', 'InvalidSubnet');
+    await move();
+    await eventually(() => assert.equal(world.balancerOf().instanceIds.length, 2));
+    await world.sweeps(2);
+    assert.deepEqual(outages, []);
+
+    await world.kube.delete('nodes', old.name);
+    await eventually(() => assert.deepEqual(world.balancerOf().instanceIds, [successor.instance.id]));
+  });
+});
