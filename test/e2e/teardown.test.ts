@@ -213,15 +213,17 @@ describe('outrigger teardown', () => {
     assert.equal(cloud.state.balancers.size, 0);
   });
 
-  it("does not take one empty read to mean that no node pool's instance is left", async () => {
-    const world = await createBalancingWorld({ dialect: 'aws' });
-    terminate(world);
-    const worker = world.cluster.launch();
-    worker.tags[MACHINE_TAG] = 'workers-0-1';
-    world.cloud.faults.emptyList('DescribeInstances', { count: 1 });
-    await teardown(world, '--yes', '--terminate-workers');
-    assert.notEqual(worker.state, 'running');
-  });
+  for (const nth of [1, 2])
+    it(`terminates a node pool's instance that read ${nth} leaves out`, async () => {
+      const world = await createBalancingWorld({ dialect: 'aws' });
+      terminate(world);
+      const worker = world.cluster.launch();
+      worker.tags[MACHINE_TAG] = 'workers-0-1';
+      let reads = 0;
+      world.cloud.faults.emptyList(({ action }) => action === 'DescribeInstances' && ++reads === nth);
+      await teardown(world, '--yes', '--terminate-workers');
+      assert.notEqual(worker.state, 'running');
+    });
 
   it('names what is missing or contradictory, before it calls anything', async () => {
     const world = await createBalancingWorld({ dialect: 'osc' });

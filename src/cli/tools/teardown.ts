@@ -1,6 +1,6 @@
 import type { Context } from '../../base/context.ts';
 import { UserError } from '../../base/errors.ts';
-import { formatList, without } from '../../base/lists.ts';
+import { formatList, unique, without } from '../../base/lists.ts';
 import { connectToRegion, type RegionConnection } from '../../cloud/connect-region.ts';
 import type { Setting } from '../../cloud/environment/environment.ts';
 import { Cluster } from '../../cloud/identity/cluster.ts';
@@ -59,7 +59,7 @@ export const TEARDOWN_FLAGS = {
   ...OUTPUT_FLAG,
 } as const;
 
-/** What one read of the cloud shows. */
+/** What the reads so far show. */
 interface Look {
   readonly instances: readonly Instance[];
   readonly workers: readonly Leftover[];
@@ -78,8 +78,8 @@ export const teardown = commandOf({
     const connection = await connect(tool, own['cluster-id'], own.region);
     const { cluster, region } = connection;
     terminal.progress('Reading instances, load balancers and security groups');
-    const look = async (): Promise<Look> => {
-      const instances = await readOwnInstances(ctx, connection);
+    const look = async (earlier: readonly Instance[] = []): Promise<Look> => {
+      const instances = unique([...(await readOwnInstances(ctx, connection)), ...earlier], ({ id }) => id);
       const search = new RegionSearch(connection.networks, instances, own['include-retained']);
       return {
         instances,
@@ -92,7 +92,7 @@ export const teardown = commandOf({
     if (own.yes && seen.ofServices.orphans.length === 0) {
       // One read does not prove that nothing is left.
       await pause(tool.flags['cloud-read-lag'], ctx.signal);
-      seen = await look();
+      seen = await look(seen.instances);
     }
     const { instances, workers, search, ofServices } = seen;
     const running = runningIds(instances);
