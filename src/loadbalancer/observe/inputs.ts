@@ -60,6 +60,8 @@ export interface Observed extends CloudSnapshot {
   readonly limits?: ReadonlyMap<string, number>;
   /** The Nodes with the Service's pods. They are read only where a quota may force a choice among Nodes. */
   readonly podHosts?: ReadonlySet<string>;
+  /** For each user's group of the Service in which we have added rules, the ports that other Services ask for. */
+  readonly portsOfOthers?: ReadonlyMap<string, readonly number[]>;
   /** By address, where they have been read. */
   readonly publicIps?: ReadonlyMap<string, PublicIp>;
   /** Reads that failed. What rests on them is left out of the plan, and the rest goes on. */

@@ -24,6 +24,7 @@ import { DEFAULT_LIMITS, mayNeedPodHosts } from './limits.ts';
 import { networkBalancersIn, ownerOf, showsOnlyIps, type Owned } from './ownership.ts';
 import { nextPollMs } from './provisioning.ts';
 import { ReadCheck } from './read-check.ts';
+import { portsOfOtherServices } from './shared-ports.ts';
 import { candidatesFor, readSnapshot, unsureForMs } from './snapshot.ts';
 
 /** Quotas change by request, a few times in an account's life. */
@@ -190,10 +191,12 @@ export class Observer {
     const tagged = findOwned(cloud, service, snapshot, allServices, candidatesFor(cloud, service, snapshot));
     const owned = withAdopted(cloud, service, tagged, snapshot, allServices);
     const capabilities = cloud.inventory.capabilities();
+    const portsOfOthers = portsOfOtherServices(cloud, service, owned.balancers, snapshot, allServices);
     return {
       ...NOTHING_OBSERVED,
       ...snapshot,
       owned,
+      portsOfOthers,
       capabilities,
       now: Date.now(),
       showsAllWrites: unsureForMs(cloud) === 0,

@@ -57,7 +57,7 @@ function groupsToNarrow(context: PlanContext): ClientRules[] {
   ];
 }
 
-/** The Service's ports on which no other balancer in the group listens. A rule for any other may be another Service's. */
+/** The Service's ports that nothing else in the group uses. A rule for any other port may be another Service's. */
 function unsharedPorts({ service, observed, serving }: PlanContext, { id }: SecurityGroup): number[] {
   const portsOf = (balancers: readonly AnyBalancer[]): number[] =>
     balancers.flatMap((live) => ('listeners' in live ? live.listeners.map(({ port }) => port) : []));
@@ -65,7 +65,8 @@ function unsharedPorts({ service, observed, serving }: PlanContext, { id }: Secu
   const others = allBalancers(observed).filter(
     (live) => live.groupIds.includes(id) && !ours.has(balancerKey(live)),
   );
-  return without([...service.spec.ports.map(({ port }) => port), ...portsOf(serving)], portsOf(others));
+  const shared = [...portsOf(others), ...(observed.portsOfOthers?.get(id) ?? [])];
+  return without([...service.spec.ports.map(({ port }) => port), ...portsOf(serving)], shared);
 }
 
 function narrow(

@@ -109,6 +109,18 @@ describe("a narrower source range in a user's group that two Services share", ()
       assert.deepEqual(outages.flat(), []);
     });
 
+  it('leaves the rule for a port whose listener the other is yet to get', async () => {
+    const { world } = await shareGroup(8080);
+    await world.setRanges(['10.0.0.0/8']);
+    await world.ready();
+    world.cloud.faults.fail('CreateLoadBalancerListeners', '4047');
+    world.takeWrites();
+    await world.setPorts('other', [8080, 80]);
+    await world.notReady('CloudRefused', 'other');
+    await world.sweeps(3);
+    assert.ok(!world.takeWrites().includes('DeleteSecurityGroupRule'));
+  });
+
   it('is reported, and takes nothing from the other, where both have the same port', async () => {
     const { world, outages } = await shareGroup(80);
     await world.setRanges(['10.0.0.0/8']);
