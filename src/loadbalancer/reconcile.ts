@@ -1,6 +1,7 @@
 import type { Outcome } from '../kube/work-queue.ts';
 import { evaluate } from './evaluate.ts';
 import { FROM_CACHE } from './observe/observer.ts';
+import { AWAITING_SUCCESSOR } from './plan/backends.ts';
 import { LOOK_AGAIN_MS, report } from './report.ts';
 import type { Evaluation, ServiceRun } from './service-run.ts';
 import { isWait } from './status/status.ts';
@@ -25,9 +26,12 @@ export async function reconcile(run: ServiceRun): Promise<Outcome> {
 /** A plan from the cache may add backends. Anything more, and any complaint, needs a newer read. */
 function needsFreshRead({ inputs: { intent, observed }, plan }: Evaluation): boolean {
   if (intent !== 'ensure') return intent === 'delete';
-  const lacksSubnet = plan.notices.some(({ reason }) => reason === 'NodesUnreachable');
+  const isAboutSubnets = plan.notices.some(
+    ({ reason, settings }) =>
+      reason === 'NodesUnreachable' || (reason === AWAITING_SUCCESSOR && settings?.includes('subnets')),
+  );
   const hasComplaints =
-    plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined || lacksSubnet;
+    plan.problems.length + observed.failures.length > 0 || plan.ingress === undefined || isAboutSubnets;
   const mayMoveAddress =
     plan.replacement !== undefined && (plan.replacement.isPending || !plan.replacement.since);
   return hasComplaints || mayMoveAddress || observed.isIncomplete || !plan.steps.every(addsBackends);

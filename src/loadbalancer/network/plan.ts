@@ -190,7 +190,8 @@ function planPlacement(
       settings: ['subnets'],
     });
   }
-  if (live.dualStack !== dualStack) {
+  // An old zone's subnet may have no IPv6 range.
+  if (live.dualStack !== dualStack && !(dualStack && desired.keepsOldZones)) {
     const hint = `Give its subnets IPv6 ranges, or set ${settings.keyOf('ipAddressType')} to ipv4.`;
     steps.push({
       role: 'extra',

@@ -67,6 +67,8 @@ export interface DesiredBalancer<Spec = KindSpec, Live = AnyBalancer> extends Ba
   readonly backends: Backends;
   readonly places: readonly Place[];
   readonly publicIp?: IpChoice;
+  /** Whether `places` has zones that it is to leave once a backend elsewhere serves. */
+  readonly keepsOldZones?: boolean;
 }
 
 /** A group that we make. Until it exists, its ID is a symbol. */

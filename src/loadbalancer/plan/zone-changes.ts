@@ -34,7 +34,7 @@ export function* keepServingZones(
       `No backend is healthy yet in the zones that remain, so the balancer stays in ${formatList(kept.map(({ zone }) => zone))}`,
       'subnets',
     );
-  return { ...balancer, backends, places: [...places, ...kept] };
+  return { ...balancer, backends, places: [...places, ...kept], keepsOldZones: kept.length > 0 };
 }
 
 /** The zones of the backends that may serve a port which has no healthy successor. */

@@ -145,7 +145,14 @@ describe('the zone of the last backend that serves', () => {
     };
     const untilIn = (...subnets) =>
       eventually(() => assert.deepEqual(subnetIds().toSorted(), subnets.map(({ id }) => id).toSorted()));
-    return { world, service, from, to, untilIn, move: () => world.annotate(inZoneOf(to)) };
+    return {
+      world,
+      service,
+      from,
+      to,
+      untilIn,
+      move: (more = {}) => world.annotate({ ...inZoneOf(to), ...more }),
+    };
   }
 
   for (const [kind, settings] of [
@@ -166,6 +173,19 @@ describe('the zone of the last backend that serves', () => {
       await untilIn(to);
       assert.deepEqual(outages, []);
     });
+
+  it('holds back IPv6, which its subnet lacks', async () => {
+    const { world, service, to, untilIn, move } = await serveOneZone({ type: 'nlb' });
+    to.ipv6Cidr = '2001:db8:1::/64';
+    world.cloud.behaviour.backendWarmupMs = NEVER_MS;
+    await move({ 'ip-address-type': 'dualstack' });
+    await world.eventsOf(service, WAITING);
+    assert.ok(!world.takeWrites().includes('SetIpAddressType'));
+
+    world.cloud.behaviour.backendWarmupMs = 0;
+    await untilIn(to);
+    await eventually(() => assert.equal(world.balancerOf().ipAddressType, 'dualstack'));
+  });
 
   it('goes without a healthy successor after ten minutes', async () => {
     const { world, service, to, untilIn, move } = await serveOneZone({});
