@@ -47,7 +47,7 @@ export async function readNetworkDefaults(
   const context = collect(
     createPlanContext({ intent: 'ensure', cloud, options, service: PLAIN_SERVICE, observed }),
   ).value;
-  const backends = collect(desireBackends(context)).value.instances;
+  const backends = collect(desireBackends(context)).value;
   const { value: nodeGroups, diagnostics: groupNotices } = collect(
     chooseNodeGroups(context, backends, () => false),
   );
@@ -55,5 +55,5 @@ export async function readNetworkDefaults(
     subnets: discoverSubnets(context, scheme),
     whyNone: whyNoSubnet(context, scheme),
   });
-  return { backends, subnetsFor, nodeGroups, groupNotices };
+  return { backends: backends.instances, subnetsFor, nodeGroups, groupNotices };
 }
