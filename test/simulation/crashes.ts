@@ -1,5 +1,5 @@
 import { BALANCER_TYPES, PLAIN } from './model.ts';
-import { POLICY_NUMBERS } from './policy.ts';
+import { Policy, POLICY_NUMBERS } from './policy.ts';
 import { PLAIN_POOL } from './pools.ts';
 import { Simulation } from './simulation.ts';
 import { assertConverges, assertLeavesNothing } from './convergence.ts';
@@ -29,12 +29,15 @@ const shaped = (shape, more) => ({
   ...more,
   shape: { otherKind: false, internal: false, ...shape },
 });
-/** `to` is a shape. It takes the wait for a backend and the overlap before the last write. */
+/**
+ * `to` is a shape. Before the last write come the wait for a backend, the overlap and, where denials are limited,
+ * the wait to try the right to read health.
+ */
 const replace = (to, more) => ({
   from: shaped({}, more),
   act: (sim) => sim.apply('web', shaped(to, more)),
   replaces: true,
-  settleMs: 100_000,
+  settleMs: 200_000,
 });
 
 /** One Machine shows every write. */
@@ -63,6 +66,7 @@ const CHANGES = {
   'subnets or public IP': {
     ...edit({ subnets: ['a'] }, { subnets: ['spareA', 'b'], pooledIp: true }),
     balancerTypes: ['CLB', 'LBU'],
+    lbuNeeds: 'publicIps',
   },
   'a Node joins': { from: PLAIN, act: (sim) => sim.join({ zone: 'c', ownGroup: true }) },
   'a Node leaves': { from: PLAIN, act: (sim) => sim.leave('exclude') },
@@ -90,6 +94,10 @@ export const SCENARIOS = POLICY_NUMBERS.flatMap((policyNumber) =>
   BALANCER_TYPES.flatMap((balancerType) =>
     Object.entries(CHANGES)
       .filter(([, { balancerTypes = BALANCER_TYPES }]) => balancerTypes.includes(balancerType))
+      .filter(
+        ([, { lbuNeeds }]) =>
+          !(balancerType === 'LBU' && lbuNeeds && new Policy('osc', policyNumber).mayLack(lbuNeeds)),
+      )
       .map(([change]) => ({ balancerType, change, policyNumber })),
   ),
 );
