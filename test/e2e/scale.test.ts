@@ -5,6 +5,7 @@ import { visit } from '../unit/cli/https.ts';
 import { createBalancingWorld } from './balancers/fixture.ts';
 
 const SERVICES = 20;
+const BULK_READS = 8;
 
 /** A cluster with nothing left to do, and no controller running. */
 async function convergedWorld() {
@@ -28,7 +29,7 @@ async function startMetered(world, ...args: string[]) {
 }
 
 describe(`an idle cluster of ${SERVICES} Services`, () => {
-  it('costs a few bulk reads a sweep, a tenth of the attributes, and no write anywhere', async () => {
+  it('costs a few bulk reads a sweep, a tenth of the attributes and of health, and no write anywhere', async () => {
     const world = await convergedWorld();
     const metric = await startMetered(world, '--cloud-resync-period=300ms');
     await world.sweeps(1);
@@ -38,8 +39,11 @@ describe(`an idle cluster of ${SERVICES} Services`, () => {
     const actions = world.cloud.calls.map(({ action }) => action);
     // Every sweep lists the subnets once, and the log may have been cleared in the middle of one.
     const sweeps = actions.filter((action) => action === 'DescribeSubnets').length + 1;
-    const bulkReads = 8;
-    assert.ok(actions.length <= sweeps * (bulkReads + SERVICES / 10), `${sweeps} sweeps: ${actions.join()}`);
+    const countOf = (wanted) => actions.filter((action) => action === wanted).length;
+    const [attributes, health] = ['DescribeLoadBalancerAttributes', 'DescribeInstanceHealth'].map(countOf);
+    const told = `${sweeps} sweeps: ${actions.join()}`;
+    assert.ok(Math.max(attributes, health) <= sweeps * (SERVICES / 10), told);
+    assert.ok(actions.length - attributes - health <= sweeps * BULK_READS, told);
     assert.deepEqual(world.cloud.writes(), []);
     assert.ok((await metric(/^rest_client_requests_total.*method="GET"/)) > 0);
     assert.equal(await metric(/^rest_client_requests_total.*method="(?!GET)/), 0);
